@@ -31,7 +31,7 @@ def run(lab):
     crowd = Crowd(repository.proxy(), open_port(owner), tokens)
     end = time.monotonic() + SECONDS
     crowd.work(lambda _: time.monotonic() < end, PAUSE_SECONDS)
-    faults = crowd.faults(repository.root / ".brain/knowledge")
+    faults = crowd.faults(repository.location.notes_folder)
     seconds = [each for member in crowd.members for each in member.seconds]
     require(crowd.writes, f"Nothing was written: {faults[:1]}")
     repository.sidecar("audit", "verify")

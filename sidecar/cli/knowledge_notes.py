@@ -11,7 +11,7 @@ from sidecar.cli.knowledge_output import print_diff, print_note
 from sidecar.cli.options import AsJson, Root, ask_daemon
 from sidecar.cli.output import print_json, say
 from sidecar.cli.tables import local_time, print_table
-from sidecar.client.location import BRAIN_FOLDER, Location, locate
+from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest
 from sidecar.text import counted, decode
 
@@ -222,7 +222,7 @@ def _ask(root: Path | None, command: str, **arguments: object) -> Any:
 
 def _as_note(location: Location, path: str) -> str:
     """Takes the path of a file in the default folder too, as the shell completes it."""
-    folder, file = location.main / BRAIN_FOLDER / "knowledge", Path(os.path.abspath(path))
+    folder, file = location.notes_folder, Path(os.path.abspath(path))
     is_meant = file.is_relative_to(folder) and (file.is_file() or not Path.cwd().is_relative_to(folder))
     return file.relative_to(folder).as_posix() if is_meant else path
 

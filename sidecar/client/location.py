@@ -51,6 +51,11 @@ class Location(NamedTuple):
         return self.index_file, self.state / CODE_INDEX_NAME, self.state / NOTE_INDEX_NAME
 
     @property
+    def notes_folder(self) -> Path:
+        """Where the notes are unless `knowledge.folder` names another place."""
+        return self.state / "notes"
+
+    @property
     def stopped_marker(self) -> Path:
         """Stands from `down` to the next deliberate start, so that running proxies leave the daemon stopped."""
         return self.state / "stopped"

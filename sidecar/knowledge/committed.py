@@ -3,7 +3,6 @@
 It only reads git. A version that holds a secret, or is too large or not text, is withheld however it was committed.
 """
 
-import os
 import posixpath
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -70,7 +69,7 @@ class Committed:
         self._repository = repository
         self._largest = largest
         self.largest_file = max(_LARGEST_FILE, largest)
-        self._way_to_folder = os.path.relpath(folder.path, folder.location.main)
+        self._way_to_folder = folder.link_base
         self._is_loaded = False
         self._was_empty = False
         self.index = NoteIndex(folder.location.state / NOTE_INDEX_NAME, ascii((self._way_to_folder, largest)))

@@ -1,7 +1,8 @@
 """Decides whether a folder may hold the notes, and where their history lies.
 
-A folder inside the worktree keeps its history in the state folder, out of reach of `git clean`, and can be checked out
-again from there. A folder elsewhere keeps its own `.git`, so that several projects can share it.
+By default both are in the state folder, where neither a packager nor `git clean` reaches. A folder that a setting puts
+inside the worktree keeps its history there too, and can be checked out again. A folder elsewhere keeps its own `.git`,
+so that several projects can share it.
 It imports nothing heavy, since the command line makes the folder.
 """
 
@@ -17,9 +18,9 @@ from sidecar.config.loading import Loaded
 from sidecar.errors import BadSetting, SidecarError
 from sidecar.files import replace_file
 from sidecar.git.checkout import run_git
-from sidecar.git.exclude import hide_brains
 
-_DEFAULT = Path(BRAIN_FOLDER, "knowledge")
+FORMER_DEFAULT = Path(BRAIN_FOLDER, "knowledge")
+_HISTORY = "knowledge.git"
 _FIRST_SPACES = ("shared", "projects", "systems", "tools", "team")
 _SETTING = "knowledge.folder"
 _NEXT_STEP = "set knowledge.folder to another one"
@@ -38,8 +39,19 @@ class Folder:
         return self.path / ".git"
 
     @property
+    def is_in_worktree(self) -> bool:
+        return self.path.is_relative_to(self.location.main) and not self.path.is_relative_to(self.location.state)
+
+    @property
+    def link_base(self) -> str:
+        """The place in the repository from which a note's relative links lead to the code, the same in every clone."""
+        if self.path == Path(os.path.realpath(self.location.notes_folder)):
+            return FORMER_DEFAULT.as_posix()
+        return os.path.relpath(self.path, self.location.main)
+
+    @property
     def warning(self) -> str | None:
-        if self.history is None and self.location.common_dir and self.path.is_relative_to(self.location.main):
+        if self.history is None and self.location.common_dir and self.is_in_worktree:
             return (
                 f"{self.path} keeps its history inside the worktree, where `git clean -ffdx` deletes it; move it out."
             )
@@ -60,7 +72,7 @@ class Folder:
         """Makes the folder, hidden from the code's git, with a folder for each space."""
         if Path(os.path.realpath(self.path)) != self.path:
             raise BadSetting(f"{self.path} has become a link; remove the link, or {_NEXT_STEP}.")
-        if not self.location.main.is_dir():
+        if not (self.location.main.is_dir() and self.location.state.is_dir()):
             raise SidecarError(f"The project at {self.location.main} has gone; run `sidecar up` in its new place.")
         self.hide()
         for space in ("", *spaces):
@@ -76,10 +88,7 @@ class Folder:
 
     def hide(self) -> None:
         common_dir, main = self.location.common_dir, self.location.main
-        if common_dir is None or not self.path.is_relative_to(main):
-            return
-        if self.path.is_relative_to(main / BRAIN_FOLDER):
-            hide_brains(common_dir)
+        if common_dir is None or not self.is_in_worktree:
             return
         line = os.fsencode("/" + re.sub(r"[\\*?\[]", r"\\\g<0>", self.path.relative_to(main).as_posix()) + "/")
         exclude = (common_dir / "info" / "exclude").resolve()
@@ -103,6 +112,9 @@ def is_users_choice(loaded: Loaded) -> bool:
 
 def choose_folder(location: Location, setting: str, *, is_trusted: bool) -> Folder:
     """Raises `BadSetting` with the reason. What is not trusted came with the repository, as a link may have."""
+    if not setting:
+        path = Path(os.path.realpath(location.notes_folder))
+        return Folder(path, location, None if _has_own_repository(path) else location.state / _HISTORY)
     main = location.main
     path = Path(os.path.realpath(main / os.path.expanduser(setting)))
     is_inside = path.is_relative_to(main)
@@ -121,7 +133,7 @@ def choose_folder(location: Location, setting: str, *, is_trusted: bool) -> Fold
     if not is_inside or _has_own_repository(path):
         return Folder(path, location, None)
     inner = path.relative_to(main)
-    name = "knowledge.git" if inner == _DEFAULT else f"knowledge-{short_hash(inner)}.git"
+    name = _HISTORY if inner == FORMER_DEFAULT else f"knowledge-{short_hash(inner)}.git"
     return Folder(path, location, location.state / name)
 
 

@@ -39,8 +39,8 @@ def original(tmp_path_factory):
             patch.setenv(name, value)
         project = Project.create(base / "shop")
         fill(project)
-        project.write(".brain/knowledge/team/pictures/plan.png", PICTURE)
-        project.write(f".brain/knowledge/team/{BYTES_NAME}", "x").chmod(0o755)
+        project.write(project.location.notes_folder / "team/pictures/plan.png", PICTURE)
+        project.write(project.location.notes_folder / f"team/{BYTES_NAME}", "x").chmod(0o755)
         (project.location.state / "config.toml").write_text("# password: swordfish\n")
         project.archive = base / "shop.tar.gz"
         project.summary = Commands(project).json("backup", project.archive)
@@ -51,5 +51,5 @@ def original(tmp_path_factory):
 def used(original, project):
     """`project` as a copy of the original, with files that a restore would take away."""
     shutil.copytree(original.root, project.root, symlinks=True, dirs_exist_ok=True)
-    project.write(".brain/knowledge/team/newer.md", "Written after the backup.\n")
+    project.write(project.location.notes_folder / "team/newer.md", "Written after the backup.\n")
     return project

@@ -33,9 +33,9 @@ def fill(project):
         wait_until(lambda: "prose: fresh" in project.brain("cart.py"), 120)
     finally:
         daemon.stop()
-    project.write(".brain/knowledge/team/edited.md", b"Edited\r\non disk\r\n")
-    (project.root / ".brain/knowledge/team/deleted.md").unlink()
-    (project.root / ".brain/knowledge/latest").symlink_to("team/kept.md")
+    project.write(project.location.notes_folder / "team/edited.md", b"Edited\r\non disk\r\n")
+    (project.location.notes_folder / "team/deleted.md").unlink()
+    (project.location.notes_folder / "latest").symlink_to("team/kept.md")
 
 
 def main(folder):

@@ -14,7 +14,7 @@ from tests.support.postgres import sqlite_only
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_an_archive_of_each_format_restores_with_no_model_call(project, cli, start, ollama, number):
     project.write("cart.py", SOURCE)
-    notes = project.root / ".brain/knowledge"
+    notes = project.location.notes_folder
 
     cli("restore", sample(number))
 

@@ -12,8 +12,6 @@ from sidecar.backup.swapping import Swap, finish_interrupted, swap_in
 from tests.backup.archives import Commands, files_in, git, rows, write_note
 from tests.support.project import wait_until
 
-NOTES = ".brain/knowledge"
-
 
 def use_folder(project, folder):
     project.location.make_state_folder()
@@ -22,8 +20,8 @@ def use_folder(project, folder):
 
 def precious(project):
     state = project.location.state
-    head = git(project.root / NOTES, "rev-parse", "HEAD")
-    return files_in(project.root / NOTES), head, (state / "state.db").read_bytes()
+    head = git(project.location.notes_folder, "rev-parse", "HEAD")
+    return files_in(project.location.notes_folder), head, (state / "state.db").read_bytes()
 
 
 def test_a_fresh_clone_gets_everything_back_byte_for_byte(original, project, cli):
@@ -33,10 +31,10 @@ def test_a_fresh_clone_gets_everything_back_byte_for_byte(original, project, cli
 
     assert "Kept" not in said
     assert "tokens made since no longer work" in said
-    assert files_in(project.root / NOTES) == files_in(original.root / NOTES)
+    assert files_in(project.location.notes_folder) == files_in(original.location.notes_folder)
     for command in (("log", "--format=raw"), ("status", "--porcelain")):
-        assert git(project.root / NOTES, *command) == git(original.root / NOTES, *command)
-    times = [(each.root / NOTES / "team/kept.md").stat().st_mtime for each in (project, original)]
+        assert git(project.location.notes_folder, *command) == git(original.location.notes_folder, *command)
+    times = [(each.location.notes_folder / "team/kept.md").stat().st_mtime for each in (project, original)]
     assert times[0] == pytest.approx(times[1], abs=0.001)
     assert project.git("status", "--porcelain") == ""
     assert (project.location.state / "state.db").stat().st_mode & 0o777 == 0o600
@@ -63,7 +61,7 @@ def test_a_running_daemon_is_stopped_only_for_a_restore_that_goes_ahead_and_all_
     assert all(f"Kept what was replaced as {kept / name}\n" in said for name in ("state.db", "notes", "knowledge.git"))
     assert git(kept / "notes", "show", "HEAD:team/newer.md") == "Newer.\n"
     assert rows(kept / "state.db", "SELECT target FROM audit WHERE action = 'note.write'") == [("team/newer.md",)]
-    assert files_in(project.root / NOTES) == files_in(original.root / NOTES)
+    assert files_in(project.location.notes_folder) == files_in(original.location.notes_folder)
     daemon.restart()
     assert daemon.status()["prose"]["fresh"] == 1
 
@@ -77,7 +75,7 @@ def test_a_damaged_database_is_replaced_alone_and_its_journal_goes_with_it(origi
 
     assert {Path(restored["kept"][0] + suffix).read_bytes() for suffix in ("", "-wal")} == {b"damaged" * 1000}
     assert rows(state / "state.db", "SELECT title FROM tasks") == [("Count the stock",)]
-    assert used.read(f"{NOTES}/team/newer.md") == "Written after the backup.\n"
+    assert used.read(used.location.notes_folder / "team/newer.md") == "Written after the backup.\n"
 
 
 def test_restoring_the_notes_alone_is_recorded_in_the_state_that_stays(original, used, cli):
@@ -85,7 +83,7 @@ def test_restoring_the_notes_alone_is_recorded_in_the_state_that_stays(original,
 
     actions = rows(used.location.state / "state.db", "SELECT action FROM audit ORDER BY number")
     assert actions[-2:] == [("backup.create",), ("backup.restore",)]
-    assert used.read(f"{NOTES}/team/newer.md") == ""
+    assert used.read(used.location.notes_folder / "team/newer.md") == ""
 
 
 def test_a_vault_elsewhere_comes_back_with_its_branches_and_keeps_its_remote(project, cli, make_project, tmp_path):
@@ -116,7 +114,7 @@ def test_a_vault_elsewhere_comes_back_with_its_branches_and_keeps_its_remote(pro
 
     plain = make_project("plain", git=False)
     Commands(plain)("restore", tmp_path / "vault.tar.gz")
-    assert files_in(plain.root / NOTES) == files_in(vault) == files
+    assert files_in(plain.location.notes_folder) == files_in(vault) == files
 
 
 def test_a_project_with_no_notes_yet_goes_there_and_back(project, cli, make_project, tmp_path):
@@ -186,7 +184,7 @@ def test_the_daemon_finishes_a_killed_restore_before_it_opens_the_state(original
 
     assert len(daemon.client().call("list_tasks").json["tasks"]) == 1
     wait_until(lambda: daemon.status()["knowledge"]["notes"])
-    assert project.read(f"{NOTES}/team/kept.md") == "As kept was committed.\n"
+    assert project.read(project.location.notes_folder / "team/kept.md") == "As kept was committed.\n"
 
 
 def test_a_teams_database_is_not_even_contacted(original, project, cli, monkeypatch):

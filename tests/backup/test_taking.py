@@ -56,7 +56,7 @@ def test_a_backup_amid_writes_restores_to_a_state_and_notes_that_verify_and_agre
 
     clone = make_project("elsewhere")
     Commands(clone)("restore", tmp_path / "live.tar.gz")
-    notes, database = clone.root / ".brain/knowledge", clone.location.state / "state.db"
+    notes, database = clone.location.notes_folder, clone.location.state / "state.db"
     git(notes, "fsck", "--full", "--strict")
     assert git(notes, "status", "--porcelain") == ""
     commits = set(git(notes, "rev-list", "HEAD").split())
@@ -86,7 +86,7 @@ def test_with_the_daemon_stopped_none_starts_nothing_is_committed_and_the_backup
     state = original.location.state
 
     assert original.daemon_pid() is None
-    assert git(original.root / ".brain/knowledge", "rev-list", "--count", "HEAD") == "3\n"
+    assert git(original.location.notes_folder, "rev-list", "--count", "HEAD") == "3\n"
     last = rows(state / "state.db", "SELECT action, target FROM audit ORDER BY number")[-1]
     assert last == ("backup.create", str(original.archive))
     assert not (state / "backing-up").exists()
@@ -95,8 +95,8 @@ def test_with_the_daemon_stopped_none_starts_nothing_is_committed_and_the_backup
 def test_a_file_is_replaced_only_with_force_and_what_is_left_out_is_named(used, cli, tmp_path):
     target = tmp_path / "taken.tar.gz"
     target.write_text("mine")
-    os.mkfifo(used.root / ".brain/knowledge/pipe")
-    used.write(".brain/knowledge/plugin/.git/config", "")
+    os.mkfifo(used.location.notes_folder / "pipe")
+    used.write(used.location.notes_folder / "plugin/.git/config", "")
     used.location.index_file.write_text("not a database, but long enough to be taken for one")
 
     assert "exists already" in cli("backup", target, fails=True)
@@ -111,7 +111,7 @@ def test_a_file_is_replaced_only_with_force_and_what_is_left_out_is_named(used, 
 
 @pytest.mark.parametrize(
     ("target", "complaint"),
-    [(".brain/knowledge/b.tar.gz", "cannot lie in"), ("no/b.tar.gz", "does not exist"), (".brain", "is a folder")],
+    [(".git/sidecar/notes/b.tar.gz", "cannot lie in"), ("no/b.tar.gz", "does not exist"), (".brain", "is a folder")],
 )
 def test_an_unfit_place_is_refused(used, cli, target, complaint):
     assert complaint in cli("backup", used.root / target, "--force", fails=True)

@@ -113,7 +113,7 @@ def test_the_command_runs_with_no_path_and_the_repository_is_set_up(cli, project
     command = parse(project.read(".zed/settings.json"))["context_servers"]["sidecar"]["command"]
     assert "sidecar mcp" in subprocess.run([command, "mcp", "-h"], env={}, capture_output=True, text=True).stdout
     assert project.location.set_up_marker.exists()
-    assert (project.root / ".brain/knowledge/shared").is_dir()
+    assert (project.location.notes_folder / "shared").is_dir()
     assert ollama.url in (project.location.state / "remembered.json").read_text()
     assert "--portable" in output
     assert "Next: " in output

@@ -39,7 +39,7 @@ def by_hand():
 
 @pytest.fixture
 def watched(project, start):
-    return Notebook(start(), project.root / ".brain" / "knowledge")
+    return Notebook(start(), project.location.notes_folder)
 
 
 @pytest.fixture

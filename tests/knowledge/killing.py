@@ -19,7 +19,7 @@ class Killings:
     def __init__(self, project, chance):
         self._project = project
         self._chance = chance
-        self._folder = Project(project.root / ".brain/knowledge")
+        self._folder = Project(project.location.notes_folder)
         self._rounds = 0
         self.promised = {}
         self.locks_left = 0

@@ -44,7 +44,7 @@ class Hub:
         project.location.make_state_folder()
         text = f'[knowledge]\nremote = "{remote or self.remote.root}"\n{settings}\n'
         (project.location.state / "config.toml").write_text(text)
-        return Mate(ready(self._start(project)), project.root / ".brain/knowledge")
+        return Mate(ready(self._start(project)), project.location.notes_folder)
 
     def clone(self):
         """Someone who uses plain git."""

@@ -66,7 +66,8 @@ def test_a_folder_that_the_repository_names_is_hidden_and_survives_git_clean(by_
 
 
 def test_a_tracked_folder_is_refused_with_the_reason_and_the_brains_go_on(project, start):
-    project.write(".brain/knowledge/a.md", "Tracked\n")
+    project.write("sidecar.toml", 'knowledge.folder = "docs"\n')
+    project.write("docs/a.md", "Tracked\n")
     project.write("cart.py", "def total():\n    return 1\n")
     project.commit()
     daemon = start()
@@ -74,7 +75,7 @@ def test_a_tracked_folder_is_refused_with_the_reason_and_the_brains_go_on(projec
     assert "is tracked by the git repository" in client.call("list_documents").json["message"]
     assert "total" in client.get_brain("cart.py")
     wait_until(lambda: "is tracked" in " ".join(daemon.status()["problems"]))
-    assert not (project.root / ".brain/knowledge/.git").exists()
+    assert not (project.root / "docs/.git").exists()
 
 
 @pytest.mark.parametrize("setting", ["../elsewhere", ".git/hooks", ".", "link/notes", ".brain"])
@@ -85,8 +86,9 @@ def test_a_repository_cannot_name_a_folder_outside_itself_or_a_hidden_one(projec
 
 
 def test_a_note_saved_before_the_daemon_has_started_is_taken_in(project, start):
+    project.location.make_state_folder()
     make_folder(project.location, load_settings(project.location, os.environ))
-    folder = project.root / ".brain/knowledge"
+    folder = project.location.notes_folder
     (folder / "team/early.md").write_text("Early\n")
     made = sorted(path.name for path in folder.iterdir())
 

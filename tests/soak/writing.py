@@ -12,7 +12,7 @@ _LINES_A_LOG = 200
 
 
 def folder_of(project):
-    return Project(project.root / ".brain/knowledge")
+    return Project(project.location.notes_folder)
 
 
 class Scribe:

@@ -28,7 +28,7 @@ def test_each_kind_arrives_with_buttons_and_then_shows_its_outcome(office, teleg
     assert [office.status_of(each) for each in ids] == ["approved", "REJECTED", "READY"]
     for item_id, ending in zip(ids, ("Approved", "Rejected", "Sent back"), strict=True):
         assert telegram.message_with(item_id, f"{ending} by owner").buttons == {}
-    assert project.read(".brain/knowledge/shared/plan.md") == "# Plan\n"
+    assert project.read(project.location.notes_folder / "shared/plan.md") == "# Plan\n"
     assert [(each["actor"], each["via"]) for each in audited(office, "task.reject")] == [("owner", "telegram")]
     wait_until(lambda: not telegram.updates)
     assert len(telegram.messages) == 3
@@ -86,7 +86,7 @@ def test_what_ends_or_changes_elsewhere_loses_its_buttons(office, telegram):
 def test_a_conflict_on_approval_is_told_and_leaves_the_buttons(office, telegram, project):
     proposal_id = office.propose()
     message = telegram.message_with(proposal_id)
-    project.write(".brain/knowledge/shared/plan.md", "# Another plan\n")
+    project.write(project.location.notes_folder / "shared/plan.md", "# Another plan\n")
 
     assert "has been edited since" in telegram.click(message, "Approve")
     telegram.answers_late = True

@@ -179,4 +179,4 @@ def test_a_crowd_of_clients_meets_no_error_and_loses_no_write(served, project):
     tokens = [new_token(served.daemon, f"member{number}", code=True) for number in range(6)]
     crowd = Crowd(served.daemon.client(), served.url, tokens)
     crowd.work(lambda steps: steps < 6)
-    assert (crowd.faults(project.root / ".brain/knowledge"), crowd.writes) == ([], 30)
+    assert (crowd.faults(project.location.notes_folder), crowd.writes) == ([], 30)

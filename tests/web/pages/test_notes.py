@@ -4,7 +4,6 @@ from tests.support.pages import field_in
 from tests.support.web import new_token
 
 NOTE = "shared/plan.md"
-FOLDER = ".brain/knowledge"
 TEXT = "# Plan\n\none\n\ntwo\n\nthree\n"
 
 
@@ -21,7 +20,7 @@ def test_an_edit_keeps_the_note_s_own_line_ends_and_encoding(project, daemon, ow
     write(daemon, TEXT)
     for number, (end, encoding, mark) in enumerate([*styles, ("\n", "cp1252", b"")]):
         path = f"shared/{number}.md"
-        file = project.write(f"{FOLDER}/{path}", mark + f"# Café{end}{end}one{end}".encode(encoding))
+        file = project.write(project.location.notes_folder / path, mark + f"# Café{end}{end}one{end}".encode(encoding))
         editor = owner.get("/admin/notes/edit", params={"path": path})
         assert ">\n# Café\n\none\n</textarea>" in editor.text
         form = {"path": path, "base": field_in(editor, "base")}

@@ -69,7 +69,7 @@ def test_a_page_that_refreshes_itself_writes_nothing(daemon, owner):
 def test_long_lists_come_in_sheets_with_every_row_once(project, daemon, owner):
     daemon.command("notes.write", given="shared/row000.md", content="x", message="Begin")
     for number in range(105):
-        project.write(f".brain/knowledge/shared/row{number:03}.md", "x")
+        project.write(project.location.notes_folder / f"shared/row{number:03}.md", "x")
         project.write(f"many/row{number:03}.py", "VALUE = 1000\n")
     for number in range(55):
         daemon.command("task.create", space="shared", title=f"row{number:03}")
