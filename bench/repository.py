@@ -12,7 +12,6 @@ from bench.figures import require
 from tests.support.mcp_client import ProxyClient
 from tests.support.project import Project, section
 
-_MIRROR = ".brain/files/"
 _COLLABORATOR = re.compile(r"^- `(.+)` — (.*)$", re.MULTILINE)
 _CUT = re.compile(r"^- … and (\d+) more$", re.MULTILINE)
 
@@ -60,13 +59,6 @@ class Repository(Project):
         for path in changed:
             self.write(path, new[path])
         return changed
-
-    def brain(self, path):
-        return super().brain(path) or super().brain(_MIRROR + path)
-
-    def summarised(self):
-        """The sources that have a brain on disk."""
-        return sorted(path.removeprefix(_MIRROR).removesuffix(".brain") for path in self.brains())
 
 
 def timed(action, *arguments):

@@ -53,7 +53,7 @@ Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
 
 class BrainSettings(Section):
     placement: Placement = setting(
-        Placement.BESIDE, "Where brains go: beside, mirror (under .brain/files/) or none.", in_repository=True
+        Placement.MIRROR, "Where brains go: mirror (under .brain/files/), beside or none.", in_repository=True
     )
     extensions: Extensions = setting(
         tuple(_SOURCE_EXTENSIONS.split()), "The extensions of source files.", in_repository=True

@@ -32,5 +32,10 @@ def status_of_brains_alone(monkeypatch):
 
 
 @pytest.fixture
+def beside(home, monkeypatch):
+    monkeypatch.setenv("SIDECAR_BRAINS_PLACEMENT", "beside")
+
+
+@pytest.fixture
 def quick_housekeeping(monkeypatch):
     monkeypatch.setattr("sidecar.daemon.daemon._TICK_SECONDS", 0.1)

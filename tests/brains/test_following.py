@@ -46,7 +46,7 @@ def facts_of(project):
 def test_every_source_gets_a_brain_with_facts_in_both_directions(shop, start):
     start()
 
-    assert shop.brains() == ["shop/cart.py.brain", "shop/pricing.py.brain"]
+    assert shop.summarised() == ["shop/cart.py", "shop/pricing.py"]
     pricing = shop.brain("shop/pricing.py")
     assert "model: none\n" in pricing
     assert "prose: pending\n" in pricing
@@ -86,7 +86,7 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
     shop.write(rules, shop.read(rules) + "draft.py\n")
     daemon.sync()
 
-    assert shop.brains() == ["shop/cart.py.brain", "shop/orders.py.brain", "shop/pricing.py.brain"]
+    assert shop.summarised() == ["shop/cart.py", "shop/orders.py", "shop/pricing.py"]
     assert "`Basket`" in shop.brain("shop/cart.py")
     assert len(walked) == walks
 
@@ -169,7 +169,7 @@ def test_a_read_sees_an_import_of_a_file_written_just_before(shop, start):
     assert "`shop/tax/rates.py` — imported here" in client.get_brain("shop/cart.py")
 
 
-def test_a_brain_goes_with_its_source_and_so_does_the_folder_that_it_kept_alive(shop, start):
+def test_a_brain_goes_with_its_source_and_so_does_the_folder_that_it_kept_alive(shop, start, beside):
     shop.write("old/deep/only.py", PRICING)
     start()
 
@@ -210,13 +210,13 @@ def test_a_branch_switch_and_back_restores_the_same_brains(shop, start):
     on_main = facts_of(shop)
 
     shop.git("switch", "-q", "other")
-    wait_until(lambda: shop.brains() == ["extra/new.py.brain", "shop/pricing.py.brain"])
+    wait_until(lambda: shop.summarised() == ["extra/new.py", "shop/pricing.py"])
     shop.git("switch", "-q", "main")
 
     wait_until(lambda: facts_of(shop) == on_main and not (shop.root / "extra").exists())
 
 
-def test_deleted_brains_come_back(shop, start):
+def test_deleted_brains_come_back(shop, start, beside):
     start()
 
     shop.git("clean", "-qfX", "shop")
@@ -231,7 +231,7 @@ def test_changes_while_it_was_down_are_found(shop, start):
 
     daemon.start()
 
-    assert shop.brains() == ["shop/basket.py.brain", "shop/pricing.py.brain"]
+    assert shop.summarised() == ["shop/basket.py", "shop/pricing.py"]
     assert section(shop.brain("shop/pricing.py"), "Collaborators") == "- `shop/basket.py` — imports this"
 
 
@@ -303,12 +303,12 @@ def test_ignore_rules_apply_and_are_followed_as_they_change(make_project, start,
         project.write(name, PRICING)
     project.write("env/pyvenv.cfg", "")
     start(project)
-    assert project.brains() == ["pkg/b.py.brain", "secret_shown.py.brain"]
+    assert project.summarised() == ["pkg/b.py", "secret_shown.py"]
 
     project.write("secret_new.py", PRICING)
     project.write("pkg/.gitignore", "b.py\n")
 
-    wait_until(lambda: project.brains() == ["pkg/local/a.py.brain", "secret_shown.py.brain"])
+    wait_until(lambda: project.summarised() == ["pkg/local/a.py", "secret_shown.py"])
 
 
 def test_a_folder_that_becomes_a_repository_of_its_own_loses_its_brains(shop, start):
@@ -317,7 +317,7 @@ def test_a_folder_that_becomes_a_repository_of_its_own_loses_its_brains(shop, st
 
     shop.git("init", "-q", "inner")
 
-    wait_until(lambda: shop.brains() == ["shop/cart.py.brain", "shop/pricing.py.brain"])
+    wait_until(lambda: shop.summarised() == ["shop/cart.py", "shop/pricing.py"])
 
 
 def test_new_excludes_and_extensions_apply_without_a_restart(shop, start, quick_housekeeping):
@@ -326,7 +326,7 @@ def test_new_excludes_and_extensions_apply_without_a_restart(shop, start, quick_
 
     shop.write("sidecar.toml", '[brains]\nexclude = ["cart.py"]\nextra_extensions = ["sql"]\n')
 
-    wait_until(lambda: shop.brains() == ["schema.SQL.brain", "shop/pricing.py.brain"])
+    wait_until(lambda: shop.summarised() == ["schema.SQL", "shop/pricing.py"])
 
 
 def test_excluding_a_folder_takes_its_brains_away(shop, start):
@@ -417,10 +417,10 @@ def test_the_users_own_ignore_file_is_followed(shop, start, home):
     (home / ".config/git").mkdir(parents=True)
     (home / ".config/git/ignore").write_text("cart.py\n")
 
-    wait_until(lambda: shop.brains() == ["shop/pricing.py.brain"])
+    wait_until(lambda: shop.summarised() == ["shop/pricing.py"])
 
 
-def test_brains_are_hidden_again_or_the_user_is_told_how(shop, start):
+def test_brains_are_hidden_again_or_the_user_is_told_how(shop, start, beside):
     daemon = start()
     shop.write(".git/info/exclude", "*.log\n")
     wait_until(lambda: "?*.brain" in shop.read(".git/info/exclude"))
@@ -447,10 +447,10 @@ def test_a_stash_of_everything_can_be_popped(shop, start):
 def test_neither_a_held_index_lock_nor_a_power_cut_leaves_a_brain_outdated(shop, start):
     daemon = start()
     daemon.stop()
-    shop.write("shop/pricing.py.brain", bytes(300))
+    zeroed = shop.write(".brain/files/shop/pricing.py.brain", bytes(300))
     shop.write("shop/cart.py", "def meanwhile():\n    pass\n")
     lock = shop.write(".git/index.lock", "")
-    os.utime(lock, ns=(0, (shop.root / "shop/pricing.py.brain").stat().st_ctime_ns + 1))
+    os.utime(lock, ns=(0, zeroed.stat().st_ctime_ns + 1))
     wait_until(lambda: time.time() - lock.stat().st_mtime > 0.2)
 
     daemon.start()

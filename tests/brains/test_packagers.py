@@ -28,7 +28,7 @@ def test_each_packager_that_would_ship_brains_gets_its_ignore_line(project, file
     for name, text in files.items():
         project.write(name, text)
 
-    hints = packager_hints(project.root, files, BrainSettings())
+    hints = packager_hints(project.root, files, BrainSettings(placement="beside"))
 
     assert [hint.partition("; ")[2] for hint in hints] == ([advice] if advice else [])
     assert packager_hints(project.root, files, BrainSettings(placement="mirror")) == []

@@ -76,7 +76,7 @@ def test_a_rename_and_an_undo_cost_nothing(project, daemon, ollama):
 
     assert len(ollama.calls) == 1
     assert daemon.status()["prose"]["fresh"] == 2
-    assert project.brains() == ["sum.js.brain", "total.py.brain"]
+    assert project.summarised() == ["sum.js", "total.py"]
 
 
 def test_a_burst_of_saves_costs_one_call(project, daemon, ollama):

@@ -27,10 +27,10 @@ def test_changing_the_placement_moves_the_files(project, start, ollama):
     project.write("public/app.js", "export const app = 1;\n")
     daemon = start()
     daemon.settle()
-    assert project.brains() == [".brain/files/public/app.js.brain", "src/cart.py.brain"]
-
-    daemon.configure('brains.placement = "mirror"')
     assert project.brains() == [".brain/files/public/app.js.brain", ".brain/files/src/cart.py.brain"]
+
+    daemon.configure('brains.placement = "beside"')
+    assert project.brains() == [".brain/files/public/app.js.brain", "src/cart.py.brain"]
 
     daemon.configure('brains.placement = "none"')
     assert project.brains() == []
@@ -43,7 +43,7 @@ def test_changing_the_placement_moves_the_files(project, start, ollama):
 
 
 @pytest.mark.parametrize("model", ["qwen2.5-coder:7b", "claude"])
-def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(project, start, ollama, model):
+def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(project, start, ollama, beside, model):
     project.write("cart.py", SOURCE)
     project.write("cart.py.brain", foreign_brain(model))
     daemon = start()
@@ -59,7 +59,7 @@ def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(proje
 
 
 @pytest.mark.parametrize("model", ["qwen2.5-coder:7b", "llama3.1:8b"])
-def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start, ollama, model):
+def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start, ollama, beside, model):
     ollama.models = ["llama3.1:8b"]
     project.write("sidecar.toml", 'ollama.model = "llama3.1:8b"\n')
     project.write("cart.py", EDITED)
@@ -70,7 +70,7 @@ def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start
     assert "def total" in ollama.calls[0].prompt
 
 
-def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(project, start, ollama):
+def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(project, start, ollama, beside):
     project.write("cart.py", SOURCE)
     project.write("cart.py.brain", foreign_brain("claude"))
     daemon = start()
@@ -98,7 +98,7 @@ def test_a_foreign_brain_outlives_its_source(project, start):
     assert project.brains() == ["atlas.brain", "gone.py.brain"]
 
 
-def test_only_a_scan_changes_a_brain_that_git_tracks(project, start):
+def test_only_a_scan_changes_a_brain_that_git_tracks(project, start, beside):
     project.write("cart.py", SOURCE)
     daemon = start()
     daemon.settle()
@@ -118,7 +118,7 @@ def test_only_a_scan_changes_a_brain_that_git_tracks(project, start):
     assert project.brains() == ["cart.py.brain"]
 
 
-def test_facts_never_come_from_a_brain_file(project, start):
+def test_facts_never_come_from_a_brain_file(project, start, beside):
     project.write("cart.py", SOURCE)
     daemon = start()
     daemon.settle()
@@ -130,7 +130,7 @@ def test_facts_never_come_from_a_brain_file(project, start):
     wait_until(lambda: project.brain("cart.py") == honest)
 
 
-def test_nothing_is_written_through_a_link(project, start, tmp_path):
+def test_nothing_is_written_through_a_link(project, start, tmp_path, beside):
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "precious").write_text("mine")

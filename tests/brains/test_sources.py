@@ -57,7 +57,7 @@ def test_what_cannot_be_summarised_is_skipped_with_its_reason(project, start, tm
         "pipe.py": "not a regular file",
         "tiny.py": "under 10 characters",
     }
-    assert project.brains() == ["good.py.brain"]
+    assert project.summarised() == ["good.py"]
     assert os.listdir(tmp_path / "outside") == ["secret.py"]
     assert len(ollama.calls) == 1
 
@@ -76,7 +76,7 @@ def test_an_unreadable_file_is_skipped_and_the_others_go_on(project, start, monk
     monkeypatch.setattr(os, "open", guarded_open)
 
     assert start().status()["skipped"] == [{"path": "locked.py", "reason": "unreadable: Permission denied"}]
-    assert project.brains() == ["good.py.brain"]
+    assert project.summarised() == ["good.py"]
 
 
 def test_a_syntax_error_gives_what_can_be_parsed_and_a_warning(project, start):

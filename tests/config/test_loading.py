@@ -118,12 +118,12 @@ def test_the_projects_own_settings_are_valid(location, project):
 
 
 def test_a_running_daemon_keeps_the_last_good_settings_while_the_file_is_broken(project, start):
-    project.write("sidecar.toml", 'brains.placement = "mirror"')
+    project.write("sidecar.toml", 'brains.placement = "beside"')
     daemon = start()
 
     project.write("sidecar.toml", "brains.placement = ")
     project.write("cart.py", "def total():\n    pass\n")
     daemon.configure("")
 
-    assert project.brains() == [".brain/files/cart.py.brain"]
+    assert project.brains() == ["cart.py.brain"]
     assert "last good settings" in daemon.status()["problems"][0]

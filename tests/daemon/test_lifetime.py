@@ -164,7 +164,7 @@ def test_serve_runs_in_the_foreground_with_a_rotating_log_until_it_is_interrupte
 
 
 def test_a_bare_repository_keeps_its_settings_when_its_first_worktree_goes(project, make_project):
-    project.write("sidecar.toml", 'brains.placement = "mirror"')
+    project.write("sidecar.toml", 'brains.placement = "beside"')
     project.commit()
     project.git("clone", "-q", "--bare", ".", "../bare.git")
     first, second = (make_project(name, git=False) for name in ("first", "second"))
@@ -176,7 +176,7 @@ def test_a_bare_repository_keeps_its_settings_when_its_first_worktree_goes(proje
     wait_until(lambda: second.daemon_pid() not in (None, pid))
     second.write("src/cart.py", "def later():\n    pass\n")
 
-    second.wait_for_brain(".brain/files/src/cart.py", "`later`")
+    wait_until(lambda: "`later`" in second.read("src/cart.py.brain"))
 
 
 def test_a_daemon_that_nobody_asked_for_leaves_when_its_editors_have(project, start, monkeypatch):

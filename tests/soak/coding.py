@@ -99,7 +99,7 @@ class Programmer:
         (self._project.root / self._some_source()).unlink()
 
     def _delete_brain(self):
-        (self._project.root / f"{self._some_source()}.brain").unlink()
+        (self._project.root / f".brain/files/{self._some_source()}.brain").unlink()
 
     def _move_folder(self):
         old, new = (self._project.root / name for name in self._chance.sample(_FOLDERS[1:], 2))

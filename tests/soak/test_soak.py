@@ -39,7 +39,7 @@ def test_each_check_notices_its_own_kind_of_damage(project, start, tmp_path, mon
     assert cast.record.faults + cast.broken_promises() + audit_faults(project) == []
 
     source = sources_of(fresh)[0]
-    fresh.write(f"{source}.brain", fresh.brain(source).replace("(L", "(L1"))
+    fresh.write(f".brain/files/{source}.brain", fresh.brain(source).replace("(L", "(L1"))
     assert len(brain_faults(project, fresh)) == 1
 
     command(project, "claim.release", resource_key=next(iter(cast.promises.areas.values())))

@@ -17,6 +17,7 @@ from sidecar.errors import SidecarError
 from tests.support.mcp_client import ProxyClient
 
 SIDECAR = [sys.executable, "-P", "-m", "sidecar"]
+MIRROR = ".brain/files/"
 UNEXPECTED = "Unexpected failure"
 _FOREIGN_VARIABLES = ("SIDECAR_", "CODEBRAIN_", "BRAINY_", "OLLAMA_", "GIT_", "XDG_", "PYTHONDONTWRITEBYTECODE")
 
@@ -82,11 +83,16 @@ class Project:
         return ""
 
     def brain(self, path):
-        return self.read(f"{path}.brain")
+        """The brain of a source, from the mirror or from beside it."""
+        return self.read(f"{MIRROR}{path}.brain") or self.read(f"{path}.brain")
 
     def brains(self):
         found = (path for path in paths_below(self.root) if path.match("?*.brain"))
         return sorted(path.relative_to(self.root).as_posix() for path in found)
+
+    def summarised(self):
+        """The sources that have a brain on disk."""
+        return sorted(path.removeprefix(MIRROR).removesuffix(".brain") for path in self.brains())
 
     def wait_for_brain(self, path, text):
         """The brain of `path`, once it holds `text`."""
