@@ -16,9 +16,12 @@ class KnowledgeSettings(Section):
     )
     remote: str | None = setting(
         None,
-        "The git repository through which the team shares its notes: a URL or a path. Every note is pushed there.",
+        "The git repository through which the team shares its notes: a URL or a path. Open spaces are pushed there.",
         secret=True,
         pattern=r"^[^\x00-\x20-][^\x00-\x1f]*$",
+    )
+    push_private: tuple[str, ...] = setting(
+        (), "The private spaces that are pushed to knowledge.remote too. Other private spaces stay on this machine."
     )
     branch: str | None = setting(
         None, "The branch of knowledge.remote. Unset: its default branch, else main.", pattern=r"^\w([\w./-]*\w)?$"
