@@ -6,7 +6,7 @@ the audit log or in the notes' history always means the same one.
 
 import difflib
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, delete, insert, update
@@ -14,10 +14,10 @@ from sqlalchemy import Connection, delete, insert, update
 from sidecar.access.actors import Actor, Kind, Permission, Role
 from sidecar.access.audit import Audit, Event
 from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space
-from sidecar.access.names import checked_name, checked_space_key
+from sidecar.access.names import checked_name, checked_space_key, folded
 from sidecar.access.registry import insert_principal
 from sidecar.access.service import Access
-from sidecar.errors import Conflict, InvalidRequest, NotFound
+from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
 from sidecar.store.state import access_tables as tables
 from sidecar.store.state.database import State
 
@@ -97,16 +97,17 @@ class Administration:
         return _space_in(self._access.directory(actor, "space.show"), key)
 
     def add_space(self, actor: Actor, key: str, *, private: bool = False) -> Space:
-        with self._changing(actor, "space.add", key) as (connection, directory):
+        with self._deciding(actor, "space.add", key, private=private) as (connection, directory):
             # Some file systems would give two spaces that differ only in case one folder.
-            if twin := next((each for each in directory.spaces if each.casefold() == key.casefold()), None):
+            if twin := next((each for each in directory.spaces if folded(each) == folded(key)), None):
                 raise Conflict(f"There is a space `{twin}` already; `sidecar space set` changes it.")
             connection.execute(insert(tables.spaces), {"key": checked_space_key(key), "private": private})
             self._audit.record(connection, Event(actor, "space.add", key, key, {"private": private}))
         return Space(key, private)
 
     def change_space(self, actor: Actor, key: str, *, private: bool) -> Space:
-        with self._changing(actor, "space.change", key) as (connection, directory):
+        key = self._access.space_key(key)
+        with self._deciding(actor, "space.change", key, private=private) as (connection, directory):
             if _space_in(directory, key).private != private:
                 connection.execute(update(tables.spaces).where(tables.spaces.c.key == key), {"private": private})
                 self._audit.record(connection, Event(actor, "space.change", key, key, {"private": private}))
@@ -134,7 +135,7 @@ class Administration:
                 _store_grant(connection, *key, granted)
                 action = "grant.reset" if flags is None else "grant.set" if flags else "grant.revoke"
                 self._audit.record(connection, Event(actor, action, *key, {"flags": _in_order(granted or ())}))
-        return self._grant(self._access.registry.current, principal, space)
+        return self._grant(self._access.privacy.directory(), principal, key[1])
 
     def _grant(self, directory: Directory, principal: Principal, key: str) -> Grant:
         held = directory.in_space(principal, key, self._access.local_agents)
@@ -147,6 +148,18 @@ class Administration:
     def _changing(self, actor: Actor, action: str, target: str) -> Iterator[tuple[Connection, Directory]]:
         self._access.require(actor, Permission.ADMIN, action=action, target=target)
         with self._access.registry.changing() as change:
+            yield change
+
+    @contextmanager
+    def _deciding(
+        self, actor: Actor, action: str, key: str, *, private: bool
+    ) -> Iterator[tuple[Connection, Directory]]:
+        """A change that settles whether a space is private, and so goes into the notes' record too."""
+        self._access.require(actor, Permission.ADMIN, action=action, target=key)
+        privacy = self._access.privacy
+        with suppress(SidecarError):  # A record that cannot be written must not keep a space from being closed.
+            privacy.reconcile()
+        with privacy.deciding(key, private=private), self._access.registry.changing() as change:
             yield change
 
 
@@ -170,6 +183,7 @@ def principal_in(directory: Directory, name: str) -> Principal:
 
 
 def _space_in(directory: Directory, key: str) -> Space:
+    key = directory.space_key(key)
     if key not in directory.spaces:
         raise _unknown("space", key, directory.spaces)
     return directory.spaces[key]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sidecar.access.actors import OWNER, Kind, Permission, Role
+from sidecar.access.names import composed
 from sidecar.config.access import LocalAgents
 from sidecar.store.state.seat import ALONE, Seat
 
@@ -67,6 +68,10 @@ class Space:
     private: bool
 
 
+# The `revoked_at` of a token that a restore could not vouch for. It is dead, as it is to older releases, until revived.
+SUSPENDED = 0.0
+
+
 @dataclass(frozen=True)
 class Token:
     """All that is known of a token but its secret. `grace_until` is when one that was rotated stops working."""
@@ -82,7 +87,7 @@ class Token:
 
     def state(self, now: float) -> str:
         if self.revoked_at is not None:
-            return "revoked"
+            return "suspended" if self.revoked_at == SUSPENDED else "revoked"
         ends = (self.expires_at, self.grace_until)
         return "expired" if any(end is not None and end <= now for end in ends) else "active"
 
@@ -105,10 +110,17 @@ class Directory:
         """The principal behind a name in a task or the audit log, where a team's owners carry their member's."""
         return self.principal(name) or (self.principal(OWNER.name) if _A_MEMBERS_OWNER.fullmatch(name) else None)
 
+    def space_key(self, given: str) -> str:
+        """The key of the space that `given` names in any Unicode form; or `given`, if there is none."""
+        if given in self.spaces or given.isascii():
+            return given
+        return min((key for key in self.spaces if composed(key) == composed(given)), default=given)
+
     def in_space(self, principal: Principal, key: str, local_agents: LocalAgents) -> Permissions:
         """A grant, even an empty one, takes the place of a local agent's default."""
         if principal.role is Role.ADMIN:
             return IN_A_SPACE
+        key = self.space_key(key)
         granted = self.grants.get((principal.name, key))
         if granted is not None:
             return (granted | _READING) & CEILINGS[principal.role] if Permission.READ in granted else frozenset()

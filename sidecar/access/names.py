@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+import unicodedata
 from collections.abc import Container
 
 from sidecar.errors import InvalidRequest
@@ -38,6 +39,16 @@ def checked_name(name: str) -> str:
 def is_space_key(key: str) -> bool:
     """Whether `key` could name a top folder of the notes."""
     return 0 < len(key) <= _LONGEST_SPACE and not (key[0] == "." or "/" in key or "\\" in key or has_controls(key))
+
+
+def composed(name: str) -> str:
+    """The same for all Unicode forms of a name."""
+    return unicodedata.normalize("NFC", name)
+
+
+def folded(name: str) -> str:
+    """The same for all spellings that macOS takes for one file."""
+    return composed(name).casefold()
 
 
 def checked_space_key(key: str) -> str:

@@ -15,7 +15,8 @@ from sqlalchemy import insert
 from sidecar.access.actors import OWNER, OWNER_ON_DISK, Actor, Kind, Permission, Role
 from sidecar.access.audit import Audit, Event
 from sidecar.access.directory import CEILINGS, IN_A_SPACE, Directory, Principal
-from sidecar.access.names import is_space_key
+from sidecar.access.names import composed, is_space_key
+from sidecar.access.privacy import Privacy
 from sidecar.access.registry import Registry
 from sidecar.config.access import LocalAgents
 from sidecar.errors import Forbidden, SidecarError, Unauthorized
@@ -36,6 +37,7 @@ class Access:
         self._state = state
         self._audit = audit
         self.registry = Registry(state)
+        self.privacy = Privacy(state, audit, self.registry)
         self.local_agents = LocalAgents.READ
         state.followers[RETURN].append(self.registry.announce)
 
@@ -90,14 +92,21 @@ class Access:
         """The spaces in which `actor` has `permission`, sorted. Filter every listing, search and count by these."""
         return sorted(key for key in self.registry.current.spaces if self.allows(actor, permission, key))
 
+    def space_key(self, given: str) -> str:
+        """How the state spells the space that `given` names in any Unicode form."""
+        return self.registry.current.space_key(given)
+
+    def is_space(self, given: str) -> bool:
+        return self.space_key(given) in self.registry.current.spaces
+
     def register_spaces(self, keys: Iterable[str], actor: Actor = OWNER_ON_DISK, *, private: bool = False) -> None:
         """Makes a space of each top folder that is not one yet. It blocks only if there is such a folder."""
-        new = {key for key in keys if key not in self.registry.current.spaces and is_space_key(key)}
+        new = {composed(key): key for key in sorted(keys) if not self.is_space(key) and is_space_key(key)}
         if not new:
             return
         self.require(actor, Permission.ADMIN, action="space.add")
         with self.registry.changing(wait=False) as (connection, directory):
-            for key in sorted(new - directory.spaces.keys()):
+            for key in (key for key in new.values() if directory.space_key(key) not in directory.spaces):
                 connection.execute(insert(tables.spaces), {"key": key, "private": private})
                 self._audit.record(connection, Event(actor, "space.add", key, key, {"private": private}))
 
@@ -105,7 +114,7 @@ class Access:
         """Everything that is known, for an ADMIN."""
         self.require(actor, Permission.ADMIN, action=action)
         self._check_current(self.registry.current)
-        return self.registry.current
+        return self.privacy.directory()
 
     def principal_of(self, actor: Actor) -> Principal:
         """Raises `Unauthorized` if the actor's token or principal is no longer good."""
@@ -126,6 +135,7 @@ class Access:
         if permission not in IN_A_SPACE:
             return permission in principal.outside_spaces()
         self._check_loaded(directory)
+        directory = self.privacy.directory()
         keys = directory.spaces if space is None else (space,)
         return any(permission in directory.in_space(principal, key, self.local_agents) for key in keys)
 

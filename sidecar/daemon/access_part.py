@@ -21,12 +21,17 @@ from sidecar.daemon.control import Command, Order
 from sidecar.daemon.greeting import Greeting
 from sidecar.daemon.part import Core, Part
 from sidecar.store.state.database import RETURN, StateUnavailable
+from sidecar.store.state.header import note_loss
 
 _REOPEN_SECONDS = 2
 _PROMPT_SECONDS = 0.75
 # Calls that wait for a server must not use up the threads on which brains are read and code is searched.
 _THREADS_WITH_A_SERVER = 64
 _RESTART = "The `state` settings have changed; run `sidecar down` and `sidecar up` to go by them."
+_LOST = (
+    "{path} was missing or empty, so Sidecar began a new one without its tasks, grants, tokens and audit log. "
+    "Private spaces stay private; `sidecar restore FILE --only state --force` brings the rest back from a backup."
+)
 
 T = TypeVar("T")
 
@@ -39,6 +44,7 @@ class AccessPart(Part):
         self._started_with = core.settings.current.state
         self._overdue: set[asyncio.Task[Any]] = set()
         self._were_private: list[str] = []
+        self._was_lost = False
         self.state = state_for(core.location, self._started_with)
         self.audit = Audit(self.state)
         self.access = Access(self.state, self.audit)
@@ -51,6 +57,8 @@ class AccessPart(Part):
         if self.state.is_shared:
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_WITH_A_SERVER, "asyncio"))
             self._were_private = await asyncio.to_thread(private_before_joining, self.state.path)
+        else:
+            self._was_lost = await asyncio.to_thread(note_loss, self.state.path)
         await asyncio.to_thread(self.state.open)
         await asyncio.to_thread(self.access.open)
 
@@ -111,6 +119,7 @@ class AccessPart(Part):
     async def status(self, order: Order) -> Mapping[str, Any]:
         has_changed = self._core.settings.current.state != self._started_with
         problems = [self.state.problem, _RESTART if has_changed else None]
+        problems += [_LOST.format(path=self.state.path)] if self._was_lost else []
         problems += exposures(self._were_private, self.access.registry.current)
         return {"state": self.state.described(), "problems": problems}
 

@@ -1,5 +1,6 @@
 """Plugs knowledge into the daemon. The notes open in the background, so that nothing else waits for their index."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -25,6 +26,9 @@ class KnowledgePart(Part):
         self._promptly = access.promptly
         self.knowledge = Knowledge(core.location, core.settings.loaded, access.state, access.access, access.audit)
         self.notifies: Callable[[str], bool] = lambda space: False
+
+    async def open(self) -> None:
+        await asyncio.to_thread(self.knowledge.desk.find_private_spaces)
 
     async def run(self) -> None:
         if self._state.is_usable:

@@ -65,6 +65,18 @@ def last_with_trailer(git_dir: Path, head: str, name: str, value: str, count: in
     return _parse(git_in(git_dir, *_LOG.split(), f"-{count}", "-F", f"--grep=Sidecar-{name}: {value}", head, "--"))
 
 
+def trailer_values(git_dir: Path, name: str, most: int) -> list[tuple[int, str]]:
+    """The time and the value of that trailer, for those of the `most` newest commits that have it."""
+    asked = ("log", "-z", "--no-show-signature", "--encoding=UTF-8", "--format=%at%n%B", f"--max-count={most}")
+    commits = git_in(git_dir, *asked, "--ignore-missing", "HEAD", "--").decode(errors="replace").split("\0")
+    return [
+        (int(text.partition("\n")[0] or 0), value)
+        for text in commits
+        for found, value in _TRAILER.findall(text.strip().rpartition("\n\n")[2])
+        if found == name
+    ]
+
+
 def _parse(output: bytes) -> list[Logged]:
     fields = output.split(b"\0")[-2::-1]
     commits = []

@@ -19,6 +19,7 @@ from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.git.note_repository import STORAGE_ERRORS, storage_failure
 from sidecar.knowledge.folder import choose_folder, is_users_choice
 from sidecar.knowledge.library import Library
+from sidecar.knowledge.privacy_record import PrivacyRecord
 from sidecar.knowledge.recording import Recorder
 from sidecar.knowledge.upkeep import Upkeep
 from sidecar.store.note_index import IndexLost
@@ -60,6 +61,14 @@ class Desk:
         self._loaded = loaded
         self._is_set_up = set_up
         self._woken.set()
+
+    def find_private_spaces(self) -> None:
+        """Blocks. Call it before anyone is served: the notes open later, and tasks and claims do not wait for them."""
+        loaded = self._loaded
+        with suppress(SidecarError, OSError):  # Opening the notes reports it.
+            folder = choose_folder(self._location, loaded.settings.knowledge.folder, is_trusted=is_users_choice(loaded))
+            self._access.privacy.record = PrivacyRecord(folder)
+            self._access.privacy.reconcile()
 
     def start(self) -> None:
         self._watching.start()

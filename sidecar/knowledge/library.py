@@ -20,6 +20,7 @@ from sidecar.knowledge.committing import Committer, Edit
 from sidecar.knowledge.disk import NOTHING, Disk
 from sidecar.knowledge.folder import Folder
 from sidecar.knowledge.paths import space_of
+from sidecar.knowledge.privacy_record import PRIVATE_TRAILER, PrivacyRecord
 from sidecar.knowledge.recording import Deed, Recorder
 from sidecar.knowledge.restoring import restore
 from sidecar.knowledge.saves import Saves
@@ -50,6 +51,7 @@ class Library:
         self._on_change = on_change
         self._is_attached = False
         self.repository = NoteRepository.made_if_missing(folder.history or folder.pointer)
+        access.privacy.record = PrivacyRecord(folder)
         self.disk = Disk(folder.path, largest)
         self.committed = Committed(folder, self.repository, largest)
         self.saves = Saves(self.disk, self.committed, self.repository)
@@ -64,6 +66,7 @@ class Library:
     def catch_up(self, *, wants_folder: bool = False) -> None:
         """Takes in a crash, a lost folder and other people's commits. It costs next to nothing when there is none."""
         self.folder.check_history()
+        self.spaces.reconcile()
         with suppress(SidecarError, *STORAGE_ERRORS):  # Reading goes on; every commit clears up first.
             self.committer.clear_up()
         with suppress(StateUnavailable):  # Reading goes on; a write insists on the records.
@@ -151,7 +154,7 @@ class Library:
 
     def message_for(self, deed: Deed, trailers: Mapping[str, str] | None = None) -> str:
         """It names the private spaces, so that they are private too wherever the commit is synced to."""
-        private = {"Private": "/".join(keys)} if (keys := self.spaces.private()) else {}
+        private = {PRIVATE_TRAILER: "/".join(keys)} if (keys := self.spaces.private()) else {}
         return self._recorder.message_for(deed, {**private, **(trailers or {})})
 
     def follow_own_commit(self, deed: Deed) -> None:

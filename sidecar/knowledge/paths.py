@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from pathlib import Path
 
 from sidecar.errors import InvalidRequest
@@ -33,11 +32,6 @@ def is_note(path: str) -> bool:
 def folders_of(path: str) -> list[str]:
     """Outermost first."""
     return [path[:at] for at, character in enumerate(path) if character == "/"]
-
-
-def folded(path: str) -> str:
-    """The same for all spellings that macOS takes for one file."""
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def is_spelt_otherwise(folder: Path, path: str) -> bool:

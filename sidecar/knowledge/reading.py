@@ -3,6 +3,7 @@
 import asyncio
 import posixpath
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -39,6 +40,8 @@ class Reading:
         self._access = guards.access
         self._audit = audit
         self._anchors = anchors
+        # Hooks and `get_brain` ask, and must not wait for a thread of the shared pool.
+        self._citing_threads = ThreadPoolExecutor(2, "citing")
 
     async def spaces(self, actor: Actor) -> list[str]:
         return await self._desk.run(lambda _: self._guards.spaces(actor, None, "space.list"), sees=Upkeep.take_in_known)
@@ -140,7 +143,7 @@ class Reading:
         """The notes that cite a source file. It never waits for the notes' thread."""
         if self._anchors.cited_files.rules_out(file) or not self._access.allows(actor, Permission.READ):
             return []
-        notes = await asyncio.to_thread(self._anchors.citing, root, file)
+        notes = await asyncio.get_running_loop().run_in_executor(self._citing_threads, self._anchors.citing, root, file)
         return [note for note in notes if self.may_read(actor, note.path)]
 
     def blob_at(self, library: Library, actor: Actor, path: str, commit: str | None) -> str | None:

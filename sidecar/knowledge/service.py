@@ -67,4 +67,5 @@ def _problems_in(library: Library) -> list[str | None]:
         if entry.withheld and entry.path not in held
     ]
     rest = f"The like holds for {counted(len(notes) - _MOST_NAMED, 'more note')}." if notes[_MOST_NAMED:] else None
-    return [library.obstacle, library.folder.warning, library.committed.index.problem, *notes[:_MOST_NAMED], rest]
+    general = [library.obstacle, library.folder.warning, library.committed.index.problem, library.spaces.problem]
+    return [*general, *notes[:_MOST_NAMED], rest]

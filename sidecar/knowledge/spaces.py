@@ -1,15 +1,22 @@
 """Makes a space of each new top folder, and keeps a private space's notes private when their folder gets a new name."""
 
+import difflib
 import logging
 from collections.abc import Collection, Mapping
 
+from sidecar.access.names import folded, is_space_key
 from sidecar.access.service import Access
+from sidecar.errors import SidecarError
 from sidecar.git.note_repository import blob_id
 from sidecar.knowledge.disk import Disk
 from sidecar.knowledge.paths import space_of
 from sidecar.store.note_index import Entry
+from sidecar.store.state.database import StateUnavailable
 
 _log = logging.getLogger(__name__)
+
+# As alike as `dairy` and `diary`, or `hrs` and `hr`.
+_LIKENESS_OF_A_SLIP = 0.8
 
 
 class Spaces:
@@ -17,13 +24,30 @@ class Spaces:
         self._access = access
         self._disk = disk
         self._folders_before: set[str] = set()
+        self.problem: str | None = None
+
+    def reconcile(self) -> None:
+        """Reading goes on if it fails, since a space is private as soon as either the state or the record says so."""
+        try:
+            self._access.privacy.reconcile()
+        except StateUnavailable:
+            pass  # `status` shows it.
+        except SidecarError as error:
+            self.problem = str(error)
+        else:
+            self.problem = None
 
     def private(self) -> list[str]:
-        return sorted(key for key, space in self._access.registry.current.spaces.items() if space.private)
+        return sorted(key for key, space in self._access.privacy.directory().spaces.items() if space.private)
 
     def register_private(self, keys: set[str]) -> None:
         """Those that are spaces already stay as they are."""
         self._access.register_spaces(keys, private=True)
+        self.reconcile()
+
+    def make_private(self, keys: set[str]) -> None:
+        """Those that the owner has opened stay open."""
+        self._access.privacy.close_unless_opened(list(filter(is_space_key, keys)))
 
     def register_folders(self, notes: Mapping[str, Entry]) -> None:
         """`notes` are the committed ones, which do not have the new folders' yet."""
@@ -33,21 +57,26 @@ class Spaces:
 
     def register(self, keys: set[str], earlier: Collection[Entry]) -> None:
         """`earlier` are the notes from before these folders came."""
-        if not (new := keys - self._access.registry.current.spaces.keys()):
+        if not (new := {key for key in keys if not self._access.is_space(key)}):
             return
         private = set(self.private())
-        heirs = self._heirs(new, private, [entry for entry in earlier if entry.space in private]) if private else set()
+        heirs = (
+            self._heirs(new, private, [entry for entry in earlier if self._access.space_key(entry.space) in private])
+            if private
+            else set()
+        )
         self.register_private(heirs)
         self._access.register_spaces(new - heirs)
         for key in sorted(heirs):
             _log.warning("The new space %s seems to come from a private one, so it is private too", key)
 
     def _heirs(self, new: set[str], private: set[str], notes: list[Entry]) -> set[str]:
-        """Those of the new folders that may be a private one renamed, copied, or spelt in another letter case."""
+        """Those of the new folders that may be a private one renamed, copied, misspelt, or in another letter case."""
         had_a_folder = (private & self._folders_before) | {each.space for each in notes if "/" in each.path}
         if not all(map(self._disk.has, had_a_folder)):
             return new
         telling = {each.blob for each in notes} - {blob_id(b"")}
         copies = {space_of(path) for path, found in self._disk.walk().items() if found.blob in telling}
-        folded = {key.casefold() for key in private}
-        return {key for key in new if key in copies or key.casefold() in folded}
+        names = list(map(folded, private))
+        alike = {key for key in new if difflib.get_close_matches(folded(key), names, cutoff=_LIKENESS_OF_A_SLIP)}
+        return alike | (new & copies)

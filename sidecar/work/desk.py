@@ -59,18 +59,18 @@ class Desk:
         for listener in list(self.listeners):
             listener()
 
-    def require_space(self, actor: Actor, permission: Permission, space: str, action: str) -> None:
-        """Only an ADMIN, who may see every space, is told that one does not exist."""
+    def require_space(self, actor: Actor, permission: Permission, space: str, action: str) -> str:
+        """Gives the space as the state spells it. Only an ADMIN, who sees all, is told that one does not exist."""
         self.access.require(actor, permission, space, action=action)
-        if space not in self.access.registry.current.spaces:
+        if not self.access.is_space(space):
             known = ", ".join(self.access.spaces(actor, permission))
             raise NotFound(f"There is no space `{clip(printable(space), 100)}`; choose from {known}.")
+        return self.access.space_key(space)
 
     def spaces(self, actor: Actor, permission: Permission, space: str | None, action: str) -> list[str]:
         """The one space that was named, or else all in which `actor` has `permission`."""
         if space:
-            self.require_space(actor, permission, space, action)
-            return [space]
+            return [self.require_space(actor, permission, space, action)]
         self.access.require(actor, permission, action=action)
         return self.access.spaces(actor, permission)
 

@@ -10,11 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from sidecar.access.names import composed, folded
 from sidecar.git.note_log import read_log
 from sidecar.git.note_repository import NoteRepository
 from sidecar.git.note_trees import Difference, File, differences
 from sidecar.knowledge.committed import Unfit, fit_blob, fit_text
-from sidecar.knowledge.paths import folded, folders_of, is_note, space_of
+from sidecar.knowledge.paths import folders_of, is_note, space_of
 from sidecar.knowledge.sync.lines import merge_texts
 from sidecar.knowledge.sync.traces import Appended, Clash
 
@@ -72,7 +73,7 @@ class Merge:
                 self._set_apart(folder, blocking)
         # macOS and Windows take names that differ only in letter case for one file.
         twin = path if path in self._incoming else self._spellings.get(folded(path))
-        if twin in self._incoming and space_of(twin) == space_of(path):
+        if twin in self._incoming and composed(space_of(twin)) == composed(space_of(path)):
             merged, clash = self._merged(twin, None, self._incoming[twin], file)
             self.files[twin] = self._incoming[twin] = merged
             self._offer(clash, twin)

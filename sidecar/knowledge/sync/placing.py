@@ -9,13 +9,14 @@ import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from sidecar.access.names import folded
 from sidecar.errors import Conflict
 from sidecar.files import read_plain_file, stamp_of
 from sidecar.git.note_repository import blob_id
 from sidecar.git.note_trees import Difference, File
 from sidecar.knowledge.committing import Edit
 from sidecar.knowledge.library import Library
-from sidecar.knowledge.paths import folded, folders_of, is_note, is_spelt_otherwise, is_usable_name
+from sidecar.knowledge.paths import folders_of, is_note, is_spelt_otherwise, is_usable_name
 from sidecar.knowledge.saved_text import SavedText
 from sidecar.knowledge.swapping import SavedMeanwhile, swap
 from sidecar.knowledge.sync.lines import merge_texts
