@@ -9,6 +9,7 @@ from pathlib import Path
 from sidecar.client.location import BRAIN_FOLDER
 from sidecar.errors import Forbidden
 from sidecar.files import is_inside, read_plain_file, replace_file
+from sidecar.secrets.mask import mask
 from sidecar.syntax.paths import extension_of
 from sidecar.text import clip, decode, one_line
 
@@ -90,8 +91,8 @@ def write_context(root: Path, sources: Collection[str], *, force: bool = False) 
 
 
 def read_context(root: Path) -> str:
-    """The context without its comments, or nothing."""
-    return _COMMENT.sub("", _read(root, CONTEXT_PATH)).strip()
+    """The context without its comments and secrets, or nothing."""
+    return mask(_COMMENT.sub("", _read(root, CONTEXT_PATH))).text.strip()
 
 
 def context_for_brains(root: Path) -> str:

@@ -9,11 +9,12 @@ from dataclasses import replace
 from sidecar.brains.archive import Archive, Edition, unit_digests
 from sidecar.brains.brain_file import BrainFile
 from sidecar.brains.entry import Entry
-from sidecar.brains.prose import Prose, Vocabulary
+from sidecar.brains.prose import Prose, Vocabulary, without_secrets
 from sidecar.brains.rules import PathRules
 from sidecar.brains.shelf import Shelf
 from sidecar.brains.sources import Source
 from sidecar.files import Stamp
+from sidecar.secrets.mask import without_values
 from sidecar.syntax.languages import FACTS_VERSION, read_facts
 from sidecar.syntax.shape import read_shape
 
@@ -25,7 +26,7 @@ def examine(
     is_unchanged = earlier is not None and earlier.digest == source.digest and earlier.facts_version == FACTS_VERSION
     entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
     verdict = rules.facts_only(source.path)
-    on_disk = shelf.look(source.path)
+    on_disk = [_without_secrets(brain, source) for brain in shelf.look(source.path)]
     entry = replace(
         entry,
         facts_only=source.is_generated() if verdict is None else verdict,
@@ -56,6 +57,11 @@ def _parsed(source: Source, stamp: Stamp, earlier: Entry | None) -> Entry:
     )
 
 
+def _without_secrets(brain: BrainFile, source: Source) -> BrainFile:
+    """Whoever wrote it may have seen the source unmasked, and may quote a password where nothing shows it to be one."""
+    return replace(brain, body=without_values(brain.body, source.masked.values))
+
+
 def _is_kept(brain: BrainFile, source: Source, shelf: Shelf) -> bool:
     return not brain.gives_way(shelf.model) and (brain.digest != source.digest or brain.prose() is None)
 
@@ -73,7 +79,11 @@ def _current_prose(
     if entry.kept and any(brain.prose() for brain in on_disk if not brain.ours):
         return None
     if edition := archive.by_digest(source.digest):
-        return edition.prose
+        prose = without_secrets(edition.prose, source.masked.values)
+        if prose != edition.prose:
+            archive.save(source.digest, replace(edition, prose=prose))
+            archive.index.erase_replaced()
+        return prose
     for prose in (brain.prose() for brain in matching):
         if prose is not None:
             return _adopt(source, Vocabulary(source.path, source.text).ground(prose), archive)

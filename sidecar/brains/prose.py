@@ -1,12 +1,13 @@
 """Prose: the part of a brain that a model writes. From any origin, it is made harmless and checked against the code.
 
-A line of prose is one line, bounded in size, that cannot open a heading, a fence or frontmatter.
+A line of prose is one line, bounded in size and with no secret, that cannot open a heading, a fence or frontmatter.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from sidecar.secrets.mask import mask, without_values
 from sidecar.text import clip, one_line
 
 _PURPOSE_BYTES = 600
@@ -59,9 +60,19 @@ def tidy_prose(purpose: str, gotchas: Iterable[str], conventions: Iterable[str])
     return Prose(purpose, _tidy_remarks(gotchas, said), _tidy_remarks(conventions, said))
 
 
+def without_secrets(prose: Prose, values: Sequence[str]) -> Prose:
+    """For prose that was written from the unmasked source, which holds these `values`."""
+
+    def masked(line: str) -> str:
+        return mask(without_values(line, values)).text
+
+    gotchas, conventions = (tuple(map(masked, lines)) for lines in (prose.gotchas, prose.conventions))
+    return replace(prose, purpose=masked(prose.purpose), gotchas=gotchas, conventions=conventions)
+
+
 def _tidy_line(text: str) -> str:
     # Line numbers are facts: the renderer adds the current ones.
-    line = plain_line(_LINE_REFERENCE.sub("", one_line(text)))
+    line = plain_line(_LINE_REFERENCE.sub("", one_line(mask(text).text)))
     return "" if says_nothing(line) else line
 
 

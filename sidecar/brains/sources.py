@@ -1,4 +1,7 @@
-"""Reads a source file as it really is, or says why it cannot be one. It never follows a link or waits on a pipe."""
+"""Reads a source file as it really is, or says why it cannot be one. It never follows a link or waits on a pipe.
+
+Whatever shows, indexes or sends a source takes `Source.text`, in which its secrets are masked.
+"""
 
 import hashlib
 import os
@@ -10,7 +13,9 @@ from pathlib import Path
 
 from sidecar.brains.rules import lineage
 from sidecar.files import Stamp, is_inside, read_plain_file
-from sidecar.syntax.paths import folder_of
+from sidecar.secrets.finder import Reading
+from sidecar.secrets.mask import Masked, mask
+from sidecar.syntax.paths import extension_of, folder_of
 from sidecar.text import decode
 
 _FEWEST_CHARACTERS = 10
@@ -24,6 +29,12 @@ _GENERATED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADER_LINES = 25
+# Where a value needs no quotes. Any other file is taken for code.
+_PLAIN_FILES = re.compile(
+    r"|\.(?:(?:ba|z|k|fi)?sh|bat|cmd|mk|ya?ml|toml|ini|cfg|conf|cnf|config|properties|env|dockerfile|service|xml|plist"
+    r"|html?|sql|mdx?|markdown|rst|adoc|txt|log|csv|http|example|sample|template|dist|local)",
+    re.IGNORECASE,
+)
 
 
 class Skip(Exception):
@@ -47,22 +58,33 @@ class Source:
     def digest(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
 
-    @cached_property
+    @property
     def text(self) -> str:
+        """With its secrets masked, line for line."""
+        return self.masked.text
+
+    @cached_property
+    def masked(self) -> Masked:
+        is_plain = _PLAIN_FILES.fullmatch(extension_of(self.path))
+        return mask(self.unmasked_text, Reading.PLAIN if is_plain else Reading.CODE)
+
+    @cached_property
+    def unmasked_text(self) -> str:
+        """Only for digests and verdicts, which show nothing of it."""
         text = decode(self.data)
         if text is None:
             raise Skip("binary")
         return text
 
     def check_worth_a_brain(self) -> None:
-        text = self.text
+        text = self.unmasked_text
         if len(text.strip()) < _FEWEST_CHARACTERS:
             raise TooShort(f"under {_FEWEST_CHARACTERS} characters")
         if _MINIFIED_NAME.search(self.path) or _is_minified(text):
             raise Skip("minified")
 
     def is_generated(self) -> bool:
-        header = "\n".join(line[:200] for line in self.text[:4000].split("\n")[:_HEADER_LINES])
+        header = "\n".join(line[:200] for line in self.unmasked_text[:4000].split("\n")[:_HEADER_LINES])
         return _GENERATED.search(header) is not None
 
 

@@ -64,7 +64,7 @@ class CitedCode:
         except Skip:
             return None
         try:
-            text = source.text
+            text = source.unmasked_text
         except Skip:
             return None if citation.symbol else source.digest
         shape = self._shape(citation.file, text)

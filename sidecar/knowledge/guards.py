@@ -1,12 +1,12 @@
 """The checks that a request passes before it touches a note. Permission comes first, so a refusal tells nothing."""
 
-from sidecar.access.actors import Actor, Permission
+from sidecar.access.actors import Actor, Kind, Permission
 from sidecar.access.service import Access
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.knowledge.desk import Desk
 from sidecar.knowledge.library import Library
 from sidecar.knowledge.paths import checked_path, real_path, space_of
-from sidecar.secrets import refuse_secrets
+from sidecar.secrets.guard import refuse_secrets, refuse_secrets_in_note
 from sidecar.text import printable
 
 LONGEST_MESSAGE_BYTES = 8000
@@ -35,9 +35,10 @@ class Guards:
             raise NotFound(f"There is no space `{printable(space[:100])}`; choose from {', '.join(readable)}.")
         return readable if space is None else [space]
 
-    def content(self, text: str, what: str = "The note") -> str:
+    def content(self, actor: Actor, text: str, earlier: str, what: str = "The note") -> str:
+        """`earlier` is the text that it changes, whose passed lines anyone may keep."""
         self.size(_encoded(text, what))
-        refuse_secrets(text, what)
+        refuse_secrets_in_note(text, what, earlier=earlier, is_owner=actor.kind is Kind.OWNER)
         return text
 
     def size(self, data: bytes) -> bytes:

@@ -13,7 +13,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, insert, select
 
-from sidecar.access.actors import Actor, Permission
+from sidecar.access.actors import NOBODY, Actor, Permission
 from sidecar.access.audit import Audit, Event
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from sidecar.knowledge.committing import Edit
@@ -52,14 +52,14 @@ class Proposals:
 
         def job(library: Library) -> Proposal:
             path = self._guards.note(library, actor, Permission.PROPOSE, given, "proposal.create")
-            texts = {"content": self._guards.content(content), "message": checked_message(message)}
             library.take_in([path])
             seen = known_commit(library, expected) if expected else library.committed.head
             blob = library.repository.blob_at(seen, path)
+            base = blob and library.committed.text_of(path, blob)
+            texts = {"content": self._guards.content(actor, content, base or ""), "message": checked_message(message)}
             key = f"p-{secrets.token_hex(5)}"
             row = {"id": key, "path": path, "space": space_of(path), "proposer": actor.name, **texts}
             row |= {"status": ProposalStatus.PENDING}
-            base = blob and library.committed.text_of(path, blob)
             with self._state.writing() as connection:
                 connection.execute(insert(proposals), {**row, "base": base, "created_at": self._state.now()})
                 self._audit.record(connection, Event(actor, "proposal.create", path, space_of(path), {"proposal": key}))
@@ -166,7 +166,8 @@ class Proposals:
         text = _merged(library, row, None if old is None else saved.text)
         if text is None:
             return Edit(path, old, None)
-        new = self._guards.content(text).encode()
+        # An approval passes no line: those of the proposal were checked against its proposer.
+        new = self._guards.content(NOBODY, text, f"{saved.text}\n{row.content}").encode()
         if old is not None and (text != row.content or text == saved.text or row.proposer == SYNC.name):
             with suppress(InvalidRequest):  # The note's encoding cannot hold the new text, so it becomes UTF-8.
                 new = old if text == saved.text else saved.rewritten(text).to_bytes()

@@ -56,8 +56,8 @@ class Writing:
         """With `in_own_style`, a note that exists keeps its encoding and line ends."""
 
         def rewrite(library: Library, path: str, old: bytes | None) -> bytes | None:
-            new = self._guards.content(content).encode()
             saved = text_in(old)
+            new = self._guards.content(actor, content, saved.text).encode()
             is_same = content == saved.text or (in_own_style and content == plain_lines(saved.text))
             if old is not None and (old == new or is_same):
                 return old
@@ -78,10 +78,11 @@ class Writing:
         self, actor: Actor, root: Path, given: str, text: str, message: str, expected: str | None = None
     ) -> Written:
         def rewrite(library: Library, path: str, old: bytes | None) -> bytes:
-            if not self._guards.content(text, "The text"):
+            saved = text_in(old)
+            if not self._guards.content(actor, text, saved.text, "The text"):
                 raise InvalidRequest("The text is empty; give something to append.")
             _check_unchanged(library, path, expected)
-            return self._checked(text_in(old).appended(text))
+            return self._checked(actor, saved.appended(text), saved)
 
         return await self._change(Deed(actor, "note.append", message, root), given, rewrite, expected)
 
@@ -91,7 +92,8 @@ class Writing:
                 raise missing(library, path)
             if not old_text:
                 raise InvalidRequest("The old text is empty; quote the passage to replace, or append instead.")
-            return self._checked(text_in(old).edited(old_text, self._guards.content(new_text, "The new text")))
+            saved = text_in(old)
+            return self._checked(actor, saved.edited(old_text, new_text), saved)
 
         return await self._change(Deed(actor, "note.edit", message, root), given, rewrite)
 
@@ -170,9 +172,9 @@ class Writing:
         await self._sync.catch_up_to(named_commit)
         return await self._desk.run(job)
 
-    def _checked(self, saved: SavedText) -> bytes:
+    def _checked(self, actor: Actor, saved: SavedText, earlier: SavedText) -> bytes:
         """The whole note is checked, since a harmless piece may complete a secret."""
-        self._guards.content(saved.text)
+        self._guards.content(actor, saved.text, earlier.text)
         return self._guards.size(saved.to_bytes())
 
 

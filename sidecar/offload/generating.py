@@ -24,6 +24,9 @@ from sidecar.ollama.failures import InputTooLong
 from sidecar.ollama.model import Model
 from sidecar.ollama.tokens import estimate_tokens, fewest_tokens
 from sidecar.ollama.values import Request
+from sidecar.secrets.finder import Reading
+from sidecar.secrets.mask import mask
+from sidecar.secrets.values import MASK
 from sidecar.shipped import prompt
 from sidecar.text import counted
 
@@ -57,6 +60,7 @@ class Generator:
 
     async def explain(self, order: Order, code: str | None, question: str | None) -> str:
         _require_input(order, "code", code)
+        code = code and (await asyncio.to_thread(mask, code, Reading.CODE)).text
         asked = paragraphs(code and prompt("offload_code", code=code), question or prompt("offload_explain_question"))
         return await self.generate(replace(order, system=prompt("offload_explain_system")), asked)
 
@@ -71,7 +75,12 @@ class Generator:
         )
         request = await self._request(replace(order, system=prompt("offload_polish_system")), files, asked)
         drafter = await self._drafter(order, Demands(differs_from=text or "\n".join(files.values())))
-        return await _deliver_or_warn(await drafter.draft(request, path), order.target, RETRIES)
+        answer = await _deliver_or_warn(await drafter.draft(request, path), order.target, RETRIES)
+        if text is None and any(MASK in content for content in files.values()):
+            return (
+                f"{WARNING} The model saw {MASK} for each secret; put them back before you replace a file.\n\n{answer}"
+            )
+        return answer
 
     async def verified(self, order: Order, question: str, demands: Demands, retries: int) -> str:
         path = await _checked(order.target)

@@ -13,6 +13,7 @@ from sidecar.brains.lookup import relative_path
 from sidecar.brains.rules import is_hidden, lineage
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
 from sidecar.offload.failures import Unfinished
+from sidecar.secrets.values import MASK
 from sidecar.syntax.paths import folder_of
 from sidecar.text import clip, counted
 
@@ -43,6 +44,12 @@ class Target:
 
     async def save(self, text: str) -> str:
         """Gives the path, size and first lines. A failure is `Unfinished`, so the text is not lost."""
+        if MASK in text:
+            raise Unfinished(
+                f"Nothing was saved, since the answer has {MASK} where a source has a secret; "
+                "write the file yourself, with the real value or a reference to it.",
+                text,
+            )
         text = text if text.endswith("\n") else f"{text}\n"
         data = text.encode(errors="replace")
         try:

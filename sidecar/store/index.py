@@ -1,12 +1,16 @@
 """`index.db`: each worktree's file records, and prose by content. Everything here can be made again."""
 
+import json
+import sqlite3
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from sidecar.secrets.mask import mask
 from sidecar.store.rebuildable import Rebuildable
 
-_VERSION = 1
+_VERSION = 2
+_VERSION_WITH_SECRETS = 1
 _SCHEMA = """
 CREATE TABLE worktrees (root TEXT PRIMARY KEY);
 CREATE TABLE files (root TEXT, path TEXT, record BLOB NOT NULL, PRIMARY KEY (root, path));
@@ -66,3 +70,29 @@ class Index(Rebuildable):
                 ("DELETE FROM prose WHERE fingerprint = ?", unused),
                 ("DELETE FROM contents WHERE fingerprint NOT IN (SELECT fingerprint FROM prose)", [()]),
             )
+
+    def erase_replaced(self) -> None:
+        """Leaves nothing on the disk of the records that were replaced."""
+        self._read("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _upgrade(self, connection: sqlite3.Connection, version: int) -> None:
+        """Format 1 was made from unmasked sources. Its facts are read again; its prose took the model, so it stays."""
+        if version != _VERSION_WITH_SECRETS:
+            super()._upgrade(connection, version)
+        connection.create_function("masked", 1, _masked_record)
+        connection.executescript(
+            "BEGIN; DELETE FROM files; UPDATE prose SET record = masked(record); COMMIT; VACUUM;"
+            f"PRAGMA user_version = {_VERSION}; PRAGMA wal_checkpoint(TRUNCATE);"
+        )
+
+
+def _masked_record(record: bytes) -> bytes:
+    try:
+        edition = json.loads(record)
+        prose = edition["prose"]
+        prose["purpose"] = mask(prose["purpose"]).text
+        for name in ("gotchas", "conventions"):
+            prose[name] = [mask(line).text for line in prose.get(name, ())]
+    except (ValueError, LookupError, TypeError):
+        return b"{}"
+    return json.dumps(edition).encode()

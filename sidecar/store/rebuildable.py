@@ -78,13 +78,18 @@ class Rebuildable:
         connection = self._connection = sqlite3.connect(self._path, check_same_thread=False)
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute(SMALL_CACHE)
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version == 0:
             connection.executescript(f"BEGIN; {self._schema} PRAGMA user_version = {self._version}; COMMIT;")
         elif version != self._version:
-            raise sqlite3.DatabaseError(f"it has format {version}, not {self._version}")
+            self._upgrade(connection, version)
         return connection
+
+    def _upgrade(self, connection: sqlite3.Connection, version: int) -> None:
+        """Brings a file of another format to this one, or raises to have it replaced."""
+        raise sqlite3.DatabaseError(f"it has format {version}, not {self._version}")
 
     def _recover(self, error: Exception) -> None:
         self.generation += 1

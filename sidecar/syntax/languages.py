@@ -9,7 +9,7 @@ from sidecar.syntax.paths import extension_of, name_of
 from sidecar.syntax.support import Fault, Language
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 5
+FACTS_VERSION = 6
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,

@@ -1,0 +1,200 @@
+"""Finds credentials that only their name gives away, as in `password = "…"` or `<apiKey>…</apiKey>`."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+
+from sidecar.secrets import values
+
+# Fixed text is found far faster than a choice, so each name has a pattern of its own.
+_NAMES = tuple(
+    map(re.compile, (r"pass(?:wor[dt]|wd|phrase|\b)", "pwd", "kennwort", "密码", "secret", "token", "key(?:_base)?"))
+)
+_KEY_OF_A_SECRET = re.compile(r"(?:api|access|secret|private|signing|encryption|auth|master|license)[ _-]?$")
+_BEFORE_PASS = re.compile(r"(?:_|db|smtp|mail|admin)$")
+_NOT_A_CREDENTIAL = re.compile(r"(?:public|pub|page|next|continuation|cancellation|design|primary|cache|site)[ _-]?$")
+_OF_A_BADGE = re.compile(r"\.(?:svg|png)\?(?:\S*&)?$|/badge\?$|[?&]style=\w+&[\w-]*$")
+
+_STRING = (
+    r"""[bruBRUL@]{0,2}(?P<quote>"{3}|'{3}|\\?["'`])"""
+    r"(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
+)
+_TYPE = r"(?:\[\d{0,4}\]|[ \t]*:[ \t]*[\w&'.|?<>\[\] ]{1,40}?| string)"
+_ASSIGNED = re.compile(
+    rf"""\\?["'`*\]]{{0,3}}(?P<sign>[ \t]{{0,40}}(?:{_TYPE} ?=(?= ?\w?["'])|:=|=>|=(?!=)|:(?!:)|\uff1a)\*{{0,2}})"""
+    rf"""(?:[ \t(]{{0,40}}(?:\n[ \t]{{0,40}}(?=\w?["'](?!.{{0,80}}["']:)))?{_STRING}"""
+    r"""|[ \t]{0,40}(?P<bare>[^\s"'`,;&]++(?:&(?!\w+[=;])[^\s"'`,;&]++)*+))"""
+)
+# In sources: a longer name, a default, an argument, a comparison, `#define` and SQL's `PASSWORD '…'`.
+_NEAR_A_STRING = re.compile(
+    rf"""(?P<more>\w{{0,24}}+)["']?[\])]?{_TYPE}?[ \t]{{0,40}}"""
+    rf"""(?P<sign>,(?: ?default ?=)?|\(|\|\||\?\?|or|[=!]?==?|:=?|(?<=[ \t]))[ \t]{{0,40}}{_STRING}"""
+)
+_IN_XML = re.compile(
+    r""">\s{0,40}(?:<!\[CDATA\[)?(?P<text>[^\s<>]{1,200}?)(?:\]\]>)?\s{0,40}</(?P<tag>[\w:.-]{1,80})>|"""
+    r"""["'] {1,20}value=["'](?P<attribute>[^\s"']{1,200})["']"""
+)
+_COMMENT_OR_STRING = re.compile(
+    r"""("{3}|'{3}|`).*?(?:\1|\Z)|/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)|(?:#|//|-- )[^\n]*|"""
+    r""""(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?""",
+    re.DOTALL,
+)
+_OF_A_COMMIT = re.compile(r"\b(?:commit(?:s|ted)?|fix(?:e[sd])?|revert(?:s|ed)?|merged?|sha)\b[^\n]*\Z")
+_LINE_END = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
+_ODD = re.compile(r"[\d!@#$%^+*]")
+_HALF_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:.{16}|(?=.*[a-z])(?=.*[A-Z])|(?:\d*[A-Za-z]+\d){3})")
+_SHORTEST_PASSWORD = 6
+_SHORTEST_WORD = 8
+_SHORTEST_KEY = 10
+_SHORTEST_UNNAMED_KEY = 20
+_LONG_VALUE = 64
+
+Span = tuple[int, int]
+
+
+class Reading(Enum):
+    """What a text is. A wrong guess refuses a note but only masks a value in the others, so they are read more warily.
+
+    In `CODE`, a value without quotes is an expression unless it stands in a comment or a string.
+    """
+
+    NOTE = auto()
+    PLAIN = auto()
+    CODE = auto()
+
+
+class Assignments:
+    def __init__(self, text: str, reading: Reading) -> None:
+        self._text = text
+        self._lowered = text.replace("İ", "i").lower()  # The one letter that would grow, and shift the positions.
+        self._reading = reading
+        self._read_to = 0
+
+    def credentials(self) -> Iterator[tuple[str, int, Span]]:
+        """The kind of each, where its name is, and where its value is."""
+        for pattern in _NAMES:
+            self._read_to = 0
+            for name in pattern.finditer(self._lowered):
+                is_password = not name[0].startswith(("key", "token"))
+                if name.start() >= self._read_to and (span := self._value_of(name, is_password=is_password)):
+                    yield "an assigned password" if is_password else "an assigned key or token", name.start(), span
+
+    def _value_of(self, name: re.Match[str], *, is_password: bool) -> Span | None:
+        assigned = _ASSIGNED.match(self._text, name.end())
+        near = None if self._reading is Reading.NOTE else _NEAR_A_STRING.match(self._text, name.end())
+        in_xml = None if assigned else _IN_XML.match(self._text, name.end())
+        if not (assigned or near or in_xml):
+            return None
+        if assigned and len(assigned["bare"] or "") > _LONG_VALUE:
+            self._read_to = assigned.end()  # Or each name within an endless word would be read to its end.
+
+        before = self._lowered[max(0, name.start() - 40) : name.start()]
+        if _NOT_A_CREDENTIAL.search(before) or _OF_A_BADGE.search(before):
+            return None
+        if name[0].startswith("key"):
+            is_named = bool(_KEY_OF_A_SECRET.search(before))
+        else:
+            is_named = name[0] != "pass" or bool(_BEFORE_PASS.search(before))
+
+        if is_named and assigned and (span := self._assigned(assigned, is_password=is_password)):
+            return span
+        if is_named and in_xml:
+            return self._in_xml(in_xml, name[0], is_password=is_password)
+        if near and _is_credential_nearby(near, is_password=is_password and is_named):
+            return near.span("quoted")
+        return None
+
+    def _assigned(self, assigned: re.Match[str], *, is_password: bool) -> Span | None:
+        group = "quoted" if assigned["quoted"] else "bare"
+        value = assigned["quoted"] or assigned["bare"].rstrip(".)]}|*:?\\").partition("</")[0].partition("\\n")[0]
+        if self._is_no_credential(value, is_password=is_password) or self._cites_commit(assigned, value):
+            return None
+        if assigned["quoted"] and (assigned["quote"] != "`" or self._reading is Reading.CODE):
+            is_found = _is_credential_in_quotes(value, is_password=is_password)
+        else:
+            is_found = self._is_bare_credential(assigned, value, is_password=is_password)
+        return (assigned.start(group), assigned.start(group) + len(value)) if is_found else None
+
+    def _is_no_credential(self, value: str, *, is_password: bool) -> bool:
+        if len(value) < (_SHORTEST_PASSWORD if is_password else _SHORTEST_KEY):
+            return True
+        return values.is_placeholder(value) or values.is_stock(value, numbered=self._reading is Reading.NOTE)
+
+    def _is_bare_credential(self, assigned: re.Match[str], value: str, *, is_password: bool) -> bool:
+        if not value.isascii() or " " in value or values.is_expression(value):
+            return False
+        if self._reading is Reading.CODE and not self._is_in_comment_or_string(assigned.start()):
+            return value.isalnum() and len(value) >= _SHORTEST_UNNAMED_KEY and values.is_random(value)
+        if not is_password:
+            return _is_key(value)
+        is_setting = assigned["sign"] == "=" and self._text[assigned.start() - 1].isupper()
+        if values.is_name(value):
+            return is_setting and not values.is_about_credentials(value)
+        if _ODD.search(value.rstrip("!")) or values.is_random(value):
+            return True
+        # A plain word with more after it is prose, as in "Password: rotated monthly".
+        is_last = _LINE_END.match(self._text, assigned.end()) and value == assigned["bare"]
+        is_word = value.isalpha() and not values.is_descriptive(value)
+        return is_word and (is_setting or bool(is_last and value.islower() and len(value) >= _SHORTEST_WORD))
+
+    def _in_xml(self, found: re.Match[str], name: str, *, is_password: bool) -> Span | None:
+        # With another closing tag, `<password>` is a placeholder.
+        if found["tag"] and not found["tag"].lower().endswith(name):
+            return None
+        group = "text" if found["text"] else "attribute"
+        if self._is_no_credential(found[group], is_password=is_password):
+            return None
+        return found.span(group) if _is_credential_in_quotes(found[group], is_password=is_password) else None
+
+    def _cites_commit(self, assigned: re.Match[str], value: str) -> bool:
+        """Gitea's and Django's tokens are forty hexadecimal digits too, so only the sentence tells them from a hash."""
+        if assigned["sign"].strip() != ":" or not re.fullmatch("[0-9a-f]{7,40}", value):
+            return False
+        return _OF_A_COMMIT.search(self._lowered[max(0, assigned.start() - 100) : assigned.start()]) is not None
+
+    def _is_in_comment_or_string(self, position: int) -> bool:
+        return bisect_right(self._edges, position) % 2 == 1
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        """Where comments and strings start and end, near enough for any language."""
+        return [edge for match in _COMMENT_OR_STRING.finditer(self._text) for edge in match.span()]
+
+
+def _is_credential_in_quotes(value: str, *, is_password: bool) -> bool:
+    if " " in value:
+        # A label, a message or the code between two strings. Only a few plain words can be a passphrase.
+        is_phrase = re.fullmatch(r"[a-z]{4,}(?: [a-z]{4,}){3,6}", value) and not values.is_about_credentials(value)
+        return is_password and bool(is_phrase)
+    if not is_password:
+        return _is_key(value)
+    if not value.isascii():
+        return re.search("[a-z].*[0-9]", value) is not None
+    if values.is_name(value):
+        return not values.is_about_credentials(value)
+    if value.isalpha():
+        return values.is_random(value) or not (values.is_descriptive(value) or values.is_about_credentials(value))
+    is_code = values.is_expression(value) and (value.endswith((")", "]")) or not _ODD.search(value))
+    return not is_code
+
+
+def _is_key(value: str) -> bool:
+    """A key is made by a machine, so words, however they are joined, are none."""
+    if not value.isascii() or values.is_name(value):
+        return False
+    return values.is_random(value) or _HALF_RANDOM.match(value) is not None
+
+
+def _is_credential_nearby(near: re.Match[str], *, is_password: bool) -> bool:
+    """Where the name alone says little, the value must look the part."""
+    value = near["quoted"]
+    if len(value) < _SHORTEST_WORD or " " in value or not value.isascii() or values.is_placeholder(value):
+        return False
+    if is_password and not near["more"]:
+        is_a_field = value.islower() and values.is_about_credentials(value)
+        looks_the_part = values.is_random(value) or (_ODD.search(value) and re.search("[A-Za-z]", value))
+        return bool(looks_the_part) and not (is_a_field or values.is_name(value) or values.is_expression(value))
+    is_token = len(value) >= _SHORTEST_UNNAMED_KEY and re.fullmatch(r"[\w+/=.~-]+", value)
+    return bool(is_token) and values.is_random(value)

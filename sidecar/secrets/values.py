@@ -1,0 +1,139 @@
+"""Judges one value: whether it is a placeholder, a piece of code, an ordinary word, or could be a credential."""
+
+import re
+
+# One word, so that it is valid wherever a value was: in a string, a comment, a URL or a shell's assignment.
+MASK = "REDACTED_BY_SIDECAR"
+
+_PLACEHOLDER = re.compile(
+    r"^(?:\$\{|\$\(|\{\{|<%|\{?#\{|%\(|\.{1,2}/|~/|\w+://|(?:arn|vault|env|file|op|ssm):)|"
+    r"^(?:\$[a-z_][\w.:]*|%\w+%?|[:@][a-z_]+|[<\[({].*[>\])}]|<[a-z_-]+|\[[a-z_-]+|\{[a-z_.]+)$|"
+    r"<[a-z][\w -]*>|\{[\w. ]*(?:![rs])?\}|\[\^?[^\]]{0,40}(?:a-z|A-Z|0-9)|^\w+\?$|"
+    r"\$\{|\{\{|…|\.\.\.|\*\*\*|•••|xxxx|example|change_?-?(?:me|this|it)|placeholder|"
+    r"redacted|^(?:your|replace|insert)[a-z_-]{2}|"
+    r"(?<![a-z0-9])(?:your|dummy|fake|sample|todo|tbd|here|replace|insert|xxx)(?![a-z0-9])",
+    re.IGNORECASE,
+)
+# `$` and then a mix of cases and digits is a password, not a variable.
+_DOLLAR_FIRST = re.compile(r"\$(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z])\w+")
+_NOT_A_SECRET = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T_ ][\d:.,]+(?:Z|[+-][\d:]+)?)?|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d(?::\d\d)?|"  # a time
+    r"v?\d+(?:\.\d+){1,3}(?:[-+][a-z][\w.]*)?|[\^~>=<]+\d[\d.x]*|"  # a version, or an address
+    r"\d{1,4}\+?(?:[-\u2013.]+\d{1,4})?(?:-?(?:char|bit|byte|digit|day|hour|min|sec|week|month|year|word)[a-z-]*)?|"
+    r"\d{1,3}(?:-[a-z]{3,})+|[a-z]{3,}(?:[-/][a-z]+)*-\d{1,3}(?:-[a-z]+)+|"  # a measure
+    r"(?-i:[A-Z]{2,10}-\d{1,6})|#\d+|CVE-[\d-]+|"  # a ticket
+    r"[\w.+-]+@[a-z][a-z-]+(?:\.[a-z-]+)*\.(?:com|org|net|io|dev|[a-z]{2})|"
+    r"[\w./-]+\.(?:txt|json|ya?ml|toml|env|pem|key|crt|p12|md|py|[jt]s|conf|ini|kdbx|gpg|age|enc|html)|"
+    r"(?:(?:sha|md|aes|rsa|hs|rs|es|ps|base|utf|u?int|float|pkcs|x|ed|oauth|argon|pbkdf|rfc|tls|iso|[bs]crypt|scram|hmac|"
+    r"gcm|cbc|jwt|uuid|hex|s3|k8s|1password)[-_#]?v?\d{0,5}(?:id|url|i|d)?[-_+/]?(?:[a-z]{4,}ed)?)+|"
+    r"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|[156])\$.*|"  # the hash of a password
+    r"[a-z]:\\.*|\W+",
+    re.IGNORECASE,
+)
+_PLACE = re.compile(r"/?[a-z_.-]+\d{0,2}[a-z_.-]*(?:[/#][A-Za-z_.-]*\d{0,4}[a-z_.-]*)+|/[a-z][\w.-]{0,15}")
+_CODE = re.compile(
+    r"[&*!@(]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<].*|"
+    r"[&*!@(]*[A-Za-z_$]+\d?(?:(?:\??\.|::|->|\|)[A-Za-z_$][\w$]*)+[!?]?"
+)
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
+_PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+# Words joined as in a name, with a number at most here and there: `hashed_value`, `OAuth2Bearer`, `db-password-v2`.
+_NAME = re.compile(r"[_$]{0,2}[A-Za-z][A-Za-z0-9]*(?:[_.-]+[A-Za-z0-9]+)*_{0,2}")
+_ABOUT_CREDENTIALS = re.compile(r"passw|secret|token|key|hash|cred|auth|pwd|bytes|array|string|buffer", re.IGNORECASE)
+_STOCK_WORDS = """
+    password passwort passwd passphrase pass pwd pw word phrase secret token key api access refresh auth client app
+    user username name login admin root guest test testing demo dev local default db database my our the a an is this
+    some any new old other another very super top ultra really so not no strong secure safe long random plain text
+    foo bar baz qux abc def xyz qwerty asdf hello world value string sql mysql postgres redis mongo rabbit jwt session
+    cookie shh keyboard cat good bad wrong invalid valid correct current proxy id code shared private signing consumer
+    bearer of me it goes first second one two tiger sekrit little cool awesome
+"""
+_STOCK = re.compile("(?:" + "|".join(sorted(_STOCK_WORDS.split(), key=len, reverse=True)) + ")++|s*h{3,}(?:ared)?\\w*")
+_COUNTING = re.compile(r"\d?|0?1?23(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|456|789")
+_LOOKALIKES = str.maketrans("0134$@", "oieasa")
+_DESCRIPTIVE = re.compile(
+    r"\w+(?:ed|ly|[ai]ble|ory|ary|ive|ous|ing|al|[ts]ions?|ment|less|[ae]nt|[ae]nce|ity|ic|ful|ten|wise|where|thing)|"
+    r"(?:un|non|auto|pre)\w+|"
+    r"string|boolean|number|integer|object|buffer|varchar|bytes|false|hidden|blank|empty|absent|unset|never|always|"
+    r"obsolete|complex|simple|separate|whatever|ditto|below|above|keychain|keyring|keystore|keepass\w*|lastpass|"
+    r"bitwarden|dashlane|doppler|vault|prompt|stdin|plaintext|cleartext|ciphertext|insecure|overdue|withheld|"
+    r"minimum|maximum|redacted|disable|require|rotate|enabled?|forbidden|chosen|stolen|broken|frozen|nothing|"
+    r"erforderlich|unbekannt|obligatoire|obligatorio",
+    re.IGNORECASE,
+)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it stands for a value, or is a thing of another kind: a date, a version, an algorithm, a file."""
+    if _DOLLAR_FIRST.fullmatch(value):
+        return False
+    if _PLACEHOLDER.search(value) or len(set(value.lower())) == 1:
+        return True
+    if is_random(value) or len(value) > 200:
+        return False
+    return bool(_NOT_A_SECRET.fullmatch(value) or _PLACE.fullmatch(value) or _is_variable(value))
+
+
+def is_stock(value: str, *, numbered: bool) -> bool:
+    """Whether manuals print it: `mysecretpassword`, `keyboard cat` and, if `numbered`, `password123`."""
+    value = value.replace("p@ss", "pass")
+    if len(value) > 60 or not re.fullmatch(r"[A-Za-z0-9 _.-]+", value):
+        return False
+    numbers = re.findall(r"\d+", value)
+    is_contrived = numbers and value != value.lower() and value != value.upper()
+    if is_contrived or (numbers and not (numbered and all(map(_COUNTING.fullmatch, numbers)))):
+        return False
+    words = re.findall("[a-z]+", value.lower())
+    return all(map(_STOCK.fullmatch, words))
+
+
+def is_toy(value: str) -> bool:
+    """Whether it is too simple for a system that has any rule for passwords: `letmein`, `not_bacon`, `rapunz3l`."""
+    if "12345678" in value:
+        return True
+    if not re.search(r"\d", value):
+        return not is_random(value) and not re.search(r"[a-z].*[A-Z].*[!@#$%^&*]|[A-Z].*[!@#$%^&*].", value)
+    if value != value.lower():
+        return False
+    has_a_number = not all(map(_COUNTING.fullmatch, re.findall(r"\d+", value)))
+    is_about_itself = is_stock(value.translate(_LOOKALIKES), numbered=True) or is_about_credentials(value)
+    return (is_about_itself and not is_random(value.replace("0", "o"))) or not (has_a_number or is_random(value))
+
+
+def is_expression(value: str) -> bool:
+    """A call, an index, a type or an attribute."""
+    return _CODE.fullmatch(value) is not None and not (is_random(value) and "(" not in value and "[" not in value)
+
+
+def is_name(value: str) -> bool:
+    """Whether it is two or more words, joined as a programmer joins them."""
+    if not _NAME.fullmatch(value) or is_random(value):
+        return False
+    pieces = _PIECES.findall(value)
+    numbers = [piece for piece in pieces if piece.isdigit()]
+    if not numbers:
+        return len(pieces) > 1
+    is_plain = len(numbers) == 1 and (len(numbers[0]) == 1 or numbers[0] in ("16", "32", "64", "256", "512"))
+    return is_plain and len(pieces) > 2 and ("_" in value or is_about_credentials(value))
+
+
+def is_about_credentials(value: str) -> bool:
+    return _ABOUT_CREDENTIALS.search(value) is not None
+
+
+def is_descriptive(word: str) -> bool:
+    """Whether a plain word says something about a password, as `mandatory` does."""
+    return _DESCRIPTIVE.fullmatch(word) is not None
+
+
+def is_random(value: str) -> bool:
+    """Whether letters of both cases and digits take turns as they do in a generated key, and never do in words."""
+    if len(value) < 12 or " " in value:
+        return False
+    pieces = _PIECES.findall(value[:200])
+    short = sum(len(piece) <= 2 or piece.isdigit() for piece in pieces)
+    return short >= 5 and 2 * short >= len(pieces)
+
+
+def _is_variable(value: str) -> bool:
+    return _VARIABLE.fullmatch(value) is not None and not re.search(r"\d{3}", value)
