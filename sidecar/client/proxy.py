@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from sidecar.client.conversation import Conversation, Message, answers_replay, is_request, refusal
 from sidecar.client.link import Link, encode
-from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.client.sizes import check_message_size
+from sidecar.errors import SidecarError
 
 _LAST_ANSWERS_SECONDS = 10
 _LONGEST_RETRY_SECONDS = 30
@@ -42,7 +43,7 @@ class Proxy:
         with self._link_lock:
             try:
                 link = self._connected()
-                _check_size(line, link.welcome["message_bytes"])
+                check_message_size(line, link.welcome["message_bytes"])
             except SidecarError as error:
                 self._refuse([message] if is_request(message) else [], error)
                 return
@@ -110,8 +111,3 @@ def _parse(line: bytes) -> Message:
     except (ValueError, RecursionError):
         return {}
     return message if isinstance(message, dict) else {}
-
-
-def _check_size(line: bytes, limit: int) -> None:
-    if len(line) > limit:
-        raise InvalidRequest(f"The message has {len(line):,} bytes, over limits.message_bytes ({limit:,}); send less.")

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidecar.client.link import encode, release
+from sidecar.client.sizes import MOST_GROWTH
 from sidecar.daemon.control import Command, serve_command
 from sidecar.daemon.greeting import Greeting
 from sidecar.daemon.listener import Listener
@@ -18,6 +19,7 @@ from sidecar.tools.tool import Caller
 
 _log = logging.getLogger(__name__)
 
+_AROUND_A_NOTE = 64 * 1024
 _GREETING_SECONDS = 10
 
 
@@ -32,7 +34,8 @@ class Connections:
         self._message_bytes = settings.limits.message_bytes
         self._tasks: set[asyncio.Task[None]] = set()
         self._is_closing = False
-        self.listener = Listener(core.location, settings.daemon.transport, self._message_bytes, self._accept)
+        line_bytes = MOST_GROWTH * max(self._message_bytes, settings.limits.note_bytes + _AROUND_A_NOTE)
+        self.listener = Listener(core.location, settings.daemon.transport, line_bytes, self._accept)
         self.editors = 0
 
     async def close(self) -> None:

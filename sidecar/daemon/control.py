@@ -17,6 +17,8 @@ from sidecar.errors import InvalidRequest, SidecarError
 
 _log = logging.getLogger(__name__)
 
+_TOO_LARGE = "The command is over both limits.note_bytes and limits.message_bytes; send less."
+
 
 @dataclass(frozen=True)
 class Order:
@@ -65,7 +67,7 @@ async def serve_command(
     try:
         line = await reader.readline()
     except ValueError:
-        send(error=InvalidRequest.code, message="The command is larger than limits.message_bytes; send less.")
+        send(error=InvalidRequest.code, message=_TOO_LARGE)
         return
     if not line:
         return

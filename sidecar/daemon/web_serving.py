@@ -80,7 +80,7 @@ async def serve(
     port = await _first_free(addresses)
     async with aclosing(port):
         site = Site(http.public_url or port.local_url, port.local_url, Door(access.sign_in, limits))
-        mcp = McpEndpoint(catalog, core.location.main, site, _Bearers(access, oauth, site))
+        mcp = McpEndpoint(catalog, core.location.main, site, _Bearers(access, oauth, site), limits)
         routes = [*own_routes(mcp, is_well), *oauth.routes(site), *pages.routes(site)]
         async with mcp.running():
             await port.serve(guarded(routes, site, http, limits), http.trusted_proxies if http.public_url else ())

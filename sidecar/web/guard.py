@@ -12,6 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sidecar.client.sizes import MOST_GROWTH
 from sidecar.config.http import HttpSettings, is_loopback
 from sidecar.config.settings import LimitSettings
 from sidecar.errors import Forbidden, SidecarError
@@ -23,8 +24,6 @@ from sidecar.web.site import Site
 _log = logging.getLogger(__name__)
 
 _SMALL_BODY = 64 * 1024
-# A form spells a byte as three, and a line's end as six; the note's own limit is checked once it is decoded.
-_FORM_GROWTH = 4
 
 
 class Guard:
@@ -77,10 +76,11 @@ class Guard:
             self._site.door.admit(request)
 
     def _body_limit(self, path: str) -> tuple[int, str]:
+        """What text within a limit may grow to on its way. The limit itself is checked once it is decoded."""
         if path == MCP_PATH:
-            return self._limits().message_bytes, "`limits.message_bytes`"
+            return MOST_GROWTH * self._limits().message_bytes, "a message that holds `limits.message_bytes`"
         if _is_a_page(path):
-            return _FORM_GROWTH * self._limits().note_bytes + _SMALL_BODY, "a form that holds `limits.note_bytes`"
+            return MOST_GROWTH * self._limits().note_bytes + _SMALL_BODY, "a form that holds `limits.note_bytes`"
         return _SMALL_BODY, "the most that this address takes"
 
 

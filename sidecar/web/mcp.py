@@ -19,26 +19,31 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from sidecar.access.actors import Actor
+from sidecar.client.sizes import check_message_size
+from sidecar.config.settings import LimitSettings
 from sidecar.errors import Unauthorized
 from sidecar.tools.catalog import Catalog
 from sidecar.tools.server import SESSION_KEY, McpServer
 from sidecar.tools.session import Session
 from sidecar.tools.tool import Caller
 from sidecar.web.mcp_sessions import McpSessions
-from sidecar.web.refusals import MCP_PATH, refusal
+from sidecar.web.refusals import MCP_PATH, TooLarge, refusal
 from sidecar.web.site import Site
 
 # Gives the actor of a request's bearer token, or raises `Unauthorized`.
 Authenticate = Callable[[Request, str], Awaitable[Actor]]
 
-# The guard has applied `limits.message_bytes` by now.
+# `limits.message_bytes` is applied before the SDK sees a request.
 _NO_LIMIT = 2**62
 
 
 class McpEndpoint:
     """An ASGI app, good within `running`. Its callers see the worktree `root`."""
 
-    def __init__(self, catalog: Catalog, root: Path, site: Site, authenticate: Authenticate) -> None:
+    def __init__(
+        self, catalog: Catalog, root: Path, site: Site, authenticate: Authenticate, limits: Callable[[], LimitSettings]
+    ) -> None:
+        self._limits = limits
         self._catalog = catalog
         self._root = root
         self._site = site
@@ -62,12 +67,14 @@ class McpEndpoint:
         except Unauthorized as error:
             await self._challenge(request, error, send)
             return
+        body = await request.body()
+        if len(body) > (limit := self._limits().message_bytes):
+            await asyncio.to_thread(check_message_size, body, limit, TooLarge)
         if key := request.headers.get(MCP_SESSION_ID_HEADER):
-            await self.sessions.find(key, actor).handle_request(scope, _replaying(await request.body(), receive), send)
+            await self.sessions.find(key, actor).handle_request(scope, _replaying(body, receive), send)
             return
         asked = ",".join(request.query_params.getlist("toolsets")).replace(",", " ").split()
         session_for = partial(self._session, actor, self._catalog.toolsets(asked))
-        body = await request.body()
         is_stateless = request.headers.get(MCP_PROTOCOL_VERSION_HEADER) in MODERN_PROTOCOL_VERSIONS
         if request.method == "POST" and not is_stateless and _initializes(body):
             await self.sessions.initialize(actor, session_for, scope, _replaying(body, receive), send)
