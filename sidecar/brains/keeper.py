@@ -7,7 +7,7 @@ what events have missed runs on a thread of its own, so that no save or search w
 import logging
 import threading
 import time
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 
 from sidecar.brains.coverage import Coverage
@@ -42,7 +42,7 @@ class Keeper:
         self._asking = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
         self._inspector: threading.Thread | None = None
-        self._catching_up = threading.Lock()
+        self._catching_up = ThreadPoolExecutor(1, "catch-up")
         # Held from seeing a folder's news to having taken them in, since each piece of news is told only once.
         self._looking = threading.Lock()
         self._rules_stamp: object = None
@@ -80,16 +80,21 @@ class Keeper:
             self._answer([done])
         return done
 
-    def catch_up(self) -> None:
-        """Takes in every change that is on disk by now, without waiting for its event."""
-        with self._catching_up:
-            with self._looking:
-                if self.worktree.stop.is_set():
-                    return
-                paths, folders = self._coverage.doubts()
-                is_settled = not self._owes_a_rescan and self._follower.look_in(folders, paths)
-            if not is_settled:
-                self.rescan().result()
+    def catch_up(self) -> Future[None]:
+        """Takes in every change that is on disk by now, without waiting for its event.
+
+        That can take as long as a rescan, so callers take turns on a thread of this worktree's own.
+        """
+        return self._catching_up.submit(self._catch_up)
+
+    def _catch_up(self) -> None:
+        with self._looking:
+            if self.worktree.stop.is_set():
+                return
+            paths, folders = self._coverage.doubts()
+            is_settled = not self._owes_a_rescan and self._follower.look_in(folders, paths)
+        if not is_settled:
+            self.rescan().result()
 
     def _run(self) -> None:
         while not self.worktree.stop.is_set():

@@ -1,12 +1,14 @@
 """The brains of one repository, across its worktrees: the one door for the MCP tools and the CLI.
 
-It lives on the event loop and sends everything that touches the disk to a thread. No read waits for the model.
+It lives on the event loop and sends everything that touches the disk to a thread. No read waits for the model,
+and a read of a brain has threads that nothing else can use up.
 """
 
 import asyncio
 import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +33,7 @@ from sidecar.store.index import Index
 
 # How long a read waits for the first scan before it answers without all importers.
 _FIRST_SCAN_SECONDS = 20
+_READ_THREADS = 4
 
 Listener = Callable[[Path, Collection[str]], None]
 
@@ -50,6 +53,7 @@ class Brains:
         self._starting: set[asyncio.Task[None]] = set()
         self._is_closed = False
         self._opening = asyncio.Lock()
+        self._reads = ThreadPoolExecutor(_READ_THREADS, "brains")
         self._may_scan = threading.Event()
         self._may_scan.set()
         self.listeners: list[Listener] = []
@@ -147,7 +151,7 @@ class Brains:
         await self.first_scan(root)
         keeper = await self._keeper(root)
         if keeper.worktree.scanned.is_set():
-            await asyncio.to_thread(keeper.catch_up)
+            await asyncio.wrap_future(keeper.catch_up())
         return keeper.worktree
 
     async def look_up(self, root: Path, given: str) -> Found:
@@ -156,7 +160,7 @@ class Brains:
         worktree = await self.worktree(self._owner(root, real))
         path = lookup.relative_path(worktree.root, given if worktree.root == root else str(real))
         await (self.current if os.path.isdir(real) else self.first_scan)(worktree.root)
-        found = await asyncio.to_thread(lookup.look_up, worktree, path)
+        found = await self._loop.run_in_executor(self._reads, lookup.look_up, worktree, path)
         if isinstance(found, Brain) and not found.entry.current:
             self._scheduler.want(worktree, found.entry.path)
         return Found(found, worktree.scanned.is_set())
@@ -214,7 +218,7 @@ class Brains:
 
     async def packager_hints(self, root: Path) -> list[str]:
         worktree = await self.worktree(root)
-        files = worktree.ledger.paths()
+        files = await asyncio.to_thread(worktree.ledger.paths)
         hints = await asyncio.to_thread(packager_hints, root, files, self._settings.brains)
         return await asyncio.to_thread(git_hints, worktree.checkout) + hints
 
@@ -234,7 +238,7 @@ class Brains:
                 if self._is_closed:
                     raise DaemonUnavailable("The daemon is stopping; run `sidecar up`.")
                 if root not in self._keepers:
-                    keeper = Keeper(await asyncio.to_thread(self._open, root))
+                    keeper = Keeper(await self._loop.run_in_executor(self._reads, self._open, root))
                     self._keepers[root] = keeper
                     self._scheduler.add(keeper.worktree)
                     keeper.rescan((self._settings, self.is_set_up))

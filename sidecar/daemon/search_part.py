@@ -1,6 +1,5 @@
 """Plugs code search and the repository map into the daemon."""
 
-import asyncio
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -23,7 +22,7 @@ class SearchPart(Part):
         await self.search.run()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._index.close)
+        await self.search.close()
 
     def tools(self) -> Iterator[Tool[Any]]:
         return search_tools(self.search)

@@ -2,14 +2,15 @@
 
 It lives on the event loop. The index follows the brains in small steps in the background, and a search first takes in
 whatever is left, so it never depends on that work having been done. With no change there is no work and no write.
+The index and the map have a thread each, on which their callers take turns, so no number of them holds up other work.
 """
 
 import asyncio
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -60,13 +61,17 @@ class Search:
         self._brains = brains
         self._index = index
         self._corpora: dict[Path, Corpus] = {}
-        self._lock = threading.Lock()
+        self._index_thread = ThreadPoolExecutor(1, "search")
+        self._map_thread = ThreadPoolExecutor(1, "map")
         self._changed = asyncio.Event()
 
     async def search(self, root: Path, text: str, path: str = "", limit: int = DEFAULT_HITS) -> Results:
         query = read_query(text)
         corpus = self._corpus(await self._brains.current(root))
-        results = await self._in_turn(lambda: self._search(corpus, query, _prefix(corpus.worktree, path), limit))
+        deadline = time.monotonic() + _WAIT_SECONDS
+        results = await self._in_turn(
+            lambda: self._search(corpus, query, _prefix(corpus.worktree, path), limit, deadline)
+        )
         if results.incomplete:
             self._changed.set()
         return results
@@ -75,7 +80,9 @@ class Search:
         """`focus` is a file, a folder, or anything that can be searched for."""
         worktree = await self._brains.current(root)
         around = await self._focus(worktree, focus) if focus.strip() else None
-        return await asyncio.to_thread(draw, worktree.ledger, around, max_tokens, complete=worktree.scanned.is_set())
+        return await self._for_map(
+            lambda: draw(worktree.ledger, around, max_tokens, complete=worktree.scanned.is_set())
+        )
 
     def indexed(self, root: Path) -> int:
         """How many of the worktree's files were in the index at the last look."""
@@ -95,6 +102,11 @@ class Search:
                     _log.exception("Unexpected failure while indexing for search")
         finally:
             self._brains.listeners.remove(self._note_change)
+
+    async def close(self) -> None:
+        await self._in_turn(self._index.close)
+        self._index_thread.shutdown(wait=False)
+        self._map_thread.shutdown(wait=False)
 
     def _note_change(self, _root: Path, _paths: Collection[str]) -> None:
         self._changed.set()
@@ -127,14 +139,12 @@ class Search:
         return self._corpora[worktree.root]
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
-        def locked() -> T:
-            with self._lock:
-                return work()
+        return await asyncio.wrap_future(self._index_thread.submit(work))
 
-        return await asyncio.to_thread(locked)
+    async def _for_map(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._map_thread.submit(work))
 
-    def _search(self, corpus: Corpus, query: Query, prefix: str, limit: int) -> Results:
-        deadline = time.monotonic() + _WAIT_SECONDS
+    def _search(self, corpus: Corpus, query: Query, prefix: str, limit: int, deadline: float) -> Results:
         for _ in range(2):  # Corruption may show only as the index is read.
             corpus.review()
             while corpus.waiting and not corpus.is_void and time.monotonic() < deadline:
@@ -184,7 +194,7 @@ class Search:
 
     async def _focus(self, worktree: Worktree, given: str) -> Focus:
         label = one_line(given)
-        if files := await asyncio.to_thread(_files_at, worktree, label):
+        if files := await self._for_map(partial(_files_at, worktree, label)):
             return Focus(label, files, {})
         hits = (await self.search(worktree.root, label, limit=_FOCUS_HITS)).hits
         if not hits:
