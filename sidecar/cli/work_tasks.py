@@ -14,7 +14,7 @@ from sidecar.work.values import Status
 
 app = typer.Typer(help="File tasks for agents, watch them, and review the work.", no_args_is_help=True)
 
-_ONLY_IF = "Decide only if the task is still at this version, which `tasks show` gives."
+_ONLY_IF = "Decide only if the task is still at this version. Default: the one that `tasks show` last gave."
 Version = Annotated[int | None, typer.Option("--if-version", min=1, metavar="N", help=_ONLY_IF)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sidecar.access.actors import Actor, Permission
 from sidecar.access.audit import Audit, Event
+from sidecar.access.versions import refuse_if_changed, version_of
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.knowledge.anchors import Anchors
 from sidecar.knowledge.committing import Edit
@@ -105,10 +106,13 @@ class Writing:
 
         return await self._change(Deed(actor, "note.delete", message, root), given, rewrite, expected)
 
-    async def revert(self, actor: Actor, root: Path, given: str, commit: str | None = None) -> Written:
+    async def revert(
+        self, actor: Actor, root: Path, given: str, commit: str | None = None, expected: str | None = None
+    ) -> Written:
         """A new commit gives the note the bytes that it had at `commit`, or before its last change."""
 
         def rewrite(library: Library, path: str, _: bytes | None) -> bytes:
+            _check_unchanged(library, path, expected)
             if commit is None:
                 blob = self._reading.blob_before_last_change(library, actor, path)
             else:
@@ -121,7 +125,9 @@ class Writing:
         message = f"Revert to {commit[:12]}" if commit else "Revert the last change"
         return await self._change(Deed(actor, "note.revert", message, root), given, rewrite, commit)
 
-    async def move(self, actor: Actor, root: Path, given: str, new_given: str, message: str) -> Written:
+    async def move(
+        self, actor: Actor, root: Path, given: str, new_given: str, message: str, expected: str | None = None
+    ) -> Written:
         def job(library: Library) -> Written:
             paths = [
                 self._guards.note(library, actor, Permission.WRITE, each, "note.move") for each in (given, new_given)
@@ -130,6 +136,7 @@ class Writing:
 
             def plan() -> list[Edit]:
                 data = library.current(source)
+                _check_unchanged(library, source, expected)
                 if data is None:
                     raise missing(library, source)
                 if library.current(target) is not None:
@@ -141,7 +148,20 @@ class Writing:
 
         return await self._desk.run(job)
 
-    async def confirm(self, actor: Actor, root: Path, given: str) -> list[str]:
+    async def cited_version(self, actor: Actor, root: Path, given: str) -> str:
+        """The version of a note together with the code that it cites, for `confirm`."""
+
+        def job(library: Library) -> str:
+            entry = library.committed.entries.get(
+                self._guards.note(library, actor, Permission.READ, given, "note.read")
+            )
+            return version_of(entry and self._anchors.afresh(root, [entry]).rows)
+
+        return await self._desk.run(job)
+
+    async def confirm(
+        self, actor: Actor, root: Path, given: str, expected: str | None = None, seen: str | None = None
+    ) -> list[str]:
         """Ties an unchanged note to the code as it is now, and gives the citations that were outdated."""
 
         def job(library: Library) -> list[str]:
@@ -149,8 +169,10 @@ class Writing:
             library.take_in([path])
             if path not in library.committed.entries:
                 raise missing(library, path)
+            _check_unchanged(library, path, expected)
             outdated = self._anchors.outdated(root, [path]).get(path, [])
             renewal = self._anchors.afresh(root, [library.committed.entries[path]])
+            refuse_if_changed("The code that the note cites", seen, version_of(renewal.rows))
             with self._state.writing() as connection:
                 renewal.apply(connection)
                 self._audit.record(connection, Event(actor, "note.confirm", path, space_of(path), {"was": outdated}))

@@ -9,7 +9,7 @@ from sidecar.access.actors import Permission
 from sidecar.tools import tasks_arguments as given
 from sidecar.tools.knowledge_answers import as_json
 from sidecar.tools.paging import position_of
-from sidecar.tools.tasks_paging import list_page, task_page
+from sidecar.tools.tasks_paging import list_page, shown_on_page, task_page
 from sidecar.tools.tool import A, Call, Caller, Tool
 from sidecar.work.answers import step_answer, task_in_full, task_summary, term
 from sidecar.work.board import Wanted
@@ -46,7 +46,7 @@ def task_tools(work: Work) -> Iterator[Tool[Any]]:
     yield work_tool("list_tasks", "Lists tasks by priority, then age.", given.ListTasks, on.listed)
     runnable = partial(on.listed, runnable=True)
     yield work_tool("list_runnable_tasks", "Lists tasks that can be claimed now.", given.ListTasks, runnable)
-    yield work_tool("get_task", "A task with its history.", given.GetTask, on.get)
+    yield work_tool("get_task", "A task with its history and version.", given.GetTask, on.get)
     yield work_tool(
         "update_task",
         "Changes or annotates a task.",
@@ -58,7 +58,8 @@ def task_tools(work: Work) -> Iterator[Tool[Any]]:
     yield from _working_tools(on)
     review = "Judges finished work. Reject with rework to have it redone."
     yield work_tool("review_task", review, given.ReviewTask, on.review, Permission.REVIEW)
-    yield work_tool("approve_task", "Lets a task begin.", given.Decide, on.approve, Permission.APPROVE)
+    approve = "Lets a task begin, unless it has changed since `version`, by default the one that you last read."
+    yield work_tool("approve_task", approve, given.Decide, on.approve, Permission.APPROVE)
     yield work_tool("reject_task", "Refuses approval.", given.Decide, on.reject, Permission.APPROVE, destructive=True)
 
 
@@ -79,6 +80,7 @@ def _working_tools(on: "_Handlers") -> Iterator[Tool[Any]]:
 class _Handlers:
     def __init__(self, work: Work) -> None:
         self._work = work
+        self._reads = work.deciding.reads
 
     def create(self, caller: Caller, asked: given.CreateTask) -> str:
         draft = Draft(**asked.model_dump(exclude={"status"}, exclude_none=True))
@@ -89,11 +91,15 @@ class _Handlers:
         wanted = Wanted(asked.space, [asked.status] if asked.status else [], asked.type, runnable)
         found = self._work.board.listed(caller.actor, wanted, asked.limit + 1, start)
         now = self._work.now()
-        return list_page("tasks", [task_summary(task, caller.actor, now) for task in found], start, asked.limit)
+        summaries = [task_summary(task, caller.actor, now) for task in found]
+        self._reads.listed(caller.actor, found[: shown_on_page(summaries, asked.limit)])
+        return list_page("tasks", summaries, start, asked.limit)
 
     def get(self, caller: Caller, asked: given.GetTask) -> str:
         start = position_of(asked.cursor)
         task, steps = self._work.board.get(caller.actor, asked.task_id)
+        if not start:
+            self._reads.read(caller.actor, task)
         history = tuple(map(step_answer, steps))
         return as_json(task_page(task_in_full(task, caller.actor, self._work.now()) | {"history": history}, start))
 
@@ -106,6 +112,7 @@ class _Handlers:
     def claim(self, caller: Caller, asked: given.ClaimTask) -> str:
         """The task comes along, which spares the one who took the next task a call to learn what it is."""
         claimed = self._work.working.claim(caller.actor, asked.task_id or None, asked.space, asked.lease_seconds)
+        self._reads.answered(caller.actor, claimed.task)
         first = {"task_id": claimed.task.id, "claim_token": claimed.token}
         return as_json(task_page(first | task_in_full(claimed.task, caller.actor, self._work.now())))
 
@@ -125,17 +132,18 @@ class _Handlers:
         return self._task(caller, task)
 
     def review(self, caller: Caller, asked: given.ReviewTask) -> str:
-        accept = asked.decision == "accept"
-        task = self._work.deciding.review(
-            caller.actor, asked.task_id, accept=accept, rework=bool(asked.rework), note=asked.note or ""
-        )
+        review = partial(self._work.deciding.review, accept=asked.decision == "accept", rework=bool(asked.rework))
+        task = review(caller.actor, asked.task_id, note=asked.note or "", version=asked.version)
         return self._task(caller, task)
 
     def approve(self, caller: Caller, asked: given.Decide) -> str:
-        return self._task(caller, self._work.deciding.approve(caller.actor, asked.task_id, asked.note or ""))
+        task = self._work.deciding.approve(caller.actor, asked.task_id, asked.note or "", asked.version)
+        return self._task(caller, task)
 
     def reject(self, caller: Caller, asked: given.Decide) -> str:
-        return self._task(caller, self._work.deciding.reject(caller.actor, asked.task_id, asked.note or ""))
+        task = self._work.deciding.reject(caller.actor, asked.task_id, asked.note or "", asked.version)
+        return self._task(caller, task)
 
     def _task(self, caller: Caller, task: Task) -> str:
+        self._reads.answered(caller.actor, task)
         return as_json(task_page(task_in_full(task, caller.actor, self._work.now())))

@@ -53,9 +53,11 @@ class GetTask(OfTask):
 
 class Decide(OfTask):
     note: str | None = None
+    version: int | None = None
 
 
-class UpdateTask(Decide):
+class UpdateTask(OfTask):
+    note: str | None = None
     status: Annotated[Literal["OPEN", "READY", "BLOCKED", "CANCELLED"] | None, _CAPITALS] = None
     priority: Annotated[Priority | None, _CAPITALS] = None
     dependencies: Words | None = None

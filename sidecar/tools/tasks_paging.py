@@ -15,9 +15,14 @@ _SLACK_BYTES = 4
 
 def list_page(name: str, items: Sequence[Answer], start: int, limit: int) -> str:
     """`items` begin at `start`. One more than `limit` shows that others follow."""
-    count = _fitting(items[:limit], PAGE_BYTES)
+    count = shown_on_page(items, limit)
     more = {"next_cursor": str(start + count)} if count < len(items) else {}
     return as_json({name: items[:count], **more})
+
+
+def shown_on_page(items: Sequence[Answer], limit: int) -> int:
+    """How many of `items` a `list_page` holds."""
+    return _fitting(items[:limit], PAGE_BYTES)
 
 
 def task_page(task: Answer, start: int = 0) -> Answer:

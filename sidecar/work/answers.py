@@ -8,7 +8,7 @@ from sidecar.access.audit import moment
 from sidecar.text import clip, one_line
 from sidecar.work.claim_rows import Claim
 from sidecar.work.leases import Lease
-from sidecar.work.values import Status, Step, Task
+from sidecar.work.values import UNDECIDED, Status, Step, Task
 
 Answer = dict[str, Any]
 
@@ -29,6 +29,7 @@ def task_summary(task: Task, reader: Actor, now: float) -> Answer:
         "created_at": moment(task.created_at),
     }
     optional = {
+        "version": task.status in UNDECIDED and task.version,
         "type": task.type,
         "dependencies": task.dependencies,
         "waiting_for": task.waiting_for,
@@ -44,6 +45,7 @@ def task_summary(task: Task, reader: Actor, now: float) -> Answer:
 def task_in_full(task: Task, reader: Actor, now: float) -> Answer:
     was_worked_on = task.lease is not None and task.lease.ended_as in ("complete", "fail")
     return task_summary(task, reader, now) | {
+        "version": task.version,
         "type": task.type,
         "dependencies": task.dependencies,
         "runnable": task.is_runnable,

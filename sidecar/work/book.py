@@ -19,12 +19,16 @@ from sidecar.store.state.work_tables import task_history, tasks
 from sidecar.work import lifecycle, task_rows
 from sidecar.work.desk import SIDECAR, Desk, Turn
 from sidecar.work.lifecycle import TRANSITIONS, Move
+from sidecar.work.reads import Seen
 from sidecar.work.texts import task_id_in
-from sidecar.work.values import UNFINISHED, Status, Task
+from sidecar.work.values import UNFINISHED, Status, Step, Task
 
 VERSION = select(func.count()).where(task_history.c.task == tasks.c.id).scalar_subquery()
 
 _EXPIRED = select(tasks).where(tasks.c.ended_as.is_(None), tasks.c.lease_until <= bindparam("now"))
+_VERSIONS = select(tasks.c.id, VERSION).where(tasks.c.id.in_(bindparam("ids", expanding=True)))
+_HISTORY = select(task_history).where(task_history.c.task == bindparam("task_id")).order_by(task_history.c.number)
+_IDS_A_QUERY = 500
 _LOOSER_THAN = {Mode.REVIEW: ~tasks.c.needs_review, Mode.APPROVAL: tasks.c.mode != Mode.APPROVAL}
 
 
@@ -81,8 +85,22 @@ class TaskBook:
         task = self.load(turn.connection, actor, task_id, f"task.{move}")
         self.require(actor, task, move)
         if version is not None:
-            _refuse_if_changed(turn.connection, task, version)
+            self.refuse_if_changed(turn, task, Seen(version, version))
         return task
+
+    def refuse_if_changed(self, turn: Turn, task: Task, seen: Seen) -> None:
+        moves = [step.move for step in self.history(turn.connection, task)]
+        if not seen.holds_after(moves):
+            raise Conflict(
+                f"{task.id} is {task.status} at version {len(moves)}, not {seen.version}; "
+                "look at it again before you decide, with get_task or `sidecar tasks show`.",
+                status=task.status,
+            )
+
+    def history(self, connection: Connection, task: Task) -> list[Step]:
+        """Oldest first."""
+        rows = connection.execute(_HISTORY, {"task_id": task.id})
+        return [Step(row.at, row.actor, row.move, Status(row.status), row.note) for row in rows]
 
     def require(self, actor: Actor, task: Task, move: Move) -> None:
         permission = TRANSITIONS[move].permission or Permission.ADMIN
@@ -102,8 +120,12 @@ class TaskBook:
         return after
 
     def shown(self, connection: Connection, actor: Actor, found: Sequence[Task]) -> list[Task]:
-        """`found`, with the dependencies that the actor may know of."""
+        """`found`, with their versions and the dependencies that the actor may know of."""
         readable = set(self.desk.access.spaces(actor, Permission.READ_TASKS))
+        ids = [task.id for task in found]
+        batches = (ids[start : start + _IDS_A_QUERY] for start in range(0, len(ids), _IDS_A_QUERY))
+        versions = {row[0]: row[1] for batch in batches for row in connection.execute(_VERSIONS, {"ids": batch})}
+        found = [replace(task, version=versions[task.id]) for task in found]
         return task_rows.with_dependencies(connection, found, readable.__contains__)
 
     def answer(self, turn: Turn, actor: Actor, task: Task) -> Task:
@@ -116,9 +138,3 @@ class TaskBook:
             for row in turn.connection.execute(looser).all():
                 task = task_rows.task_in(row, self.desk.state.seat)
                 self.move(turn, SIDECAR, task, Move.TIGHTEN, f"tasks.minimum_mode is {minimum}.")
-
-
-def _refuse_if_changed(connection: Connection, task: Task, seen: int) -> None:
-    now = connection.execute(select(VERSION).select_from(tasks).where(tasks.c.id == task.id)).scalar_one()
-    if now != seen:
-        raise Conflict(f"{task.id} is {task.status} at version {now}, not {seen}; look at it again before you decide.")

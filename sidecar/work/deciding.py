@@ -1,6 +1,7 @@
 """Approval before the work and review after it. Repeating a decision changes nothing; reversing one is refused.
 
-A decision that names a version holds only if the task is still at it, which is checked in its own transaction.
+A decision holds only for the version that it names, or else for what its connection last saw of the task, which is
+checked in its own transaction. From a connection that has seen nothing of the task, it is about the task as it stands.
 """
 
 from dataclasses import replace
@@ -15,6 +16,7 @@ from sidecar.work import lifecycle, task_rows
 from sidecar.work.book import VERSION, TaskBook
 from sidecar.work.lifecycle import TRANSITIONS, Move
 from sidecar.work.planning import touched_by
+from sidecar.work.reads import PROGRESS, TaskReads
 from sidecar.work.texts import checked_text
 from sidecar.work.values import Status, Task
 
@@ -23,9 +25,10 @@ _DUE = {Status.AWAITING_REVIEW: Move.ACCEPT, Status.AWAITING_APPROVAL: Move.APPR
 
 
 class Deciding:
-    """Everything here blocks."""
+    """Everything here blocks. An edge tells `reads` of each task that it shows."""
 
     def __init__(self, book: TaskBook) -> None:
+        self.reads = TaskReads(book.desk.access)
         self._book = book
         self._desk = book.desk
 
@@ -60,10 +63,22 @@ class Deciding:
     def reject(self, actor: Actor, task_id: str, note: str = "", version: int | None = None) -> Task:
         return self._decide(actor, task_id, Move.REJECT, note, version)
 
+    def follow_own_change(self, actor: Actor, task: Task) -> None:
+        """For an edge that does not show the changed task: only what others did is news to `actor`."""
+        seen = self.reads.of(actor, task.id)
+        if seen is None:
+            return
+        with self._book.reading() as connection:
+            since = self._book.history(connection, task)[seen.version : task.version]
+        if all(step.move in PROGRESS or step.actor == self._desk.audit.name_of(actor) for step in since):
+            self.reads.answered(actor, task)
+
     def _decide(self, actor: Actor, task_id: str, move: Move, note: str, version: int | None) -> Task:
         note = checked_text(note, "note")
         with self._book.writing() as turn:
             task = self._book.load_for(turn, actor, task_id, move, version)
+            if version is None and (seen := self.reads.of(actor, task.id)):
+                self._book.refuse_if_changed(turn, task, seen)
             if move is Move.APPROVE and _would_vouch(actor, task):
                 move = Move.VOUCH
             if not _is_repeat(task, move):

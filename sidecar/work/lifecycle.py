@@ -118,12 +118,19 @@ def moved(task: Task, move: Move) -> Task:
 
 
 def overseen(task: Task, minimum: Mode) -> Task:
-    """`task` under the strictest mode that anything asks for, its own included. An approval waives no review."""
-    asked = {
-        task.mode,
-        minimum,
+    """`task` under the strictest mode that anything asks for, its own included.
+
+    An approval waives no review, and one that was given before any was needed does not count once one is.
+    """
+    asked = {task.mode, minimum, *modes_asked_by(task)}
+    mode = max(asked, key=list(Mode).index)
+    approved_by = None if mode is Mode.APPROVAL and task.mode is not mode else task.approved_by
+    return replace(task, mode=mode, needs_review=task.needs_review or Mode.REVIEW in asked, approved_by=approved_by)
+
+
+def modes_asked_by(task: Task) -> set[Mode]:
+    return {
         task.execution_mode or Mode.AUTO,
         _RISK_MODES.get(task.risk_level or Risk.LOW, Mode.AUTO),
         _CLASS_MODES[task.action_class or ActionClass.INTERNAL_READ],
     }
-    return replace(task, mode=max(asked, key=list(Mode).index), needs_review=task.needs_review or Mode.REVIEW in asked)

@@ -1,21 +1,27 @@
-"""Creating and changing tasks. No change here gets a task round its review or its approval."""
+"""Creating and changing tasks. No change here gets a task round its review or its approval.
+
+Only a reviewer undoes a reviewer's stop: making a task OPEN, BLOCKED or CANCELLED.
+"""
 
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from sidecar.access.actors import Actor, Kind, Permission
+from sidecar.access.audit import Event
+from sidecar.config.access import LocalAgents
 from sidecar.config.task_modes import Mode
-from sidecar.errors import Conflict, InvalidRequest
+from sidecar.errors import Conflict, Forbidden, InvalidRequest
 from sidecar.work import lifecycle, task_rows
 from sidecar.work.book import TaskBook
 from sidecar.work.desk import Turn
 from sidecar.work.keys import target_path
 from sidecar.work.lifecycle import DECIDED, Move
 from sidecar.work.texts import checked_draft, checked_text
-from sidecar.work.values import ENDED, Draft, Status, Task
+from sidecar.work.values import ENDED, HELD_BACK, Draft, Status, Task
 
 _EDITABLE = frozenset(each.name for each in fields(Draft)) - {"space"}
 _SETS_THE_MODE = frozenset({"execution_mode", "risk_level", "action_class"})
@@ -25,6 +31,9 @@ _STATUS_MOVES = {
     Status.BLOCKED: Move.BLOCK,
     Status.CANCELLED: Move.CANCEL,
 }
+_STOPS = frozenset({Move.SHELVE, Move.BLOCK, Move.CANCEL})
+# A task's `decision` while a reviewer's stop stands.
+_STOPPED = "stop"
 
 
 class Planning:
@@ -35,10 +44,10 @@ class Planning:
         self._desk = book.desk
 
     def create(self, actor: Actor, draft: Draft, root: Path, status: Status = Status.READY) -> Task:
-        self._desk.require_space(actor, Permission.CREATE_TASKS, draft.space, "task.create")
+        space = self._desk.require_space(actor, Permission.CREATE_TASKS, draft.space, "task.create")
         if status not in (Status.READY, Status.OPEN):
             raise InvalidRequest(f"A task cannot begin as {status}; create it READY or OPEN.")
-        draft = checked_draft(draft, self._desk.settings().limits.key_characters)
+        draft = checked_draft(replace(draft, space=space), self._desk.settings().limits.key_characters)
         path = target_path(draft.target_ref, root)
         with self._book.writing() as turn:
             task = Task(
@@ -86,10 +95,33 @@ class Planning:
 
     def _with_status(self, turn: Turn, actor: Actor, task: Task, status: Status | None, note: str) -> Task:
         moves = _moves_to(task, status) if status else []
+        is_reviewer = self._desk.access.allows(actor, Permission.REVIEW, task.space)
+        if moves and not is_reviewer and self._is_stopped_for(turn, actor, task):
+            self._desk.audit.note(Event(actor, f"task.{moves[0]}", task.id, task.space, outcome="denied"))
+            raise Forbidden(
+                f"A reviewer made {task.id} {task.status}, so only a reviewer can change that; ask in a note on it."
+            )
+        if is_reviewer and status in HELD_BACK and not moves and task.decision != _STOPPED:
+            stopped = replace(touched_by(actor, task), decision=_STOPPED)
+            task, note = self._book.move(turn, actor, task, Move.NOTE, note or f"It stays {status}.", stopped), ""
         for move in moves or ([Move.NOTE] if note else []):
             task = self._moved(turn, actor, task, move, note)
             note = ""
         return self._book.answer(turn, actor, task)
+
+    def _is_stopped_for(self, turn: Turn, actor: Actor, task: Task) -> bool:
+        """A stop with no mark, as an earlier release made them, is a reviewer's if whoever made it is one now."""
+        if task.decision == _STOPPED:
+            return True
+        history = reversed(self._book.history(turn.connection, task))
+        names = {
+            step.actor for step in takewhile(lambda step: step.status in HELD_BACK, history) if step.move in _STOPS
+        }
+        directory = self._desk.access.registry.current
+        return any(
+            principal is None or Permission.REVIEW in directory.in_space(principal, task.space, LocalAgents.READ)
+            for principal in map(directory.on_record, names - {actor.name})
+        )
 
     def _edited(self, turn: Turn, actor: Actor, task: Task, root: Path, changes: Mapping[str, Any]) -> Task:
         wanted = (
@@ -104,14 +136,13 @@ class Planning:
         lifecycle.check(task, Move.EDIT)
         old, new = set(task.dependencies), set(wanted.dependencies)
         wanted = self._linked(turn, actor, wanted, new - old, old - new)
-        wanted = replace(wanted, edited_by=self._desk.audit.name_of(actor))
+        wanted = replace(wanted, edited_by=self._desk.audit.name_of(actor), approved_by=None)
         if "target_ref" in changed:
             wanted = replace(wanted, target_path=target_path(wanted.target_ref, root))
         if changed & _SETS_THE_MODE:
             self._desk.access.require(actor, Permission.ADMIN, action="task.edit", target=task.id)
-            wanted = replace(wanted, mode=Mode.AUTO, needs_review=False)
-        if not self._desk.access.allows(actor, Permission.ADMIN):
-            wanted = replace(wanted, approved_by=None)
+        if actor.kind is Kind.OWNER:
+            wanted = _eased(task, wanted)
         task = self._book.move(turn, actor, task, Move.EDIT, f"Changed {', '.join(sorted(changed))}.", wanted)
         if task.status is Status.AWAITING_APPROVAL and task.mode is not Mode.APPROVAL:
             return self._book.move(turn, actor, task, Move.READY, "It no longer needs an approval.")
@@ -125,6 +156,10 @@ class Planning:
         wanted = touched_by(actor, task)
         if move in (Move.REOPEN, Move.OVERRULE):
             wanted = replace(wanted, approved_by=None, decision=None)
+        if move in _STOPS and self._desk.access.allows(actor, Permission.REVIEW, task.space):
+            wanted = replace(wanted, decision=_STOPPED)
+        elif move is Move.READY and task.decision == _STOPPED:
+            wanted = replace(wanted, decision=None)
         return self._book.move(turn, actor, task, move, note, wanted)
 
     def _refuse_if_in_other_hands(self, actor: Actor, task: Task, move: Move) -> None:
@@ -153,6 +188,13 @@ class Planning:
 def touched_by(actor: Actor, task: Task) -> Task:
     """An owner's word covers a task only until someone else has had a hand in it, even a teammate's owner."""
     return replace(task, owner_vouched=task.owner_vouched and actor.kind is Kind.OWNER, others_seals=())
+
+
+def _eased(before: Task, after: Task) -> Task:
+    """Frees a task of the approval or review that its risk, class or mode asked for, and no longer does."""
+    dropped = lifecycle.modes_asked_by(before) - lifecycle.modes_asked_by(after)
+    mode = Mode.AUTO if after.mode in dropped else after.mode
+    return replace(after, mode=mode, needs_review=after.needs_review and Mode.REVIEW not in dropped)
 
 
 def _moves_to(task: Task, status: Status) -> list[Move]:

@@ -25,6 +25,8 @@ class Status(StrEnum):
 
 ENDED = frozenset({Status.COMPLETED, Status.FAILED, Status.REJECTED, Status.CANCELLED})
 UNFINISHED = frozenset(Status) - ENDED
+UNDECIDED = frozenset({Status.AWAITING_APPROVAL, Status.AWAITING_REVIEW})
+HELD_BACK = frozenset({Status.OPEN, Status.BLOCKED, Status.CANCELLED})
 
 
 class TaskType(StrEnum):
@@ -93,6 +95,7 @@ class Task(Draft):
     `owner_vouched` says that the owner created or approved the task as it now stands: any update by someone else ends
     it. `feedback` is the note of the review that last sent it back, and is covered by that; `result` and `reason` are
     not. `target_path` is the file that `target_ref` names, and `lease` the latest one, live only while CLAIMED.
+    `version` is the number of lines in its history; like the dependencies, it is filled in when the task is shown.
 
     In a team, `owner_vouched` speaks of this daemon's owner alone, and `others_seals` are the like words of teammates.
     """
@@ -109,6 +112,7 @@ class Task(Draft):
     approved_by: str | None = None
     decision: str | None = None
     target_path: str | None = None
+    version: int = 0
     waiting: int = 0
     waiting_for: tuple[str, ...] = ()
     others_seals: tuple[str, ...] = ()

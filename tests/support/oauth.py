@@ -4,6 +4,8 @@ import base64
 import hashlib
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.support.pages import field_in
+
 CALLBACK = "https://app.example/callback"
 VERIFIER = "v" * 43
 CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode().rstrip("=")
@@ -18,7 +20,9 @@ def decide(person, address, decision="allow", *, code=False, **levels):
     page = person.get(address)
     assert (page.status_code, page.url.path) == (200, "/admin/consent"), page.text
     form = {f"space:{space}": level for space, level in levels.items()} | ({"code": "on"} if code else {})
-    answer = person.post(page.url, data={"csrf": person.csrf, "decision": decision, **form})
+    answer = person.post(
+        page.url, data={"csrf": person.csrf, "decision": decision, "seen": field_in(page, "seen"), **form}
+    )
     assert answer.status_code == 200, answer.text
     return answer.headers["refresh"].removeprefix("0; url=")
 

@@ -37,6 +37,7 @@ class Model:
     until: float = 0
     ended: str = ""
     decision: str = ""
+    stopped: bool = False
 
     def offer(self):
         self.status = "AWAITING_APPROVAL" if self.mode == "APPROVAL" and not self.approved else "READY"
@@ -130,13 +131,15 @@ class Lifecycle(RuleBasedStateMachine):
             "AWAITING_APPROVAL": status == "READY",
             "AWAITING_REVIEW": not by_owner or status != "CANCELLED",
             **dict.fromkeys(["COMPLETED", "REJECTED"], not by_owner or status == "CANCELLED"),
-        }.get(task.status, False)
+        }.get(task.status, task.stopped and not by_owner and status != task.status)
         done = succeeds(self.world.update, OWNER if by_owner else self.agent, task.id, Status(status))
         assert bool(done) != refused
         if refused:
             return
         if task.status in ("COMPLETED", "REJECTED", "FAILED", "CANCELLED") and status != "CANCELLED":
             task.approved, task.decision = False, ""
+        task.stopped = status != "READY" and (by_owner or task.stopped)
+        task.decision = "" if task.stopped else task.decision
         task.status = status
         if status == "READY":
             task.offer()

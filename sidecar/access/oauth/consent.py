@@ -22,6 +22,7 @@ from sidecar.access.oauth.scopes import known_scopes
 from sidecar.access.oauth.values import Client, Level, NothingChosen, Refused, Rights, Secret, Wish
 from sidecar.access.registry import insert_principal
 from sidecar.access.service import Access
+from sidecar.access.versions import Versions, private_spaces, refuse_if_changed
 from sidecar.errors import InvalidRequest
 from sidecar.store.state.database import State
 from sidecar.store.state.oauth_tables import clients, codes
@@ -43,10 +44,11 @@ class Checked:
 
 @dataclass(frozen=True)
 class Question(Checked):
-    """`rights` are what the client has from earlier consents."""
+    """`rights` are what the client has from earlier consents, and `version` is that of its principal."""
 
     rights: Rights
     private_spaces: frozenset[str]
+    version: str
 
 
 class Consent:
@@ -60,6 +62,7 @@ class Consent:
         self._access = access
         self._administration = administration
         self._registrations = registrations
+        self._versions = Versions(access)
 
     def check(self, wish: Wish, resource: str) -> Checked:
         check_issuer(resource)
@@ -79,19 +82,25 @@ class Consent:
     def question(self, actor: Actor, wish: Wish, resource: str) -> Question:
         directory = self._access.directory(actor, "oauth.consent")
         checked = self.check(wish, resource)
-        private = frozenset(key for key, space in directory.spaces.items() if space.private)
+        private = frozenset(private_spaces(directory))
         rights = rights_of(directory, checked.client.principal)
-        return Question(checked.client, checked.redirect_uri, checked.scopes, rights, private)
+        version = self._versions.of_principal(checked.client.principal, directory)
+        return Question(checked.client, checked.redirect_uri, checked.scopes, rights, private, version)
 
-    def approve(self, actor: Actor, wish: Wish, resource: str, rights: Rights) -> tuple[Checked, str]:
-        """What was approved, and the code to send to the client."""
+    def approve(
+        self, actor: Actor, wish: Wish, resource: str, rights: Rights, seen: str | None = None
+    ) -> tuple[Checked, str]:
+        """What was approved, and the code to send to the client. `seen` is the version of the question that was put."""
         question = self.question(actor, wish, resource)
         check_spaces(self._access.registry.current, rights)
         levels = {**question.rights.spaces, **rights.spaces}.values()
         if not (rights.code or rights.model) and all(level is Level.NONE for level in levels):
             raise NothingChosen("That would let the client do nothing; choose at least one thing for it, or deny it.")
-        name = self._principal_for(actor, question.client)
-        give(self._administration, actor, self._access.registry.current, name, rights)
+        with self._access.registry.changing() as (connection, directory):
+            now = self._versions.of_principal(client_row(connection, question.client.id).principal, directory)
+            refuse_if_changed("What this client may use", seen, now)
+            name = self._principal_for(actor, question.client)
+            give(self._administration, actor, directory, name, rights)
         code = Secret.CODE.new()
         row = {
             "digest": digest_of(code),

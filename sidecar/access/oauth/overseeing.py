@@ -11,10 +11,11 @@ from sidecar.access.administration import Administration
 from sidecar.access.audit import Audit, Event
 from sidecar.access.directory import Directory
 from sidecar.access.oauth.connections import disconnect
-from sidecar.access.oauth.registering import client_from
+from sidecar.access.oauth.registering import client_from, client_row
 from sidecar.access.oauth.rights import give, rights_of
 from sidecar.access.oauth.values import Client, Rights
 from sidecar.access.service import Access
+from sidecar.access.versions import Versions, refuse_if_changed
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.store.state import access_tables
 from sidecar.store.state.database import State
@@ -43,16 +44,21 @@ class Report:
     rights: Rights
     private_spaces: frozenset[str]
     connections: tuple[Link, ...]
+    version: str
 
 
 class Clients:
-    """A client is named by its id, its principal, or its own name if no other has it."""
+    """A client is named by its id, its principal, or its own name if no other has it.
+
+    A change that gives the version that was `seen` is refused if that is no longer the one.
+    """
 
     def __init__(self, state: State, audit: Audit, access: Access, administration: Administration) -> None:
         self._state = state
         self._audit = audit
         self._access = access
         self._administration = administration
+        self._versions = Versions(access)
 
     def listed(self, actor: Actor) -> list[Report]:
         """Those with a consent first, and newest first."""
@@ -61,14 +67,16 @@ class Clients:
     def report(self, actor: Actor, named: str) -> Report:
         return _one_of(self._reports(actor, "oauth.show"), named)
 
-    def change(self, actor: Actor, named: str, rights: Rights) -> Report:
+    def change(self, actor: Actor, named: str, rights: Rights, seen: str | None = None) -> Report:
         client = _one_of(self._reports(actor, "oauth.change"), named).client
         if client.principal is None:
             raise InvalidRequest("That client has had no consent; start to connect from the client, and allow it then.")
-        give(self._administration, actor, self._access.registry.current, client.principal, rights)
+        with self._access.registry.changing() as (_, directory):
+            refuse_if_changed("That client", seen, self._versions.of_principal(client.principal, directory))
+            give(self._administration, actor, directory, client.principal, rights)
         return self.report(actor, client.id)
 
-    def revoke(self, actor: Actor, named: str, *, forget: bool = False) -> Report:
+    def revoke(self, actor: Actor, named: str, *, forget: bool = False, seen: str | None = None) -> Report:
         """Ends every connection and takes every grant; the answer is what it had. A new consent can let it in again.
 
         A client that is forgotten, as one that had no consent always is, must register anew.
@@ -76,7 +84,9 @@ class Clients:
         report = _one_of(self._reports(actor, "oauth.revoke"), named)
         client, principals, grants = report.client, access_tables.principals, access_tables.grants
         is_forgotten = forget or client.principal is None
-        with self._access.registry.changing() as (connection, _):
+        with self._access.registry.changing() as (connection, directory):
+            now = self._versions.of_principal(client_row(connection, client.id).principal, directory)
+            refuse_if_changed("That client", seen, now)
             for token_id in connection.scalars(select(connections.c.token_id).filter_by(client_id=client.id)).all():
                 disconnect(connection, token_id, self._state.now())
             connection.execute(delete(codes).where(codes.c.client_id == client.id))
@@ -98,7 +108,10 @@ class Clients:
             found = [client_from(row) for row in connection.execute(in_order)]
             for row in connection.execute(select(connections)):
                 links[row.client_id] += self._link(directory, row)
-        return [_report(directory, client, links[client.id]) for client in found]
+        return [
+            _report(directory, client, links[client.id], self._versions.of_principal(client.principal, directory))
+            for client in found
+        ]
 
     def _link(self, directory: Directory, row: Row[Any]) -> list[Link]:
         token = directory.tokens.get(row.token_id)
@@ -108,13 +121,13 @@ class Clients:
         return [Link(token.id, tuple(row.scopes.split()), row.resource, row.approved_by, *times)]
 
 
-def _report(directory: Directory, client: Client, links: list[Link]) -> Report:
+def _report(directory: Directory, client: Client, links: list[Link], version: str) -> Report:
     state: Standing = "waiting"
     if principal := directory.principal(client.principal or ""):
         state = "disabled" if not principal.enabled else "connected" if links else "disconnected"
     private = frozenset(key for key, space in directory.spaces.items() if space.private)
     in_order = tuple(sorted(links, key=lambda link: link.created_at))
-    return Report(client, state, rights_of(directory, client.principal), private, in_order)
+    return Report(client, state, rights_of(directory, client.principal), private, in_order, version)
 
 
 def _one_of(reports: list[Report], named: str) -> Report:

@@ -22,9 +22,16 @@ class Mirror(Generic[T]):
         self._one_change = threading.Lock()
         self._one_swap = threading.Lock()
         self._swaps = 0
-        self.current = empty
+        self._open = threading.local()
+        self._current = empty
         self.listeners: list[Callable[[], object]] = []
         state.followers[topic].append(self.refresh)
+
+    @property
+    def current(self) -> T:
+        """Within a change, its own thread gets the value as that began, or as its latest inner change left it."""
+        uncommitted: T | None = getattr(self._open, "value", None)
+        return self._current if uncommitted is None else uncommitted
 
     def refresh(self) -> None:
         """Takes in what another daemon wrote. It waits for no writer, which could be waiting for a server."""
@@ -43,13 +50,22 @@ class Mirror(Generic[T]):
     def changing(self, *, wait: bool = True) -> Iterator[tuple[Connection, T]]:
         """A write transaction, and the value as it begins.
 
-        Once the block has ended the change is in force here, and with `wait` in every daemon that is connected.
+        Once the block has ended the change is in force here, and with `wait` in every daemon that is connected. A
+        change that begins within the block is part of the same transaction, and so is in force only then too.
         """
+        if (joined := getattr(self._open, "connection", None)) is not None:
+            yield joined, self._read(joined)
+            self._open.value = self._read(joined)
+            return
         with self._one_change:
             with self._state.writing() as connection:
                 swaps = self._swaps
                 before = self._read(connection)
-                yield connection, before
+                self._open.connection, self._open.value = connection, before
+                try:
+                    yield connection, before
+                finally:
+                    self._open.connection = self._open.value = None
                 after = self._read(connection)
                 if after != before:
                     self._state.tell(self._topic)
@@ -65,6 +81,6 @@ class Mirror(Generic[T]):
         with self._one_swap:
             if swaps != self._swaps:
                 return False
-            self.current = value
+            self._current = value
             self._swaps += 1
             return True

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import fields
+from functools import partial
 
 from starlette.responses import Response
 
@@ -11,11 +12,13 @@ from sidecar.access.oauth.consent import Checked
 from sidecar.access.oauth.scopes import SCOPES
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Level, NothingChosen, Rights, Wish
+from sidecar.errors import Conflict, SidecarError
 from sidecar.web.oauth.endpoints import with_parameters
 from sidecar.web.oauth.provider import resource_of
 from sidecar.web.pages.addresses import url
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.visit import Visit
+from sidecar.web.refusals import status_of
 from sidecar.web.site import Site
 
 _SPACE_FIELD = "space:"
@@ -38,16 +41,16 @@ class OAuthPages:
             action("/oauth-clients/{client}/revoke", self._revoke, Permission.ADMIN),
         ]
 
-    async def _ask(self, visit: Visit, error: str = "") -> Response:
+    async def _ask(self, visit: Visit, error: SidecarError | None = None) -> Response:
         question = await asyncio.to_thread(self._oauth.consent.question, visit.actor, _wish_in(visit), self._resource)
         return await visit.render(
             "consent.html",
-            status=400 if error else 200,
+            status=status_of(error) if error else 200,
             question=question,
             asked=[SCOPES[scope] for scope in question.scopes],
             destination=destination_of(question.redirect_uri),
             is_local=is_local(question.redirect_uri),
-            error=error,
+            error=error and str(error),
         )
 
     async def _decide(self, visit: Visit) -> Response:
@@ -55,9 +58,9 @@ class OAuthPages:
         if visit.line("decision") != "allow":
             return await self._leave(visit, await asyncio.to_thread(consent.deny, *asking), error="access_denied")
         try:
-            checked, code = await asyncio.to_thread(consent.approve, *asking, _rights_in(visit))
-        except NothingChosen as error:
-            return await self._ask(visit, str(error))
+            checked, code = await asyncio.to_thread(consent.approve, *asking, _rights_in(visit), visit.line("seen"))
+        except (NothingChosen, Conflict) as error:
+            return await self._ask(visit, error)
         return await self._leave(visit, checked, code=code)
 
     async def _leave(self, visit: Visit, checked: Checked, **answer: str) -> Response:
@@ -85,11 +88,13 @@ class OAuthPages:
 
     async def _change(self, visit: Visit) -> Response:
         change = self._oauth.clients.change
-        report = await asyncio.to_thread(change, visit.actor, visit.part("client"), _rights_in(visit))
+        report = await asyncio.to_thread(
+            change, visit.actor, visit.part("client"), _rights_in(visit), visit.line("seen")
+        )
         return visit.redirect(url("oauth-clients", report.client.id), "Saved. It counts from the client's next call.")
 
     async def _revoke(self, visit: Visit) -> Response:
-        revoke, forget = self._oauth.clients.revoke, bool(visit.line("forget"))
+        revoke, forget = partial(self._oauth.clients.revoke, seen=visit.line("seen")), bool(visit.line("forget"))
         client = (await asyncio.to_thread(revoke, visit.actor, visit.part("client"), forget=forget)).client
         outcome = "forgotten" if forget or not client.principal else "disconnected, and has no grants left"
         return visit.redirect(url("oauth-clients"), f"`{client.principal or client.id}` is {outcome}.")

@@ -58,7 +58,7 @@ class AgentPages:
         return visit.redirect(url("agents"), f"Paused. Jobs that were running {jobs}.")
 
     async def _resume(self, visit: Visit) -> Response:
-        await self._dispatch.resume(visit.actor)
+        await self._dispatch.resume(visit.actor, visit.line("seen"))
         return visit.redirect(url("agents"), "The dispatcher is on, and its breakers are reset.")
 
     async def _add(self, visit: Visit) -> Response:
@@ -66,15 +66,16 @@ class AgentPages:
         return visit.redirect(url("agents"), f"Added `{agent.name}`.")
 
     async def _change(self, visit: Visit) -> Response:
-        agent = await self._dispatch.change(visit.actor, visit.line("name"), **_options(visit))
+        agent = await self._dispatch.change(visit.actor, visit.line("name"), visit.line("seen"), **_options(visit))
         return visit.redirect(url("agents/view", name=agent.name), "Saved.")
 
     async def _switch(self, visit: Visit) -> Response:
-        agent = await self._dispatch.change(visit.actor, visit.line("name"), enabled=bool(visit.line("enabled")))
+        enabled = bool(visit.line("enabled"))
+        agent = await self._dispatch.change(visit.actor, visit.line("name"), visit.line("seen"), enabled=enabled)
         return visit.back(url("agents"), f"`{agent.name}` is {'enabled' if agent.enabled else 'disabled'}.")
 
     async def _remove(self, visit: Visit) -> Response:
-        agent = await self._dispatch.remove(visit.actor, visit.line("name"))
+        agent = await self._dispatch.remove(visit.actor, visit.line("name"), visit.line("seen"))
         return visit.redirect(url("agents"), f"Removed `{agent.name}`. Its principal and its history stay.")
 
 

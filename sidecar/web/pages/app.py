@@ -6,6 +6,7 @@ from contextlib import suppress
 from starlette.routing import Route
 
 from sidecar.access.actors import Actor
+from sidecar.access.versions import Versions
 from sidecar.errors import SidecarError
 from sidecar.web.pages.agents import AgentPages
 from sidecar.web.pages.audit import AuditPages
@@ -47,16 +48,17 @@ def page_routes(site: Site, services: Services, others: Iterable[Page]) -> list[
 
 def _pages(site: Site, services: Services) -> Iterator[Page]:
     root, work, knowledge = services.location.main, services.work, services.knowledge
+    versions = Versions(services.access)
     brains = BrainPages(root, services.brains, services.search, knowledge.reading, work)
     yield from OverviewPage(root, services.brains, services.model, work, services.trail, services.problems).pages()
     yield from InboxPages(services.inbox, knowledge.proposals).pages()
     yield from TaskChanges(root, work).pages()
     yield from TaskPages(work, services.inbox, services.dispatch).pages()
-    yield from NotePages(root, knowledge.reading, brains.finder).pages()
+    yield from NotePages(root, knowledge.reading, knowledge.writing, brains.finder).pages()
     yield from NoteChanges(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
     yield from brains.pages()
     yield from ClaimPages(root, work.claims).pages()
     yield from AgentPages(services.dispatch).pages()
-    yield from PrincipalPages(services.administration, services.tokens).pages()
-    yield from TokenPages(services.tokens, services.administration, work.now, site.url).pages()
+    yield from PrincipalPages(services.administration, services.tokens, versions).pages()
+    yield from TokenPages(services.tokens, services.administration, versions, work.now, site.url).pages()
     yield from AuditPages(services.trail).pages()

@@ -9,10 +9,12 @@ from pathlib import Path
 from starlette.responses import Response
 
 from sidecar.access.actors import Permission
+from sidecar.access.names import folded
 from sidecar.errors import NotFound
 from sidecar.knowledge.outline import outline_of
 from sidecar.knowledge.paths import space_of
 from sidecar.knowledge.reading import Reading
+from sidecar.knowledge.writing import Writing
 from sidecar.web.pages.addresses import url
 from sidecar.web.pages.markdown import anchor_of, rendered
 from sidecar.web.pages.page import Page, page
@@ -27,9 +29,10 @@ BrainFinder = Callable[[Visit], Awaitable[Callable[[str], bool]]]
 
 
 class NotePages:
-    def __init__(self, root: Path, reading: Reading, brain_finder: BrainFinder) -> None:
+    def __init__(self, root: Path, reading: Reading, writing: Writing, brain_finder: BrainFinder) -> None:
         self._root = root
         self._reading = reading
+        self._writing = writing
         self._brain_finder = brain_finder
 
     def pages(self) -> list[Page]:
@@ -67,8 +70,9 @@ class NotePages:
         title = (await asyncio.to_thread(outline_of, note.path, note.content)).title
         body = await asyncio.to_thread(rendered, note.content, note.path, title, has_brain)
         is_old = commit is not None and note.commit != latest.commit
+        seen = await self._writing.cited_version(visit.actor, self._root, note.path) if note.outdated else ""
         return await visit.render(
-            "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain
+            "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain, seen=seen
         )
 
     async def _missing(self, visit: Visit, path: str, error: NotFound) -> Response:
@@ -82,8 +86,8 @@ class NotePages:
     async def _named(self, visit: Visit) -> Response:
         """Where a `[[link]]` leads: to the note of that name with the shortest path, or else to a search."""
         name, section = visit.line("name"), visit.line("section")
-        ending = f"/{name.casefold().removesuffix('.md')}.md"
-        found = [path for path in await self._reading.paths(visit.actor) if f"/{path.casefold()}".endswith(ending)]
+        ending = f"/{folded(name).removesuffix('.md')}.md"
+        found = [path for path in await self._reading.paths(visit.actor) if f"/{folded(path)}".endswith(ending)]
         if not found:
             return visit.redirect(url("notes", q=posixpath.basename(name)))
         return visit.redirect(url("notes/view", path=min(found, key=len)) + (section and f"#{anchor_of(section)}"))
@@ -108,7 +112,7 @@ class NotePages:
         else:
             diff = _as_added((await self._reading.document(visit.actor, self._root, path, commit=commit)).content)
         return await visit.render(
-            "note_diff.html", path=path, space=space_of(path), version=versions[place], diff=diff, is_latest=not place
+            "note_diff.html", path=path, space=space_of(path), version=versions[place], diff=diff, latest=versions[0]
         )
 
 

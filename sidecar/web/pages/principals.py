@@ -1,6 +1,8 @@
 """Principals with their grants, and spaces."""
 
 import asyncio
+from collections.abc import Callable
+from functools import partial
 
 from starlette.responses import Response
 
@@ -8,6 +10,7 @@ from sidecar.access.actors import Permission, Role
 from sidecar.access.administration import Administration, flags_named
 from sidecar.access.directory import CEILINGS, FLAGS
 from sidecar.access.tokens import Tokens
+from sidecar.access.versions import Versions
 from sidecar.web.pages.addresses import url
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
@@ -15,7 +18,8 @@ from sidecar.web.pages.visit import Visit
 
 
 class PrincipalPages:
-    def __init__(self, administration: Administration, tokens: Tokens) -> None:
+    def __init__(self, administration: Administration, tokens: Tokens, versions: Versions) -> None:
+        self._versions = versions
         self._administration = administration
         self._tokens = tokens
 
@@ -47,9 +51,11 @@ class PrincipalPages:
         return visit.redirect(url("principals", principal.name), f"Added `{principal.name}`.{advice}")
 
     async def _show(self, visit: Visit) -> Response:
+        seen = self._versions.of_principal(visit.part("name"))
         principal = self._administration.principal(visit.actor, visit.part("name"))
         return await visit.render(
             "principal.html",
+            seen=seen,
             principal=principal,
             spaces=self._administration.spaces(visit.actor),
             grants={grant.space: grant for grant in self._administration.grants(visit.actor, principal.name)},
@@ -64,34 +70,43 @@ class PrincipalPages:
         offered = visit.given.getlist("offered")
         code, model = (name in visit.given if name in offered else None for name in ("code", "model"))
         change, role = self._administration.change_principal, visit.choice("role", Role)
-        await asyncio.to_thread(
-            change, visit.actor, visit.part("name"), role=role, can_use_code=code, can_use_model=model
+        await self._save(
+            visit, partial(change, visit.actor, visit.part("name"), role=role, can_use_code=code, can_use_model=model)
         )
         return visit.redirect(url("principals", visit.part("name")), "Saved.")
 
     async def _switch(self, visit: Visit) -> Response:
         name, enabled = visit.part("name"), bool(visit.line("enabled"))
-        await asyncio.to_thread(self._administration.change_principal, visit.actor, name, enabled=enabled)
+        await self._save(visit, partial(self._administration.change_principal, visit.actor, name, enabled=enabled))
         return visit.redirect(url("principals", name), f"`{name}` is {'enabled' if enabled else 'disabled'}.")
 
     async def _set_grants(self, visit: Visit) -> Response:
-        """Only the rows that the person changed, so that a page left open undoes nobody else's change."""
+        """Only the rows that the person changed, so that a default which was left alone stays a default."""
         name = visit.part("name")
-        for space in visit.given.getlist("space"):
-            wanted = flags_named(visit.given.getlist(f"flags/{space}"))
-            if wanted != flags_named([visit.text(f"was/{space}")]):
-                await asyncio.to_thread(self._administration.set_grant, visit.actor, name, space, wanted)
+
+        def set_grants() -> None:
+            for space in visit.given.getlist("space"):
+                wanted = flags_named(visit.given.getlist(f"flags/{space}"))
+                if wanted != flags_named([visit.text(f"was/{space}")]):
+                    self._administration.set_grant(visit.actor, name, space, wanted)
+
+        await self._save(visit, set_grants)
         return visit.redirect(url("principals", name), "Saved the grants.")
 
     async def _reset_grant(self, visit: Visit) -> Response:
         name, space = visit.part("name"), visit.text("reset")
-        await asyncio.to_thread(self._administration.set_grant, visit.actor, name, space, None)
+        await self._save(visit, partial(self._administration.set_grant, visit.actor, name, space, None))
         return visit.redirect(url("principals", name), f"It has a local agent's default in `{space}` again.")
 
+    async def _save(self, visit: Visit, change: Callable[[], object]) -> None:
+        tied = (self._versions.of_principal, visit.part("name"), visit.line("seen"))
+        await self._versions.if_unchanged(*tied, change)
+
     async def _spaces(self, visit: Visit) -> Response:
+        seen = partial(self._versions.of_space, directory=visit.around.access.registry.current)
         sheet = sheet_of_all(visit, self._administration.spaces(visit.actor))
         grants = await asyncio.to_thread(self._administration.grants, visit.actor)
-        return await visit.render("spaces.html", sheet=sheet, grants=grants)
+        return await visit.render("spaces.html", sheet=sheet, grants=grants, seen=seen)
 
     async def _add_space(self, visit: Visit) -> Response:
         key, private = visit.line("key"), bool(visit.line("private"))
@@ -100,5 +115,6 @@ class PrincipalPages:
 
     async def _change_space(self, visit: Visit) -> Response:
         key, private = visit.text("key"), bool(visit.line("private"))
-        await asyncio.to_thread(self._administration.change_space, visit.actor, key, private=private)
+        change = partial(self._administration.change_space, visit.actor, key, private=private)
+        await self._versions.if_unchanged(self._versions.of_space, key, visit.line("seen"), change)
         return visit.back(url("spaces"), f"`{key}` is {'private' if private else 'open to local agents'}.")

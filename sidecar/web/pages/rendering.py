@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.responses import HTMLResponse, Response
 
+from sidecar.access.versions import token_version
 from sidecar.errors import NotFound
 from sidecar.text import counted, printable
 from sidecar.web.pages import wording
@@ -42,6 +43,7 @@ class Renderer:
             label=wording.label,
             deed=deed,
             tone=wording.tone,
+            token_version=token_version,
             highlighted=wording.highlighted,
             markdown=lambda text: rendered(text).html,
             diff_rows=rows_of,

@@ -108,7 +108,7 @@ class TaskChanges:
         return visit.redirect(url("tasks", task.id), f"The task is {task.status}." if status else "Saved.")
 
     async def _release(self, visit: Visit) -> Response:
-        release = partial(self._work.working.force_release, version=visit.number("version", 0) or None)
+        release = partial(self._work.working.force_release, version=visit.number("version", 0))
         task = await asyncio.to_thread(release, visit.actor, visit.part("id"))
         return visit.redirect(url("tasks", task.id), "Released the task from its holder.")
 

@@ -2,12 +2,16 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
 
 from starlette.responses import Response
 
 from sidecar.access.actors import Kind, Permission
 from sidecar.access.administration import Administration
+from sidecar.access.names import id_in
 from sidecar.access.tokens import Issued, Tokens
+from sidecar.access.versions import Versions
 from sidecar.web.pages.addresses import url
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
@@ -16,9 +20,19 @@ from sidecar.web.pages.visit import Visit
 _DAY = 86_400
 _MOST_DAYS = 36_500
 
+R = TypeVar("R")
+
 
 class TokenPages:
-    def __init__(self, tokens: Tokens, administration: Administration, now: Callable[[], float], site_url: str) -> None:
+    def __init__(
+        self,
+        tokens: Tokens,
+        administration: Administration,
+        versions: Versions,
+        now: Callable[[], float],
+        site_url: str,
+    ) -> None:
+        self._versions = versions
         self._tokens = tokens
         self._administration = administration
         self._now = now
@@ -28,6 +42,7 @@ class TokenPages:
         return [
             page("/tokens", self._list, Permission.ADMIN),
             action("/tokens", self._create, Permission.ADMIN),
+            action("/principals/{name}/tokens", self._create_for_principal, Permission.ADMIN),
             action("/tokens/{id}/rotate", self._rotate, Permission.ADMIN),
             action("/tokens/{id}/revoke", self._revoke, Permission.ADMIN),
         ]
@@ -39,20 +54,33 @@ class TokenPages:
         return await visit.render("tokens.html", sheet=sheet_of_all(visit, shown), holders=holders)
 
     async def _create(self, visit: Visit) -> Response:
-        days, name, label = min(visit.number("days", 0), _MOST_DAYS), visit.line("name"), visit.line("label")
-        expires_at = self._now() + days * _DAY if days else None
-        issued = await asyncio.to_thread(self._tokens.create, visit.actor, name, label=label, expires_at=expires_at)
+        return self._shown_once(visit, await asyncio.to_thread(self._issue, visit, visit.line("name")))
+
+    async def _create_for_principal(self, visit: Visit) -> Response:
+        """That page shows what the token could do."""
+        name = visit.part("name")
+        tied = (self._versions.of_principal, name, visit.line("seen"))
+        issued = await self._versions.if_unchanged(*tied, partial(self._issue, visit, name))
         return self._shown_once(visit, issued)
+
+    def _issue(self, visit: Visit, name: str) -> Issued:
+        days = min(visit.number("days", 0), _MOST_DAYS)
+        expires_at = self._now() + days * _DAY if days else None
+        return self._tokens.create(visit.actor, name, label=visit.line("label"), expires_at=expires_at)
 
     async def _rotate(self, visit: Visit) -> Response:
         """Whoever rotates the token of this very session gets a minute to copy the new one."""
         grace = 60 if visit.part("id") == visit.actor.token_id else 0
-        issued = await asyncio.to_thread(self._tokens.rotate, visit.actor, visit.part("id"), grace_seconds=grace)
-        return self._shown_once(visit, issued)
+        rotate = partial(self._tokens.rotate, visit.actor, visit.part("id"), grace_seconds=grace)
+        return self._shown_once(visit, await self._change(visit, rotate))
 
     async def _revoke(self, visit: Visit) -> Response:
-        token = await asyncio.to_thread(self._tokens.revoke, visit.actor, visit.part("id"))
+        token = await self._change(visit, partial(self._tokens.revoke, visit.actor, visit.part("id")))
         return visit.back(url("tokens"), f"Revoked the token `{token.id}` of `{token.principal}`.")
+
+    async def _change(self, visit: Visit, change: Callable[[], R]) -> R:
+        tied = (self._versions.of_token, id_in(visit.part("id")), visit.line("seen"))
+        return await self._versions.if_unchanged(*tied, change)
 
     def _shown_once(self, visit: Visit, issued: Issued) -> Response:
         notice = (

@@ -18,6 +18,7 @@ from sidecar.access.actors import Actor, Kind, Permission, Role
 from sidecar.access.administration import Administration
 from sidecar.access.audit import Audit, Event
 from sidecar.access.service import Access
+from sidecar.access.versions import refuse_if_changed, version_of
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.store.state.database import State
 from sidecar.store.state.dispatch_tables import agents, dispatcher
@@ -33,7 +34,10 @@ _LONGEST_CAPABILITY = 64
 
 
 class Roster:
-    """Changes block. `agents` is replaced whole, and `listeners` are called on the thread of a change."""
+    """Changes block. `agents` is replaced whole, and `listeners` are called on the thread of a change.
+
+    A change that gives the version that was `seen` is refused if that is no longer the one.
+    """
 
     def __init__(self, state: State, audit: Audit, access: Access, administration: Administration) -> None:
         self._state = state
@@ -50,6 +54,10 @@ class Roster:
     @property
     def agents(self) -> Mapping[str, Agent]:
         return self._mirror.current[1]
+
+    @property
+    def version(self) -> str:
+        return _version(*self._mirror.current)
 
     def open(self) -> None:
         """A shared state that is not connected yet has the roster read when it is."""
@@ -83,21 +91,21 @@ class Roster:
             self._audit.record(connection, Event(actor, "agent.add", agent.name, details={"worker": agent.worker}))
         return agent
 
-    def change(self, actor: Actor, name: str, **changes: Any) -> Agent:
+    def change(self, actor: Actor, name: str, seen: str | None = None, **changes: Any) -> Agent:
         self._access.require(actor, Permission.ADMIN, action="agent.change", target=name)
         with self._changing() as connection:
-            before = self.named(name)
+            before = self._as_seen(name, seen)
             after = _checked(replace(before, **changes))
             if after != before:
                 _save(connection, after)
                 self._audit.record(connection, Event(actor, "agent.change", after.name, details=changes))
         return after
 
-    def remove(self, actor: Actor, name: str) -> Agent:
+    def remove(self, actor: Actor, name: str, seen: str | None = None) -> Agent:
         """Its principal and its jobs stay, since the history names them."""
         self._access.require(actor, Permission.ADMIN, action="agent.remove", target=name)
         with self._changing() as connection:
-            agent = self.named(name)
+            agent = self._as_seen(name, seen)
             connection.execute(delete(agents).where(agents.c.name == agent.name))
             self._audit.record(connection, Event(actor, "agent.remove", agent.name))
         return agent
@@ -109,10 +117,11 @@ class Roster:
                 _switch(connection, paused=True)
                 self._audit.record(connection, Event(actor, "dispatcher.pause"))
 
-    def resume(self, actor: Actor) -> None:
+    def resume(self, actor: Actor, seen: str | None = None) -> None:
         """It resets every breaker too."""
         self._access.require(actor, Permission.ADMIN, action="dispatcher.resume")
         with self._changing() as connection:
+            refuse_if_changed("The dispatcher", seen, self.version)
             reset = [agent.name for agent in self.agents.values() if agent.failures]
             if self.paused or reset:
                 _switch(connection, paused=False)
@@ -130,6 +139,11 @@ class Roster:
             if failures >= limit:
                 self._audit.record(connection, Event(SIDECAR, "agent.trip", name, details={"failures": failures}))
 
+    def _as_seen(self, name: str, seen: str | None) -> Agent:
+        agent = self.named(name)
+        refuse_if_changed(f"`{agent.name}`", seen, agent_version(agent))
+        return agent
+
     @contextmanager
     def _changing(self) -> Iterator[Connection]:
         with self._mirror.changing(wait=False) as (connection, _):
@@ -141,6 +155,15 @@ def may_start(connection: Connection, name: str) -> bool:
     paused, found = _read(connection)
     agent = found.get(name.casefold())
     return not paused and agent is not None and agent.enabled and not agent.tripped
+
+
+def agent_version(agent: Agent) -> str:
+    """It covers what a person sets, and so does not change as jobs come and go."""
+    return version_of(agent.worker, agent.capabilities, agent.concurrency, agent.timeout_seconds, agent.enabled)
+
+
+def _version(paused: bool, found: Mapping[str, Agent]) -> str:
+    return version_of(paused, sorted((agent.name, agent.tripped, agent_version(agent)) for agent in found.values()))
 
 
 def _checked(agent: Agent) -> Agent:

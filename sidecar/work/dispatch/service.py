@@ -16,7 +16,7 @@ from sidecar.work.dispatch.dispatcher import Dispatcher
 from sidecar.work.dispatch.journal import Journal
 from sidecar.work.dispatch.loading import Workers
 from sidecar.work.dispatch.matching import Matcher
-from sidecar.work.dispatch.roster import Roster
+from sidecar.work.dispatch.roster import Roster, agent_version
 from sidecar.work.dispatch.running import Books, obstacle_for
 from sidecar.work.dispatch.settling import Settler
 from sidecar.work.dispatch.values import Agent, JobRecord, JobStatus
@@ -42,12 +42,14 @@ class AgentStatus:
     failures: int
     running_tasks: tuple[str, ...]
     problem: str | None
+    version: str
 
 
 @dataclass(frozen=True)
 class Overview:
     paused: bool
     agents: list[AgentStatus]
+    version: str
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Dispatch:
 
     async def overview(self, actor: Actor) -> Overview:
         self._require(actor, "agent.list")
-        return Overview(self.roster.paused, await asyncio.gather(*map(self._status, self.roster.agents.values())))
+        version, paused = self.roster.version, self.roster.paused
+        return Overview(paused, await asyncio.gather(*map(self._status, self.roster.agents.values())), version)
 
     async def agent(self, actor: Actor, name: str) -> AgentStatus:
         self._require(actor, "agent.show")
@@ -89,15 +92,15 @@ class Dispatch:
         agent = Agent(name, await self._working(worker or await self._worker_for(name)), **options)
         return await self._status(await asyncio.to_thread(self.roster.add, actor, agent))
 
-    async def change(self, actor: Actor, name: str, **changes: Any) -> AgentStatus:
+    async def change(self, actor: Actor, name: str, seen: str | None = None, **changes: Any) -> AgentStatus:
         """A job that is running goes on, even if its agent is disabled."""
         self._require(actor, "agent.change")
         if "worker" in changes:
             await self._working(changes["worker"])
-        return await self._status(await asyncio.to_thread(self.roster.change, actor, name, **changes))
+        return await self._status(await asyncio.to_thread(self.roster.change, actor, name, seen, **changes))
 
-    async def remove(self, actor: Actor, name: str) -> Agent:
-        agent = await asyncio.to_thread(self.roster.remove, actor, name)
+    async def remove(self, actor: Actor, name: str, seen: str | None = None) -> Agent:
+        agent = await asyncio.to_thread(self.roster.remove, actor, name, seen)
         if shift := self.dispatcher.shifts.get(agent.name.casefold()):
             await shift.stop_jobs("Its agent was removed.")
         return agent
@@ -109,8 +112,8 @@ class Dispatch:
             await self.dispatcher.stop_jobs("The dispatcher was paused.")
         return await self.overview(actor)
 
-    async def resume(self, actor: Actor) -> Overview:
-        await asyncio.to_thread(self.roster.resume, actor)
+    async def resume(self, actor: Actor, seen: str | None = None) -> Overview:
+        await asyncio.to_thread(self.roster.resume, actor, seen)
         for shift in self.dispatcher.shifts.values():
             shift.start_afresh()
         return await self.overview(actor)
@@ -190,7 +193,8 @@ class Dispatch:
         state = next((name for name, applies in states.items() if applies), "idle")
         timeout = agent.timeout_seconds or self._settings().timeout_seconds
         settings = (agent.enabled, agent.capabilities, agent.concurrency, timeout)
-        return AgentStatus(agent.name, agent.worker, state, *settings, agent.failures, running, problem)
+        health = (agent.failures, running, problem)
+        return AgentStatus(agent.name, agent.worker, state, *settings, *health, agent_version(agent))
 
     def _known_problem(self, agent: Agent) -> str | None:
         if agent.tripped:

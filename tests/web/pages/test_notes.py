@@ -92,7 +92,7 @@ def test_a_reader_proposes_and_learns_the_outcome(daemon, visit, owner):
 def test_history_follows_a_move_and_restores_a_deleted_note(daemon, owner):
     first, moved = write(daemon, TEXT), "team/moved.md"
     second = write(daemon, TEXT + "four\n", expected=first)
-    owner.submit("/notes/move", path=NOTE, new_path=moved)
+    owner.submit("/notes/move", path=NOTE, new_path=moved, base=second)
     assert "1 # Plan" in owner.read("/notes/diff", path=moved, commit=first)
     assert "8 four" in owner.read("/notes/diff", path=moved, commit=second)
     assert "8 four" in owner.read("/notes/diff", path=moved, commit=first, to="now")
@@ -100,8 +100,9 @@ def test_history_follows_a_move_and_restores_a_deleted_note(daemon, owner):
     owner.submit("/notes/delete", 409, path=moved, base=first)
     latest = daemon.command("notes.show", given=moved)["commit"]
     assert "as shared/plan.md" in owner.submit("/notes/delete", path=moved, base=latest)
+    history = f"/admin/notes/history?path={moved}"
     assert "See its history" in owner.read("/notes/view", 404, path=moved)
-    owner.submit("/notes/revert", path=moved, commit=first)
+    owner.submit("/notes/revert", path=moved, commit=first, base=field_in(owner.get(history), "base"))
     assert content_of(daemon, moved) == TEXT
 
 

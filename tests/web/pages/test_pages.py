@@ -148,12 +148,13 @@ def test_an_edit_of_a_task_shows_other_changes_first_and_keeps_them(daemon, owne
     assert "And drop the database" in text_of(relaxed, 409)
 
 
-def test_grants_left_open_on_a_page_undo_no_other_change(daemon, owner):
+def test_saving_the_grants_leaves_untouched_defaults_as_defaults(daemon, owner):
     daemon.command("principal.add", name="local one", role="AGENT", local=True)
+    daemon.command("grant.set", name="local one", space="tools", flags=[])
     page = owner.get("/admin/principals/local one")
     was = dict(re.findall(r'name="(was/\w+)" value="([\w,]*)"', page.text))
     form = {name.replace("was/", "flags/"): flags.split(",") for name, flags in was.items()} | {"flags/team": ["read"]}
-    daemon.command("grant.set", name="local one", space="tools", flags=[])
+    form["seen"] = field_in(page, "seen")
     owner.submit("/principals/local one/grants", space=[name[4:] for name in was], **was, **form)
 
     def granted():
@@ -161,7 +162,7 @@ def test_grants_left_open_on_a_page_undo_no_other_change(daemon, owner):
         return {each["space"]: each["permissions"] for each in grants if each["source"] == "grant"}
 
     assert granted() == {"team": ["read", "propose"], "tools": []}
-    owner.submit("/principals/local one/reset", reset="tools")
+    owner.submit("/principals/local one/reset", reset="tools", seen=field_in(owner.get(page.url), "seen"))
     assert granted().keys() == {"team"}
 
 
