@@ -54,9 +54,9 @@ class Sessions:
         self._sessions: dict[str, _Session] = {}
 
     def open(self) -> None:
-        """A file that cannot be read only signs everybody out."""
+        """A file that cannot be read only signs everybody out, as does one from when cookies reached other ports."""
         with suppress(OSError, ValueError, TypeError, LookupError, AttributeError):
-            saved = json.loads(self._file.read_bytes())
+            saved = json.loads(self._file.read_bytes())["sessions"]
             self._sessions = {digest: _Session(**each) for digest, each in saved.items() if each["ends_at"] > 0}
         self._access.registry.listeners.append(self._forget_ended)
 
@@ -133,7 +133,7 @@ class Sessions:
             return
         self._sessions = sessions
         try:
-            saved = json.dumps({digest: asdict(each) for digest, each in sessions.items()})
+            saved = json.dumps({"sessions": {digest: asdict(each) for digest, each in sessions.items()}})
             replace_file(self._file, saved.encode(), mode=0o600)
         except OSError as error:
             _log.warning("Browser sessions will end with this daemon, since they cannot be saved: %s", error)

@@ -5,6 +5,7 @@ tests. So a browser lasts for one module, and tests that use it go together in m
 """
 
 import os
+import re
 import shutil
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
@@ -75,19 +76,18 @@ class Window:
         if token:
             self.page.get_by_label("Token or one-time link").fill(token)
             self.press("Sign in")
-        self.page.wait_for_url(f"{self.url}/admin")
+        self.page.wait_for_url(re.compile(r"/admin/~\w+$"))
         return self
 
-    def let_in(self, daemon, token=None):
-        """As `sign_in`, but it opens no page."""
-        self.url = open_port(daemon)
-        form = {"token": token or daemon.command("pages.link")["path"]}
-        assert self.context.request.post(f"{self.url}/admin/sign-in", form=form, max_redirects=0).status == 303
-        return self
+    @property
+    def home(self):
+        """The address below which this profile's one session holds."""
+        [path] = {cookie["path"] for cookie in self.context.cookies() if "~" in cookie["path"]}
+        return self.url + path
 
     def go(self, address):
         """`address` lies below /admin."""
-        return self.page.goto(f"{self.url}/admin{address}")
+        return self.page.goto(self.home + address)
 
     def press(self, name, within=None):
         """Clicks a button or a link that leads to another page, and waits until that has loaded."""

@@ -15,6 +15,7 @@ from sidecar.web.pages.addresses import url, within_the_pages
 from sidecar.web.pages.cookies import SessionCookie
 from sidecar.web.pages.frame import Frame, Given
 from sidecar.web.pages.page import Page, action, page
+from sidecar.web.pages.private_path import choose_key
 from sidecar.web.pages.rendering import Renderer
 from sidecar.web.pages.visit import Visit
 from sidecar.web.refusals import status_of
@@ -51,6 +52,7 @@ class Entrance:
             return await self._form(given, error=str(error), status=status_of(error))
         if actor is not None:
             await asyncio.to_thread(self._sessions.end, self._cookie.secret_in(request))
+        choose_key(request, given.get("key", ""))
         return self._cookie.put(request, RedirectResponse(_next(given), 303), secret)
 
     async def _begin(self, request: Request, given: Given) -> str:

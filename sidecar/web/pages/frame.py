@@ -24,6 +24,7 @@ from sidecar.web.pages.addresses import HOME, url
 from sidecar.web.pages.cookies import SessionCookie, csrf_of
 from sidecar.web.pages.failures import failure_of
 from sidecar.web.pages.page import Page, page
+from sidecar.web.pages.private_path import PageRoute, with_key
 from sidecar.web.pages.rendering import static_file
 from sidecar.web.pages.visit import Surroundings, Visit
 from sidecar.web.refusals import status_of
@@ -48,13 +49,13 @@ class Frame:
     def routes(self, pages: Iterable[Page]) -> list[Route]:
         """The last of them answers for every other address below /admin."""
         every = [*pages, page("/{rest:path}", _nowhere, None)]
-        static = Route(f"{HOME}/static/{{name}}", self._static)
+        static = PageRoute(f"{HOME}/static/{{name}}", self._static)
         return [static, *(self.open_route(each.method, each.path, partial(self._visit, each)) for each in every)]
 
     def open_route(self, method: str, path: str, handler: OpenHandler) -> Route:
         """A route whose handler runs with or without a session."""
 
-        async def endpoint(request: Request) -> Response:
+        async def answer(request: Request) -> Response:
             actor, given = None, Given()
             try:
                 try:
@@ -69,7 +70,10 @@ class Frame:
                 failure = SidecarError("The daemon failed; `sidecar logs` has the details.")
                 return await self._failed(request, actor, given, failure)
 
-        return Route(HOME + path, endpoint, methods=[method])
+        async def endpoint(request: Request) -> Response:
+            return with_key(request, await answer(request))
+
+        return PageRoute(HOME + path, endpoint, methods=[method])
 
     def _admitted(self, request: Request) -> Actor | None:
         actor = None

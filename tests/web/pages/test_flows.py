@@ -16,7 +16,7 @@ REFRESH = "document.dispatchEvent(new Event('visibilitychange'))"
 
 @pytest.fixture
 def window(daemon, open_window):
-    return open_window().let_in(daemon)
+    return open_window().sign_in(daemon)
 
 
 def write(daemon, content, expected=None):
@@ -150,7 +150,7 @@ def test_a_note_is_written_merged_flagged_searched_and_restored(project, daemon,
 
 def test_typed_text_survives_a_reload_a_stopped_daemon_and_an_ended_session(daemon, open_window):
     base, token = write(daemon, TEXT), new_token(daemon)
-    window = open_window().let_in(daemon, token)
+    window = open_window().sign_in(daemon, token)
     page, save = window.page, window.page.get_by_role("button", name="Save", exact=True)
     window.go(f"/notes/edit?path={NOTE}")
     page.get_by_label("Text").click()
@@ -169,7 +169,11 @@ def test_typed_text_survives_a_reload_a_stopped_daemon_and_an_ended_session(daem
     rotated = daemon.command("token.rotate", named=token)["token"]
     save.click()
     window.shows("Your session has ended")
-    assert window.context.request.post(f"{window.url}/admin/sign-in", form={"token": rotated}).ok
+    page.evaluate("localStorage.clear()")  # As signing out does, so the next session has another path.
+    window.context.clear_cookies()
+    window.page = window.context.new_page()
+    window.sign_in(daemon, rotated).page.close()
+    window.page = page
     window.press("Save")
     window.shows("changed while you were editing")
     window.press("Save mine over it")
@@ -283,7 +287,7 @@ def test_every_page_fits_a_phone_and_half_a_screen_and_names_its_controls(projec
     project.commit()
     daemon = start()
     pages = addresses(fill(daemon))
-    window = open_window().let_in(daemon)
+    window = open_window().sign_in(daemon)
     look = """() => [document.documentElement.scrollWidth, [...document.querySelectorAll('input, select, textarea')]
         .filter((each) => each.type !== 'hidden' && !each.labels.length && !each.ariaLabel).map((each) => each.name)]"""
     hides_a_part = "[...document.querySelectorAll('.scroll, .board')].some((box) => box.scrollWidth > box.clientWidth)"

@@ -19,7 +19,8 @@ LOOK = """async (address) => {
   const all = (selector) => [...page.querySelectorAll(selector)];
   return {
     status: response?.status,
-    foreign: all('body script, :is(script, img):not([src^="/admin/static/"]), [onerror]').map((each) => each.outerHTML),
+    foreign: all('body script, :is(script, img):not([src^="/admin/~"][src*="/static/"]), [onerror]')
+      .map((each) => each.outerHTML),
     text: [page.body.textContent, ...all('input').map((input) => input.value)].join(' '),
     links: all('a[href]').map((link) => new URL(link.getAttribute('href'), response?.url ?? location).href),
   };
@@ -96,7 +97,7 @@ def fill_the_work(daemon, agent, space, markup):
 def kind_of(address):
     """Lists differ only in their filters, and audit records are many, so one of each kind will do."""
     parts = urlsplit(address)
-    if parts.path.startswith("/admin/audit/"):
+    if "/audit/" in parts.path:
         return "record"
     return parts.path, *(parse_qs(parts.query).get(name, [""])[0] for name in ("path", "q", "commit"))
 
@@ -120,7 +121,7 @@ def test_script_tags_in_every_field_stay_text(make_project, start, ollama, open_
     daemon.command("token.create", name="bot", label=markup("label"))
     fill_the_notes(daemon, agent, space, markup)
     fill_the_work(daemon, agent, space, markup)
-    window = open_window(bypass_csp=True).let_in(daemon)
+    window = open_window(bypass_csp=True).sign_in(daemon)
     window.go("/spaces")
     with http_client(window.url) as http:
         registration = {"client_name": markup("client"), "redirect_uris": ["http://127.0.0.1/back"]}
@@ -128,11 +129,11 @@ def test_script_tags_in_every_field_stay_text(make_project, start, ollama, open_
 
     reflected = [f"/{page}?{urlencode({'q': markup('query')})}" for page in ("notes", "tasks", "principals", "audit")]
     reflected += [f"/notes/view?{urlencode({'path': markup('error')})}", "/notes?q=needle", "/brains?q=sums"]
-    waiting = [f"{window.url}/admin{address}" for address in (*reflected, "")]
+    waiting = [window.home + address for address in (*reflected, "")]
     seen = {}
     while waiting:
         address = waiting.pop().partition("#")[0]
-        assert address.startswith((f"{window.url}/admin", "http://example.invalid/")), address
+        assert address.startswith((window.home, "http://example.invalid/")), address
         if address.startswith(window.url) and kind_of(address) not in seen:
             look = window.page.evaluate(LOOK, address)
             assert look["status"] < 500, address

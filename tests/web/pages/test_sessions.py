@@ -57,7 +57,7 @@ def test_signing_in_returns_to_the_page_that_was_asked_for_and_never_elsewhere(d
     asked = stranger.get("/admin/notes?q=a%26b&space=shared")
     assert asked.url.path == "/admin/sign-in"
     returned = stranger.post("/admin/sign-in", data={"token": f" {token}\r\n", "next": asked.url.params["next"]})
-    assert returned.url.raw_path == b"/admin/notes?q=a%26b&space=shared"
+    assert re.fullmatch(rb"/admin/~\w{32}/notes\?q=a%26b&space=shared", returned.url.raw_path)
     assert stranger.get("/admin/sign-in?next=//example.com", follow_redirects=False).headers["location"] == "/admin"
     assert stranger.get("/admin/tasks/").url.path == "/admin/tasks"
     cookie = returned.history[0].headers["set-cookie"].lower()
@@ -96,16 +96,48 @@ def test_a_session_ends_with_its_token_its_principal_or_a_sign_out(daemon, visit
 
 def test_a_session_outlives_the_daemon_and_is_stored_only_as_a_hash(project, daemon, owner):
     file = project.location.state / "sessions.json"
-    [secret] = owner.cookies.values()
+    [secret] = set(owner.cookies.values())
     assert secret not in file.read_text()
     assert file.stat().st_mode & 0o077 == 0
     daemon.restart()
     owner.base_url = open_port(daemon)
     assert is_signed_in(owner)
-    file.write_text("[1, 2")
-    daemon.restart()
-    owner.base_url = open_port(daemon)
-    assert not is_signed_in(owner)
+    first_format = json.dumps(json.loads(file.read_text())["sessions"])
+    for content in (first_format, "[1, 2"):
+        file.write_text(content)
+        daemon.restart()
+        owner.base_url = open_port(daemon)
+        assert not is_signed_in(owner)
+
+
+@pytest.mark.parametrize(
+    ("headers", "holds_at_plain_addresses"),
+    [({}, True), ({"Sec-Fetch-Site": "same-origin"}, False), ({"Upgrade-Insecure-Requests": "1"}, False)],
+)
+def test_a_cookie_jar_sends_another_port_nothing(daemon, headers, holds_at_plain_addresses):
+    with Visitor(open_port(daemon), headers=headers) as visitor:
+        home = visitor.post("/admin/sign-in", data={"code": new_code(daemon)})
+        assert "Overview" in text_of(home)
+        assert not re.search(r'(href|src|action)="/admin(?!/~)', home.text)
+        assert is_signed_in(visitor) == holds_at_plain_addresses
+        for path in ("/", "/admin/", "/admin/tasks", "/admin/~"):
+            assert "cookie" not in visitor.build_request("GET", visitor.base_url.copy_with(port=1, path=path)).headers
+
+
+def test_a_jar_that_ignores_ports_keeps_no_secret_for_plain_addresses(daemon, stranger):
+    answer = stranger.post("/admin/sign-in", data={"code": new_code(daemon)}, follow_redirects=False)
+    last = [each for each in answer.headers.get_list("set-cookie") if "Path=/admin;" in each][-1]
+    stranger.cookies.clear()
+    assert stranger.get("/admin/session", headers={"Cookie": last.split(";")[0]}).url.path == "/admin/sign-in"
+
+
+def test_a_link_cannot_choose_the_path_of_a_new_session(daemon, stranger):
+    known = "/admin/~" + "a" * 32
+    for address, following in ((known, "/admin"), ("/admin", known), (known, f"{known}/~{'a' * 32}")):
+        form = {"code": new_code(daemon), "next": following}
+        answer = stranger.post(f"{address}/sign-in", data=form, follow_redirects=False)
+        assert not answer.headers["location"].startswith(known)
+        assert known not in answer.headers["set-cookie"]
 
 
 def test_two_repositories_share_a_cookie_jar_but_not_a_session(make_project, start, daemon, owner):

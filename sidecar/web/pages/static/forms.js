@@ -13,7 +13,7 @@ const checking = new WeakSet();
 
 async function session() {
   try {
-    const response = await fetch("/admin/session", { redirect: "manual", signal: AbortSignal.timeout(15000) });
+    const response = await fetch(ownAddress("/admin/session"), { redirect: "manual", signal: AbortSignal.timeout(15000) });
     if (response.type === "opaqueredirect") return { fault: SIGNED_OUT };
     return response.ok ? await response.json() : {};
   } catch {
@@ -38,12 +38,18 @@ function isTooLarge(form) {
   return new Blob(texts).size > Number(form.dataset.mostBytes ?? Infinity);
 }
 
+// The browser may have signed in again, with another key, since this page was made.
+function sendToOwnAddress(form) {
+  form.setAttribute("action", ownAddress(form.getAttribute("action") ?? location.pathname + location.search));
+}
+
 async function sendIfItCanArrive(form, submitter) {
   checking.add(form);
   const { csrf, fault } = isTooLarge(form) ? { fault: TOO_LARGE } : await session();
   checking.delete(form);
   if (fault) return tell(form, fault, "bad");
   if (csrf) form.elements.csrf.value = csrf;
+  sendToOwnAddress(form);
   checked.add(form);
   sentAt.set(form, performance.now());
   setTimeout(() => form.requestSubmit(submitter));
@@ -143,12 +149,28 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 const entrance = document.querySelector("[data-entrance]");
+
+function prepareToSignIn() {
+  entrance.elements.key.value = keyToSignIn();
+  sendToOwnAddress(entrance);
+}
+
+async function goOnIfSignedIn() {
+  if ((await session()).csrf) location.replace(ownAddress(entrance.elements.next.value) + location.hash);
+  else document.body.hidden = false;
+}
+
 if (entrance?.matches("[data-send-at-once]")) {
   history.replaceState(null, "", location.pathname);
+  prepareToSignIn();
   entrance.submit();
 } else if (entrance) {
+  entrance.addEventListener("submit", prepareToSignIn);
+  // A plain address carries no cookie, so it leads here with or without a session.
+  if (!document.querySelector("[role=alert]")) {
+    document.body.hidden = true;
+    goOnIfSignedIn().then(() => entrance.elements.token.focus());
+  }
   // `sidecar ui` signs in through another tab.
-  document.addEventListener("visibilitychange", async () => {
-    if (!document.hidden && (await session()).csrf) location.replace(entrance.elements.next.value);
-  });
+  document.addEventListener("visibilitychange", () => document.hidden || goOnIfSignedIn());
 }
