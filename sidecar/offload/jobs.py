@@ -6,6 +6,7 @@ size. Nothing runs while no job does.
 
 import asyncio
 import logging
+import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable
@@ -23,6 +24,7 @@ _log = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 1.0
 _MOST_KEPT = 1000
+_SHARE_FOR_LOCAL_CALLERS = 1 / 8
 
 
 class Progress:
@@ -166,9 +168,10 @@ class Jobs:
         await asyncio.gather(*(job.cancel() for job in jobs))
 
     def _refuse_if_crowded(self, actor: Actor) -> None:
-        """A token holder gets half of the places that others leave, so it cannot lock them out."""
+        """A token holder gets half of the places that others leave, and all of them together never the last few."""
         advice = "wait for one to end, or send the prompts as one batch"
-        free = self._settings().running_jobs - self.running
+        places = self._settings().running_jobs
+        free = places - self.running
         if free <= 0:
             raise RateLimited(
                 f"The model already has {counted(self.running, 'job')}, the most that offload.running_jobs allows; "
@@ -177,6 +180,8 @@ class Jobs:
         own = sum(job.belongs_to(actor) and not job.task.done() for job in self._jobs.values())
         if own >= free and not actor.is_local:
             raise RateLimited(f"You already have {counted(own, 'job')}, your share of offload.running_jobs; {advice}.")
+        if places > 1 and free <= math.ceil(places * _SHARE_FOR_LOCAL_CALLERS) and not actor.is_local:
+            raise RateLimited(f"The last places of offload.running_jobs are kept for local callers; {advice}.")
 
     def _keep(self, job: Job) -> None:
         if job.id not in self._jobs or (result := job.result) is None:

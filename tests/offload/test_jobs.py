@@ -54,13 +54,14 @@ def test_a_stopped_batch_keeps_its_finished_items_and_frees_its_place(daemon, cl
 def test_a_token_holder_leaves_places_for_everyone_else(daemon, client, ollama):
     daemon.configure("[offload]\nanswer_seconds = 0.01\nrunning_jobs = 4")
     ollama.hold()
-    for name, share in (("greedy", 2), ("second", 1)):
+    for name, share in (("greedy", 2), ("second", 1), ("third", 0)):
         daemon.command("principal.add", name=name, role="AGENT")
         daemon.command("principal.change", name=name, can_use_model=True)
         holder = daemon.client(token=daemon.command("token.create", name=name)["token"])
         for _ in range(share):
             job_of(holder.call("codebrain_generate", prompt="Write"))
-        assert "your share" in error_of(holder.call("codebrain_generate", prompt="Write"))
+        refusal = error_of(holder.call("codebrain_generate", prompt="Write"))
+        assert ("your share" if share else "kept for local callers") in refusal
     assert job_of(client.call("codebrain_generate", prompt="Write"))
 
 
