@@ -1,7 +1,7 @@
 """Talks to the notes' remote through the git command, with the user's own credentials. Every call blocks.
 
 It never prompts, gives up on a remote that falls silent, and has no way to force a push. It adds objects to the local
-repository and moves none of its branches. No failure shows the credentials in a URL.
+repository and moves none of its branches. No failure or command line shows the credentials in a URL.
 """
 
 import os
@@ -14,7 +14,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import DURABLE, git_environment
@@ -33,6 +33,8 @@ _FETCH_SETTINGS = ("fetch.fsckObjects=true", *(f"fetch.fsck.{name}=ignore" for n
 _FETCH = "fetch --progress --no-tags --no-prune --no-recurse-submodules --no-write-fetch-head --no-auto-gc --refmap="
 _PUSH = "push --progress --porcelain --no-follow-tags --recurse-submodules=no"
 _CREDENTIALS = re.compile(r"(?<=://)(.*)@", re.DOTALL)
+_WEB_LOGIN = re.compile(r"(https?://)([^:/?#]*)(?::([^/?#]*))?@([^@/?#]+)(.*)", re.DOTALL | re.IGNORECASE)
+_PASSWORD_HELPER = """!f() { test "$1" != get || printf 'password=%s\\n' "$SIDECAR_GIT_PASSWORD"; }; f"""
 _SHORTEST_SECRET = 4
 _RACED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists")
 _TELLING = re.compile(r"^(?:fatal|error|ssh|remote: error): |^!|denied|verification failed|^remote: (?!\w+ \w+:|Total)")
@@ -69,6 +71,28 @@ def shown_url(url: str) -> str:
 
 
 @dataclass(frozen=True)
+class _Login:
+    """A URL's user and password reach git through variables, since every user of the machine sees a command line."""
+
+    url: str
+    options: list[str]
+    variables: dict[str, str]
+
+
+def _login_for(url: str) -> _Login:
+    """They hold for that host alone, wherever it redirects. A lone user, or token, leaves other helpers their turn."""
+    if not (found := _WEB_LOGIN.fullmatch(url)):
+        return _Login(url, [], {})
+    scheme, user, password, host, path = found.groups()
+    section = f"credential.{scheme}{host}"
+    options = ["-c", f"{section}.helper="] if password else []
+    options += ["-c", f"{section}.helper={_PASSWORD_HELPER}", f"--config-env={section}.username=SIDECAR_GIT_USER"]
+    given = {"SIDECAR_GIT_USER": user, "SIDECAR_GIT_PASSWORD": password or ""}
+    variables = {name: os.fsdecode(unquote_to_bytes(value.replace("%00", "%2500"))) for name, value in given.items()}
+    return _Login(scheme + host + path, options, variables)
+
+
+@dataclass(frozen=True)
 class Remote:
     """`patience` is the seconds for which git may say nothing. Setting `stop` ends the call that runs."""
 
@@ -78,26 +102,27 @@ class Remote:
     stop: threading.Event
 
     def branches(self) -> Branches:
-        listing = self._git("be reached", "ls-remote", "--symref", "--", self.url, "HEAD", "refs/heads/*")
+        listing = self._git("be reached", "ls-remote --symref", "HEAD", "refs/heads/*")
         tips = {name: commit for commit, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", listing, re.MULTILINE)}
         default = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.MULTILINE)
         return Branches(tips, default[1] if default and default[1] in tips else None)
 
     def fetch(self, branch: str) -> None:
-        settings = (part for setting in _FETCH_SETTINGS for part in ("-c", setting))
-        self._git("be fetched from", *settings, *_FETCH.split(), "--", self.url, f"refs/heads/{branch}")
+        settings = " ".join(f"-c {setting}" for setting in _FETCH_SETTINGS)
+        self._git("be fetched from", f"{settings} {_FETCH}", f"refs/heads/{branch}")
 
     def push(self, commit: str, branch: str) -> None:
-        self._git("be pushed to", *_PUSH.split(), "--", self.url, f"{commit}:refs/heads/{branch}")
+        self._git("be pushed to", _PUSH, f"{commit}:refs/heads/{branch}")
 
-    def _git(self, verb: str, *arguments: str) -> str:
+    def _git(self, verb: str, command: str, *references: str) -> str:
         failed = f"The notes' remote {one_line(shown_url(self.url))} cannot {verb}"
+        login = _login_for(self.url)
         try:
             # In a session of its own there is no terminal for ssh to ask on, and one signal ends all of it.
             with subprocess.Popen(
-                ["git", "--git-dir=.", *DURABLE, *arguments],
+                ["git", "--git-dir=.", *DURABLE, *login.options, *command.split(), "--", login.url, *references],
                 cwd=self.git_dir,
-                env=git_environment() | _NO_PROMPTS,
+                env=git_environment() | _NO_PROMPTS | login.variables,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """A sync meets crashes, a remote that misbehaves, and what must not leave the machine."""
 
+import base64
 import os
 import socket
 import subprocess
@@ -201,6 +202,36 @@ def test_a_silent_remote_delays_no_write_and_no_stop_and_its_credentials_never_s
             Remote(hub.remote.root, url, 0.05, threading.Event()).branches()
     assert shown["sync"]["ahead"] == 1
     assert "hunter22" not in f"{shown} {failure.value}"
+
+
+@pytest.mark.parametrize(
+    ("login", "sent"),
+    [
+        ("ann:hunter22", "ann:hunter22"),
+        ("hunter22", "hunter22:"),
+        ("a%40b:hunter22%20%24(x)%5Cn", "a@b:hunter22 $(x)\\n"),
+    ],
+)
+def test_a_login_in_the_url_reaches_the_remote_but_no_command_line(hub, tmp_path, monkeypatch, login, sent):
+    class Asking(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_known = self.headers["Authorization"] == f"Basic {base64.b64encode(sent.encode()).decode()}"
+            self.send_response_only(200 if is_known else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="notes"')
+            self.end_headers()
+            self.wfile.write(b"a" * 40 + (b"\trefs/heads/main\n" if "info/refs" in self.path else b"\n"))
+
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("GIT_TRACE", str(tmp_path / "commands"))
+    with HTTPServer(("127.0.0.1", 0), Asking) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://{login}@127.0.0.1:{server.server_port}/notes.git"
+        branches = Remote(hub.remote.root, url, 60, threading.Event()).branches()
+        server.shutdown()
+    commands = (tmp_path / "commands").read_text()
+    assert branches.tips == {"main": "a" * 40}
+    assert "remote-http" in commands
+    assert "hunter22" not in commands
 
 
 def test_a_remote_that_wants_a_password_gets_no_prompt(hub, tmp_path, monkeypatch):
