@@ -13,7 +13,7 @@ from sidecar.config.state import checked_url
 from sidecar.store.state import server as server_module
 from sidecar.store.state.access_tables import spaces
 from sidecar.store.state.clock import ServerClock, steady
-from sidecar.store.state.database import OutcomeUnknown, StateUnavailable
+from sidecar.store.state.database import OutcomeUnknown, State, StateUnavailable
 from sidecar.store.state.migrating import MIGRATIONS, known_revisions
 from sidecar.store.state.schema import declared
 from tests.support.postgres import PASSWORD, Relay, new_project, shared_database, state_at
@@ -108,10 +108,12 @@ def test_a_slow_answer_does_not_set_the_clock_back_but_the_server_can():
     assert clock.now() < 0
 
 
-def test_an_older_daemon_stands_back_from_a_newer_schema(daemon, tmp_path):
+def test_a_migration_saves_a_copy_first_and_an_older_daemon_stands_back(daemon, tmp_path):
     older = daemon()
+    add(older, "early")
     later = shutil.copytree(MIGRATIONS, tmp_path / "migrations")
-    revision = f"revision = '9000'\ndown_revision = {known_revisions(MIGRATIONS)[-1]!r}\ndef upgrade(): pass\n"
+    revision = f"revision = '9000'\ndown_revision = {known_revisions(MIGRATIONS)[-1]!r}\n"
+    revision += "from alembic import op\ndef upgrade(): op.execute('UPDATE spaces SET private = false')\n"
     (later / "versions" / "r9000_later.py").write_text(revision)
     newer = daemon(name="b", migrations=later)
     for state in (older, daemon(name="c")):
@@ -119,6 +121,10 @@ def test_an_older_daemon_stands_back_from_a_newer_schema(daemon, tmp_path):
             add(state, "late")
     wait_until(lambda: not older.is_current)
     assert keys(newer) == []
+    with closing(State(newer.path.with_name(f"team.db.schema-{known_revisions(MIGRATIONS)[-1]}"))) as copy:
+        copy.open()
+        assert keys(copy) == ["early"]
+        assert copy.path.stat().st_mode & 0o077 == 0
 
 
 def test_a_schema_that_is_foreign_or_has_vanished_is_left_as_it_is(daemon, postgres, project_name):

@@ -5,14 +5,17 @@ audit log included, stays as it is.
 """
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, delete, func, insert, literal, select
+from sqlalchemy import URL, Connection, MetaData, NullPool, Table, create_engine, delete, func, insert, literal, select
 
 from sidecar.errors import SidecarError
 from sidecar.store.state.access_tables import principals
+from sidecar.store.state.migrating import upgrade
 from sidecar.store.state.schema import declared
 from sidecar.store.state.seat import Seat, seat_of
 from sidecar.store.state.storable import storable
@@ -37,6 +40,25 @@ def copy_all(source: Connection, target: Connection) -> dict[str, int]:
             target.execute(delete(table))
     translation = _Translation(source, seat_of(source), seat_of(target))
     return {table.name: _copy(table, source, target, translation) for table in tables}
+
+
+def save_older(source: Connection, revision: str, migrations: Path, target: Path) -> None:
+    """Saves a database that is still at `revision` as a SQLite file, row for row. It appears whole or not at all."""
+    partial = target.with_name(f"{target.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(0o600)
+    try:
+        with create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool).begin() as copy:
+            upgrade(copy, migrations, revision)
+            tables = MetaData()
+            tables.reflect(copy)
+            for table in tables.sorted_tables:
+                copy.execute(delete(table))
+                for batch in _batches(source, table):
+                    copy.execute(insert(table), [dict(row) for row in batch])
+        os.replace(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 class _Translation:

@@ -27,12 +27,12 @@ def revision_of(connection: Connection) -> str | None:
     return str(connection.scalar(select(_VERSION_TABLE)) or "")
 
 
-def upgrade(connection: Connection, migrations: Path) -> None:
-    """Runs every revision that is due, within the caller's transaction."""
+def upgrade(connection: Connection, migrations: Path, revision: str = "head") -> None:
+    """Runs every revision that is due, up to `revision`, within the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(migrations).replace("%", "%%"))
     with _ONE_AT_A_TIME:
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)

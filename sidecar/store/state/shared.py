@@ -6,6 +6,7 @@ server is away each transaction fails at once, and the link brings it back. The 
 
 import itertools
 import os
+import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from sidecar.errors import Conflict
 from sidecar.store.state import copying
@@ -221,8 +223,22 @@ class SharedState(State):
         self._refuse_if_unknown(revision, self._known)
         if revision is None:
             before_founding()
+        elif revision != self._known[-1]:
+            self._save_before_migrating(connection, revision)
         if revision != self._known[-1]:
             bring_up_to_date(connection, self._schema(), self._migrations)
+
+    def _save_before_migrating(self, connection: Connection, revision: str) -> None:
+        copy = self.path.with_name(f"team.db.schema-{revision}")
+        try:
+            copying.save_older(connection, revision, self._migrations, copy)
+        except (OSError, DBAPIError) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            if not isinstance(cause, OSError | sqlite3.Error):
+                raise
+            raise StateUnavailable(
+                f"{self._name} is migrated only once {copy} holds its copy, which failed ({cause}); make room there."
+            ) from None
 
     def _before_founding(self) -> None:
         if not self._may_found:
