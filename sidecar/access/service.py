@@ -18,6 +18,7 @@ from sidecar.access.directory import CEILINGS, IN_A_SPACE, Directory, Principal
 from sidecar.access.names import composed, is_space_key
 from sidecar.access.privacy import Privacy
 from sidecar.access.registry import Registry
+from sidecar.access.restrictions import Restrictions
 from sidecar.config.access import LocalAgents
 from sidecar.errors import Forbidden, SidecarError, Unauthorized
 from sidecar.store.state import access_tables as tables
@@ -38,6 +39,7 @@ class Access:
         self._audit = audit
         self.registry = Registry(state)
         self.privacy = Privacy(state, audit, self.registry)
+        self._restrictions = Restrictions(state.path.with_name("restricted.json"), self.registry)
         self.local_agents = LocalAgents.READ
         state.followers[RETURN].append(self.registry.announce)
 
@@ -144,7 +146,8 @@ class Access:
             self._check_token(directory, actor)
         # One that could not be written down, as on a full disk, is what it would have been made.
         role = Role.ADMIN if actor.kind is Kind.OWNER else Role.AGENT
-        principal = directory.principal(actor.name) or Principal.new(actor.name, role, actor.kind, 0)
+        known = directory.principal(actor.name) if directory.principals else self._restrictions.last_known(actor.name)
+        principal = known or Principal.new(actor.name, role, actor.kind, 0)
         if actor.kind is Kind.LOCAL and principal.kind is not Kind.LOCAL:
             raise Unauthorized(
                 f"`{actor.name}` is not a local agent; set SIDECAR_TOKEN to one of its tokens, "

@@ -136,3 +136,22 @@ def test_brains_outlive_a_damaged_database_which_is_kept_and_reported(project, s
             refused()
     daemon.stop()
     assert database.read_bytes() == b"not a database" * 500
+
+
+@sqlite_only
+def test_a_damaged_database_gives_no_local_agent_back_what_was_taken(project, start):
+    project.write("cart.py", SOURCE)
+    daemon = start()
+    changes = {"off": {"enabled": False}, "blind": {"can_use_code": False}, "back": {"enabled": False}}
+    for name, change in changes.items():
+        daemon.client(name=name).call("list_spaces")
+        daemon.command("principal.change", name=name, **change)
+    daemon.command("principal.change", name="back", enabled=True)
+    daemon.stop()
+    (project.location.state / "state.db").write_bytes(b"not a database" * 500)
+    daemon.start()
+    assert "is damaged" in daemon.client().call("list_spaces").json["message"]
+    with pytest.raises(SidecarError, match="is disabled"):
+        daemon.client(name="OFF")
+    assert daemon.client(name="blind").call("get_brain", paths=["cart.py"]).failed
+    assert "`total`" in daemon.client(name="back").get_brain("cart.py")
