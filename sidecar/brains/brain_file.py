@@ -14,7 +14,7 @@ _TIMES = re.compile(r"^(?:source_mtime|generated_at): .*\n", re.MULTILINE)
 
 @dataclass(frozen=True)
 class BrainFile:
-    """`ours` is true of a file with a `prose` key, and of an empty one, which a power cut can leave."""
+    """`ours` is true of a brain with a `prose` key, and of an empty one, which a power cut can leave."""
 
     text: str
     ours: bool
@@ -35,6 +35,10 @@ class BrainFile:
             return None
         return replace(prose, model=self.model or "unknown", foreign=not self.ours)
 
+    def is_brain(self) -> bool:
+        """False for a file that only has a brain's name."""
+        return bool(self.ours or self.digest or self.model or self.prose())
+
     def says_the_same_as(self, text: str) -> bool:
         """Whether it differs from `text` in its times at most."""
         return _TIMES.sub("", self.text, 2) == _TIMES.sub("", text, 2)
@@ -53,7 +57,7 @@ def parse_brain(text: str) -> BrainFile:
         fields[key.rstrip()] = value.strip().strip("\"'")
     return BrainFile(
         text=text,
-        ours="prose" in fields or not text.strip(),
+        ours={"prose", "source_hash"} <= fields.keys() or not text.strip(),
         digest=fields.get("source_hash", "").lower().removeprefix("sha256:"),
         model=clip(one_line(fields.get("model", "")), 120),
         fresh=fields.get("prose", "fresh") == "fresh",

@@ -38,6 +38,10 @@ class Follower:
         files = known | new_files
         self._worktree.refresh([path for path in files if reshaped.isdisjoint(lineage(folder_of(path)))])
         self._cover_arrivals()
+        self._worktree.shelf.mirror.restrict(path for path in paths if path in self._tree.last.folders)
+        for path in paths:
+            if path.endswith(BRAIN_SUFFIX):
+                self._worktree.shelf.notice(path)
         return True
 
     def _sorted(self, paths: Collection[str], vanished: Collection[str]) -> tuple[set[str], set[str], set[str]]:
@@ -71,6 +75,8 @@ class Follower:
         survey = self._tree.survey_again(outermost)
         self._coverage.late |= survey.folders.keys()
         self._worktree.reconcile(survey, known_before)
+        for place in survey.brains:
+            self._worktree.shelf.notice(place)
 
     def _cover_arrivals(self) -> None:
         """A read can take in a file before any event has told of it, or of its folder."""

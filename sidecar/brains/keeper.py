@@ -151,7 +151,10 @@ class Keeper:
         with self._looking:
             if is_due or not self._follower.follow(events.paths, events.vanished) or not self._poll():
                 asked += self._rescan()
+        self.worktree.restore_mirror()
         self.worktree.publisher.flush(early=bool(asked))
+        if self.worktree.shelf.excludes_are_due:
+            self._update_excludes()
         # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
         if self.worktree.publisher.enabled or not self._wake.is_set():
             self.worktree.scanned.set()
@@ -160,6 +163,14 @@ class Keeper:
         if time.monotonic() >= self._next_inspection and not (self._inspector and self._inspector.is_alive()):
             self._inspector = threading.Thread(target=self._inspect, name="inspector", daemon=True)
             self._inspector.start()
+
+    def _update_excludes(self) -> None:
+        """These lines bear on no source, so their change calls for no rescan."""
+        is_current = self._current_rules_stamp() == self._rules_stamp
+        self.worktree.update_excludes()
+        if is_current:
+            self._rules_stamp = self._current_rules_stamp()
+        self.worktree.publisher.flush()
 
     def _current_rules_stamp(self) -> object:
         return self.worktree.checkout.rules_stamp() if self.worktree.checkout else None
@@ -201,7 +212,8 @@ class Keeper:
         self._coverage.renew(survey.files)
         before_reading = list(self._requests)
         worktree.reconcile(survey, known_before)
-        worktree.tidy(worktree.shelf.mirrored())
+        worktree.tidy(worktree.shelf.mirror.brains())
+        worktree.shelf.excludes_are_due = True
         self.problem = None
         # Whatever came between the walk and the watches shows in the folders' times, or in those of the rules.
         news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)

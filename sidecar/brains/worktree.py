@@ -22,13 +22,13 @@ from sidecar.brains.ledger import Finding, Ledger
 from sidecar.brains.publishing import Publisher
 from sidecar.brains.rules import PathRules
 from sidecar.brains.shelf import Shelf, source_of
+from sidecar.brains.siblings import ExcludeBlock, placement_in
 from sidecar.brains.sources import Skip, Source, TooShort, Unreadable, read_source
 from sidecar.brains.tree import Survey, Tree
 from sidecar.client.location import Location
-from sidecar.config.settings import Settings
+from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
-from sidecar.git.checkout import checkout_of
-from sidecar.git.exclude import hide_brains
+from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.paths import folder_of
 
@@ -65,6 +65,7 @@ class Worktree:
         self.shelf = Shelf(self.root, self.checkout)
         self.ledger = Ledger(str(self.root), archive, self._changed)
         self.publisher = Publisher(self.ledger, self.shelf, self.stop)
+        self._excludes = ExcludeBlock(location)
         self._archive = archive
         self._on_change = on_change
         self._may_scan = may_scan
@@ -81,7 +82,7 @@ class Worktree:
         is_changed = _bearing_on_files(settings) != _bearing_on_files(self.settings)
         self.settings = settings
         self.tree.rules = PathRules(settings.brains)
-        self.shelf.placement = settings.brains.placement
+        self.shelf.placement = placement_in(self._location, settings.brains) if set_up else Placement.NONE
         self.shelf.model = settings.ollama.model
         self.publisher.enabled = set_up
         if is_changed:
@@ -90,11 +91,25 @@ class Worktree:
 
     def republish(self) -> None:
         """Checks that git is told to ignore the brains, and has each one checked against its file."""
-        if self.publisher.enabled and self._location.common_dir is not None:
-            with suppress(OSError):
-                hide_brains(self._location.common_dir)
+        self.update_excludes()
         self.shelf.stashed()
         self.publisher.mark(entry.path for entry in self.ledger.entries())
+
+    def update_excludes(self) -> None:
+        """Has git ignore Sidecar's brains beside the sources, and see everyone else's files."""
+        self.shelf.excludes_are_due = False
+        if not self.publisher.enabled:
+            return
+        brains = self.settings.brains
+        extensions = brains.extensions + brains.extra_extensions if self.shelf.placement is Placement.BESIDE else ()
+        with suppress(OSError, GitFailed):
+            earlier, self.shelf.shown_to_git = self.shelf.shown_to_git, self._excludes.update(extensions)
+            self.publisher.mark(filter(self.ledger.entry, map(source_of, earlier ^ self.shelf.shown_to_git)))
+
+    def restore_mirror(self) -> None:
+        """No watch covers the mirror, so this looks whether it has been deleted."""
+        if self.shelf.mirror.was_deleted():
+            self.publisher.mark((entry.path for entry in self.ledger.entries()), _RESTORE_SECONDS)
 
     def reconcile(self, survey: Survey, known_before: set[str]) -> None:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
@@ -102,6 +117,7 @@ class Worktree:
         self.ledger.record(self._gone(path) for path in gone)
         self.refresh(survey.files)
         self.tidy(survey.brains)
+        self.shelf.mirror.restrict(survey.folders)
 
     def tidy(self, brains: Collection[str]) -> None:
         """Has those of `brains` removed that have no source, and refills an index that was lost."""
@@ -121,7 +137,9 @@ class Worktree:
             and _agrees(set(survey.folders), folders, set(self.tree.last.folders))
             and (survey.skipped, tree.problem) == (self.tree.last.skipped, self.tree.problem)
         )
-        self.tidy(survey.brains | self.shelf.mirrored())
+        self.tidy(survey.brains | self.shelf.mirror.brains())
+        self.shelf.mirror.restrict(survey.folders)
+        self.shelf.excludes_are_due = True
         return [path for path in survey.files if not self._is_current(path)] if is_known else None
 
     def refresh(self, paths: Collection[str]) -> None:
@@ -235,6 +253,8 @@ class Worktree:
         if self.ledger.entry(path) is not None and self.shelf.was_touched(path):
             self.publisher.mark([path], _RESTORE_SECONDS)
         entry = examine(source, stamp, earlier, self.tree.rules, self.shelf, self._archive)
+        if self.shelf.is_too_readable(path, stamp):
+            self.publisher.mark([path])
         if earlier is None and self.scanned.is_set():
             entry = replace(entry, edited_at=time.time())
         is_new = earlier is None or earlier.digest != entry.digest

@@ -92,13 +92,18 @@ class Checkout:
             self._tracked_brains = (index, frozenset(names))
         return self._tracked_brains[1]
 
-    def stashed_brains(self) -> frozenset[str]:
-        """The brain files that the latest `git stash --all` took away, and that popping it will put back."""
+    def untracked_brains(self, outside: str) -> list[str]:
+        """The untracked brain files, ignored or not, that lie neither in an ignored folder nor in `outside`."""
+        rules = ("--exclude-standard", "--exclude=!?*.brain", f"--exclude=/{outside}/")
+        return _names(run_git(self._root, "ls-files", "-o", *rules, "-z", "--", "*.brain"))
+
+    def stashed_brains(self, ignore_file: str) -> frozenset[str]:
+        """The brain files, and their `ignore_file`, that the latest `git stash --all` took away."""
         stash = self._stash_stamp()
         if self._stashed_brains is None or self._stashed_brains[0] != stash:
             listing = ("ls-tree", "-r", "-z", "--name-only", "refs/stash^3")
             names = _names(run_git(self._root, *listing, succeeds=(0, 128))) if stash else []
-            self._stashed_brains = (stash, frozenset(name for name in names if name.endswith(".brain")))
+            self._stashed_brains = (stash, frozenset(name for name in names if name.endswith((".brain", ignore_file))))
         return self._stashed_brains[1]
 
     def exposed_brains(self) -> list[str]:
@@ -107,11 +112,14 @@ class Checkout:
 
     def rules_stamp(self) -> object:
         """Changes with the ignore rules that lie outside the watched folders, and with the stash."""
+        rules = (self._common_dir / "info" / "exclude", self.user_ignore_file())
+        return [*(stamp_of(path, follow=True) for path in rules), self._stash_stamp()]
+
+    def user_ignore_file(self) -> Path:
         settings = [stamp_of(path, follow=True) for path in self._settings_files]
         if self._user_ignore_file is None or self._user_ignore_file[0] != settings:
             self._user_ignore_file = (settings, self._find_user_ignore_file())
-        rules = (self._common_dir / "info" / "exclude", self._user_ignore_file[1])
-        return [*(stamp_of(path, follow=True) for path in rules), self._stash_stamp()]
+        return self._user_ignore_file[1]
 
     def _find_user_ignore_file(self) -> Path:
         with suppress(GitFailed):

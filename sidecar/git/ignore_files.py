@@ -1,6 +1,6 @@
 """Applies `.gitignore` files where git itself cannot be asked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,9 +39,14 @@ class IgnoreFiles:
             lines = [] if folder else list(_BUILD_OUTPUT)
             with suppress(OSError):
                 text = decode(read_plain_file(self._root / folder / ".gitignore", _LARGEST_FILE)) or ""
-                lines += filter(_is_valid, text.split("\n"))
-            self._rules[folder] = GitIgnoreSpec.from_lines(lines)
+                lines += text.split("\n")
+            self._rules[folder] = ignore_spec(lines)
         return self._rules[folder]
+
+
+def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
+    """Passes over a line that is no pattern, as git does."""
+    return GitIgnoreSpec.from_lines(filter(_is_valid, lines))
 
 
 def _is_valid(line: str) -> bool:

@@ -36,6 +36,12 @@ def beside(home, monkeypatch):
     monkeypatch.setenv("SIDECAR_BRAINS_PLACEMENT", "beside")
 
 
+@pytest.fixture(params=["mirror", "beside"])
+def placement(request, home, monkeypatch):
+    monkeypatch.setenv("SIDECAR_BRAINS_PLACEMENT", request.param)
+    return request.param
+
+
 @pytest.fixture
 def quick_housekeeping(monkeypatch):
     monkeypatch.setattr("sidecar.daemon.daemon._TICK_SECONDS", 0.1)

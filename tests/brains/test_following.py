@@ -114,7 +114,7 @@ def test_a_set_up_during_the_first_scan_is_finished_before_that_scan_counts_as_d
     assert len(shop.brains()) == 2
 
 
-def test_git_sees_only_the_settings_and_the_context(shop, start):
+def test_git_sees_only_the_settings_and_the_context(shop, start, placement):
     shop.commit()
     index = (shop.root / ".git/index").read_bytes()
     start()
@@ -216,12 +216,13 @@ def test_a_branch_switch_and_back_restores_the_same_brains(shop, start):
     wait_until(lambda: facts_of(shop) == on_main and not (shop.root / "extra").exists())
 
 
-def test_deleted_brains_come_back(shop, start, beside):
+def test_deleted_brains_come_back(shop, start, placement):
     start()
 
-    shop.git("clean", "-qfX", "shop")
+    shop.git("clean", "-qfdX")
 
     wait_until(lambda: len(shop.brains()) == 2)
+    assert "py.brain" not in shop.git("status", "--porcelain", "-uall")
 
 
 def test_changes_while_it_was_down_are_found(shop, start):
@@ -395,7 +396,7 @@ def test_a_folder_put_under_git_keeps_its_daemon_and_hides_its_brains(make_proje
 
     project.git("init", "-q")
 
-    wait_until(lambda: "?*.brain" in project.read(".git/info/exclude"))
+    wait_until(lambda: project.git("ls-files", "-o", "--exclude-standard", ".brain") == ".brain/context.md\n")
     assert project.location.state == state
     project.write("pricing.py", "def in_git():\n    pass\n")
     project.wait_for_brain("pricing.py", "`in_git`")
@@ -423,24 +424,25 @@ def test_the_users_own_ignore_file_is_followed(shop, start, home):
 def test_brains_are_hidden_again_or_the_user_is_told_how(shop, start, beside):
     daemon = start()
     shop.write(".git/info/exclude", "*.log\n")
-    wait_until(lambda: "?*.brain" in shop.read(".git/info/exclude"))
+    wait_until(lambda: "py.brain" not in shop.git("status", "--porcelain", "-uall"))
 
     shop.write(".gitignore", "/*\n!/shop/\n!/shop/**\n")
 
     assert "at the end of .gitignore add the line ?*.brain" in daemon.sync()["packagers"][0]
 
 
-def test_a_stash_of_everything_can_be_popped(shop, start):
+def test_a_stash_of_everything_can_be_popped(shop, start, placement):
     daemon = start()
     shop.commit()
 
     shop.git("stash", "--all")
+    shop.write("shop/new.py", PRICING)
     daemon.sync()
     assert "stash holds 2 brains" in daemon.status()["problems"][0]
     shop.git("stash", "pop")
 
     daemon.sync()
-    assert len(shop.brains()) == 2
+    assert len(shop.brains()) == 3
     assert daemon.status()["problems"] == []
 
 

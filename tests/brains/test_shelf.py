@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_changing_the_placement_moves_the_files(project, start, ollama):
 
 
 @pytest.mark.parametrize("model", ["qwen2.5-coder:7b", "claude"])
-def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(project, start, ollama, beside, model):
+def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(project, start, ollama, model):
     project.write("cart.py", SOURCE)
     project.write("cart.py.brain", foreign_brain(model))
     daemon = start()
@@ -59,7 +60,7 @@ def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(proje
 
 
 @pytest.mark.parametrize("model", ["qwen2.5-coder:7b", "llama3.1:8b"])
-def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start, ollama, beside, model):
+def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start, ollama, model):
     ollama.models = ["llama3.1:8b"]
     project.write("sidecar.toml", 'ollama.model = "llama3.1:8b"\n')
     project.write("cart.py", EDITED)
@@ -70,7 +71,7 @@ def test_a_stale_brain_by_qwen_or_by_the_model_in_use_is_replaced(project, start
     assert "def total" in ollama.calls[0].prompt
 
 
-def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(project, start, ollama, beside):
+def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(project, start, ollama, placement):
     project.write("cart.py", SOURCE)
     project.write("cart.py.brain", foreign_brain("claude"))
     daemon = start()
@@ -82,7 +83,7 @@ def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(pr
     assert "`count`" in section(answer, "Key exports")
     assert "Warning: The prose is from a brain that claude wrote" in answer
     assert daemon.command("scan", paths=["cart.py"], force=False)["generated"] == []
-    assert project.brain("cart.py") == foreign_brain("claude")
+    assert project.read("cart.py.brain") == foreign_brain("claude")
     assert ollama.calls == []
 
     assert daemon.command("scan", paths=["cart.py"], force=True)["generated"] == ["cart.py"]
@@ -130,7 +131,7 @@ def test_facts_never_come_from_a_brain_file(project, start, beside):
     wait_until(lambda: project.brain("cart.py") == honest)
 
 
-def test_nothing_is_written_through_a_link(project, start, tmp_path, beside):
+def test_nothing_is_written_through_a_link(project, start, tmp_path, placement):
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "precious").write_text("mine")
@@ -144,7 +145,7 @@ def test_nothing_is_written_through_a_link(project, start, tmp_path, beside):
 
     assert os.listdir(outside) == ["precious"]
     assert (outside / "precious").read_text() == "mine"
-    assert "1 brain cannot be written (public/app.js: its folder is a link)" in daemon.status()["problems"][0]
+    assert re.match("2 brains cannot be written .*its folder is a link", daemon.status()["problems"][0])
     assert "`app`" in daemon.client().get_brain("public/app.js")
 
 

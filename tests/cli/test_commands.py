@@ -129,8 +129,7 @@ def test_init_starts_nothing_and_keeps_what_exists(project):
     assert project.json("init")["created"] == []
     assert project.read(".brain/context.md") == "Mine."
     assert (project.location.notes_folder / "shared").is_dir()
-    assert project.read(".git/info/exclude").startswith("*.log\n")
-    assert project.read(".git/info/exclude").count("?*.brain") == 1
+    assert project.read(".git/info/exclude") == "*.log"
     assert project.daemon_pid() is None
 
 
