@@ -26,10 +26,13 @@ class Downloads:
             return {path: archive.read(path) for path in archive.namelist() if not path.endswith("/")}
 
     def npm_program(self, package, version, program):
-        name = f"{program}-{version}"
-        require((CACHE / name).is_dir() or shutil.which("npm"), f"{program} needs npm; install Node.js.")
-        command = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", f"{package}@{version}", "--prefix"]
-        return self.fetch(name, command) / "node_modules" / ".bin" / program
+        return self.npm_packages(f"{program}-{version}", [f"{package}@{version}"]) / ".bin" / program
+
+    def npm_packages(self, name, packages):
+        """The `node_modules` that holds them and what they depend on."""
+        require((CACHE / name).is_dir() or shutil.which("npm"), f"{name} needs npm; install Node.js.")
+        options = ["--no-audit", "--no-fund", "--ignore-scripts", "--legacy-peer-deps"]
+        return self.fetch(name, ["npm", "install", *options, *packages, "--prefix"]) / "node_modules"
 
     def fetch(self, name, command):
         """Runs `command` with a folder as its last argument. The folder takes its name only when it is whole."""

@@ -16,6 +16,7 @@ NAMES = (
     "busy",
     "notes",
     "notes_killed",
+    "false_alarms",
     "work",
     "work_contests",
     "search",

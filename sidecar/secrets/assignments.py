@@ -21,16 +21,17 @@ _STRING = (
     r"""[bruBRUL@]{0,2}(?P<quote>"{3}|'{3}|\\?["'`])"""
     r"(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
 )
-_TYPE = r"(?:\[\d{0,4}\]|[ \t]*:[ \t]*[\w&'.|?<>\[\] ]{1,40}?| string)"
+_TYPE = r"(?:\[\d{0,4}\]| ?:[\w&'.|?<>\[\] ]{1,40}+| string)"
 _ASSIGNED = re.compile(
-    rf"""\\?["'`*\]]{{0,3}}(?P<sign>[ \t]{{0,40}}(?:{_TYPE} ?=(?= ?\w?["'])|:=|=>|=(?!=)|:(?!:)|\uff1a)\*{{0,2}})"""
-    rf"""(?:[ \t(]{{0,40}}(?:\n[ \t]{{0,40}}(?=\w?["'](?!.{{0,80}}["']:)))?{_STRING}"""
-    r"""|[ \t]{0,40}(?P<bare>[^\s"'`,;&]++(?:&(?!\w+[=;])[^\s"'`,;&]++)*+))"""
+    rf"""\\?["'`*\]]{{0,3}}(?P<sign>(?:{_TYPE}(?=[ \t]{{0,40}}+=[\s(]{{0,40}}+\w?["']))?[ \t]{{0,40}}+"""
+    r"""(?::=|=>|=(?!=)|:(?!:)|\uff1a)\*{0,2})"""
+    rf"""(?:[ \t(]{{0,40}}+(?:\n[ \t]{{0,40}}+(?=\w?["'](?!.{{0,80}}["']:)))?{_STRING}"""
+    r"""|[ \t]{0,40}+(?P<bare>[^\s"'`,;&]++(?:&(?!\w+[=;])[^\s"'`,;&]++)*+))"""
 )
 # In sources: a longer name, a default, an argument, a comparison, `#define` and SQL's `PASSWORD '…'`.
 _NEAR_A_STRING = re.compile(
-    rf"""(?P<more>\w{{0,24}}+)["']?[\])]?{_TYPE}?[ \t]{{0,40}}"""
-    rf"""(?P<sign>,(?: ?default ?=)?|\(|\|\||\?\?|or|[=!]?==?|:=?|(?<=[ \t]))[ \t]{{0,40}}{_STRING}"""
+    rf"""(?P<more>\w{{0,24}}+)["']?[\])]?{_TYPE}?[ \t]{{0,40}}+"""
+    rf"""(?P<sign>,(?: ?default ?=)?|\(|\|\||\?\?|or|[=!]?==?|:=?|(?<=[ \t]))[ \t]{{0,40}}+{_STRING}"""
 )
 _IN_XML = re.compile(
     r""">\s{0,40}(?:<!\[CDATA\[)?(?P<text>[^\s<>]{1,200}?)(?:\]\]>)?\s{0,40}</(?P<tag>[\w:.-]{1,80})>|"""
@@ -45,6 +46,8 @@ _OF_A_COMMIT = re.compile(r"\b(?:commit(?:s|ted)?|fix(?:e[sd])?|revert(?:s|ed)?|
 _LINE_END = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
 _ODD = re.compile(r"[\d!@#$%^+*]")
 _HALF_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:.{16}|(?=.*[a-z])(?=.*[A-Z])|(?:\d*[A-Za-z]+\d){3})")
+_GENERATED = re.compile(r"(?=(?:\D*+\d){3})[A-Za-z0-9]{20,}")
+_WORDS_AND_A_NUMBER = re.compile(r"(?:[a-z]{2,}[-_./:])+v?\d{1,4}(?:[-_./:][a-z]+)*")
 _SHORTEST_PASSWORD = 6
 _SHORTEST_WORD = 8
 _SHORTEST_KEY = 10
@@ -125,8 +128,10 @@ class Assignments:
     def _is_bare_credential(self, assigned: re.Match[str], value: str, *, is_password: bool) -> bool:
         if not value.isascii() or " " in value or values.is_expression(value):
             return False
+        if values.is_placeholder(assigned["bare"] or value) or re.fullmatch(r"\*+[A-Za-z-]+", value):
+            return False
         if self._reading is Reading.CODE and not self._is_in_comment_or_string(assigned.start()):
-            return value.isalnum() and len(value) >= _SHORTEST_UNNAMED_KEY and values.is_random(value)
+            return _GENERATED.fullmatch(value) is not None and values.is_random(value)
         if not is_password:
             return _is_key(value)
         is_setting = assigned["sign"] == "=" and self._text[assigned.start() - 1].isupper()
@@ -182,7 +187,7 @@ def _is_credential_in_quotes(value: str, *, is_password: bool) -> bool:
 
 def _is_key(value: str) -> bool:
     """A key is made by a machine, so words, however they are joined, are none."""
-    if not value.isascii() or values.is_name(value):
+    if not value.isascii() or values.is_name(value) or _WORDS_AND_A_NUMBER.fullmatch(value):
         return False
     return values.is_random(value) or _HALF_RANDOM.match(value) is not None
 
@@ -194,7 +199,7 @@ def _is_credential_nearby(near: re.Match[str], *, is_password: bool) -> bool:
         return False
     if is_password and not near["more"]:
         is_a_field = value.islower() and values.is_about_credentials(value)
-        looks_the_part = values.is_random(value) or (_ODD.search(value) and re.search("[A-Za-z]", value))
+        looks_the_part = values.is_random(value) or (re.search(r"[A-Za-z].*[\d!@#$%^]|\d[A-Za-z]", value[:80]))
         return bool(looks_the_part) and not (is_a_field or values.is_name(value) or values.is_expression(value))
     is_token = len(value) >= _SHORTEST_UNNAMED_KEY and re.fullmatch(r"[\w+/=.~-]+", value)
     return bool(is_token) and values.is_random(value)

@@ -59,6 +59,7 @@ _LAST_KEY_LINE = re.compile(r"""(?<!\\)[A-Za-z0-9+/]{2,}+=*+(?=\\[rn]|["'`]|[ \t
 _URL_PASSWORD = re.compile(r"""://([^\s/:@"'`]{0,200}):([^\s@"`]{1,200}(?:@[^\s@/"'`,]{1,40}(?=@))?)@(?=[\w\[${])""")
 # What follows a colon in `http://host:8080/@me`, `file://C:/a@b` or `http://[::1]/a@b`.
 _PORT_AND_PATH = re.compile(r"(?:\d*|port|[\da-f:]*\](?::\d+)?)/", re.IGNORECASE)
+_THIS_MACHINE = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?![\w-]|\.\w)")
 _SHORTEST_IN_A_URL = 5
 
 _FENCE = re.compile(r"^[ \t>]*+(?:`{3,}+|~{3,}+) ?(\w*)", re.MULTILINE)
@@ -139,6 +140,8 @@ def _urls(text: str, reading: Reading) -> Iterator[Finding]:
     for match in _URL_PASSWORD.finditer(text):
         user, password = map(unquote, match.groups())
         is_stand_in = is_placeholder(match[2]) or is_stock(password, numbered=reading is Reading.NOTE)
+        if reading is Reading.NOTE and _THIS_MACHINE.match(text, match.end()):
+            is_stand_in = is_stand_in or re.fullmatch("[a-z_-]{1,12}", password) is not None
         if not (is_stand_in or password == user or len(password) < _SHORTEST_IN_A_URL or _is_path(user, password)):
             yield Finding("a password in a URL", match.start(), (match.span(2),))
 

@@ -8,29 +8,34 @@ MASK = "REDACTED_BY_SIDECAR"
 _PLACEHOLDER = re.compile(
     r"^(?:\$\{|\$\(|\{\{|<%|\{?#\{|%\(|\.{1,2}/|~/|\w+://|(?:arn|vault|env|file|op|ssm):)|"
     r"^(?:\$[a-z_][\w.:]*|%\w+%?|[:@][a-z_]+|[<\[({].*[>\])}]|<[a-z_-]+|\[[a-z_-]+|\{[a-z_.]+)$|"
-    r"<[a-z][\w -]*>|\{[\w. ]*(?:![rs])?\}|\[\^?[^\]]{0,40}(?:a-z|A-Z|0-9)|^\w+\?$|"
-    r"\$\{|\{\{|…|\.\.\.|\*\*\*|•••|xxxx|example|change_?-?(?:me|this|it)|placeholder|"
+    r"<[a-z][\w -]*>|\{[\w. ]*(?:![rs])?\}|\[[^\[\]]{0,40}(?:a-z|A-Z|0-9)|^\w+\?$|"
+    r"\$\{|\{\{|…|\.\.\.|\*\*\*|•••|xxxx|0{8}|example|change_?-?(?:me|this|it)|placeholder|"
     r"redacted|^(?:your|replace|insert)[a-z_-]{2}|"
     r"(?<![a-z0-9])(?:your|dummy|fake|sample|todo|tbd|here|replace|insert|xxx)(?![a-z0-9])",
     re.IGNORECASE,
 )
 # `$` and then a mix of cases and digits is a password, not a variable.
 _DOLLAR_FIRST = re.compile(r"\$(?=.*[a-z])(?=.*[A-Z])(?=.*\d[A-Za-z])\w+")
+_TIME_OR_VERSION = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T_ ][\d:.,-]{2,18}(?:Z|UTC|\+[\d:]+)?)?|\d{8}T\d{4,6}Z?|\d\d?[./]\d\d?[./]\d{4}|"
+    r"\d\d?:\d\d(?::\d\d)?|(?:\d{1,4}(?:ms|[ywdhms]))+|P(?:T?\d{1,4}[YMWDHS])+|"
+    r"v?\d+(?:\.\d+)+(?:[-+][a-z][\w.]*)?|[\^~>=<]+\d[\d.x]*"
+)
 _NOT_A_SECRET = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T_ ][\d:.,]+(?:Z|[+-][\d:]+)?)?|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d(?::\d\d)?|"  # a time
-    r"v?\d+(?:\.\d+){1,3}(?:[-+][a-z][\w.]*)?|[\^~>=<]+\d[\d.x]*|"  # a version, or an address
+    r"(?-i:[a-z]{3,}+[A-Za-z_]*+(?:[<>=|:+]{1,2}(?:[a-z_]{3,}+|\d{1,5}+))+|![a-z]+)|"  # a rule, or YAML's tag
     r"\d{1,4}\+?(?:[-\u2013.]+\d{1,4})?(?:-?(?:char|bit|byte|digit|day|hour|min|sec|week|month|year|word)[a-z-]*)?|"
     r"\d{1,3}(?:-[a-z]{3,})+|[a-z]{3,}(?:[-/][a-z]+)*-\d{1,3}(?:-[a-z]+)+|"  # a measure
     r"(?-i:[A-Z]{2,10}-\d{1,6})|#\d+|CVE-[\d-]+|"  # a ticket
     r"[\w.+-]+@[a-z][a-z-]+(?:\.[a-z-]+)*\.(?:com|org|net|io|dev|[a-z]{2})|"
     r"[\w./-]+\.(?:txt|json|ya?ml|toml|env|pem|key|crt|p12|md|py|[jt]s|conf|ini|kdbx|gpg|age|enc|html)|"
-    r"(?:(?:sha|md|aes|rsa|hs|rs|es|ps|base|utf|u?int|float|pkcs|x|ed|oauth|argon|pbkdf|rfc|tls|iso|[bs]crypt|scram|hmac|"
+    r"(?:(?:sha|md|aes|rsa|hs|rs|es|ps|base|utf|u?int|float|pkcs|x|ed|oauth|argon|pbkdf|rfc|nist|tls|iso|[bs]crypt|scram|hmac|"
     r"gcm|cbc|jwt|uuid|hex|s3|k8s|1password)[-_#]?v?\d{0,5}(?:id|url|i|d)?[-_+/]?(?:[a-z]{4,}ed)?)+|"
     r"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|[156])\$.*|"  # the hash of a password
     r"[a-z]:\\.*|\W+",
     re.IGNORECASE,
 )
-_PLACE = re.compile(r"/?[a-z_.-]+\d{0,2}[a-z_.-]*(?:[/#][A-Za-z_.-]*\d{0,4}[a-z_.-]*)+|/[a-z][\w.-]{0,15}")
+_PLACE = re.compile(r"/?[a-z_.-]++\d{0,2}+[a-z_.-]*+(?:/[A-Za-z_.#-]*+\d{0,4}+[a-z_.-]*+)+|/[a-z][\w.-]{0,15}")
+_ROUTE = re.compile(r"(?:/(?:[A-Z]?[a-z_.-]{2,}+\d?|v\d[\d.]*+)){2,}/?")
 _CODE = re.compile(
     r"[&*!@(]*[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*[(\[<].*|"
     r"[&*!@(]*[A-Za-z_$]+\d?(?:(?:\??\.|::|->|\|)[A-Za-z_$][\w$]*)+[!?]?"
@@ -53,6 +58,7 @@ _COUNTING = re.compile(r"\d?|0?1?23(?:4(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?)?|456|78
 _LOOKALIKES = str.maketrans("0134$@", "oieasa")
 _DESCRIPTIVE = re.compile(
     r"\w+(?:ed|ly|[ai]ble|ory|ary|ive|ous|ing|al|[ts]ions?|ment|less|[ae]nt|[ae]nce|ity|ic|ful|ten|wise|where|thing)|"
+    r"\w+(?:case|field|match|text|words?)|kubernetes|terraform|keycloak|"
     r"(?:un|non|auto|pre)\w+|"
     r"string|boolean|number|integer|object|buffer|varchar|bytes|false|hidden|blank|empty|absent|unset|never|always|"
     r"obsolete|complex|simple|separate|whatever|ditto|below|above|keychain|keyring|keystore|keepass\w*|lastpass|"
@@ -67,7 +73,9 @@ def is_placeholder(value: str) -> bool:
     """Whether it stands for a value, or is a thing of another kind: a date, a version, an algorithm, a file."""
     if _DOLLAR_FIRST.fullmatch(value):
         return False
-    if _PLACEHOLDER.search(value) or len(set(value.lower())) == 1:
+    if _PLACEHOLDER.search(value) or len(set(value.lower())) == 1 or _TIME_OR_VERSION.fullmatch(value):
+        return True
+    if _ROUTE.fullmatch(value):
         return True
     if is_random(value) or len(value) > 200:
         return False
@@ -102,7 +110,9 @@ def is_toy(value: str) -> bool:
 
 def is_expression(value: str) -> bool:
     """A call, an index, a type or an attribute."""
-    return _CODE.fullmatch(value) is not None and not (is_random(value) and "(" not in value and "[" not in value)
+    if not _CODE.fullmatch(value):
+        return False
+    return not is_random(value) or bool(re.search(r"[(\[]", value) and not re.search(r".[!@#$%^]", value))
 
 
 def is_name(value: str) -> bool:
@@ -112,7 +122,7 @@ def is_name(value: str) -> bool:
     pieces = _PIECES.findall(value)
     numbers = [piece for piece in pieces if piece.isdigit()]
     if not numbers:
-        return len(pieces) > 1
+        return 1 < len(pieces) <= len(value) / 3
     is_plain = len(numbers) == 1 and (len(numbers[0]) == 1 or numbers[0] in ("16", "32", "64", "256", "512"))
     return is_plain and len(pieces) > 2 and ("_" in value or is_about_credentials(value))
 
@@ -132,7 +142,9 @@ def is_random(value: str) -> bool:
         return False
     pieces = _PIECES.findall(value[:200])
     short = sum(len(piece) <= 2 or piece.isdigit() for piece in pieces)
-    return short >= 5 and 2 * short >= len(pieces)
+    if short >= 5 and 2 * short >= len(pieces):
+        return True
+    return short >= 3 and not value.islower() and sum(map(len, pieces)) < 3 * len(pieces)
 
 
 def _is_variable(value: str) -> bool:

@@ -11,24 +11,36 @@ SECRETS = {
     "a private key": [
         "-----BEGIN OPENSSH " + f"PRIVATE KEY-----\n{BODY}\n",
         "-----BEGIN " + f"PRIVATE KEY-----\\n{BODY}",
+        "-----BEGIN RSA " + f"PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\nDEK-Info: DES-EDE3-CBC,5F1A\n\n{BODY}\n",
     ],
     "a GitHub token": [GITHUB_TOKEN, f"`github_pat_{BODY}{BODY}`"],
     "an AWS access key": ["AKIA" + BODY[:16].upper()],
     "an Anthropic key": [f"sk-ant-api03-{BODY}"],
     "an OpenAI key": [f"(sk-proj-{BODY})", f"sk-{BODY}"],
     "a Slack token": ["xoxb" + f"-1234567890-{BODY}"],
+    "a Stripe key": ["sk_live" + f"_{BODY[:24]}", "one\\nsk_live" + f"_{BODY[:24]}"],
+    "a bearer token": [f"Authorization: Bearer {BODY}"],
     "a Google API key": [f"AIza{BODY[:35]}"],
     "a Telegram bot token": [f"123456789:AA{BODY[:33]}"],
     "a basic authorization": [f"Authorization: Basic {BODY}"],
     "a password in a URL": [
         "postgres://app:" + "s3cr3t@db.internal/app",
         "redis://:" + "swordfish@cache",
+        "amqp://guest:" + "Xk29!vbq@localhost",
+        "mysql://root:" + "p%40ssW0rd%21x@10.0.0.4/shop",
         f"amqp://app:{BODY[:9]}/{BODY[9:]}@mq",
     ],
     "an assigned password": [
         "password = hunter2",
         "  password: swordfish",
         "DB_PASSWORD=swordfish",
+        "Password: Summer2026!",
+        "The admin password: P@ssw0rd123, until Friday.",
+        "password: $uperS3cretX",
+        "password: Blue-Falcon-42",
+        "Server=db;User Id=sa;Password=k8#Lm2qz;",
+        'password = "correct horse battery staple"',
+        'SMTP_PASS="(j4!x_Qp9z"',
         '{"password": "correcthorse"}',
         "**Passwort:** Tr0ub4dor",
         f"client_secret: {BODY}",
@@ -47,6 +59,8 @@ SECRETS = {
         f"aws_secret_access_key = {BODY}",
         f"token='{BODY}'",
         f"<apiKey>\n  {BODY}\n</apiKey>",
+        "token: 550e8400-e29b-41d4-a716-446655440321",
+        "SECRET_KEY = 'django-insecure-$k(2x!v#m9@q7^z&w4)r8=t1+b5*n3_c6'",
         "Gitea token: " + "3b2ec7f4a9" * 4,
     ],
 }
@@ -81,6 +95,40 @@ token: OAuth2PasswordBearer
 secret: arn:aws:secretsmanager:eu-west-1:123456789012:secret:db
 POSTGRES_PASSWORD: postgres
 密码 password: 保存在密码管理器里
+amqp://guest:guest@localhost, postgres://postgres:postgres@db:5432/app and mysql://root:root@127.0.0.1
+mongodb://admin:secret@mongo and redis://default:mypassword@cache
+password = hashed_value
+password = newPassword2
+secret = sha256_digest
+password = input
+password=None, token=refresh_token_v2, api_key=settings.api_key
+Password: mandatory
+password: configurable
+password: forgotten
+Password: Required.
+Password: case-sensitive
+password: minLength=12
+password: Optional[str] = None
+password: SecretStr
+password: z.string().min(8)
+password: VARCHAR(255)
+Password: 8-64 characters
+Password: bcrypt-hashed
+Password: see #1234 or ask ops@example.com
+Secret: OPS-1234
+secret: /run/secrets/db_password
+secret: prod/payments/stripe
+token: 2026-12-01T10:00:00Z
+token: 2026-12-01T10:00:00.123+02:00
+token: expires_in=3600
+token: 1735689600
+token: v2.14.0-beta.1
+Token: RS256-signed
+token: color-primary-500
+api_key: $OPENAI_API_KEY
+nextPageToken: CiAKGjBpNDd2Nmp2
+"password": "Enter your password", "secret": "Must not be empty."
+![coverage](https://codecov.io/gh/a/b/badge.svg?token=bRzR3RyOXZ)
 """
 
 
@@ -92,3 +140,12 @@ def test_a_secret_is_named_by_kind_and_line(kind):
 
 def test_placeholders_prose_and_commit_hashes_pass():
     assert [line for line in HARMLESS.splitlines() if find_secret(line)] == []
+
+
+def test_an_example_program_may_have_a_toy_password_but_not_a_real_one():
+    def fenced(label, value):
+        return find_secret(f"```{label}\nconnect({{ password: '{value}' }})\n```\n")
+
+    assert not fenced("js", "letmein")
+    assert fenced("js", "Tr0ub4dor") and fenced("js", "winter2026") and fenced("yaml", "letmein")
+    assert find_secret("```js\n```\npassword = 'letmein'")
