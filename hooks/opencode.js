@@ -4,17 +4,18 @@ import { execFile } from "node:child_process"
 const PROGRAM = $sidecar_words
 const EDITING_TOOLS = new Set(["edit", "multiedit", "write", "patch", "apply_patch"])
 const BLOCKED = 2
+const FAILED = "Sidecar could not run its hook, so claims are not checked; see `sidecar doctor`."
 
 export const Sidecar = async ({ directory }) => {
-  // Never rejects: a hook that fails has nothing to say.
+  // Never rejects: a hook that fails says so, and the edit passes.
   const hook = (event, input) =>
     new Promise((resolve) => {
       const [command, ...words] = [...PROGRAM, "hook", event, "--editor", "opencode"]
       const child = execFile(command, words, { cwd: directory, timeout: 10000 }, (error, stdout, stderr) =>
-        resolve({ text: error ? "" : stdout.trim(), refusal: error?.code === BLOCKED ? stderr.trim() : "" }),
+        resolve({ text: error ? FAILED : stdout.trim(), refusal: error?.code === BLOCKED ? stderr.trim() : "" }),
       )
       child.stdin?.on("error", () => {}).end(JSON.stringify({ cwd: directory, ...input }))
-    }).catch(() => ({ text: "", refusal: "" }))
+    }).catch(() => ({ text: FAILED, refusal: "" }))
   const briefings = new Map()
   const edits = new Map()
 
@@ -36,7 +37,7 @@ export const Sidecar = async ({ directory }) => {
       if (!edit) return
       edits.delete(callID)
       const { text } = await hook("after-edit", edit.input)
-      result.output = [result.output, edit.warning, text].filter(Boolean).join("\n\n")
+      result.output = [result.output, ...new Set([edit.warning, text])].filter(Boolean).join("\n\n")
     },
   }
 }

@@ -14,6 +14,7 @@ from sidecar.brains.rules import lineage
 from sidecar.brains.sources import Skip
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import Forbidden, InvalidRequest, NotFound
+from sidecar.files import as_on_disk
 from sidecar.syntax.paths import extension_of, folder_of, name_of
 from sidecar.text import has_controls, printable
 
@@ -34,7 +35,7 @@ def resolve(root: Path, given: str) -> Path:
         raise InvalidRequest(f"`{printable(given)}` is not a usable path; give one relative to the repository's root.")
     if not os.path.lexists(root / given):
         given = given.replace("\\", "/")
-    return Path(os.path.realpath(root / given))
+    return Path(os.path.realpath(root / as_on_disk(root, given)))
 
 
 def relative_path(root: Path, given: str) -> str:

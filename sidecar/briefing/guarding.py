@@ -14,6 +14,7 @@ from sidecar.work.service import Work
 
 _MOST_NAMED = 10
 _NOTE_BYTES = 120
+_ELSEWHERE = "You may edit your copy, but expect a merge conflict."
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,13 @@ class Guard:
             return Answer(self._report(asker, barred, advice), blocks=True)
         if any(claim.lies_in(asker.root) for _, claim in found):
             return Answer(self._report(asker, found, "Unless that claim is your own, leave the file alone."))
-        return Answer(self._report(asker, found, "You may edit your copy, but expect a merge conflict."))
+        return Answer(self._report(asker, found, _ELSEWHERE))
+
+    def after_edit(self, asker: Asker, paths: Sequence[str]) -> Answer:
+        advice = "Unless that claim is your own, go no further there, and tell the user what you changed."
+        found = self._claims_on(asker, paths)
+        is_here = any(claim.lies_in(asker.root) for _, claim in found)
+        return Answer(self._report(asker, found, advice if is_here else _ELSEWHERE))
 
     def before_commit(self, asker: Asker, paths: Sequence[str]) -> Answer:
         return Answer(self._report(asker, self._claims_on(asker, paths), "The commit goes ahead."))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,10 @@ _NOTES_SECONDS = 2
 
 
 class Opening:
-    def __init__(self, main: Path, access: Access, work: Work, reading: Reading, guard: Guard) -> None:
+    def __init__(
+        self, main: Path, access: Access, work: Work, reading: Reading, guard: Guard, threads: Executor
+    ) -> None:
+        self._threads = threads
         self._main = main
         self._access = access
         self._work = work
@@ -35,8 +39,8 @@ class Opening:
 
     async def briefing(self, asker: Asker) -> Answer:
         sections = await asyncio.gather(
-            asyncio.to_thread(self._context, asker),
-            asyncio.to_thread(self._tasks_and_claims, asker),
+            asyncio.wrap_future(self._threads.submit(self._context, asker)),
+            asyncio.wrap_future(self._threads.submit(self._tasks_and_claims, asker)),
             self._outdated_notes(asker),
         )
         return Answer("\n\n".join(filter(None, [_OPENING, *sections])))

@@ -15,7 +15,7 @@ from sidecar.cli.work_output import print_claims, print_claims_in_detail
 
 app = typer.Typer(help="Who holds which files and resources.", no_args_is_help=True)
 
-Key = Annotated[str, typer.Argument(metavar="KEY", help="A name, or `repo:` and a path or glob from the root.")]
+Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="Paths or globs from the root, or names.")]
 
 
 @app.command("list")
@@ -31,29 +31,29 @@ def list_claims(
 
 
 @app.command()
-def show(key: Key, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
-    """Show the claims that stand in the way of a key, such as repo:src/cart.py."""
-    answer(root, as_json, print_claims_in_detail, "claim.show", resource_key=key, space=space)
+def show(keys: Keys, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
+    """Show the claims that stand in the way of a key, such as src/cart.py."""
+    answer(root, as_json, print_claims_in_detail, "claim.show", resource_key=keys, space=space)
 
 
 @app.command()
 def take(
-    key: Key,
+    keys: Keys,
     span: Annotated[str, typer.Option("--for", metavar="SPAN", help="How long, up to 24h.")] = "15m",
     note: Annotated[str, typer.Option(metavar="TEXT", help="What agents are told.")] = "",
     space: Annotated[str, typer.Option("--space", metavar="SPACE", help="Who may see the note.")] = "shared",
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Claim something yourself, to keep agents away from it."""
+    """Claim something yourself, to keep agents away from it. Several keys are claimed all or none."""
     seconds = math.ceil(span_seconds(span))
-    answer(root, as_json, _print_taken, "claim.take", space=space, resource_key=key, lease_seconds=seconds, note=note)
+    answer(root, as_json, _print_taken, "claim.take", space=space, resource_key=keys, lease_seconds=seconds, note=note)
 
 
 @app.command()
-def release(key: Key, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
+def release(keys: Keys, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
     """End a claim by force, whoever holds it."""
-    answer(root, as_json, _print_released, "claim.release", resource_key=key, space=space)
+    answer(root, as_json, _print_released, "claim.release", resource_key=keys, space=space)
 
 
 def _print_taken(result: Row) -> None:

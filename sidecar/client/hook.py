@@ -1,26 +1,43 @@
 """`sidecar hook`: asks a running daemon on an editor's behalf, and answers in that editor's words.
 
-Exit status 2 stops an edit, so only the daemon's own refusal leads to it: not wrong usage, a failure or slowness. It
-never starts a daemon, and never prints an `allow`, which could skip the user's own prompt.
+Exit status 2 stops an edit, so only the daemon's own refusal leads to it: not wrong usage, a failure or slowness. A
+hook that cannot check says so, and lets the edit pass. It never starts a daemon, and never prints an `allow`, which
+could skip the user's own prompt.
 """
 
 import json
 import os
 import sys
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from sidecar.client.control import run_command
 from sidecar.client.hook_input import HookInput, read_input
+from sidecar.client.link import connect, read_endpoint
 from sidecar.client.location import Location, locate
-from sidecar.client.sessions import ask_quietly, session_in_environment
-from sidecar.errors import SidecarError
+from sidecar.client.sessions import PASSIVE_GREETING, session_in_environment
+from sidecar.errors import InvalidRequest, SidecarError
 
 SUMMARY = "Answer an editor's or git's hook. `sidecar connect` sets that up."
 SESSION_START, BEFORE_EDIT, AFTER_EDIT, PRE_COMMIT = "session-start", "before-edit", "after-edit", "pre-commit"
+# These editors show their agent nothing from a hook that lets an edit pass, so it is said again after the edit.
+TOLD_AFTER_THE_EDIT = ("gemini", "cursor")
 
 _SECONDS = {SESSION_START: 5, BEFORE_EDIT: 2, AFTER_EDIT: 2, PRE_COMMIT: 2}
+# A daemon that greets is alive, and may still be loading. The editors are set to wait for 10 s.
+_SECONDS_ONCE_WELCOMED = 7
+_JOBS = {
+    SESSION_START: "give its briefing, so look at list_resource_claims before you edit",
+    BEFORE_EDIT: "check this edit against others' claims, so it goes ahead unchecked",
+    AFTER_EDIT: "check this edit against others' claims or the notes",
+    PRE_COMMIT: "check the staged files against claims",
+}
+_TOO_SLOW = "The daemon did not answer in time; see `sidecar status`."
+_NOT_RUNNING = "The daemon is not running; `sidecar up` starts it."
 _EDITORS = ("claude-code", "codex", "gemini", "opencode", "cursor", "vscode")
 _USAGE = f"usage: sidecar hook {{{','.join(_SECONDS)}}} [--editor {{{','.join(_EDITORS)}}}] [--root DIR]"
 _EVENT_NAMES = {SESSION_START: "SessionStart", BEFORE_EDIT: "PreToolUse", AFTER_EDIT: "PostToolUse"}
@@ -48,15 +65,20 @@ def run_hook(arguments: list[str]) -> int:
     if hook is None:
         print(_USAGE, file=sys.stderr)
         return 1
-    outcomes = [Outcome()]
+    outcomes = [_outcome(hook, _unchecked(hook, _TOO_SLOW), blocks=False)]
+    welcomed = threading.Event()
 
     def work() -> None:
-        with suppress(Exception):
-            outcomes.append(respond(hook, b"" if hook.event == PRE_COMMIT else _standard_input()))
+        try:
+            outcomes.append(respond(hook, b"" if hook.event == PRE_COMMIT else _standard_input(), welcomed.set))
+        except Exception as error:
+            outcomes.append(_outcome(hook, _unchecked(hook, f"The hook failed ({error!r})."), blocks=False))
 
     worker = threading.Thread(target=work, daemon=True)
     worker.start()
     worker.join(_SECONDS[hook.event])
+    if welcomed.is_set():
+        worker.join(_SECONDS_ONCE_WELCOMED - _SECONDS[hook.event])
     outcome = outcomes[-1]
     for number, text in ((1, outcome.stdout), (2, outcome.stderr)):
         with suppress(OSError), open(number, "wb", closefd=False) as stream:
@@ -65,11 +87,20 @@ def run_hook(arguments: list[str]) -> int:
     os._exit(outcome.status)
 
 
-def respond(hook: Hook, data: bytes) -> Outcome:
+def respond(hook: Hook, data: bytes, on_welcome: Callable[[], object] = lambda: None) -> Outcome:
     given = read_input(data)
-    answers = [_ask(hook, given, location, paths) for location, paths in _subjects(hook, given).items()]
-    text = "\n".join(text for text, _ in answers if text)
-    if any(blocks for _, blocks in answers):
+    answers = [_ask(hook, given, location, paths, on_welcome) for location, paths in _subjects(hook, given).items()]
+    text = "\n".join(dict.fromkeys(text for text, _ in answers if text))
+    return _outcome(hook, text, blocks=any(blocks for _, blocks in answers))
+
+
+def claimed_until_file(location: Location) -> Path:
+    """Where a daemon that stops leaves the moment at which the last claim on files ends."""
+    return location.state / "claimed-until"
+
+
+def _outcome(hook: Hook, text: str, *, blocks: bool) -> Outcome:
+    if blocks:
         denial = {"permission": "deny", "user_message": text, "agent_message": text}
         return Outcome(_BLOCKED, json.dumps(denial) if hook.editor == "cursor" else "", text)
     # Cursor stops an edit whose hook prints JSON without a `permission`, and an `allow` is not ours to give.
@@ -94,7 +125,10 @@ def _standard_input() -> bytes:
 def _subjects(hook: Hook, given: HookInput) -> dict[Location, list[str]]:
     """The worktrees to ask about, each with its files. An edited file need not lie where the editor was started."""
     if hook.event in (SESSION_START, PRE_COMMIT):
-        location = locate(hook.root or given.folder)
+        try:
+            location = locate(hook.root or given.folder)
+        except InvalidRequest:  # No project is there.
+            return {}
         return {location: _staged(location) if hook.event == PRE_COMMIT else []}
     subjects: dict[Location, list[str]] = {}
     for spelt in given.paths:
@@ -114,13 +148,38 @@ def _staged(location: Location) -> list[str]:
     return [os.fsdecode(name) for name in listed.split(b"\0") if name]
 
 
-def _ask(hook: Hook, given: HookInput, location: Location, paths: list[str]) -> tuple[str, bool]:
+def _ask(
+    hook: Hook, given: HookInput, location: Location, paths: list[str], on_welcome: Callable[[], object]
+) -> tuple[str, bool]:
     if given.from_cursor and hook.editor != "cursor" and _cursor_has_own_hooks(location):
         return "", False
     session = session_in_environment() if hook.event == PRE_COMMIT else given.session
     question = {"event": hook.event, "editor": hook.editor, "session": session, "pid": os.getpid()}
-    answer = ask_quietly(location, "hook", {**question, "paths": paths})
-    return (answer["text"], answer["blocks"]) if answer else ("", False)
+    try:
+        if link := connect(location, PASSIVE_GREETING):
+            on_welcome()
+            answer = run_command(link, "hook", {**question, "paths": paths})
+            return answer["text"], answer["blocks"]
+    except (SidecarError, OSError) as error:
+        return _unchecked(hook, str(error)), False
+    # At a session's start the editor's proxy is about to start the daemon.
+    is_said_elsewhere = hook.event == SESSION_START or (
+        hook.event == AFTER_EDIT and hook.editor not in TOLD_AFTER_THE_EDIT
+    )
+    return _unchecked(hook, _NOT_RUNNING) if not is_said_elsewhere and _is_missed(location) else "", False
+
+
+def _is_missed(location: Location) -> bool:
+    """Whether the daemon that is not running should be, or files are still claimed. Elsewhere a hook has no job."""
+    if read_endpoint(location) or (location.set_up_marker.exists() and not location.stopped_marker.exists()):
+        return True
+    with suppress(OSError, ValueError):
+        return float(claimed_until_file(location).read_bytes()) > time.time()
+    return False
+
+
+def _unchecked(hook: Hook, reason: str) -> str:
+    return f"Sidecar could not {_JOBS[hook.event]}. {reason}"
 
 
 def _cursor_has_own_hooks(location: Location) -> bool:

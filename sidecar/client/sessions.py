@@ -11,6 +11,9 @@ from sidecar.client.link import connect
 from sidecar.client.location import Location
 from sidecar.errors import SidecarError
 
+# With the lowest release it never makes an older daemon leave, since it would not start the successor.
+PASSIVE_GREETING = {**CONTROL_GREETING, "release": [0]}
+
 _LONGEST_ID = 200
 _MOST_IDS = 64
 _CLIENT_KEY = "io.modelcontextprotocol/clientInfo"
@@ -23,9 +26,8 @@ def session_in_environment() -> str:
 
 def ask_quietly(location: Location, command: str, arguments: Mapping[str, object]) -> Any:
     """The result of a command, or None if no daemon runs or it fails."""
-    # With the lowest release it never makes an older daemon leave, since it would not start the successor.
     with suppress(SidecarError, OSError):
-        if link := connect(location, {**CONTROL_GREETING, "release": [0]}):
+        if link := connect(location, PASSIVE_GREETING):
             return run_command(link, command, arguments)
     return None
 

@@ -52,6 +52,6 @@ def assemble(core: Core) -> Assembly:
     tools += [tool for part in parts for tool in part.tools()]
     collections = [BrainCollection(core.brains), *(each for part in parts for each in part.collections())]
     rate = Rate(lambda: core.settings.current.limits.local_calls_a_minute, "calls", "limits.local_calls_a_minute")
-    catalog = Catalog(tools, collections, access.access, rate)
+    catalog = Catalog(tools, collections, access.access, rate, work.notice_for)
     pages.watched = [*parts, WebPart(core, access, catalog, oauth, pages)]
     return Assembly(pages.watched, catalog, access)

@@ -1,16 +1,21 @@
-"""Answers the editors' hooks, as the agent whose editor is asking."""
+"""Answers the editors' hooks, as the agent whose editor is asking, on threads that nothing else can use up."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from sidecar.access.actors import OWNER, Actor
+from sidecar.access.actors import OWNER, Actor, Permission
+from sidecar.access.names import name_for_client
 from sidecar.briefing.guarding import Answer, Asker, Guard
 from sidecar.briefing.opening import Opening
 from sidecar.briefing.outdating import Outdating
-from sidecar.briefing.presence import Match, Presence, ancestors_of
+from sidecar.briefing.presence import Match, Presence, Proxy, ancestors_of
+from sidecar.client.hook import TOLD_AFTER_THE_EDIT
 from sidecar.daemon.access_part import AccessPart
 from sidecar.daemon.control import Command, Order
 from sidecar.daemon.greeting import Greeting
@@ -18,7 +23,9 @@ from sidecar.daemon.knowledge_part import KnowledgePart
 from sidecar.daemon.part import Core, Part
 from sidecar.daemon.work_part import WorkPart
 from sidecar.errors import InvalidRequest
+from sidecar.store.state.database import StateUnavailable
 from sidecar.text import has_controls
+from sidecar.work.lost_leases import notice_of
 
 # What each editor calls itself to an MCP server. A session can start before its proxy has connected.
 _CLIENT_NAMES = {
@@ -27,8 +34,11 @@ _CLIENT_NAMES = {
     "cursor": "cursor-vscode",
     "vscode": "Visual Studio Code",
 }
+_THREADS = 4
+_NOTES_SECONDS = 1
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
 
 
 class _Question(BaseModel):
@@ -49,10 +59,16 @@ class HookPart(Part):
     def __init__(self, core: Core, access: AccessPart, work: WorkPart, knowledge: KnowledgePart) -> None:
         reading = knowledge.knowledge.reading
         self._access = access
+        self._threads = ThreadPoolExecutor(_THREADS, "hooks")
         self._presence = Presence()
+        self._lost = work.work.lost_leases
+        self._told_in_doubt: set[tuple[object, str]] = set()
         self._guard = Guard(work.work)
         self._outdating = Outdating(reading)
-        self._opening = Opening(core.location.main, access.access, work.work, reading, self._guard)
+        self._opening = Opening(core.location.main, access.access, work.work, reading, self._guard, self._threads)
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False)
 
     def proxy_came(self, greeting: Greeting) -> None:
         proxy = self._presence.came(greeting.holder, greeting.pid)
@@ -76,28 +92,63 @@ class HookPart(Part):
         if question.event == "pre-commit":
             # A person's shell shares its terminal with the editor, so ancestors prove nothing here.
             committer = Asker(OWNER, order.root, question.session, self._presence.match(question.session, ()))
-            return await asyncio.to_thread(self._guard.before_commit, committer, paths)
-        match = self._presence.match(question.session, await asyncio.to_thread(ancestors_of, question.pid))
+            return await self._run(self._guard.before_commit, committer, paths)
+        match = self._presence.match(question.session, await self._run(ancestors_of, question.pid))
         asker = Asker(await self._actor(question, match), order.root, question.session, match)
         if question.event == "session-start":
             return await self._opening.briefing(asker)
+        is_told_late = question.editor in TOLD_AFTER_THE_EDIT
         if question.event == "after-edit":
-            return await self._outdating.after_edit(asker, paths)
-        answer = await asyncio.to_thread(self._guard.before_edit, asker, paths)
+            claimed = await self._run(self._guard.after_edit, asker, paths) if is_told_late else Answer()
+            outdated = await self._outdating.after_edit(asker, paths)
+            return Answer(_joined(await self._notice(asker, reaches_agent=True), claimed.text, outdated.text))
+        answer = await self._run(self._guard.before_edit, asker, paths)
         if not answer.blocks:
-            await self._outdating.before_edit(asker, paths)
-        return answer
+            # What is known of the claims must not be held up by the notes.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._outdating.before_edit(asker, paths), _NOTES_SECONDS)
+        notice = await self._notice(asker, reaches_agent=answer.blocks or not is_told_late)
+        return replace(answer, text=_joined(notice, answer.text))
+
+    async def _notice(self, asker: Asker, *, reaches_agent: bool) -> str:
+        """What the asker has lost. One who only may be the holder is told too, but that does not count as told."""
+        match = asker.match
+        holder_ids = {proxy.holder for proxy in match.candidates} | match.earlier
+        if all(map(self._lost.rules_out, holder_ids)):
+            return ""
+        try:
+            losses = await self._run(self._lost.untold, holder_ids)
+        except StateUnavailable:
+            return ""
+        own = [loss for loss in losses if match.surely_is(loss.holder_id) and loss.holder == asker.actor.name]
+        session = (asker.session, frozenset(holder_ids))
+        others = [
+            loss
+            for loss in losses
+            if loss not in own
+            and (session, loss.id) not in self._told_in_doubt
+            and self._access.access.allows(asker.actor, Permission.READ_TASKS, loss.space)
+        ]
+        if reaches_agent:
+            own = self._lost.take(own)
+            self._told_in_doubt.update((session, loss.id) for loss in others)
+        return _joined(notice_of(own), notice_of(others, is_sure=False))
+
+    async def _run(self, function: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.wrap_future(self._threads.submit(function, *arguments))
 
     async def _actor(self, question: _Question, match: Match) -> Actor:
         """Signs in as the proxy does, or as it will."""
         client = _CLIENT_NAMES.get(question.editor, question.editor)
-        greeting = Greeting(release=[], mode="hook", worktree="", token=None, holder="hook")
-        if proxy := match.proxy:
-            client = proxy.client or client
-            greeting = greeting.model_copy(update={"name": proxy.name, "token": proxy.token, "holder": proxy.holder})
-        if greeting.token:
-            return self._access.sign_in.identify(greeting.token, "mcp", greeting.holder)
-        return await self._access.actor_for(greeting, client)
+        proxy = match.proxy or Proxy("hook", ())
+        if proxy.token:
+            return self._access.sign_in.identify(proxy.token, "mcp", proxy.holder)
+        name = proxy.name or name_for_client(proxy.client or client)
+        return await self._run(self._access.sign_in.as_local_agent, name, proxy.holder)
+
+
+def _joined(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
 
 
 def _parsed(model: type[M], order: Order) -> M:

@@ -50,7 +50,8 @@ class WorkCommands:
 
     def _show(self, order: Order, task_id: str) -> Answer:
         task, steps = self._work.board.get(order.actor, task_id)
-        return self._in_full(order, task) | {"version": len(steps), "history": [step_answer(step) for step in steps]}
+        self._work.deciding.reads.read(order.actor, task)
+        return self._in_full(order, task) | {"history": [step_answer(step) for step in steps]}
 
     def _board(self, order: Order, limit: int, space: str | None = None) -> Answer:
         board = self._work.board
@@ -78,10 +79,10 @@ class WorkCommands:
         task = self._work.planning.update(
             order.actor, task_id, order.root, changes, Status(status) if status else None, note
         )
-        return self._in_full(order, task)
+        return self._changed(order, task)
 
     def _answering(self, change: Callable[..., Task]) -> Callable[..., Answer]:
-        return lambda order, **given: self._in_full(order, change(order.actor, **given))
+        return lambda order, **given: self._changed(order, change(order.actor, **given))
 
     def _list_claims(self, order: Order, limit: int, space: str | None = None, active_only: bool = True) -> Answer:
         found = self._work.claims.listed(order.actor, space, limit + 1, active_only=active_only)
@@ -92,15 +93,20 @@ class WorkCommands:
 
     def _take(self, order: Order, **given: Any) -> Answer:
         """The token is dropped, since the owner can release any claim without one."""
-        return self._claims(order, [self._work.claims.claim(order.actor, order.root, **given).claim])
+        return self._claims(order, self._work.claims.claim(order.actor, order.root, **given).claims)
 
     def _release(self, order: Order, **given: Any) -> Answer:
         return self._claims(order, self._work.claims.force_release(order.actor, order.root, **given))
 
+    def _changed(self, order: Order, task: Task) -> Answer:
+        self._work.deciding.follow_own_change(order.actor, task)
+        return self._in_full(order, task)
+
     def _in_full(self, order: Order, task: Task) -> Answer:
         return task_in_full(task, order.actor, self._work.now())
 
-    def _summaries(self, order: Order, found: Iterable[Task]) -> list[Answer]:
+    def _summaries(self, order: Order, found: list[Task]) -> list[Answer]:
+        self._work.deciding.reads.listed(order.actor, found)
         return [task_summary(task, order.actor, self._work.now()) for task in found]
 
     def _claims(self, order: Order, found: Iterable[Claim]) -> Answer:

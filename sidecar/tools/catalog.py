@@ -3,8 +3,9 @@
 A caller is shown, and can call, only what its permissions allow within its toolsets.
 """
 
+import json
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +19,7 @@ from sidecar.client.conversation import failure_text
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, SidecarError, Unauthorized
 from sidecar.store.state.database import StateUnavailable
 from sidecar.text import clip
+from sidecar.tools.knowledge_answers import as_json
 from sidecar.tools.paging import PAGE_BYTES
 from sidecar.tools.resources import Collection, path_in
 from sidecar.tools.tool import Call, Caller, Tool, permission_for
@@ -35,11 +37,20 @@ class Answer:
 
 
 class Catalog:
-    """`local_rate` counts the calls that come through the socket; HTTP counts its own."""
+    """`local_rate` counts the calls that come through the socket; HTTP counts its own.
+
+    `notice_for` gives what a caller must be told with its next answer, whatever the tool.
+    """
 
     def __init__(
-        self, tools: Iterable[Tool[Any]], collections: Sequence[Collection], access: Access, local_rate: Rate
+        self,
+        tools: Iterable[Tool[Any]],
+        collections: Sequence[Collection],
+        access: Access,
+        local_rate: Rate,
+        notice_for: Callable[[Actor], Awaitable[str]],
     ) -> None:
+        self._notice_for = notice_for
         self._local_rate = local_rate
         self._tools = {tool.name: tool for tool in tools}
         self._collections = collections
@@ -97,6 +108,11 @@ class Catalog:
         raise NotFound(f"There is no resource {uri}; list the resources to see their URIs.")
 
     async def call(self, call: Call, name: str, arguments: Mapping[str, Any]) -> Answer:
+        answer = await self._answer(call, name, arguments)
+        notice = await self._notice_for(call.caller.actor)
+        return replace(answer, text=_with_notice(answer.text, notice)) if notice else answer
+
+    async def _answer(self, call: Call, name: str, arguments: Mapping[str, Any]) -> Answer:
         try:
             if _is_on_the_socket(call.caller):
                 self._local_rate.spend(call.caller.actor.name)
@@ -124,6 +140,14 @@ class Catalog:
             place = "`sidecar mcp --toolsets`" if _is_on_the_socket(caller) else "the address, as `/mcp?toolsets=A,B`"
             raise Forbidden(f"{name} is in the toolset `{tool.toolset}`; add that to {place}.")
         return tool
+
+
+def _with_notice(text: str, notice: str) -> str:
+    """An answer in JSON stays JSON."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(fields := json.loads(text), dict):
+            return as_json({"notice": notice} | fields)
+    return f"{text.rstrip()}\n\n{notice}"
 
 
 def _is_on_the_socket(caller: Caller) -> bool:

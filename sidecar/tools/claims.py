@@ -7,32 +7,52 @@ from sidecar.access.actors import Permission
 from sidecar.tools.knowledge_answers import as_json
 from sidecar.tools.paging import position_of
 from sidecar.tools.tasks import work_tool
-from sidecar.tools.tasks_arguments import ClaimResource, LeaseOfResource, ListClaims
+from sidecar.tools.tasks_arguments import ListClaims
 from sidecar.tools.tasks_paging import list_page
-from sidecar.tools.tool import Caller, Tool
-from sidecar.work.answers import claim_answer
+from sidecar.tools.tool import Arguments, Caller, Tool
+from sidecar.work.answers import Answer, claim_answer
+from sidecar.work.claim_rows import Claim
 from sidecar.work.service import Work
 
 # More than fit in one answer.
 _CLAIMS_A_PAGE = 200
 
 
+class OfResource(Arguments):
+    space: str = "shared"
+    resource_key: str | list[str]
+    lease_seconds: int | None = None
+
+
+class ClaimResource(OfResource):
+    note: str | None = None
+
+
+class LeaseOfResource(OfResource):
+    claim_token: str
+
+
 def claim_tools(work: Work) -> Iterator[Tool[Any]]:
+    def answer(caller: Caller, claims: list[Claim]) -> Answer:
+        """Keys that were claimed together differ in nothing else, so one answer lists them."""
+        keys = {"resource_key": [claim.key.text for claim in claims]} if claims[1:] else {}
+        return claim_answer(claims[0], caller.actor, work.now()) | keys
+
     def claim(caller: Caller, asked: ClaimResource) -> str:
         granted = work.claims.claim(
             caller.actor, caller.root, asked.space, asked.resource_key, asked.lease_seconds, asked.note or ""
         )
-        return as_json(claim_answer(granted.claim, caller.actor, work.now()) | {"claim_token": granted.token})
+        return as_json(answer(caller, granted.claims) | {"claim_token": granted.token})
 
     def renew(caller: Caller, asked: LeaseOfResource) -> str:
         renewed = work.claims.renew(
             caller.actor, caller.root, asked.space, asked.resource_key, asked.claim_token, asked.lease_seconds
         )
-        return as_json(claim_answer(renewed, caller.actor, work.now()))
+        return as_json(answer(caller, renewed))
 
     def release(caller: Caller, asked: LeaseOfResource) -> str:
         released = work.claims.release(caller.actor, caller.root, asked.space, asked.resource_key, asked.claim_token)
-        return as_json(claim_answer(released, caller.actor, work.now()))
+        return as_json(answer(caller, released))
 
     def listed(caller: Caller, asked: ListClaims) -> str:
         start = position_of(asked.cursor)
@@ -42,8 +62,8 @@ def claim_tools(work: Work) -> Iterator[Tool[Any]]:
 
     yield work_tool(
         "claim_resource",
-        "Claims files before you edit them (`repo:src/a.py`, `repo:src/**`), or any named thing. Keep the claim_token. "
-        "Without lease_seconds it renews itself.",
+        "Claims files before you edit them (`repo:src/a.py`, `repo:src/**`), or any named thing; "
+        "a list is all or none. Keep the claim_token. Without lease_seconds it renews itself.",
         ClaimResource,
         claim,
         Permission.CLAIM_TASKS,

@@ -12,6 +12,7 @@ from sidecar.store.state.storable import ascii_lower
 from sidecar.store.state.work_tables import task_dependencies, task_history, tasks
 from sidecar.work import task_rows
 from sidecar.work.book import TaskBook
+from sidecar.work.keys import stored_forms
 from sidecar.work.values import UNFINISHED, Status, Step, Task, TaskType
 
 _RUNNABLE = (tasks.c.status == Status.READY, tasks.c.waiting == 0)
@@ -114,10 +115,12 @@ class Board:
 
     def _conditions(self, actor: Actor, wanted: Wanted) -> list[ColumnElement[bool]]:
         spaces = self._desk.spaces(actor, Permission.READ_TASKS, wanted.space, "task.list")
-        equal = {tasks.c.type: wanted.type, tasks.c.target_path: wanted.target_path, tasks.c.holder: wanted.holder}
+        equal = {tasks.c.type: wanted.type, tasks.c.holder: wanted.holder}
         conditions: list[ColumnElement[bool]] = [tasks.c.space.in_(spaces)]
         conditions += [column == value for column, value in equal.items() if value is not None]
         conditions += [tasks.c.status.in_(wanted.statuses)] if wanted.statuses else []
+        if wanted.target_path is not None:
+            conditions.append(tasks.c.target_path.in_(stored_forms(wanted.target_path)))
         if wanted.needs:
             dependants = select(task_dependencies.c.task).where(task_dependencies.c.needs == wanted.needs)
             conditions.append(tasks.c.id.in_(dependants))

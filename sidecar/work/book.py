@@ -19,6 +19,7 @@ from sidecar.store.state.work_tables import task_history, tasks
 from sidecar.work import lifecycle, task_rows
 from sidecar.work.desk import SIDECAR, Desk, Turn
 from sidecar.work.lifecycle import TRANSITIONS, Move
+from sidecar.work.lost_leases import record_loss
 from sidecar.work.reads import Seen
 from sidecar.work.texts import task_id_in
 from sidecar.work.values import UNFINISHED, Status, Step, Task
@@ -29,6 +30,7 @@ _EXPIRED = select(tasks).where(tasks.c.ended_as.is_(None), tasks.c.lease_until <
 _VERSIONS = select(tasks.c.id, VERSION).where(tasks.c.id.in_(bindparam("ids", expanding=True)))
 _HISTORY = select(task_history).where(task_history.c.task == bindparam("task_id")).order_by(task_history.c.number)
 _IDS_A_QUERY = 500
+_GIVEN_UP_BY_TOKEN = (Move.RELEASE, Move.COMPLETE, Move.FAIL)
 _LOOSER_THAN = {Mode.REVIEW: ~tasks.c.needs_review, Mode.APPROVAL: tasks.c.mode != Mode.APPROVAL}
 
 
@@ -110,6 +112,9 @@ class TaskBook:
         """`to` is `task` with whatever else the move changes. The caller has checked the actor's right to it."""
         after = replace(lifecycle.moved(lifecycle.overseen(to or task, self.minimum), move), updated_at=turn.now)
         if task.status is Status.CLAIMED and after.status is not Status.CLAIMED and after.lease:
+            if move not in _GIVEN_UP_BY_TOKEN:
+                done = "released" if after.status is Status.READY else f"ended, and the task made {after.status},"
+                record_loss(self.desk, turn, actor, after.lease, task.space, f"the task {task.id}", done)
             after = replace(after, lease=after.lease.ended(move, turn.now))
         if not task_rows.save(turn.connection, task, after):
             raise Conflict(f"{task.id} changed just now; look at it again.")

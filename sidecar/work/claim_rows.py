@@ -1,6 +1,7 @@
 """Claims on resources as rows, and the search for those that overlap. It knows no permission.
 
 A plain path may become a folder while it is claimed, or be one in another worktree. It then covers all below it.
+Each key has a row, and the keys that were claimed together share a token.
 """
 
 import os
@@ -10,10 +11,11 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, func, insert, select, union_all, update
 
+from sidecar.files import as_on_disk
 from sidecar.store.state.seat import seat_of
 from sidecar.store.state.work_tables import claims
 from sidecar.work import globs
-from sidecar.work.keys import LAST_CHARACTER, Key
+from sidecar.work.keys import LAST_CHARACTER, Key, stored_forms
 from sidecar.work.leases import Lease, lease_columns, lease_in
 
 
@@ -42,7 +44,7 @@ def _tail_fits(name: str) -> ColumnElement[bool]:
 ACTIVE = claims.c.ended_as.is_(None) & (claims.c.lease_until > bindparam("now"))
 
 _SAME_KEY = select(claims).where(
-    ACTIVE, claims.c.space == bindparam("space"), claims.c.resource_key == bindparam("key")
+    ACTIVE, claims.c.space == bindparam("space"), claims.c.resource_key.in_(bindparam("texts", expanding=True))
 )
 # The sum keeps SQLite from choosing the index of leases, in which every live claim would be read.
 _ACTIVE_BY_HEAD = claims.c.ended_as.is_(None) & (claims.c.lease_until + 0 > bindparam("now"))
@@ -61,9 +63,9 @@ _MAY_OVERLAP = union_all(
     ),
 )
 LIVE_HEADS = select(claims.c.head).where(claims.c.ended_as.is_(None), claims.c.head.is_not(None))
-_BY_TOKEN = select(claims).where(claims.c.token_digest == bindparam("digest"))
+_BY_TOKEN = select(claims).where(claims.c.token_digest == bindparam("digest")).order_by(claims.c.number)
 _EXPIRED = select(claims).where(claims.c.ended_as.is_(None), claims.c.lease_until <= bindparam("now"))
-_CHANGE = update(claims).where(claims.c.token_digest == bindparam("digest"))
+_CHANGE = update(claims).where(claims.c.token_digest == bindparam("digest"), claims.c.resource_key == bindparam("key"))
 
 
 def claim_in(connection: Connection, row: Row[Any]) -> Claim:
@@ -80,13 +82,14 @@ def add(connection: Connection, claim: Claim) -> None:
     connection.execute(insert(claims), values | lease_columns(claim.lease))
 
 
-def save_lease(connection: Connection, lease: Lease) -> None:
-    connection.execute(_CHANGE, lease_columns(lease) | {"digest": lease.token_digest})
+def save_lease(connection: Connection, claim: Claim) -> None:
+    connection.execute(
+        _CHANGE, lease_columns(claim.lease) | {"digest": claim.lease.token_digest, "key": claim.key.text}
+    )
 
 
-def by_digest(connection: Connection, digest: str) -> Claim | None:
-    row = connection.execute(_BY_TOKEN, {"digest": digest}).first()
-    return claim_in(connection, row) if row else None
+def by_digest(connection: Connection, digest: str) -> list[Claim]:
+    return [claim_in(connection, row) for row in connection.execute(_BY_TOKEN, {"digest": digest})]
 
 
 def expired(connection: Connection, now: float) -> list[Claim]:
@@ -95,15 +98,19 @@ def expired(connection: Connection, now: float) -> list[Claim]:
 
 def in_the_way_of(connection: Connection, space: str, key: Key, now: float) -> list[Claim]:
     """The active claims that `key` conflicts with: in any space for files, and in `space` for anything else."""
-    if key.pattern is None:
-        same = connection.execute(_SAME_KEY, {"space": space, "key": key.text, "now": now})
-        return [claim_in(connection, row) for row in same]
-    head, tail = globs.head_of(key.pattern), globs.tail_of(key.pattern)
+    rows = _overlapping(connection, key.pattern, now) if key.pattern else []
+    if key.pattern is None or key.source:
+        texts = sorted({form for text in key.texts for form in stored_forms(text)})
+        rows += connection.execute(_SAME_KEY, {"space": space, "texts": texts, "now": now})
+    return list(dict.fromkeys(claim_in(connection, row) for row in rows))
+
+
+def _overlapping(connection: Connection, pattern: str, now: float) -> list[Row[Any]]:
+    head, tail = globs.head_of(pattern), globs.tail_of(pattern)
     heads = {"starts": [head[:size] for size in range(len(head) + 1)], "head": head, "past_head": head + LAST_CHARACTER}
-    tails = {"tail": tail, "tail_below": "" if globs.is_plain(key.pattern) else tail}
+    tails = {"tail": tail, "tail_below": "" if globs.is_plain(pattern) else tail}
     rows = connection.execute(_MAY_OVERLAP, {**heads, **tails, "now": now})
-    clashing = (row for row in rows if _clashes(row.pattern, _place_of(connection, row), key.pattern))
-    return [claim_in(connection, row) for row in clashing]
+    return [row for row in rows if _clashes(row.pattern, _place_of(connection, row), pattern)]
 
 
 def _place_of(connection: Connection, row: Row[Any]) -> str | None:
@@ -112,6 +119,10 @@ def _place_of(connection: Connection, row: Row[Any]) -> str | None:
 
 
 def _clashes(held: str, worktree: str | None, wanted: str) -> bool:
-    if worktree is not None and globs.is_plain(held) and os.path.isdir(os.path.join(worktree, held)):
+    if (
+        worktree is not None
+        and globs.is_plain(held)
+        and os.path.isdir(Path(worktree, as_on_disk(Path(worktree), held)))
+    ):
         held += "/**"
     return globs.lies_below(held, wanted) or globs.lies_below(wanted, held) or globs.overlap(held, wanted)

@@ -9,6 +9,7 @@ from sidecar.work.claims import Claims
 from sidecar.work.deciding import Deciding
 from sidecar.work.desk import TOPIC, Desk
 from sidecar.work.leases import cut_short, next_end, sites_followed
+from sidecar.work.lost_leases import LostLeases
 from sidecar.work.planning import Planning
 from sidecar.work.working import Working
 
@@ -34,6 +35,7 @@ class Work:
         self.deciding = Deciding(self._book)
         self.board = Board(self._book)
         self.claims = Claims(desk)
+        self.lost_leases = LostLeases(desk)
         desk.state.followers[TOPIC].append(desk.announce)
 
     def follow_proxies(self) -> None:

@@ -59,6 +59,7 @@ class Upkeep:
         try:
             if must_follow:
                 await asyncio.to_thread(self._work.follow_proxies)
+            await asyncio.to_thread(self._work.lost_leases.delete_told)
             end = await asyncio.to_thread(self._work.end_due_leases)
         except StateUnavailable:
             self._proxies_changed = True

@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from sidecar.client.hook import Hook, Outcome, respond
 from sidecar.client.hook_input import read_input
 from sidecar.client.link import encode
+from sidecar.search.corpus import Corpus
+from sidecar.work.board import Board
 from tests.support.mcp_client import ProxyClient
 from tests.support.project import SIDECAR, wait_until
 
@@ -207,8 +210,6 @@ def test_a_commit_of_claimed_files_is_warned_and_goes_ahead(project, daemon, cli
 
 
 def test_opencodes_plugin_stops_an_edit_and_adds_the_briefing(project, daemon, cli, node):
-    # A hook gives up after two seconds, so the daemon must have finished loading.
-    daemon.client()
     cli("connect", "opencode")
     cli("claims", "take", "repo:src/cart.py")
     project.write("plugin.mjs", project.read(".opencode/plugins/sidecar.js"))
@@ -236,7 +237,7 @@ def test_with_no_daemon_the_edit_passes_none_starts_and_only_the_standard_librar
     assert loaded - sys.stdlib_module_names == {"sidecar"}
 
 
-def test_a_daemon_that_does_not_answer_lets_the_edit_pass(project):
+def test_a_daemon_that_does_not_answer_lets_the_edit_pass_and_the_hook_says_so(project):
     project.location.make_state_folder()
     with socket.create_server(("127.0.0.1", 0)) as silent:
         endpoint = {"port": silent.getsockname()[1], "state": str(project.location.state)}
@@ -244,7 +245,90 @@ def test_a_daemon_that_does_not_answer_lets_the_edit_pass(project):
         done = run_hook(project, "before-edit", data=edit_of(project, "s"))
         silent.settimeout(0)
         silent.accept()[0].close()
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert "unchecked. The daemon did not answer in time" in json.loads(done.stdout)["systemMessage"]
+
+
+def test_a_hook_that_cannot_check_says_so_in_each_editors_way(project, daemon):
+    daemon.stop()
+    assert "unchecked. The daemon is not running" in context(hook(project, "before-edit", "s"))
+    assert "not running" in context(hook(project, "before-edit", "s", "codex"))
+    assert "not running" in hook(project, "before-edit", "s", "opencode").stdout
+    assert "not running" in context(hook(project, "after-edit", "s", "gemini"))
+    assert "not running" in json.loads(hook(project, "after-edit", "s", "cursor").stdout)["additional_context"]
+    assert "not running" in hook(project, "pre-commit", "s").stderr
+    assert hook(project, "after-edit", "s") == hook(project, "session-start", "s") == Outcome()
+    (project.location.state / "state.db").write_text("no database" * 100)
+    daemon.start()
+    assert "state.db is damaged" in context(hook(project, "before-edit", "s"))
+
+
+def test_after_a_deliberate_stop_a_hook_speaks_only_while_files_are_claimed(project, daemon, cli):
+    project.location.stopped_marker.touch()
+    cli("claims", "take", "src/cart.py", "db")
+    daemon.stop()
+    assert "not running" in context(hook(project, "before-edit", "s"))
+    daemon.start()
+    cli("claims", "release", "src/cart.py")
+    daemon.stop()
+    project.location.stopped_marker.touch()
+    assert hook(project, "before-edit", "s") == Outcome()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "stuck"),
+    [("search_code", {"query": "total"}, (Corpus, "review")), ("list_tasks", {}, (Board, "listed"))],
+)
+def test_no_number_of_waiting_calls_holds_up_a_hook_or_a_brain(project, daemon, monkeypatch, tool, arguments, stuck):
+    ada, bob = agent(daemon, "ada"), agent(daemon, "bob")
+    claim(ada)
+    call(ada, "write_document", path="shared/total.md", content="`src/cart.py::total`", commit_message="Add")
+    bob.get_brain("src/cart.py")
+    original, entered, may_go_on, gave_up = getattr(*stuck), threading.Event(), threading.Event(), []
+
+    def waiting(*given):
+        entered.set()
+        if not may_go_on.wait(20):
+            gave_up.append(may_go_on.set())
+        return original(*given)
+
+    monkeypatch.setattr(*stuck, waiting)
+    for number in range(60):
+        request = {"id": f"w{number}", "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        bob.send_line(encode({"jsonrpc": "2.0", **request}))
+    assert entered.wait(20)
+    bob.request("ping")
+    brain = bob.get_brain("src/cart.py")
+    status = hook(project, "before-edit", "bob").status
+    may_go_on.set()
+    assert (status, gave_up) == (2, [])
+    assert "ada holds" in brain and "shared/total.md" in brain
+
+
+def test_a_released_claim_is_told_to_its_holder_once_at_the_next_call_or_edit(project, daemon, cli):
+    def release():
+        claim(ada, ["src/cart.py"])
+        cli("claims", "release", "src/cart.py")
+
+    told = "your claim on `repo:src/cart.py` was released by owner"
+    ada, bob = agent(daemon, "ada"), agent(daemon, "bob")
+    release()
+    assert hook(project, "before-edit", "bob") == Outcome() and "notice" not in call(bob, "list_tasks")
+    assert told in context(hook(project, "before-edit", "ada"))
+    assert hook(project, "before-edit", "ada") == Outcome() and "notice" not in call(ada, "list_tasks")
+    release()
+    assert told in ada.get_brain("src/cart.py")
+    release()
+    assert told in json.loads(hook(project, "before-edit", "ada", "gemini").stdout)["systemMessage"]
+    assert told in context(hook(project, "after-edit", "ada", "gemini"))
+    release()
+    daemon.restart()
+    ada = agent(daemon, "ada", pid=os.getpid())
+    agent(daemon, "bob", pid=os.getpid())
+    assert "ada's claim on" in context(hook(project, "before-edit", "either"))
+    assert hook(project, "before-edit", "either") == Outcome()
+    assert call(ada, "list_tasks")["notice"].count(told) == 1
+    assert "notice" not in call(ada, "list_tasks")
 
 
 @pytest.mark.parametrize("arguments", [[], ["before-edit", "--editor"], ["before-edit", "--new", "flag"]])

@@ -5,10 +5,28 @@ from hypothesis import strategies as st
 
 from sidecar.errors import InvalidRequest
 from sidecar.work.globs import overlap
-from sidecar.work.keys import file_key, key_of, target_path
+from sidecar.work.keys import file_key, keys_of, target_path
 from tests.fuzz.inputs import HALF_AN_EMOJI, fuzz, soup
 
-WORDS = ["src", "a.py", "/", "/", "*", "**", "?", ".", "..", "[id]", "out", "in", "loop", "e\u0301", "x" * 260]
+WORDS = [
+    "src",
+    "a.py",
+    "/",
+    "/",
+    "*",
+    "**",
+    "?",
+    ".",
+    "..",
+    "[id]",
+    "out",
+    "in",
+    "loop",
+    "e\u0301",
+    "x" * 260,
+    "{a,b}",
+    "{",
+]
 PATHS = soup(*WORDS, HALF_AN_EMOJI, "#", ":12", most=7)
 LONGEST = 512
 
@@ -25,7 +43,7 @@ def root(tmp_path_factory):
 
 def key_or_none(given, root):
     try:
-        return key_of(given, root, LONGEST)
+        return keys_of(given, root, LONGEST)[-1]
     except InvalidRequest:
         return None
 
@@ -33,7 +51,7 @@ def key_or_none(given, root):
 @fuzz(st.sampled_from(["repo:", "repo:", " REPO: ", ""]), PATHS, examples=60, known=[("repo:", "./ a.py")])
 def test_a_key_is_refused_or_is_given_back_in_a_spelling_that_means_the_same(root, prefix, path):
     if key := key_or_none(prefix + path, root):
-        assert key.is_same(key_of(key.text, root, 2 * LONGEST))
+        assert key.is_same(keys_of(key.text, root, 2 * LONGEST)[0])
         assert key.pattern is None or all(name not in ("", ".", "..") for name in key.pattern.split("/"))
 
 

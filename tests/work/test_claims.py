@@ -1,9 +1,18 @@
+import re
+
 import pytest
 
 from sidecar.access.actors import OWNER
 from sidecar.errors import Conflict, InvalidRequest, NotFound
+from sidecar.work import claim_rows
+from sidecar.work.keys import Key
 from sidecar.work.leases import InvalidClaim
+from sidecar.work.lost_leases import notice_of
+from sidecar.work.values import Status
 from tests.support.postgres import stored_bytes
+
+NFC, NFD = "caf\u00e9", "cafe\u0301"
+NAMES = ["api.example.com", "release/v1.2", "deploy-*", "https://example.com/a.py", "/dev/null", "the new cart.py"]
 
 
 @pytest.mark.parametrize(
@@ -17,6 +26,15 @@ from tests.support.postgres import stored_bytes
         "repo:link/a.py",
         "repo:/src/x/../auth/*.py",
         "repo:{root}/src/auth/a.py",
+        "repo:src/{api,auth/{a, b}}.{ts,py}",
+        "src/auth/a.py",
+        "./src/auth/a.py",
+        "src\\auth",
+        "{root}/src/auth/a.py",
+        "src/**",
+        "**/*.{py,ts}",
+        "s?c/**.py",
+        '["db", "link/a.py"]',
     ],
 )
 def test_every_spelling_of_a_file_conflicts_in_any_space(world, key):
@@ -24,10 +42,128 @@ def test_every_spelling_of_a_file_conflicts_in_any_space(world, key):
     (world.root / "link").symlink_to("src/auth")
     world.claim(world.window("ada"), "repo:src/auth/a.py", note="Renaming")
     with pytest.raises(Conflict, match=r"by ada until \S+ \(Renaming\)"):
-        world.claim(world.window("bob", "window-2"), key.format(root=world.root), "team")
+        world.claim(world.window("bob", "window-2"), key.replace("{root}", str(world.root)), "team")
 
 
-@pytest.mark.parametrize("key", ["", "repo:", "repo:../x", "repo:/etc/passwd", "a\nb", "x" * 513, "repo:" + "?" * 33])
+@pytest.mark.parametrize(
+    ("given", "keys"),
+    [
+        ("repo:web/*.{ts,tsx}", ["repo:web/*.ts", "repo:web/*.tsx"]),
+        ("src/a{,.test}.py", ["repo:src/a.py", "repo:src/a.test.py"]),
+        ("db-{a,b,a}", ["db-a", "db-b"]),
+        (["src/new.py", "repo:src/new.py", "staging-db"], ["repo:src/new.py", "staging-db"]),
+        ("app/[id]/page.tsx", ["repo:app/[id]/page.tsx"]),
+        ("src/{a,b}.txt", ["repo:src/{a,b}.txt"]),
+        ("{x,y}/*.{c,h}", ["repo:{x,y}/*.c", "repo:{x,y}/*.h"]),
+        ("repo:{{name}}/{id/a,b", ["repo:{{name}}/{id/a,b"]),
+        (
+            "{new.py,lib/new.go,./LICENSE,src/Makefile}",
+            ["repo:new.py", "repo:lib/new.go", "repo:LICENSE", "repo:src/Makefile"],
+        ),
+        (NAMES, NAMES),
+    ],
+)
+def test_what_a_key_stands_for(world, given, keys):
+    for folder in ("src", "{x,y}"):
+        (world.root / folder).mkdir()
+    (world.root / "src/{a,b}.txt").touch()
+    assert [claim.key.text for claim in world.claim(world.window(), given).claims] == keys
+
+
+@pytest.mark.parametrize(("on_disk", "first", "second"), [(NFD, NFC, NFD), (NFC, NFD, NFC), (NFD, NFC, NFC)])
+def test_every_unicode_form_is_one_key_and_one_target(world, on_disk, first, second):
+    (world.root / on_disk).mkdir()
+    (world.root / on_disk / "a.py").touch()
+    agent = world.window()
+    token = world.claim(agent, [first, f"db-{first}"]).token
+    for key in (f"{world.root}/{second}/a.py", "**/*.py", f"db-{second}"):
+        with pytest.raises(Conflict):
+            world.claim(OWNER, key)
+    assert world.work.claims.on_file(world.root, f"{second}/a.py")
+    task_id = world.create(target_ref=f"{first}/a.py:3")
+    assert [task.id for task in world.work.board.about(OWNER, f"{on_disk}/a.py", 5)] == [task_id]
+    world.work.claims.release(agent, world.root, "shared", [second, f"db-{second}"], token)
+    assert world.held() == []
+
+
+def test_a_list_is_claimed_and_renewed_whole_or_not_at_all_and_released_in_any_parts(world):
+    agent, claims = world.window(), world.work.claims
+    world.claim(OWNER, "c.py")
+    with pytest.raises(Conflict):
+        world.claim(agent, ["a.py", "c.py"])
+    assert world.held() == ["repo:c.py"]
+    token = world.claim(agent, ["{a,b}.py", "db"], lease_seconds=10).token
+    claims.renew(agent, world.root, "shared", ["db", "{a,b}.py"], token, 20)
+    claims.force_release(OWNER, world.root, "{b,c}.py")
+    with pytest.raises(InvalidClaim, match=r"repo:b\.py"):
+        claims.renew(agent, world.root, "shared", "{a,b}.py", token, 1)
+    world.now += 15
+    assert world.held() == ["db", "repo:a.py"]
+    claims.release(agent, world.root, "shared", "{a,b}.py", token)
+    assert world.held() == ["db"]
+
+
+@pytest.mark.parametrize("key", [Key("src/a.py"), Key(f"db-{NFD}"), Key("repo:*.{c,h}", "*.{c,h}")])
+def test_a_claim_whose_key_was_read_otherwise_at_the_time_still_conflicts_and_ends(world, key):
+    agent = world.window()
+    lease, token = world.work.leases.grant(agent, 60, world.now)
+    with world.state.writing() as connection:
+        claim_rows.add(connection, claim_rows.Claim("shared", key, lease, world.root, ""))
+    with pytest.raises(Conflict):
+        world.claim(OWNER, key.text)
+    world.work.claims.renew(agent, world.root, "shared", key.text, token)
+    world.work.claims.force_release(OWNER, world.root, key.text)
+    assert world.held() == []
+
+
+def lose_a_task(how):
+    def lose(world, agent):
+        task_id = world.work.working.claim(agent, world.create(), lease_seconds=10).task.id
+        how(world, task_id)
+
+    return lose
+
+
+def claim_and_wait(seconds, **terms):
+    def lose(world, agent):
+        world.claim(agent, "db", **terms)
+        world.now += seconds
+
+    return lose
+
+
+@pytest.mark.parametrize(
+    ("lose", "told"),
+    [
+        (claim_and_wait(10, lease_seconds=10), r"`db` ran out at \S+Z\."),
+        (claim_and_wait(4 * 3600), "`db` ran out at .*4 hours at most"),
+        (lose_a_task(lambda world, task: world.work.working.force_release(OWNER, task)), "was released by owner"),
+        (lose_a_task(lambda world, task: world.update(OWNER, task, Status.CANCELLED)), "CANCELLED, by owner"),
+        (lose_a_task(lambda world, task: world.update(OWNER, task, Status.BLOCKED)), "BLOCKED, by owner"),
+        (lose_a_task(lambda world, _: setattr(world, "now", world.now + 10)), r"task t-\w+ ran out"),
+    ],
+)
+def test_a_holder_is_told_once_of_what_it_lost_and_never_of_what_it_gave_up(world, lose, told):
+    agent = world.window()
+    world.finish(agent, world.create())
+    world.update(agent, world.work.working.claim(agent, world.create()).task.id, Status.BLOCKED)
+    world.work.claims.release(agent, world.root, "shared", "own", world.claim(agent, "own").token)
+    lose(world, agent)
+    world.work.end_due_leases()
+    world.restart()
+    lost = world.work.lost_leases
+    (loss,) = lost.take(lost.untold([agent.holder]))
+    assert re.search(told, notice_of([loss]))
+    assert lost.untold([agent.holder]) == lost.take([loss]) == []
+    lost.delete_told()
+    world.restart()
+    assert world.work.lost_leases.untold([agent.holder]) == []
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["", "repo:", "repo:../x", "repo:/etc/passwd", "a\nb", "x" * 513, "repo:" + "?" * 33, "[]", "{a,}", "{a,b}" * 100],
+)
 def test_a_bad_key_is_refused(world, key):
     with pytest.raises(InvalidRequest):
         world.claim(world.window(), key)

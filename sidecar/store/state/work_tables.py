@@ -103,3 +103,14 @@ claims = Table(
     Index("claims_by_head", "ended_as", "head"),
     Index("claims_by_token", "token_digest"),
 )
+
+# What a holder lost without giving it up, until it has been told.
+lost_leases = Table(
+    "lost_leases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("holder", "holder_id", "site", "space", "subject", "cause")),
+    Index("lost_leases_by_holder", "holder_id"),
+    Index("lost_leases_by_age", "at"),
+)

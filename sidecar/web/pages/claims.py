@@ -7,6 +7,7 @@ from starlette.responses import Response
 
 from sidecar.access.actors import Permission
 from sidecar.errors import InvalidRequest
+from sidecar.text import counted
 from sidecar.web.pages.addresses import url
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
@@ -38,7 +39,9 @@ class ClaimPages:
     async def _take(self, visit: Visit) -> Response:
         given = (visit.line("space"), visit.line("key"), visit.number("seconds", DEFAULT_SECONDS), visit.line("note"))
         granted = await asyncio.to_thread(self._claims.claim, visit.actor, self._root, *given)
-        return visit.redirect(url("claims"), f"Claimed `{granted.claim.key.text}`.")
+        first, *others = granted.claims
+        rest = f" and {counted(len(others), 'more key')}" if others else ""
+        return visit.redirect(url("claims"), f"Claimed `{first.key.text}`{rest}.")
 
     async def _release(self, visit: Visit) -> Response:
         key, space = visit.line("key"), visit.line("space")
@@ -46,9 +49,9 @@ class ClaimPages:
         return visit.back(url("claims"), f"Released `{key}`.")
 
 
-def _claimed_at(visit: Visit) -> float | None:
+def _claimed_at(visit: Visit) -> float:
     """It tells the claim that the page showed from a later one with the same key."""
     try:
-        return float(given) if (given := visit.line("claimed_at")) else None
+        return float(visit.line("claimed_at"))
     except ValueError:
         raise InvalidRequest("`claimed_at` is not a number; load the page again.") from None
