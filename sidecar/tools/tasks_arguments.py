@@ -91,20 +91,6 @@ class FailTask(OfHeldTask):
     reason: str | None = None
 
 
-class OfResource(Arguments):
-    space: str
-    resource_key: str
-    lease_seconds: int | None = None
-
-
-class ClaimResource(OfResource):
-    note: str | None = None
-
-
-class LeaseOfResource(OfResource):
-    claim_token: str
-
-
 class ListClaims(Arguments):
     space: str | None = None
     active_only: bool = True

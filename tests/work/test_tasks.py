@@ -2,8 +2,10 @@ import pytest
 
 from sidecar.access.actors import OWNER, Role
 from sidecar.config.settings import Settings
+from sidecar.config.task_modes import Mode
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from sidecar.work.board import Wanted
+from sidecar.work.leases import InvalidClaim
 from sidecar.work.values import ActionClass, Priority, Risk, Status
 from tests.support.postgres import query
 
@@ -94,6 +96,72 @@ def test_an_edit_by_someone_else_ends_the_approval_and_the_owners_word(world):
     for change in ({"note": "Also this"}, {"priority": Priority.P1}, {"status": Status.OPEN}):
         assert not world.update(agent, plain, **change).owner_vouched
         assert world.work.deciding.approve(OWNER, plain).owner_vouched
+
+
+@pytest.mark.parametrize(
+    ("fields", "change"),
+    [
+        ({}, {"risk_level": Risk.CRITICAL, "action_class": ActionClass.DELETE}),
+        ({}, {"execution_mode": Mode.APPROVAL}),
+        ({"action_class": ActionClass.PUBLISH}, {"action_class": ActionClass.PAYMENT}),
+        ({"action_class": ActionClass.DELETE}, {"description": "And the backups."}),
+        ({"action_class": ActionClass.DELETE}, {"target_ref": "everything"}),
+    ],
+)
+def test_an_approval_covers_no_later_edit_even_by_the_owner(world, fields, change):
+    task_id = world.create(world.window(), **fields)
+    world.work.deciding.approve(OWNER, task_id)
+    assert world.update(OWNER, task_id, priority=Priority.P1).is_runnable
+    assert world.update(OWNER, task_id, **change).status == "AWAITING_APPROVAL"
+    assert world.work.deciding.approve(OWNER, task_id).is_runnable
+
+
+def test_an_approval_that_nothing_asked_for_does_not_meet_a_stricter_minimum(world):
+    plain, deploy = world.create(), world.create(action_class=ActionClass.DEPLOY)
+    for each in (plain, deploy):
+        world.work.deciding.approve(OWNER, each)
+    world.settings = Settings.model_validate({"tasks": {"minimum_mode": "approval"}})
+    assert [world.task(each).status for each in (plain, deploy)] == ["AWAITING_APPROVAL", "READY"]
+    world.settings = Settings()
+    assert world.update(OWNER, plain, risk_level=Risk.MEDIUM).status == "AWAITING_APPROVAL"
+
+
+def test_only_the_owner_frees_a_task_by_lowering_its_risk_or_class(world):
+    lower = {"risk_level": Risk.LOW, "action_class": ActionClass.RESEARCH}
+    strict = {"risk_level": Risk.CRITICAL, "action_class": ActionClass.CODE_CHANGE}
+    with pytest.raises(Forbidden):
+        world.update(world.holder("ed", Role.EDITOR, shared="all"), world.create(**strict), **lower)
+    editors = (world.holder("boss", Role.ADMIN), OWNER)
+    edited = [world.update(actor, world.create(**strict), **lower) for actor in editors]
+    assert [(task.status, task.needs_review) for task in edited] == [("AWAITING_APPROVAL", True), ("READY", False)]
+
+
+@pytest.mark.parametrize("stop", [Status.BLOCKED, Status.CANCELLED, Status.OPEN])
+def test_only_a_reviewer_undoes_a_reviewers_stop(world, stop):
+    agent, editor = world.window(), world.holder("ed", Role.EDITOR, shared="all")
+    plain, held, stopped_twice, unmarked, by_demoted, own = (world.create(agent) for _ in range(6))
+    token = world.work.working.claim(agent, held).token
+    for actor, stopped in (
+        (agent, [stopped_twice, own]),
+        (OWNER, [plain, held, stopped_twice, unmarked]),
+        (editor, [by_demoted]),
+    ):
+        for task_id in stopped:
+            world.update(actor, task_id, stop)
+    query(world.state.path, f"UPDATE tasks SET decision = NULL WHERE id = '{unmarked}'")
+    world.admin.change_principal(OWNER, "ed", role=Role.AGENT)
+    with pytest.raises(InvalidClaim):
+        world.work.working.release(agent, held, token)
+
+    for task_id in (plain, held, stopped_twice, unmarked, by_demoted):
+        world.update(agent, task_id, stop, "Please?", priority=Priority.P1)
+        for status in {Status.READY, Status.OPEN, Status.BLOCKED, Status.CANCELLED} - {stop}:
+            with pytest.raises(Forbidden, match="only a reviewer"):
+                world.update(agent, task_id, status)
+        assert world.update(OWNER, task_id, Status.READY).is_runnable
+        world.update(agent, task_id, stop)
+        assert world.update(agent, task_id, Status.READY).is_runnable
+    assert world.update(world.window("codex"), own, Status.READY).is_runnable
 
 
 def test_a_claimed_task_is_not_taken_from_its_holder_by_an_update(world):
