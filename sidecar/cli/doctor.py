@@ -18,6 +18,7 @@ from sidecar.errors import BadSetting, DaemonUnavailable
 from sidecar.text import counted, printable
 
 if TYPE_CHECKING:
+    from sidecar.config.loading import Loaded
     from sidecar.config.settings import Settings
 
 _STYLES = {"ok": "green", "warning": "bold yellow", "problem": "bold red"}
@@ -84,7 +85,19 @@ def _examine(location: Location) -> tuple[list[Check], Mapping[str, Any]]:
         checks += _model(report["model"])
         checks += _differences(settings, report["settings"])
         settings = report["settings"]
-    return checks + _packagers(location, loaded.settings), settings
+    of_notes = list(_notes(location, loaded))
+    checks = [check for check in checks if all(check.message != each.message for each in of_notes)]
+    return checks + of_notes + _packagers(location, loaded.settings), settings
+
+
+def _notes(location: Location, loaded: "Loaded") -> Iterator[Check]:
+    from sidecar.knowledge.exposure import placement
+
+    notes = placement(location, loaded)
+    if notes.folder is not None and not notes.leaks:
+        yield Check("notes", "ok", str(notes.folder))
+    yield from (Check("notes", "problem", leak) for leak in notes.leaks)
+    yield from (Check("notes", "warning", warning) for warning in notes.warnings)
 
 
 def _repository(location: Location) -> Iterator[Check]:
@@ -98,7 +111,9 @@ def _repository(location: Location) -> Iterator[Check]:
             yield Check("repository", "ok", str(location.worktree))
         except GitFailed as error:
             yield Check("repository", "problem", str(error))
-    if not location.set_up_marker.exists():
+    if os.path.lexists(location.state) and not os.access(location.state, os.W_OK):
+        yield Check("state", "problem", f"{location.state} cannot be written, so the daemon cannot start here.")
+    elif not location.set_up_marker.exists():
         yield Check("set-up", "warning", NOT_SET_UP)
 
 

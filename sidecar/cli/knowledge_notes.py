@@ -34,7 +34,7 @@ def list_notes(space: Space = None, root: Root = None, as_json: AsJson = False) 
         print_json({"documents": documents})
         return
     rows = [(each["path"], each["title"], local_time(each["modified_at"]), _state_of(each)) for each in documents]
-    empty = "No notes yet. Save a .md file in the knowledge folder, or run `sidecar notes write PATH`."
+    empty = "No notes yet. Run `sidecar notes edit PATH`, or save a .md file in `sidecar notes path`."
     print_table(("path", "title", "modified", "state"), rows, empty=empty)
 
 

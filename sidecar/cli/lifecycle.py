@@ -17,7 +17,7 @@ from sidecar.cli.output import print_json, progress, say, warn
 from sidecar.cli.status import NOT_SET_UP, prose_summary, warnings_in
 from sidecar.client.control import OnProgress
 from sidecar.client.link import read_endpoint
-from sidecar.client.location import Location, locate
+from sidecar.client.location import BRAIN_FOLDER, Location, locate
 from sidecar.errors import Conflict, DaemonUnavailable, SidecarError
 from sidecar.text import counted
 
@@ -50,6 +50,8 @@ def up(
         _say_set_up(made, location)
         say(f"Sidecar is up (pid {report['pid']}): {counted(report['files'], 'brain')} in {seconds:.1f} s.", "green")
         say(f"Prose: {prose_summary(report)}")
+        if report["knowledge"]["folder"]:
+            say(f"Notes: {report['knowledge']['folder']}; `sidecar notes edit NOTE` opens one.")
         if report["skipped"]:
             say(f"{counted(len(report['skipped']), 'empty or unsuitable file')} skipped; `sidecar status` says why.")
         for warning in [*warnings_in(report), *hints]:
@@ -73,6 +75,7 @@ def _wait_for_prose(location: Location, on_progress: OnProgress) -> str | None:
 
 def start_set_up(location: Location) -> "SetUp":
     """Sets the repository up if it is not, and has a running daemon that goes by this shell's variables."""
+    stop_to_move_notes(location)
     with ThreadPoolExecutor(1) as pool:
         # The daemon loads on another core meanwhile. It writes nothing until it is told of the set-up.
         starting = pool.submit(ask_daemon, location, "reload")
@@ -84,6 +87,27 @@ def start_set_up(location: Location) -> "SetUp":
         starting.result()
     ask_daemon(location, "reload", {"variables": setting_variables(os.environ)})
     return made
+
+
+def stop_to_move_notes(location: Location) -> None:
+    """Moves notes that are not where the settings want them. No daemon may run meanwhile, and none is started."""
+    former = location.main / BRAIN_FOLDER
+    if not (location.state.is_dir() and (any(former.glob("knowledge*")) or read_endpoint(location))):
+        return
+    from sidecar.config.loading import load_settings
+    from sidecar.daemon.preparing import put_notes_in_place
+    from sidecar.knowledge.relocation import is_move_due
+
+    loaded = load_settings(location, os.environ)
+    if not is_move_due(location, loaded):
+        return
+    was_stopped = location.stopped_marker.exists()
+    with stopped(location):
+        put_notes_in_place(location, loaded)
+        if not was_stopped:
+            location.stopped_marker.unlink(missing_ok=True)
+    if not is_move_due(location, loaded):
+        say("The notes have moved, with their history; `sidecar notes path` prints their folder.", stderr=True)
 
 
 def init(root: Root = None, as_json: AsJson = False) -> None:
@@ -103,6 +127,8 @@ def _say_set_up(made: "SetUp", location: Location) -> None:
     if made.created:
         place = "" if location.main == location.worktree else f" in the main worktree, {location.main}"
         say(f"Created {' and '.join(made.created)}{place}.")
+    if made.notice:
+        say(made.notice)
     if made.refused:
         warn(made.refused)
 
@@ -138,6 +164,7 @@ def stopped(location: Location) -> Iterator[int | None]:
     if not location.state.is_dir():
         yield None
         return
+    location.make_state_folder()
     location.stopped_marker.touch()
     lock = LifetimeLock(location)
     deadline = time.monotonic() + _STOP_SECONDS

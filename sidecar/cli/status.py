@@ -1,8 +1,10 @@
 """`sidecar status`: the daemon's report, for people."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,7 +16,7 @@ from sidecar.cli.extras import Report, extras_in
 from sidecar.cli.options import AsJson, Root, ask_if_running
 from sidecar.cli.output import console, duration, print_json
 from sidecar.client.location import Location, locate
-from sidecar.errors import DaemonUnavailable
+from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.text import counted, printable
 from sidecar.work.values import Status
 
@@ -50,6 +52,12 @@ def status(
 
 
 def _stopped_report(location: Location) -> Report:
+    from sidecar.config.loading import load_settings
+    from sidecar.knowledge.folder import folder_of
+
+    folder = None
+    with suppress(SidecarError, OSError):
+        folder = folder_of(location, load_settings(location, os.environ)).path
     return {
         "running": False,
         "pid": None,
@@ -57,6 +65,7 @@ def _stopped_report(location: Location) -> Report:
         "files": None,
         "prose": dict.fromkeys(_STATE_STYLES),
         "skipped": [],
+        "knowledge": {"folder": folder, "open": False},
         "model": {"name": None, "reachable": None, "gpu_share": None},
     }
 
@@ -197,7 +206,7 @@ def _queue_line(queue: Report) -> Text:
 
 def _notes_line(knowledge: Report) -> Text:
     return _joined(
-        counted(knowledge["notes"], "note") if knowledge["folder"] else "not open yet",
+        counted(knowledge["notes"], "note") if knowledge["open"] else "not open yet",
         knowledge.get("proposals") and f"{counted(knowledge['proposals'], 'proposal')} to decide",
         knowledge["folder"],
     )

@@ -25,10 +25,11 @@ def connect_or_start(location: Location, greeting: Mapping[str, object], *, deli
     deadline = time.monotonic() + _START_SECONDS
     next_start = 0.0
     starts = 0
-    if deliberate:
+    if deliberate and os.path.lexists(location.stopped_marker):
+        location.make_state_folder()
         location.stopped_marker.unlink(missing_ok=True)
     while (link := connect(location, greeting)) is None:
-        if location.stopped_marker.exists():
+        if os.path.lexists(location.stopped_marker):
             raise DaemonUnavailable("Sidecar was stopped in this repository; run `sidecar up` to start it again.")
         if not location.worktree.is_dir() or not (location.git_dir or location.worktree).is_dir():
             raise DaemonUnavailable(f"The repository at {location.worktree} is gone; reopen the editor in another one.")

@@ -59,8 +59,9 @@ def read_endpoint(location: Location) -> dict[str, Any] | None:
         endpoint = json.loads(location.endpoint_file.read_bytes())
     except (OSError, ValueError):
         return None
-    # A copied repository brings along the address of the original's daemon.
-    return endpoint if isinstance(endpoint, dict) and endpoint.get("state") == str(location.state) else None
+    # A copied repository brings along the address of the original's daemon, and a moved one that of its former place.
+    is_own = isinstance(endpoint, dict) and endpoint.get("state") == str(location.state)
+    return endpoint if is_own and endpoint.get("project") in (None, str(location.main)) else None
 
 
 def connect(location: Location, greeting: Mapping[str, object]) -> Link | None:

@@ -6,12 +6,13 @@ others: every client must arrive at the same daemon.
 
 import os
 import stat
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sidecar.errors import InvalidRequest
-from sidecar.files import read_plain_file, replace_file, stamp_of
+from sidecar.client.state_folder import existing_state, recorded_root, tie, unused_state
+from sidecar.client.state_folder import short_hash as short_hash
+from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.files import stamp_of
 
 SETTINGS_NAME = "sidecar.toml"
 BRAIN_FOLDER = ".brain"
@@ -69,25 +70,24 @@ class Location(NamedTuple):
     def context_file(self) -> Path:
         return self.main / BRAIN_FOLDER / "context.md"
 
-    def make_state_folder(self) -> None:
-        if self.common_dir is None or self.state.parent != self.common_dir:
-            self.state.parent.mkdir(parents=True, exist_ok=True)
-        if self.common_dir is None:
-            self._bring_state_along()
-        self.state.mkdir(mode=0o700, exist_ok=True)
+    @property
+    def is_state_apart(self) -> bool:
+        """Whether the state is in the user's data folder, for want of a `.git` that could take it."""
+        return self.state.parent != self.common_dir
 
-    def _bring_state_along(self) -> None:
-        """Outside git the state is found by the project's path, so the project remembers where it last stood."""
-        marker = self.main / BRAIN_FOLDER / "last-root"
-        with suppress(OSError, ValueError):
-            earlier = Path(os.fsdecode(read_plain_file(marker, 8192)))
-            if earlier == self.main:
-                return
-            if not earlier.exists() and not self.state.exists():
-                _state_in_data_folder(earlier).rename(self.state)
-        with suppress(OSError):
-            if not marker.parent.is_symlink():
-                replace_file(marker, os.fsencode(self.main))
+    def make_state_folder(self) -> None:
+        """Refuses one that cannot be written."""
+        if self.is_state_apart:
+            self.state.parent.mkdir(parents=True, exist_ok=True)
+        if not os.path.isdir(self.state):
+            self.state.mkdir(mode=0o700, exist_ok=True)
+        if not os.access(self.state, os.W_OK):
+            raise SidecarError(
+                f"{self.state} holds this repository's notes and tasks, and cannot be written; "
+                "make it writable, or run Sidecar as its owner."
+            )
+        if self.is_state_apart or self.state.parent.name != ".git":
+            tie(self.state, self.main, marks_project=self.is_state_apart)
 
 
 def data_folder() -> Path:
@@ -99,15 +99,10 @@ def pause_marker() -> Path:
     return data_folder() / "paused"
 
 
-def short_hash(path: Path) -> str:
-    import hashlib  # Loads OpenSSL, which the proxy rarely needs.
-
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-
-
 def locate(start: str | Path | None = None) -> Location:
     """The worktree that holds `start`, or the working folder."""
     folder = _existing_folder(start)
+    folder = _project_of_state_around(folder) or folder
     candidates = []
     for candidate in (folder, *folder.parents):
         if _is_too_wide(candidate):
@@ -123,7 +118,23 @@ def locate(start: str | Path | None = None) -> Location:
             return _in_git(candidate, git_dir)
     marked = (path for path in candidates if (path / SETTINGS_NAME).is_file() or (path / BRAIN_FOLDER).is_dir())
     root = next(marked, folder)
-    return Location(root, root, None, None, _state_in_data_folder(root))
+    return Location(
+        root, root, None, None, existing_state(_projects(), root, [root]) or unused_state(_projects(), root)
+    )
+
+
+def _project_of_state_around(folder: Path) -> Path | None:
+    """A command that is run among the notes means their project."""
+    for state in (folder, *folder.parents):
+        if state.name == "sidecar" and state.parent.name == ".git":
+            return state.parent.parent
+        is_in_git_dir = state.name == "sidecar" and os.path.lexists(state.parent / "HEAD")
+        if is_in_git_dir or (state.parent.name == "projects" and state.parent == _projects().resolve()):
+            root = recorded_root(state)
+            if root is None or not root.is_dir() or root.is_relative_to(state) or locate(root).state.resolve() != state:
+                raise InvalidRequest(f"The project of {state} has moved or gone; pass a project with --root DIR.")
+            return root
+    return None
 
 
 def _existing_folder(start: str | Path | None) -> Path:
@@ -170,11 +181,10 @@ def _in_git(worktree: Path, git_dir: Path) -> Location:
     common_dir = _pointed_to(git_dir / "commondir") or git_dir
     main = worktree if git_dir == common_dir else _main_worktree(common_dir) or worktree
     state = common_dir / "sidecar"
-    if not state.exists() and _state_in_data_folder(main).exists():
-        # The folder was served before `git init`, and keeps its notes and state.
-        state = _state_in_data_folder(main)
-    elif not os.access(state if state.exists() else common_dir, os.W_OK):
-        state = _state_in_data_folder(common_dir)
+    if not os.path.lexists(state):
+        # A project that was served before `git init`, or while it could not be written, keeps that state.
+        unwritable = None if os.access(common_dir, os.W_OK) else unused_state(_projects(), main)
+        state = existing_state(_projects(), main, [main, common_dir]) or unwritable or state
     return Location(worktree, main, git_dir, common_dir, state)
 
 
@@ -193,5 +203,5 @@ def _main_worktree(common_dir: Path) -> Path | None:
     return common_dir.parent if common_dir.name == ".git" else next(iter(linked_worktrees(common_dir)), None)
 
 
-def _state_in_data_folder(key: Path) -> Path:
-    return data_folder() / "projects" / short_hash(key)
+def _projects() -> Path:
+    return data_folder() / "projects"

@@ -13,7 +13,7 @@ from typing import Any
 
 import sidecar
 from sidecar.brains.service import Brains
-from sidecar.client.location import Location, pause_marker
+from sidecar.client.location import Location, locate, pause_marker
 from sidecar.config.settings import Settings
 from sidecar.daemon.brain_commands import BrainCommands
 from sidecar.daemon.connections import Connections
@@ -24,7 +24,9 @@ from sidecar.daemon.memory import give_back_free_memory
 from sidecar.daemon.model_access import model_options
 from sidecar.daemon.part import Core
 from sidecar.daemon.parts import Parts
+from sidecar.daemon.preparing import put_notes_in_place
 from sidecar.errors import SidecarError
+from sidecar.knowledge.exposure import placement
 from sidecar.ollama.model import Model
 from sidecar.store.index import Index
 
@@ -72,6 +74,7 @@ class Daemon:
         async with AsyncExitStack() as stack:
             stack.callback(self._index.close)
             stack.push_async_callback(self._model.aclose)
+            await asyncio.to_thread(put_notes_in_place, self._location, self._settings.loaded)
             await self._apply()
             self._supervise(self._brains.run(), stack)
             stack.push_async_callback(self._parts.close)
@@ -129,6 +132,8 @@ class Daemon:
         elif not self._location.main.is_dir():
             self.successor = next(iter(self._brains.roots), None)
             self.stop("the worktree that held its settings is gone")
+        elif self._location.is_state_apart and locate(self._location.main).state != self._location.state:
+            self.stop("another project has taken its place")
         elif time.monotonic() - self._last_needed > _UNUSED_SECONDS:
             self.stop("the repository is not set up, and no editor has used it for an hour")
 
@@ -170,6 +175,10 @@ class Daemon:
         of_parts = await self._parts.status(order)
         loaded = self._settings.loaded
         problems = [self._settings.problem, *loaded.warnings, *report.problems, *of_parts["problems"]]
+        notes = await asyncio.to_thread(placement, self._location, loaded)
+        problems += [*notes.leaks, *notes.warnings]
+        knowledge = of_parts.get("knowledge", {})
+        opened = knowledge.get("folder")
         return {
             "running": True,
             "pid": os.getpid(),
@@ -181,6 +190,7 @@ class Daemon:
             "worktrees": self._brains.roots,
             **asdict(report),
             **of_parts,
+            "knowledge": {**knowledge, "folder": opened or notes.folder, "open": opened is not None},
             "model": health,
             "problems": [problem for problem in problems if problem],
             "settings": loaded.described(),

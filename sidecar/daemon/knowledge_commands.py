@@ -1,10 +1,15 @@
 """The commands behind `sidecar notes` and `sidecar proposals`."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
 
 from sidecar.daemon.control import Command, Order
+from sidecar.knowledge.library import Library
 from sidecar.knowledge.service import Knowledge
 from sidecar.knowledge.values import ProposalStatus
+
+_PATIENCE_SECONDS = 2.0
 
 
 def knowledge_commands(knowledge: Knowledge) -> dict[str, Command]:
@@ -13,6 +18,12 @@ def knowledge_commands(knowledge: Knowledge) -> dict[str, Command]:
 
     async def list_proposals(order: Order) -> object:
         return await proposals.listing(order.actor, ProposalStatus.named(order.arguments.get("status")))
+
+    async def folder(_: Order) -> object:
+        return await knowledge.desk.run(_laid_out_folder)
+
+    async def take_in(order: Order) -> object:
+        return await knowledge.desk.run(partial(_take_in, str(order.arguments["path"])))
 
     in_a_worktree: dict[str, Callable[..., Awaitable[object]]] = {
         "notes.list": reading.documents,
@@ -35,8 +46,21 @@ def knowledge_commands(knowledge: Knowledge) -> dict[str, Command]:
     return {
         **{name: _with_root(function) for name, function in in_a_worktree.items()},
         **{name: _plain(function) for name, function in anywhere.items()},
+        "notes.folder": folder,
+        "notes.take_in": take_in,
         "proposals.list": list_proposals,
     }
+
+
+def _laid_out_folder(library: Library) -> Path:
+    library.catch_up(wants_folder=True)
+    return library.folder.path
+
+
+def _take_in(path: str, library: Library) -> str | None:
+    """Commits a person's save at once, or says why not."""
+    library.take_in([path], _PATIENCE_SECONDS)
+    return library.warning_for(path)
 
 
 def _with_root(function: Callable[..., Awaitable[object]]) -> Command:

@@ -39,6 +39,8 @@ class Listener:
     async def open(self) -> None:
         self.close()
         endpoint: dict[str, object] = {"pid": os.getpid(), "state": str(self._location.state)}
+        if self._location.is_state_apart:
+            endpoint["project"] = str(self._location.main)
         if self.uses_tcp:
             self._server = await asyncio.start_server(self._on_connection, "127.0.0.1", 0, limit=self._line_bytes)
             port = endpoint["port"] = self._server.sockets[0].getsockname()[1]

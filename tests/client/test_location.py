@@ -1,12 +1,13 @@
+import os
 import shutil
 import subprocess
 
 import pytest
 
-from sidecar.client.location import locate
+from sidecar.client.location import data_folder, locate, short_hash
 from sidecar.daemon.preparing import prepare
-from sidecar.errors import InvalidRequest
-from tests.support.project import wait_until
+from sidecar.errors import InvalidRequest, SidecarError
+from tests.support.project import Project, wait_until
 
 
 def test_worktrees_share_one_state_folder(project):
@@ -42,17 +43,100 @@ def test_a_missing_folder_is_named(tmp_path):
         locate(tmp_path / "nowhere")
 
 
-def test_a_project_outside_git_takes_its_state_along_when_it_moves_but_not_when_it_is_copied(make_project):
+def replaced(root, *, git):
+    shutil.rmtree(root)
+    Project.create(root, git=git).write("app.py", "")
+    return root
+
+
+def moved_to_another_disk(root):
+    copy = shutil.copytree(root, root.with_name("moved"))
+    shutil.rmtree(root)
+    return copy
+
+
+def cleaned_by_git(root):
+    Project(root).git("init", "-q")
+    Project(root).git("clean", "-ffdxq")
+    return root
+
+
+def moved_and_replaced(root):
+    moved = root.rename(root.with_name("moved"))
+    prepare(Project.create(root, git=False).location)
+    return moved
+
+
+FATES = {
+    "renamed": (lambda root: root.rename(root.with_name("moved")), True),
+    "moved to another disk": (moved_to_another_disk, True),
+    "put into git and cleaned": (cleaned_by_git, True),
+    "moved, with another in its place": (moved_and_replaced, True),
+    "copied": (lambda root: shutil.copytree(root, root.with_name("copy")), False),
+    "replaced": (lambda root: replaced(root, git=False), False),
+    "replaced by a repository": (lambda root: replaced(root, git=True), False),
+}
+
+
+@pytest.mark.parametrize("fate", FATES)
+def test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it(make_project, fate):
+    project = make_project("plain", git=False)
+    project.write("app.py", "")
+    prepare(project.location)
+    state = project.location.state
+    change, is_same = FATES[fate]
+
+    root = change(project.root)
+    prepare(locate(root))
+
+    assert (locate(root).state == state) is is_same
+    assert locate(locate(root).notes_folder / "team").main == root
+    assert (state / "set-up").exists()
+
+
+@pytest.mark.parametrize("fate", [fate for fate in FATES if "another in its place" not in fate])
+def test_so_does_one_that_knows_its_state_by_its_path_alone(make_project, fate):
+    project = make_project("plain", git=False)
+    project.write(".brain/last-root", str(project.root))
+    state = data_folder() / "projects" / short_hash(project.root)
+    state.mkdir(parents=True)
+    # The clock of the file system ticks every few milliseconds.
+    wait_until(lambda: project.write("app.py", "").stat().st_mtime_ns > state.stat().st_mtime_ns)
+    change, is_same = FATES[fate]
+
+    assert (locate(change(project.root)).state == state) is is_same
+
+
+def test_git_does_not_see_what_ties_a_project_to_its_state(make_project):
     project = make_project("plain", git=False)
     prepare(project.location)
-    copy = shutil.copytree(project.root, project.root.with_name("copy"))
-    locate(copy).make_state_folder()
-    moved = project.root.rename(project.root.with_name("moved"))
+    project.git("init", "-q")
+    assert project.git("status", "--porcelain", "-uall") == "?? .brain/context.md\n?? sidecar.toml\n"
 
-    locate(moved).make_state_folder()
 
-    assert locate(moved).set_up_marker.exists()
-    assert not locate(copy).set_up_marker.exists()
+def test_a_checkout_that_cannot_be_written_has_one_state(make_project, monkeypatch):
+    used, unused = make_project("used"), make_project("unused")
+    prepare(used.location)
+    with monkeypatch.context() as read_only:
+        # Permissions do not bind root.
+        read_only.setattr(os, "access", lambda path, _: ".git" not in str(path))
+        with pytest.raises(SidecarError, match="holds this repository's notes and tasks, and cannot be written"):
+            used.location.make_state_folder()
+        apart = unused.location
+        apart.make_state_folder()
+
+    assert apart.is_state_apart
+    assert unused.location == apart
+
+
+def test_the_notes_of_a_submodule_belong_to_it(project, make_project):
+    inner = make_project("inner")
+    inner.commit()
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(inner.root), "inner")
+    location = locate(project.root / "inner")
+    prepare(location)
+
+    assert locate(location.notes_folder) == location
 
 
 def test_a_folder_of_notes_belongs_to_the_project_around_it(project, start):

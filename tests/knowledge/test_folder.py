@@ -90,7 +90,7 @@ def test_a_note_saved_before_the_daemon_has_started_is_taken_in(project, start):
     make_folder(project.location, load_settings(project.location, os.environ))
     folder = project.location.notes_folder
     (folder / "team/early.md").write_text("Early\n")
-    made = sorted(path.name for path in folder.iterdir())
+    made = sorted(path.name for path in folder.iterdir() if path.is_dir())
 
     notes = Notebook(start(), folder)
     assert (notes.listed(), notes.ask("list_spaces")["spaces"]) == (["team/early.md"], made)

@@ -1,0 +1,27 @@
+"""`sidecar notes path` and `notes edit`."""
+
+from pathlib import Path
+
+from tests.support.project import Project
+
+WRITER = """sh -c 'echo Line >> "$0"'"""
+
+
+def test_they_lead_to_the_notes_from_anywhere_and_leave_a_stopped_daemon_stopped(project, start, monkeypatch):
+    def edit(note, editor=WRITER, **options):
+        monkeypatch.setenv("VISUAL", editor)
+        return project.sidecar("notes", "edit", note, **options)
+
+    folder = Path(project.json("notes", "path")["folder"])
+    assert folder == project.root / ".git/sidecar/notes"
+    assert "commits it when it next starts" in edit("team/a b.md", cwd=folder / "shared").stdout
+    assert project.daemon_pid() is None
+
+    start()
+    assert f"Notes: {folder}" in project.sidecar("up").stdout
+    assert edit("a b.md", cwd=folder / "team").stdout == "Saved and committed team/a b.md.\n"
+    assert Project(folder).git("show", "HEAD:team/a b.md") == "Line\nLine\n"
+
+    assert "starts with a dot" in edit("../config.md", status=1).stderr
+    assert "no space `taem`" in edit("taem/a.md", status=1).stderr
+    assert "`no-such-editor` cannot be run" in edit("a.md", "no-such-editor -w", status=1).stderr

@@ -1,0 +1,45 @@
+"""People upgrade with their stores in place, so each release has a sample that every later one must open whole."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.knowledge.notebook import Notebook
+from tests.support.postgres import sqlite_only
+from tests.support.project import Project, wait_until
+from tests.upgrade.make_sample import PICTURE, PRICING
+
+pytestmark = sqlite_only
+
+
+@pytest.fixture
+def shop(tmp_path):
+    with tarfile.open(Path(__file__).with_name("store-1.tar.gz")) as sample:
+        sample.extractall(tmp_path, filter="data")
+    return Project(tmp_path / "shop")
+
+
+def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
+    daemon = start(shop)
+    daemon.settle()
+    notes, agent = Notebook(daemon, shop.location.notes_folder), daemon.client()
+
+    wait_until(lambda: "team/draft.md" in notes.listed())
+    assert notes.get("team/pricing.md")["content"] == f"{PRICING}Tax comes later.\n"
+    assert len(daemon.command("notes.history", given="team/pricing.md", limit=10)) == 2
+    assert (notes.disk.root / "team/plan.png").read_bytes() == PICTURE
+    assert "hr/pay.md" not in notes.listed()
+    assert daemon.command("notes.show", given="hr/pay.md")["content"] == "Pay rises in May.\n"
+    bot = daemon.client(token=(shop.root.parent / "token").read_text())
+    assert "`bot` has no read permission" in bot.call("list_spaces").json["message"]
+    assert [task["title"] for task in agent.call("list_tasks").json["tasks"]] == ["Count the stock"]
+    assert daemon.command("audit.verify")["fault"] is None
+
+    brain = agent.get_brain("cart.py")
+    assert "It does one plain job" in brain
+    assert "team/pricing.md" in brain
+    assert ollama.calls == []
+    wait_until(lambda: shop.brains() == [".brain/files/cart.py.brain"])
+    assert not (shop.root / ".brain/knowledge").exists()
+    assert shop.git("status", "--porcelain", "-uall") == "?? .brain/context.md\n?? sidecar.toml\n"
