@@ -18,6 +18,9 @@ MIRROR_RULES = f"{MIRROR}/{IGNORE_FILE}"
 SCRATCH = f".sidecar-writing{BRAIN_SUFFIX}"
 # git would take *.brain, but yarn 1 needs the longer form.
 _RULES = b"# Sidecar writes these brains, and can write them again.\n**/*.brain\n/.gitignore\n"
+# hatchling reads no ignore file below the root. But it visits a folder only once, in the order of names, and never
+# packs what lies under a name such as *.pyd. It meets the mirror through this link first, and so packs none of it.
+HATCH_LINK = f"{BRAIN_FOLDER}/exclude-from-hatch.pyd"
 _OPEN_TO_ALL = 0o055
 
 
@@ -46,10 +49,23 @@ class Mirror:
         if not self.is_ignored():
             (self._root / MIRROR).mkdir(parents=True, exist_ok=True)
             replace_file(self._root / MIRROR_RULES, _RULES)
-        self._was_ignored = True
+        if not self._was_ignored:
+            self._was_ignored = True
+            self.hide_from_hatchling()
         for each in lineage(folder):
             if not os.path.isdir(f"{self._root}/{MIRROR}/{each}"):
                 (self._root / MIRROR / each).mkdir(0o700 if self._is_private(each) else 0o777, exist_ok=True)
+
+    def uses_hatchling(self) -> bool:
+        with suppress(OSError):
+            return b"hatchling" in read_plain_file(self._root / "pyproject.toml", 1_000_000)
+        return False
+
+    def hide_from_hatchling(self) -> None:
+        """Where no link can be made, `packager_hints` gives a line instead."""
+        if self.exists() and self.is_ignored() and self.uses_hatchling():
+            with suppress(OSError):
+                (self._root / HATCH_LINK).symlink_to(Path(MIRROR).name)
 
     def was_deleted(self) -> bool:
         """True once after something, such as `git clean -X`, has taken the mirror or its ignore file away."""
@@ -75,6 +91,8 @@ class Mirror:
                 self._was_ignored = False
                 (self._root / MIRROR_RULES).unlink()
                 (self._root / MIRROR).rmdir()
+                if os.path.islink(self._root / HATCH_LINK):
+                    (self._root / HATCH_LINK).unlink()
                 (self._root / BRAIN_FOLDER).rmdir()
 
     def _is_private(self, folder: str) -> bool:

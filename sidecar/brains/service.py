@@ -219,7 +219,8 @@ class Brains:
     async def packager_hints(self, root: Path) -> list[str]:
         worktree = await self.worktree(root)
         files = await asyncio.to_thread(worktree.ledger.paths)
-        hints = await asyncio.to_thread(packager_hints, root, files, self._settings.brains)
+        settings = self._settings.brains.model_copy(update={"placement": worktree.shelf.placement})
+        hints = await asyncio.to_thread(packager_hints, root, files, settings)
         return await asyncio.to_thread(git_hints, worktree.checkout) + hints
 
     def _owner(self, root: Path, real: Path) -> Path:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from sidecar.brains.mirror import MIRROR, SCRATCH
+from sidecar.brains.mirror import HATCH_LINK, MIRROR, SCRATCH, Mirror
 from sidecar.brains.rules import PathRules
 from sidecar.brains.shelf import Shelf
 from sidecar.brains.tree import BRAIN_SUFFIX, Tree
@@ -74,6 +74,9 @@ class ExcludeBlock:
         users_rules = ignore_spec([*self._users_own_rules(), *lines_outside_block(common_dir)])
         shown = {place for place in foreign if _source_extension(place) in hidden and not users_rules.match_file(place)}
         patterns = [f"/{_LAST_ROOT}"] if os.path.lexists(main / _LAST_ROOT) else []
+        roots = [each.worktree for each in worktrees_of(self._location)]
+        if any(os.path.islink(root / HATCH_LINK) or Mirror(root).uses_hatchling() for root in roots):
+            patterns.append(f"/{HATCH_LINK}")
         if hidden:
             patterns += [SCRATCH, *(f"*{_in_any_case(extension)}{BRAIN_SUFFIX}" for extension in sorted(hidden))]
         write_block(common_dir, main, [*patterns, *(f"!{exact_pattern(place)}" for place in sorted(shown))])

@@ -19,6 +19,7 @@ from dataclasses import replace
 from sidecar.brains.archive import Archive
 from sidecar.brains.examining import examine
 from sidecar.brains.ledger import Finding, Ledger
+from sidecar.brains.mirror import MIRROR_RULES
 from sidecar.brains.publishing import Publisher
 from sidecar.brains.rules import PathRules
 from sidecar.brains.shelf import Shelf, source_of
@@ -92,7 +93,6 @@ class Worktree:
     def republish(self) -> None:
         """Checks that git is told to ignore the brains, and has each one checked against its file."""
         self.update_excludes()
-        self.shelf.stashed()
         self.publisher.mark(entry.path for entry in self.ledger.entries())
 
     def update_excludes(self) -> None:
@@ -105,6 +105,8 @@ class Worktree:
         with suppress(OSError, GitFailed):
             earlier, self.shelf.shown_to_git = self.shelf.shown_to_git, self._excludes.update(extensions)
             self.publisher.mark(filter(self.ledger.entry, map(source_of, earlier ^ self.shelf.shown_to_git)))
+        if MIRROR_RULES not in self.shelf.stashed():
+            self.shelf.mirror.hide_from_hatchling()
 
     def restore_mirror(self) -> None:
         """No watch covers the mirror, so this looks whether it has been deleted."""
@@ -247,6 +249,8 @@ class Worktree:
         source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
         if is_manifest(path):
             finding = replace(finding, manifest=source.text)
+            if path == "pyproject.toml":
+                self.shelf.excludes_are_due = True
         if not self.tree.rules.is_source(path):
             return finding
         earlier = self.ledger.last_known(path) or self.ledger.departed(path)

@@ -60,7 +60,7 @@ class Checkout:
     """Paths are relative to the worktree's root, with forward slashes."""
 
     def __init__(self, root: Path, git_dir: Path, common_dir: Path) -> None:
-        self._root = root
+        self.root = root
         self._git_dir = git_dir
         self._common_dir = common_dir
         self._tracked_brains: tuple[Stamp | None, frozenset[str]] | None = None
@@ -70,7 +70,7 @@ class Checkout:
 
     def files(self) -> list[str]:
         """The tracked files, and the untracked ones that are not ignored."""
-        return _names(run_git(self._root, "ls-files", "-co", "--exclude-standard", "-z"))
+        return _names(run_git(self.root, "ls-files", "-co", "--exclude-standard", "-z"))
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """A tracked file is never ignored. That check reads all of git's index, so it is kept for those that match."""
@@ -81,34 +81,34 @@ class Checkout:
             return set()
         # The leading ./ keeps a name that starts with a colon from being read as pathspec magic.
         asked = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
-        found = _names(run_git(self._root, "check-ignore", *options, "-z", "--stdin", stdin=asked, succeeds=(0, 1)))
+        found = _names(run_git(self.root, "check-ignore", *options, "-z", "--stdin", stdin=asked, succeeds=(0, 1)))
         return {name.removeprefix("./") for name in found}
 
     def tracked_brains(self) -> frozenset[str]:
         """The brain files in git's index. git is asked only when the index has changed."""
         index = stamp_of(self._git_dir / "index")
         if self._tracked_brains is None or self._tracked_brains[0] != index:
-            names = _names(run_git(self._root, "ls-files", "-z", "--", "*.brain")) if index else []
+            names = _names(run_git(self.root, "ls-files", "-z", "--", "*.brain")) if index else []
             self._tracked_brains = (index, frozenset(names))
         return self._tracked_brains[1]
 
     def untracked_brains(self, outside: str) -> list[str]:
         """The untracked brain files, ignored or not, that lie neither in an ignored folder nor in `outside`."""
         rules = ("--exclude-standard", "--exclude=!?*.brain", f"--exclude=/{outside}/")
-        return _names(run_git(self._root, "ls-files", "-o", *rules, "-z", "--", "*.brain"))
+        return _names(run_git(self.root, "ls-files", "-o", *rules, "-z", "--", "*.brain"))
 
     def stashed_brains(self, ignore_file: str) -> frozenset[str]:
         """The brain files, and their `ignore_file`, that the latest `git stash --all` took away."""
         stash = self._stash_stamp()
         if self._stashed_brains is None or self._stashed_brains[0] != stash:
             listing = ("ls-tree", "-r", "-z", "--name-only", "refs/stash^3")
-            names = _names(run_git(self._root, *listing, succeeds=(0, 128))) if stash else []
+            names = _names(run_git(self.root, *listing, succeeds=(0, 128))) if stash else []
             self._stashed_brains = (stash, frozenset(name for name in names if name.endswith((".brain", ignore_file))))
         return self._stashed_brains[1]
 
     def exposed_brains(self) -> list[str]:
         """The untracked brain files that `git status` shows."""
-        return _names(run_git(self._root, "ls-files", "-o", "--exclude-standard", "-z", "--", "*.brain"))
+        return _names(run_git(self.root, "ls-files", "-o", "--exclude-standard", "-z", "--", "*.brain"))
 
     def rules_stamp(self) -> object:
         """Changes with the ignore rules that lie outside the watched folders, and with the stash."""
@@ -123,9 +123,9 @@ class Checkout:
 
     def _find_user_ignore_file(self) -> Path:
         with suppress(GitFailed):
-            named = run_git(self._root, "config", "--path", "core.excludesFile", succeeds=(0, 1)).strip()
+            named = run_git(self.root, "config", "--path", "core.excludesFile", succeeds=(0, 1)).strip()
             if named:
-                return self._root / os.fsdecode(named)
+                return self.root / os.fsdecode(named)
         return _user_git_folder() / "ignore"
 
     def _stash_stamp(self) -> Stamp | None:

@@ -14,7 +14,9 @@ from sidecar.client.location import Location, data_folder, short_hash
 from sidecar.git.checkout import GitFailed, run_git
 
 # Ignored files that are nobody's work: brains, byte code and installed packages.
-_MADE_AGAIN = re.compile(r".+\.\w+\.brain|\.brain/files/|(?:.*/)?(?:__pycache__|node_modules)/")
+_MADE_AGAIN = re.compile(
+    r".+\.\w+\.brain|\.brain/(?:files/?|exclude-from-hatch\.pyd)|(?:.*/)?(?:__pycache__|node_modules)/"
+)
 # pytest, mypy, ruff, cargo and others put this in a folder that they can make again.
 _CACHE_TAG = "CACHEDIR.TAG"
 
@@ -92,8 +94,8 @@ class TaskWorktree:
     def _is_made_again(self, entry: str) -> bool:
         state, path = entry[:2], entry[3:]
         # git names the outermost folder that holds nothing but ignored files.
-        if path == ".brain/" and os.listdir(self.folder / path) == ["files"]:
-            path += "files/"
+        if path == ".brain/":
+            return all(self._is_made_again(f"{entry}{name}") for name in os.listdir(self.folder / path))
         return state == "!!" and bool(_MADE_AGAIN.fullmatch(path) or os.path.isfile(self.folder / path / _CACHE_TAG))
 
 

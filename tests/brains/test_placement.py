@@ -37,6 +37,7 @@ def others_can_read(project, place):
 def test_git_sees_the_users_own_files_and_nothing_changes_them(project, start, placement):
     project.write("sidecar.toml", f'brains.placement = "{placement}"')
     project.write("bot/net.py", SOURCE)
+    project.write("pyproject.toml", '[build-system]\nbuild-backend = "hatchling.build"\n')
     project.write("bot/Loud.PY", EDITED)
     project.commit()
     project.write(".git/info/exclude", f"*.log\n{OLD_BLOCK}")
@@ -56,7 +57,7 @@ def test_git_sees_the_users_own_files_and_nothing_changes_them(project, start, p
     daemon.stop()
     clean(project.location)
     assert {name: project.read(name) for name in untracked(project)} == late
-    assert project.read(".git/info/exclude") == "*.log\n"
+    assert ".brain" not in project.read(".git/info/exclude").replace("/.brain/exclude-from-hatch.pyd", "")
 
 
 def test_siblings_move_in_every_worktree_with_no_model_call_unless_git_tracks_them(project, start, ollama):
@@ -167,13 +168,14 @@ def test_a_brain_is_no_more_readable_than_its_source(project, start, placement):
         project.write(name, SOURCE)
     for name, mode in {"closed.py": 0o600, "group.py": 0o640, "closed": 0o700}.items():
         (project.root / name).chmod(mode)
-    start()
+    start().settle()
+    places = project.brains()
+    assert len(places) == 6
 
     def readable():
-        return [place.removeprefix(".brain/files/") for place in project.brains() if others_can_read(project, place)]
+        return [place.removeprefix(".brain/files/") for place in places if others_can_read(project, place)]
 
     assert readable() == ["later.py.brain", "later/a.py.brain", "open.py.brain"]
     (project.root / "later.py").chmod(0o600)
     (project.root / "later").chmod(0o700)
     wait_until(lambda: readable() == ["open.py.brain"])
-    assert len(project.brains()) == 6
