@@ -1,20 +1,23 @@
 """Gathers what the local model may be shown for a task: its target, then the notes about it, most relevant first.
 
 A source must be readable by the agent and, unless the owner vouches for the task, by the task's creator too. Otherwise
-filing a task would be a way to read with the agent's grants. All who read the task see its result, so a private space's
-notes go only to that space's own tasks.
+filing a task would be a way to read with the agent's grants. All who read the task see its result, so each of them must
+be able to read the source too. A private space's notes go only to that space's own tasks.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sidecar.access.actors import Permission
+from sidecar.access.actors import Kind, Permission, Role
+from sidecar.access.directory import Permissions, Principal
 from sidecar.brains.answers import describe
 from sidecar.errors import SidecarError
 from sidecar.knowledge.paths import space_of
 from sidecar.work.dispatch.worker import Job, Services
 
 _MOST_NOTES = 6
+# Any local program can become a new local agent, and so a reader of an open space's tasks.
+_NEXT_LOCAL_AGENT = Principal.new("", Role.AGENT, Kind.LOCAL, 0)
 
 
 @dataclass(frozen=True)
@@ -64,14 +67,20 @@ class Sources:
         access = self._services.access
         if not access.allows(self._agent, permission, space):
             return False
-        directory = access.registry.current
-        source = directory.spaces.get(space or "")
+        directory = access.privacy.directory()
+        source = directory.spaces.get(directory.space_key(space or ""))
         if source and source.private and source.key != self._task.space:
             return False
-        if self._task.owner_vouched:
-            return True
         creator = directory.on_record(self._task.created_by)
-        if creator is None:
+        if creator is None and not self._task.owner_vouched:
             return False
-        held = creator.outside_spaces() if space is None else directory.in_space(creator, space, access.local_agents)
-        return permission in held
+
+        def rights(principal: Principal, key: str | None) -> Permissions:
+            return (
+                principal.outside_spaces() if key is None else directory.in_space(principal, key, access.local_agents)
+            )
+
+        known = [_NEXT_LOCAL_AGENT, *(each for each in directory.principals.values() if each.enabled)]
+        audience = [each for each in known if Permission.READ_TASKS in rights(each, self._task.space)]
+        audience += [creator] if creator and not self._task.owner_vouched else []
+        return all(permission in rights(each, space) for each in audience)

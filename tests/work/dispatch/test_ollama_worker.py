@@ -58,6 +58,18 @@ def test_a_private_note_goes_only_into_a_task_of_its_own_space(writer):
         assert writer.wait(writer.file("Rounding", type="research", space=space))["result_refs"] == sources
 
 
+def test_it_uses_only_what_every_reader_of_the_task_may_read(writer):
+    for space in ("team", "projects"):
+        note(writer, f"{space}/rounding.md", "# Rounding\n\nWe round half up.\n")
+    writer.command("principal.add", name="guest", role="READER")
+    writer.command("grant.set", name="guest", space="team", flags=["read"])
+
+    everything = ["projects/rounding.md", "repo:cart.py", "team/rounding.md"]
+    for space, sources in (("team", ["team/rounding.md"]), ("projects", everything)):
+        task = writer.wait(writer.file("Rounding", type="research", space=space, target_ref="cart.py"))
+        assert sorted(task["result_refs"]) == sources
+
+
 def test_it_takes_only_tasks_that_ask_for_text(writer):
     others = [writer.file(), writer.file(type="bug"), writer.file(type="content", action_class="CODE_CHANGE")]
 
