@@ -5,7 +5,6 @@ opened the space after it was marked.
 """
 
 import json
-import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -51,7 +50,7 @@ class Privacy:
         self._state = state
         self._audit = audit
         self._registry = registry
-        self._one_change = threading.RLock()
+        self._one_change = registry.one_change
         self._laid_over: tuple[object, object, Directory] = (None, None, Directory())
         self._reconciled: tuple[object, object] = (None, None)
         self.record: Record | None = None
@@ -69,13 +68,13 @@ class Privacy:
 
     def reconcile(self) -> None:
         """Tells each side of the private spaces that only the other knows. It blocks only if one has changed."""
+        record, stored = self.record, self._registry.current
+        if record is None or not stored.principals:
+            return
+        if self._reconciled[0] is stored and self._reconciled[1] is record.marks():
+            return
         with self._one_change:
-            record, stored = self.record, self._registry.current
-            if record is None or not stored.principals:
-                return
-            marks = record.marks()
-            if self._reconciled[0] is stored and self._reconciled[1] is marks:
-                return
+            stored, marks = self._registry.current, record.marks()
             private = {key for key, space in stored.spaces.items() if space.private}
             marked = {key for key in {*map(stored.space_key, marks), *stored.spaces} if _is_private(marks, key)}
             decided = self._decisions(private ^ marked)

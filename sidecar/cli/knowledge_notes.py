@@ -172,12 +172,13 @@ def move(
     path: Note,
     new_path: Annotated[str, typer.Argument(help="Its new path.")],
     message: Message = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Move it even out of a private space.")] = False,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
     """Rename a note, keeping its history."""
     change = {"new_given": new_path, "message": message or f"Move {path} to {new_path}"}
-    _report("Moved to", _ask(root, "move", given=path, **change), as_json)
+    _report("Moved to", _ask(root, "move", given=path, may_expose=yes, **change), as_json)
 
 
 @app.command()
@@ -212,6 +213,9 @@ def sync(
         say(f"Two versions of a file could not be merged; one is kept as {path}.", "yellow")
     if standing["private_spaces"]:
         say(f"Whoever can read the remote can read the private spaces too: {', '.join(standing['private_spaces'])}.")
+    if standing["held_spaces"]:
+        held = ", ".join(standing["held_spaces"])
+        say(f"These private spaces stay on this machine: {held}. To share one, name it in knowledge.push_private.")
 
 
 def _ask(root: Path | None, command: str, **arguments: object) -> Any:

@@ -17,9 +17,10 @@ from sidecar.knowledge.folder import Folder
 from sidecar.knowledge.outline import outline_of
 from sidecar.knowledge.paths import is_note, space_of
 from sidecar.knowledge.saved_text import SavedText
-from sidecar.knowledge.sync.traces import clashes_in
+from sidecar.knowledge.sync.traces import COPY_TRAILER, clashes_in
 from sidecar.knowledge.words import indexed, long_words
 from sidecar.secrets import find_secret
+from sidecar.secrets.guard import HOW_TO_PASS
 from sidecar.store.note_index import Entry, IndexLost, NoteIndex, Revision, Update
 
 # A larger file from the remote is not written to the disk, and so cannot count as a note.
@@ -46,7 +47,7 @@ def fit_text(data: bytes, largest: int) -> SavedText:
     if saved is None:
         raise Unfit("is not text")
     if secret := find_secret(saved.text):
-        raise Unfit(f"holds {secret}")
+        raise Unfit(f"holds {secret} (if it is no secret, {HOW_TO_PASS})")
     return saved
 
 
@@ -124,6 +125,7 @@ class Committed:
         since = self.head if head and self.head and self._repository.descends_from(head, self.head) else None
         commits = list(map(self._with_conflicts, read_log(self._repository.git_dir, head, since))) if head else []
         changed = self._changed(head, since, commits)
+        commits = [commit for commit in commits if not self._is_own_copy(commit)]
         with self.index.moving_to(head) as update:
             if since is None:
                 update.forget_history()
@@ -161,6 +163,12 @@ class Committed:
         paths = {clash.path for clash in clashes_in(commit)} - {change.path for change in commit.changes}
         chosen = self._repository.blobs_at(commit.commit, sorted(paths))
         return replace(commit, changes=(*commit.changes, *(Change(path, blob) for path, blob in chosen.items())))
+
+    def _is_own_copy(self, commit: Logged) -> bool:
+        """Whether it was pushed in the place of a commit that is here, and so tells nothing new."""
+        original = self._repository.find_commit(commit.trailers.get(COPY_TRAILER, ""))
+        blobs = {change.path: change.blob for change in commit.changes if is_note(change.path)}
+        return original is not None and self._repository.blobs_at(original, list(blobs)) == blobs
 
     def _is_rebasing(self) -> bool:
         """Until a rebase ends, the checked-out commit lacks the newest notes."""

@@ -1,15 +1,21 @@
 """The checks that a request passes before it touches a note. Permission comes first, so a refusal tells nothing."""
 
+import shlex
+
 from sidecar.access.actors import Actor, Kind, Permission
 from sidecar.access.service import Access
-from sidecar.errors import InvalidRequest, NotFound
+from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.knowledge.desk import Desk
 from sidecar.knowledge.library import Library
-from sidecar.knowledge.paths import checked_path, real_path, space_of
+from sidecar.knowledge.paths import as_spelt_on_disk, checked_path, real_path, space_of
 from sidecar.secrets.guard import refuse_secrets, refuse_secrets_in_note
 from sidecar.text import printable
 
 LONGEST_MESSAGE_BYTES = 8000
+
+
+class WouldExpose(Conflict):
+    """A move would take a note out of a private space."""
 
 
 class Guards:
@@ -21,16 +27,34 @@ class Guards:
         """The path of the note that `given` names, if the actor may do this to it."""
         path = checked_path(given, self._desk.settings.limits.key_characters)
         space = space_of(path)
-        if space not in self.access.registry.current.spaces and (library.folder.path / space).is_dir():
+        if (
+            not self.access.is_space(space)
+            and (library.folder.path / as_spelt_on_disk(library.folder.path, space)).is_dir()
+        ):
             library.saves.look_everywhere()
             library.register_spaces()
         self.access.require(actor, permission, space, action=action, target=path)
-        return real_path(library.folder.path, path)
+        if permission is not Permission.READ and not self.access.is_space(space) and library.spaces.private():
+            # Only an ADMIN gets this far. The name may be a slip for that of a private space.
+            raise NotFound(
+                f"There is no space `{space}`, and agents could read a new one; check the spelling, or first run "
+                f"`sidecar space add {shlex.quote(space)}` with --private or --open."
+            )
+        return real_path(library.folder.path, library.spelling_of(path))
+
+    def refuse_to_expose(self, library: Library, source: str, target: str) -> None:
+        """For a move that its maker has not yet been asked about."""
+        old, new = (self.access.space_key(space_of(path)) for path in (source, target))
+        if old != new and old in library.spaces.private():
+            raise WouldExpose(
+                f"`{old}` is private, and all who read `{new}` would see this note; add --yes to move it there."
+            )
 
     def spaces(self, actor: Actor, space: str | None, action: str) -> list[str]:
         """The spaces to list or search: the one asked for, or all that the actor can read."""
         self.access.require(actor, Permission.READ, space, action=action)
         readable = self.access.spaces(actor)
+        space = space and self.access.space_key(space)
         if space is not None and space not in readable:
             raise NotFound(f"There is no space `{printable(space[:100])}`; choose from {', '.join(readable)}.")
         return readable if space is None else [space]

@@ -6,10 +6,13 @@ A person's save is committed before anything is written over it, and a write tha
 import logging
 import re
 import time
+import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from itertools import chain
 
 from sidecar.access.actors import OWNER_ON_DISK, Kind
+from sidecar.access.names import composed
 from sidecar.access.service import Access
 from sidecar.errors import Conflict, InvalidRequest, SidecarError
 from sidecar.git.note_lock import GitIsBusy
@@ -19,7 +22,7 @@ from sidecar.knowledge.committed import Committed, Unfit, fit_text
 from sidecar.knowledge.committing import Committer, Edit
 from sidecar.knowledge.disk import NOTHING, Disk
 from sidecar.knowledge.folder import Folder
-from sidecar.knowledge.paths import space_of
+from sidecar.knowledge.paths import as_spelt_on_disk, space_of
 from sidecar.knowledge.privacy_record import PRIVATE_TRAILER, PrivacyRecord
 from sidecar.knowledge.recording import Deed, Recorder
 from sidecar.knowledge.restoring import restore
@@ -104,6 +107,19 @@ class Library:
         except BranchMoved:
             self._follow_branch()
             self.saves.look_at(due)
+
+    def spelling_of(self, path: str) -> str:
+        """The name of the note, present or deleted, that `path` names in any Unicode form. It stays in its space."""
+        entries = self.committed.entries
+        if path.isascii() or path in entries:
+            return path
+        on_disk, key, wanted = as_spelt_on_disk(self.folder.path, path), self._access.space_key, composed(path)
+        present = [on_disk] if self.disk.has(on_disk) else []
+        present += sorted(each for each in entries if composed(each) == wanted)
+        forms = (on_disk, wanted, unicodedata.normalize("NFD", path))
+        deleted = (each for each in forms if next(self.committed.index.revisions(each), None))
+        spellings = chain(present, deleted, [on_disk])
+        return next((each for each in spellings if key(space_of(each)) == key(space_of(path))), path)
 
     def has_staged_saves(self) -> bool:
         return any(self._is_staged(path) for path in self.saves.waiting)

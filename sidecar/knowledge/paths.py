@@ -2,8 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
+from sidecar.access.names import composed
 from sidecar.errors import InvalidRequest
 from sidecar.secrets import refuse_secrets
 from sidecar.text import has_controls, printable
@@ -37,6 +39,18 @@ def folders_of(path: str) -> list[str]:
 def is_spelt_otherwise(folder: Path, path: str) -> bool:
     """Whether the disk has `path` in another letter case."""
     return os.path.lexists(folder / path.swapcase()) and not _is_spelt_as_on_disk(folder, path)
+
+
+def as_spelt_on_disk(folder: Path, path: str) -> str:
+    """`path`, with each name in the Unicode form that the disk has it in. An exact match comes first."""
+    names: list[str] = []
+    for name in path.split("/"):
+        there: list[str] = []
+        with suppress(OSError):
+            there = [] if name.isascii() else os.listdir(folder.joinpath(*names))
+        twins = (each for each in there if composed(each) == composed(name))
+        names.append(name if name in there else min(twins, default=name))
+    return "/".join(names)
 
 
 def checked_path(given: str, most_characters: int) -> str:

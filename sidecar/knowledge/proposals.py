@@ -58,7 +58,13 @@ class Proposals:
             base = blob and library.committed.text_of(path, blob)
             texts = {"content": self._guards.content(actor, content, base or ""), "message": checked_message(message)}
             key = f"p-{secrets.token_hex(5)}"
-            row = {"id": key, "path": path, "space": space_of(path), "proposer": actor.name, **texts}
+            row = {
+                "id": key,
+                "path": path,
+                "space": self._access.space_key(space_of(path)),
+                "proposer": actor.name,
+                **texts,
+            }
             row |= {"status": ProposalStatus.PENDING}
             with self._state.writing() as connection:
                 connection.execute(insert(proposals), {**row, "base": base, "created_at": self._state.now()})

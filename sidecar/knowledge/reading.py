@@ -2,8 +2,9 @@
 
 import asyncio
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -46,6 +47,15 @@ class Reading:
     async def spaces(self, actor: Actor) -> list[str]:
         return await self._desk.run(lambda _: self._guards.spaces(actor, None, "space.list"), sees=Upkeep.take_in_known)
 
+    async def new_space(self, actor: Actor, given: str) -> str | None:
+        """The space that a note at this path would begin. Only an ADMIN can name one that does not exist."""
+
+        def job(library: Library) -> str | None:
+            space = space_of(self._guards.note(library, actor, Permission.READ, given, "note.write"))
+            return None if self._access.is_space(space) else space
+
+        return await self._desk.run(job) if self._access.allows(actor, Permission.ADMIN) else None
+
     async def paths(self, actor: Actor) -> list[str]:
         def job(library: Library) -> list[str]:
             return sorted(path for path in library.committed.entries if self.may_read(actor, path))
@@ -59,9 +69,9 @@ class Reading:
         self, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
     ) -> list[Listed]:
         def job(library: Library) -> list[Listed]:
-            spaces = set(self._guards.spaces(actor, space, "note.list"))
+            spaces = self._folders_of(library, self._guards.spaces(actor, space, "note.list"))
             entries = [entry for _, entry in sorted(library.committed.entries.items()) if entry.space in spaces]
-            stale = self._anchors.outdated(root, [entry.path for entry in entries if entry.citations])
+            stale = self.outdated(actor, root, [entry.path for entry in entries if entry.citations])
             times = library.committed.index.times()
             return [
                 Listed(
@@ -91,7 +101,7 @@ class Reading:
             text = library.committed.text_of(path, blob)
             content = section_of(path, text, section) if section else text
             is_current = blob == library.committed.blob_of(path)
-            outdated = self._anchors.outdated(root, [path]).get(path, []) if is_current else []
+            outdated = self.outdated(actor, root, [path]).get(path, []) if is_current else []
             self._audit.note(Event(actor, "note.read", path, space_of(path), {"commit": version}))
             return Document(path, space_of(path), content, version, bool(section), outdated, library.warning_for(path))
 
@@ -100,7 +110,7 @@ class Reading:
 
     async def search(self, actor: Actor, text: str, space: str | None, limit: int) -> list[Hit]:
         def job(library: Library) -> list[Hit]:
-            spaces = self._guards.spaces(actor, space, "note.search")
+            spaces = sorted(self._folders_of(library, self._guards.spaces(actor, space, "note.search")))
             if not text.strip():
                 raise InvalidRequest('The query is empty; give some words, or a "phrase" in quotes.')
             query = Query.parse(text)
@@ -144,7 +154,12 @@ class Reading:
         if self._anchors.cited_files.rules_out(file) or not self._access.allows(actor, Permission.READ):
             return []
         notes = await asyncio.get_running_loop().run_in_executor(self._citing_threads, self._anchors.citing, root, file)
-        return [note for note in notes if self.may_read(actor, note.path)]
+        sees_code = self._access.allows(actor, Permission.CODE)
+        return [note if sees_code else replace(note, outdated=[]) for note in notes if self.may_read(actor, note.path)]
+
+    def outdated(self, actor: Actor, root: Path, paths: Collection[str]) -> dict[str, list[str]]:
+        """Blocks. Whether cited code has changed is a fact about the code, so it takes the code grant."""
+        return self._anchors.outdated(root, paths) if self._access.allows(actor, Permission.CODE) else {}
 
     def blob_at(self, library: Library, actor: Actor, path: str, commit: str | None) -> str | None:
         """The note at that commit, under the name that it had then if the actor may know it."""
@@ -157,6 +172,13 @@ class Reading:
         if not blobs:
             raise missing(library, path)
         return next((blob for blob in blobs if blob != library.committed.blob_of(path)), None)
+
+    def _folders_of(self, library: Library, spaces: list[str]) -> set[str]:
+        """A space's folder may have its name in another Unicode form."""
+        if all(key.isascii() for key in spaces):
+            return set(spaces)
+        folders = {entry.space for entry in library.committed.entries.values()}
+        return {folder for folder in folders if self._access.space_key(folder) in spaces}
 
     def _spaces_open_to(self, actor: Actor) -> Callable[[str], bool]:
         """The history may have top folders that never were spaces, which an ADMIN reads too."""

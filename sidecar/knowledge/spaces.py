@@ -4,9 +4,11 @@ import difflib
 import logging
 from collections.abc import Collection, Mapping
 
+from sidecar.access.actors import OWNER_ON_DISK, Actor
 from sidecar.access.names import folded, is_space_key
+from sidecar.access.privacy import Mark
 from sidecar.access.service import Access
-from sidecar.errors import SidecarError
+from sidecar.errors import Conflict, SidecarError
 from sidecar.git.note_repository import blob_id
 from sidecar.knowledge.disk import Disk
 from sidecar.knowledge.paths import space_of
@@ -40,14 +42,34 @@ class Spaces:
     def private(self) -> list[str]:
         return sorted(key for key, space in self._access.privacy.directory().spaces.items() if space.private)
 
+    def add(self, actor: Actor, key: str, *, private: bool) -> None:
+        self._access.register_spaces([key], actor, private=private)
+        self.reconcile()
+        if private and self._access.space_key(key) not in self.private():
+            raise Conflict(f"`{key}` has become an open space meanwhile; make it private first, or choose another.")
+
     def register_private(self, keys: set[str]) -> None:
         """Those that are spaces already stay as they are."""
         self._access.register_spaces(keys, private=True)
         self.reconcile()
 
-    def make_private(self, keys: set[str]) -> None:
-        """Those that the owner has opened stay open."""
-        self._access.privacy.close_unless_opened(list(filter(is_space_key, keys)))
+    def follow_teammates(self, named: set[str], written: set[str]) -> None:
+        """Of the private spaces that their commits have `named`, the new ones and those `written` in become private."""
+        self.register_private(named)
+        privacy = self._access.privacy
+        privacy.close_unless_opened(list(filter(is_space_key, written)))
+        left_open = {self._access.space_key(key) for key in named if is_space_key(key)} - set(self.private())
+        if left_open and privacy.record is not None:
+            # Without a record, the next start would go by those commits' trailers. Any later mark outweighs these.
+            privacy.record.add(dict.fromkeys(left_open, Mark(private=False, at=0)))
+
+    def held(self, pushed: Collection[str]) -> list[str]:
+        """The private spaces that the owner has not named for pushing."""
+        return sorted(set(self.private()) - set(map(self._access.space_key, pushed)))
+
+    def check_known(self) -> None:
+        """Raises while the state cannot say which spaces are private."""
+        self._access.directory(OWNER_ON_DISK, "note.sync")
 
     def register_folders(self, notes: Mapping[str, Entry]) -> None:
         """`notes` are the committed ones, which do not have the new folders' yet."""

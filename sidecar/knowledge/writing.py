@@ -126,13 +126,25 @@ class Writing:
         return await self._change(Deed(actor, "note.revert", message, root), given, rewrite, commit)
 
     async def move(
-        self, actor: Actor, root: Path, given: str, new_given: str, message: str, expected: str | None = None
+        self,
+        actor: Actor,
+        root: Path,
+        given: str,
+        new_given: str,
+        message: str,
+        expected: str | None = None,
+        *,
+        may_expose: bool = True,
     ) -> Written:
+        """Without `may_expose`, a move out of a private space raises `WouldExpose`."""
+
         def job(library: Library) -> Written:
             paths = [
                 self._guards.note(library, actor, Permission.WRITE, each, "note.move") for each in (given, new_given)
             ]
             source, target = paths
+            if not may_expose:
+                self._guards.refuse_to_expose(library, source, target)
 
             def plan() -> list[Edit]:
                 data = library.current(source)
@@ -148,6 +160,15 @@ class Writing:
 
         return await self._desk.run(job)
 
+    async def add_space(self, actor: Actor, given: str, *, private: bool) -> None:
+        """For the first note of a space, once its writer has said who may read it."""
+
+        def job(library: Library) -> None:
+            space = space_of(self._guards.note(library, actor, Permission.READ, given, "space.add"))
+            library.spaces.add(actor, space, private=private)
+
+        await self._desk.run(job)
+
     async def cited_version(self, actor: Actor, root: Path, given: str) -> str:
         """The version of a note together with the code that it cites, for `confirm`."""
 
@@ -155,7 +176,8 @@ class Writing:
             entry = library.committed.entries.get(
                 self._guards.note(library, actor, Permission.READ, given, "note.read")
             )
-            return version_of(entry and self._anchors.afresh(root, [entry]).rows)
+            sees_code = self._guards.access.allows(actor, Permission.CODE)
+            return version_of(entry and sees_code and self._anchors.afresh(root, [entry]).rows)
 
         return await self._desk.run(job)
 
@@ -166,6 +188,7 @@ class Writing:
 
         def job(library: Library) -> list[str]:
             path = self._guards.note(library, actor, Permission.WRITE, given, "note.confirm")
+            self._guards.access.require(actor, Permission.CODE, action="note.confirm", target=path)
             library.take_in([path])
             if path not in library.committed.entries:
                 raise missing(library, path)

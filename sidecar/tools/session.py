@@ -14,6 +14,7 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
 
 from sidecar.access.actors import Actor
+from sidecar.access.names import composed
 from sidecar.access.outsiders import for_outsiders
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.tools.catalog import Catalog
@@ -105,6 +106,6 @@ class Session:
 
     def _note(self, caller: Caller, collection: Collection, paths: Iterable[str]) -> None:
         if self.subscribed and collection in self._catalog.collections_for(caller):
-            changed = set(paths)
-            self._changed.update(uri for uri in self.subscribed if path_in(collection, uri) in changed)
+            changed = set(map(composed, paths))
+            self._changed.update(uri for uri in self.subscribed if composed(path_in(collection, uri) or "") in changed)
             self._news.set()

@@ -154,3 +154,14 @@ def test_a_copy_of_the_folder_without_its_history_keeps_its_private_spaces(by_ha
     shutil.copytree(notes.disk.root, copy.root / "notes", dirs_exist_ok=True)
 
     assert Notebook(start(copy), copy.root / "notes").listed() == ["open.md"]
+
+
+def test_only_a_reader_with_the_code_grant_is_told_that_cited_code_has_changed(notes):
+    notes.daemon.project.write("cart.py", "def total():\n    return 1\n")
+    notes.write("cart.md", "`cart.py::total` gives one.\n")
+    notes.daemon.project.write("cart.py", "def total():\n    return 2\n")
+    guest = notes.holder("guest", shared="read")
+
+    for reader, is_told in ((notes, True), (guest, False)):
+        assert bool(reader.get("cart.md").get("outdated")) is is_told
+        assert reader.listed(outdated=True) == (["cart.md"] if is_told else [])

@@ -220,14 +220,3 @@ def test_a_round_with_nothing_to_do_writes_nothing(hub, ann):
     before = stamps()
     assert ann.sync()["sent"] == 0
     assert stamps() == before
-
-
-def test_a_private_space_is_pushed_with_a_warning_and_arrives_private(ann, bob):
-    ann.daemon.command("space.add", key="hr", private=True)
-    ann.daemon.command("notes.write", given="hr/pay.md", content="Figures\n", message="Add")
-
-    said = ann.command_line("notes", "sync")
-    bob.sync()
-
-    assert "Sent 1 commit and received 0." in said and "private spaces too: hr." in " ".join(said.split())
-    assert (bob.disk.read("hr/pay.md"), bob.listed()) == ("Figures\n", [])

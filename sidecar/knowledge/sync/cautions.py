@@ -13,6 +13,7 @@ from sidecar.git.note_remote import shown_url
 from sidecar.knowledge.library import Library
 from sidecar.knowledge.paths import is_note
 from sidecar.knowledge.saved_text import SavedText
+from sidecar.knowledge.sync.traces import COPY_TRAILER
 from sidecar.secrets import find_secret
 
 _THE_CODE = (
@@ -64,31 +65,35 @@ def refuse_rewritten(library: Library, tip: str | None, agreed: str | None) -> N
 
 @dataclass(frozen=True)
 class Leak:
+    """`original` is the person's own commit, where `commit` is a copy of it."""
+
     commit: str
+    original: str
     what: str
 
     def refusal(self) -> Conflict:
         return Conflict(
-            f"Nothing is pushed, since in commit {self.commit[:10]} {self.what}; take it out of the notes' history "
+            f"Nothing is pushed, since in commit {self.original[:10]} {self.what}; take it out of the notes' history "
             "with git, or run `sidecar notes sync --allow-secrets` if it is none."
         )
 
 
 def find_leak(library: Library, head: str, tip: str | None) -> Leak | None:
     """Sidecar's own commits have passed the guard, and those that a person made with git have not."""
-    outgoing = (each for each in read_log(library.repository.git_dir, head, tip) if not each.trailers)
+    outgoing = (each for each in read_log(library.repository.git_dir, head, tip) if "Audit" not in each.trailers)
     return next(filter(None, (_leak_in(library, commit) for commit in outgoing)), None)
 
 
 def _leak_in(library: Library, commit: Logged) -> Leak | None:
+    original = commit.trailers.get(COPY_TRAILER, commit.commit)
     if secret := find_secret(commit.message):
-        return Leak(commit.commit, f"the message holds {secret}")
+        return Leak(commit.commit, original, f"the message holds {secret}")
     for change in commit.changes:
         blob = change.blob if is_note(change.path) else None
         if blob and library.repository.size(blob) <= library.committed.largest_file:
             saved = SavedText.of(library.repository.read(blob))
             if saved and (secret := find_secret(saved.text)):
-                return Leak(commit.commit, f"{change.path} holds {secret}")
+                return Leak(commit.commit, original, f"{change.path} holds {secret}")
     return None
 
 

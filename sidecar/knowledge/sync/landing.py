@@ -6,13 +6,15 @@ It merges and never rebases, so every commit that a writer was given stays in th
 import logging
 from dataclasses import dataclass
 
+from sidecar.access.names import folded
 from sidecar.errors import Conflict
 from sidecar.git.note_log import commits_between, read_log
 from sidecar.git.note_repository import COMMITTER_EMAIL, Author, BranchMoved
 from sidecar.git.note_trees import changed_tree, differences
 from sidecar.knowledge.committing import Landing
 from sidecar.knowledge.library import Library
-from sidecar.knowledge.paths import is_note
+from sidecar.knowledge.paths import is_note, space_of
+from sidecar.knowledge.privacy_record import PRIVATE_TRAILER
 from sidecar.knowledge.recording import Deed
 from sidecar.knowledge.swapping import SavedMeanwhile
 from sidecar.knowledge.sync.merging import Merge
@@ -81,7 +83,7 @@ def _attempt(library: Library, tip: str) -> Received:
 def _merge(library: Library, deed: Deed, head: str, tip: str) -> tuple[str, Merge]:
     """A merge commit that no branch points to yet."""
     repository = library.repository
-    merge = Merge(repository, library.largest, head, tip)
+    merge = Merge(repository, library.largest, head, tip, library.spaces.private())
     with library.committer.turn(head, _PATIENCE_SECONDS):
         tree = changed_tree(repository.git_dir, tip, merge.files)
     message = library.message_for(deed, trailers_for(merge.clashes))
@@ -89,6 +91,13 @@ def _merge(library: Library, deed: Deed, head: str, tip: str) -> tuple[str, Merg
 
 
 def _keep_private(library: Library, tip: str, head: str | None) -> None:
-    """A space that is new here, and private to the teammate who sent it, is private before its first note lands."""
+    """A teammate's private space is private here before its notes land, if it is new here or they wrote in it."""
     commits = read_log(library.repository.git_dir, tip, head, _MOST_READ_FOR_PRIVACY)
-    library.spaces.register_private({key for each in commits for key in each.trailers.get("Private", "").split("/")})
+    named: set[str] = set()
+    written: set[str] = set()
+    for commit in commits:
+        keys = set(commit.trailers.get(PRIVATE_TRAILER, "").split("/"))
+        spaces = {folded(space_of(change.path)) for change in commit.changes}
+        named |= keys
+        written |= {key for key in keys if folded(key) in spaces}
+    library.spaces.follow_teammates(named, written)

@@ -17,10 +17,12 @@ from sidecar.errors import BadSetting
 from sidecar.files import replace_file
 from sidecar.git.note_log import commits_between
 from sidecar.git.note_remote import Branches, Overtaken, Remote, shown_url
+from sidecar.git.note_repository import BranchMoved
 from sidecar.knowledge.desk import Desk
 from sidecar.knowledge.library import Library
 from sidecar.knowledge.sync import cautions
 from sidecar.knowledge.sync.landing import Received, take_in_remote
+from sidecar.knowledge.sync.outgoing import commit_to_push, note_as_sent
 
 _USUAL_BRANCHES = ("main", "master")
 
@@ -54,6 +56,9 @@ class Link:
         self._leak: cautions.Leak | None = None
         self._distance: tuple[object, tuple[int, int]] = (None, (0, 0))
         self._fetched: str | None = None
+        self._outgoing: tuple[object, str | None] = (None, None)
+        # The branch as it was when the remote last had all of it that may be pushed.
+        self._settled: str | None = None
         self.branch = settings.branch
         self.tip: str | None = None
         self.received = Received()
@@ -70,20 +75,22 @@ class Link:
             await asyncio.to_thread(self._meet, branches)
         if tip and tip != self._fetched and not await self._has(tip):
             await asyncio.to_thread(remote.fetch, branch)
-        head = await self._desk.run(lambda library: self._receive(library, tip, agreed, leave))
-        if head is not None and head != tip:
-            await asyncio.to_thread(remote.push, head, branch)
-            self.tip = self._fetched = head
-            self.sent += len(await asyncio.to_thread(commits_between, self.git_dir, head, tip))
-            await self._desk.run(lambda library: self._agree(library, head))
+        head, pushed = await self._desk.run(lambda library: self._receive(library, tip, agreed, leave))
+        if pushed is not None and pushed != tip:
+            await asyncio.to_thread(remote.push, pushed, branch)
+            self.tip = self._fetched = pushed
+            self.sent += len(await asyncio.to_thread(commits_between, self.git_dir, pushed, tip))
+            await self._desk.run(lambda library: self._agree(library, pushed))
+        self._settled = head if head != pushed else None
 
     def distance(self, head: str | None) -> tuple[int, int]:
         """How many commits are yet to be pushed, and yet to be taken in, as far as is known. It blocks."""
         tip = self.tip or self._agreement().commit
-        if self._distance[0] != (head, tip):
-            sides = ((head, tip), (tip, head))
+        key = (head, tip, self._settled)
+        if self._distance[0] != key:
+            sides = ((head, self._settled or tip), (tip, head))
             ahead, behind = (len(commits_between(self.git_dir, one, other)) if one else 0 for one, other in sides)
-            self._distance = ((head, tip), (ahead, behind))
+            self._distance = (key, (ahead, behind))
         return self._distance[1]
 
     async def _has(self, commit: str) -> bool:
@@ -94,8 +101,10 @@ class Link:
             cautions.refuse_the_codes_remote(self._location, self._url, branches.tips.values())
         self._first_commits = cautions.first_commits_of_the_code(self._location)
 
-    def _receive(self, library: Library, tip: str | None, agreed: _Agreement, leave: Leave) -> str | None:
-        """Gives the commit to push."""
+    def _receive(
+        self, library: Library, tip: str | None, agreed: _Agreement, leave: Leave
+    ) -> tuple[str | None, str | None]:
+        """Gives the branch's commit, and the one to push for it."""
         if library.repository.git_dir != self.git_dir or (tip and not library.repository.find_commit(tip)):
             raise Overtaken("The notes or their remote changed during the sync; try again.")
         self.tip = self._fetched = tip
@@ -108,9 +117,21 @@ class Link:
             self.received += take_in_remote(library, tip)
             self._agree(library, tip)
         head = library.repository.head()
-        if head is not None and head != tip and not leave.allow_secrets:
-            self._refuse_leak(library, head, tip)
-        return head
+        if head is None or head == tip:
+            return head, head
+        library.spaces.check_known()
+        key = (head, tip, held := library.spaces.held(self._settings.push_private))
+        if self._outgoing[0] != key:
+            self._outgoing = (key, commit_to_push(library, head, tip, held))
+        pushed = self._outgoing[1]
+        if pushed is None or pushed == tip:
+            return head, pushed
+        if not leave.allow_secrets:
+            self._refuse_leak(library, pushed, tip)
+        try:
+            return note_as_sent(library, head, pushed), pushed
+        except BranchMoved:
+            raise Overtaken("The notes changed during the sync; try again.") from None
 
     def _refuse_leak(self, library: Library, head: str, tip: str | None) -> None:
         contains, leak = library.repository.contains, self._leak

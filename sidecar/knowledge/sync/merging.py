@@ -6,18 +6,19 @@ cannot be offered as a proposal, such as an image, is kept beside the remote's u
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from sidecar.access.names import composed, folded
-from sidecar.git.note_log import read_log
+from sidecar.git.note_log import Logged, commits_between, read_log
 from sidecar.git.note_repository import NoteRepository
 from sidecar.git.note_trees import Difference, File, differences
 from sidecar.knowledge.committed import Unfit, fit_blob, fit_text
 from sidecar.knowledge.paths import folders_of, is_note, space_of
 from sidecar.knowledge.sync.lines import merge_texts
-from sidecar.knowledge.sync.traces import Appended, Clash
+from sidecar.knowledge.sync.traces import SENT_TRAILER, Appended, Clash
 
 _APPEND = "note.append"
 
@@ -25,7 +26,10 @@ _APPEND = "note.append"
 class Merge:
     """`files` are the changes to the remote's tree, and `set_apart` the new names of files that had to give way."""
 
-    def __init__(self, repository: NoteRepository, largest: int, local: str, remote: str) -> None:
+    def __init__(
+        self, repository: NoteRepository, largest: int, local: str, remote: str, private: Collection[str]
+    ) -> None:
+        self._private = set(map(folded, private))
         self._repository = repository
         self._largest = largest
         self._sides = (local, remote)
@@ -51,6 +55,8 @@ class Merge:
                 self.files[source] = mine.new if mine.path == source else None
             if mine.new and (mine.old is None or mine.path != source):
                 self._newcomers.append((mine.path, mine.new, None))
+        elif mine.new and other.new and self._would_leave_private_space(source, mine.path, other.path):
+            self._newcomers.append((mine.path, mine.new, None))
         elif mine.new and other.new:
             file, clash = self._merged(source, mine.old, other.new, mine.new)
             if other.path == source and mine.path != source:
@@ -64,6 +70,11 @@ class Merge:
             self._newcomers.append((mine.path, mine.new, self._against_deletion(None, mine.new)))
         elif other.new:
             self._offer(self._against_deletion(other.new, None), other.path)
+
+    def _would_leave_private_space(self, source: str, local: str, remote: str) -> bool:
+        """What was written in a private space here does not follow a teammate's move."""
+        space = folded(space_of(local))
+        return remote != source and space in self._private and space != folded(space_of(remote))
 
     def _place(self, path: str, file: File) -> str:
         """Finds room for a file that the remote does not have under this name, and says where."""
@@ -125,7 +136,7 @@ class Merge:
     @cached_property
     def _actions(self) -> list[dict[str, set[str | None]]]:
         """What each side did to each note. A rewritten history has the same deeds on both sides, which do not count."""
-        logs = [read_log(self._repository.git_dir, side, self._base) for side in self._sides]
+        logs = [self._log_since_base(side) for side in self._sides]
         ours, theirs = ({commit.trailers.get("Audit") for commit in log} - {None} for log in logs)
         on_both_sides = ours & theirs
         sides: list[dict[str, set[str | None]]] = [defaultdict(set), defaultdict(set)]
@@ -135,6 +146,17 @@ class Merge:
                     for change in commit.changes:
                         actions[change.path].add(commit.trailers.get("Action"))
         return sides
+
+    def _log_since_base(self, side: str) -> list[Logged]:
+        """Without the commits whose copies the base has."""
+        repository = self._repository
+        log = read_log(repository.git_dir, side, self._base)
+        for commit in reversed(log):
+            sent = repository.find_commit(commit.trailers.get(SENT_TRAILER, ""))
+            if sent and repository.contains(self._base, sent):
+                later = set(commits_between(repository.git_dir, side, commit.commit))
+                return [each for each in log if each.commit in later]
+        return log
 
 
 def name_apart(path: str, blob: str) -> str:

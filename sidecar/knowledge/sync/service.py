@@ -46,7 +46,10 @@ _CATCH_UP_SECONDS = 5
 
 @dataclass(frozen=True)
 class Standing:
-    """`ahead` and `behind` count commits, as of the last contact. `private_spaces` are pushed like the rest."""
+    """`ahead` and `behind` count commits, as of the last contact.
+
+    `private_spaces` are the private ones that are pushed like the rest, and `held_spaces` those that stay here.
+    """
 
     remote: str
     branch: str | None
@@ -55,6 +58,7 @@ class Standing:
     last_success: str | None
     fault: str | None
     private_spaces: list[str]
+    held_spaces: list[str]
 
 
 @dataclass(frozen=True)
@@ -150,8 +154,10 @@ class Sync:
             with suppress(GitFailed):
                 ahead, behind = await asyncio.to_thread(link.distance, library.committed.head)
         remote = shown_url(self._settings.remote or "")
-        private = library.spaces.private() if library else []
-        return Standing(remote, link.branch if link else None, ahead, behind, self._last_success, self._fault, private)
+        held = library.spaces.held(self._settings.push_private) if library else []
+        pushed = [key for key in library.spaces.private() if key not in held] if library else []
+        branch = link.branch if link else None
+        return Standing(remote, branch, ahead, behind, self._last_success, self._fault, pushed, held)
 
     def _on_commit(self, _: list[str]) -> None:
         link, library = self._link, self._desk.library

@@ -15,6 +15,10 @@ from sidecar.knowledge.paths import is_note
 # No principal can have this name.
 SYNC = Actor("(sync)", Kind.LOCAL, "remote")
 
+# On a commit that was pushed in the place of another, which it names; and on the local merge of such a copy.
+COPY_TRAILER = "Copy"
+SENT_TRAILER = "Sent"
+
 _ARRIVAL_NAME = "sidecar.arrival"
 _CLASH = "Conflict"
 

@@ -19,7 +19,8 @@ class Mirror(Generic[T]):
         self._state = state
         self._topic = topic
         self._read = read
-        self._one_change = threading.Lock()
+        # Whoever holds it keeps other threads from changing the value, and may still change it themselves.
+        self.one_change = threading.RLock()
         self._one_swap = threading.Lock()
         self._swaps = 0
         self._open = threading.local()
@@ -57,7 +58,7 @@ class Mirror(Generic[T]):
             yield joined, self._read(joined)
             self._open.value = self._read(joined)
             return
-        with self._one_change:
+        with self.one_change:
             with self._state.writing() as connection:
                 swaps = self._swaps
                 before = self._read(connection)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from starlette.responses import Response
 
 from sidecar.access.actors import Permission
 from sidecar.errors import Conflict, SidecarError
+from sidecar.knowledge.guards import WouldExpose
 from sidecar.knowledge.merging import Collision, Merging
 from sidecar.knowledge.paths import TOP_LEVEL_SPACE, space_of
 from sidecar.knowledge.service import Knowledge
@@ -71,11 +73,22 @@ class NoteChanges:
         try:
             if visit.line("how") == "preview":
                 return await self._editor(visit, typed, preview=await asyncio.to_thread(rendered, typed.content, path))
+            if new_space := await self._undecided_space(visit, path):
+                question = f"There is no space `{new_space}`. Check the spelling, or choose who may read the new space."
+                return await self._editor(visit, typed, Conflict(question), new_space=new_space)
             return await (self._propose if visit.line("how") == "propose" else self._write)(visit, typed)
         except Conflict as error:
             return await self._collided(visit, typed, error)
         except SidecarError as error:
             return await self._editor(visit, typed, error)
+
+    async def _undecided_space(self, visit: Visit, path: str) -> str | None:
+        """The space that a note at `path` would begin. If the form says who may read it, it is made instead."""
+        space, how = await self._reading.new_space(visit.actor, path), visit.line("how")
+        if how not in ("private", "open"):
+            return space
+        await self._writing.add_space(visit.actor, path, private=how == "private")
+        return None
 
     async def _write(self, visit: Visit, typed: Typed) -> Response:
         """After a collision, `seen` is the commit that the person was shown and chose to merge with or replace."""
@@ -115,6 +128,7 @@ class NoteChanges:
         error: SidecarError | None = None,
         collision: Collision | None = None,
         preview: Rendered | None = None,
+        new_space: str | None = None,
     ) -> Response:
         return await visit.render(
             "note_editor.html",
@@ -124,13 +138,23 @@ class NoteChanges:
             error=error and visit.told(error),
             collision=collision,
             preview=preview,
+            new_space=new_space,
             most_bytes=self._most_bytes(),
         )
 
     async def _move(self, visit: Visit) -> Response:
-        path, target = visit.line("path"), visit.line("new_path")
-        moved = await self._writing.move(visit.actor, self._root, path, target, f"Move {path} to {target}")
-        return visit.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
+        form = {name: visit.line(name) for name in ("path", "new_path", "base")}
+        path, target, base = form.values()
+        new_space = await self._undecided_space(visit, target)
+        if new_space is None:
+            with suppress(WouldExpose):
+                message, is_answered = f"Move {path} to {target}", bool(visit.line("how"))
+                moved = await self._writing.move(
+                    visit.actor, self._root, path, target, message, base, may_expose=is_answered
+                )
+                return visit.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
+        spaces = {"old_space": space_of(path), "target_space": space_of(target), "new_space": new_space}
+        return await visit.render("note_move.html", status=409, form=form, **spaces)
 
     async def _delete(self, visit: Visit) -> Response:
         path = visit.line("path")
@@ -139,9 +163,9 @@ class NoteChanges:
 
     async def _revert(self, visit: Visit) -> Response:
         path, commit = visit.line("path"), visit.line("commit")
-        await self._writing.revert(visit.actor, self._root, path, commit)
+        await self._writing.revert(visit.actor, self._root, path, commit, visit.line("base"))
         return visit.redirect(url("notes/view", path=path), f"Restored the version `{commit[:8]}`, in a new commit.")
 
     async def _confirm(self, visit: Visit) -> Response:
-        await self._writing.confirm(visit.actor, self._root, visit.line("path"))
+        await self._writing.confirm(visit.actor, self._root, visit.line("path"), visit.line("base"), visit.line("seen"))
         return visit.redirect(url("notes/view", path=visit.line("path")), "The note is tied to the code as it is now.")
