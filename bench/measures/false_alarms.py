@@ -1,6 +1,6 @@
 """How often the guard would refuse the Markdown of npm packages, most of them for signing in and for databases.
 
-The guard was developed on other packages. Every refusal counts, also one for a key that a manual prints in full.
+Every refusal counts, also one for a key that a manual prints in full. Files with the same text count once.
 """
 
 from bench.figures import Figure, require

@@ -80,7 +80,11 @@ class DaemonSettings(Section):
 
 class LimitSettings(Section):
     source_bytes: int = setting(1024 * 1024, "A larger source file is skipped.", ge=1)
-    message_bytes: int = setting(4 * 1024 * 1024, "A larger MCP message is refused. Needs a restart.", ge=4096)
+    message_bytes: int = setting(
+        4 * 1024 * 1024,
+        "A larger MCP message is refused; escapes count as the text that they stand for. Needs a restart.",
+        ge=4096,
+    )
     note_bytes: int = setting(2 * 1024 * 1024, "A larger note is refused.", ge=1)
     key_characters: int = setting(512, "The longest name, path or resource key.", ge=16)
     batch_prompts: int = setting(200, "The most prompts in one batch.", ge=1)
