@@ -10,6 +10,8 @@ import pygit2
 
 from sidecar.git.note_repository import COMMITTER_EMAIL
 
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 
 class Copier:
     """Use it from one thread, and close it. The same arguments always give the same object."""
@@ -26,8 +28,8 @@ class Copier:
     def message(self, commit: str) -> str:
         return self._commit(commit).raw_message.decode(errors="replace")
 
-    def tree(self, commit: str | None) -> str | None:
-        return str(self._commit(commit).tree_id) if commit else None
+    def tree(self, commit: str | None) -> str:
+        return str(self._commit(commit).tree_id) if commit else _EMPTY_TREE
 
     def top_paths(self, commit: str | None) -> list[str]:
         """What lies at the top of the commit's tree. A folder ends in a slash."""
@@ -35,8 +37,8 @@ class Copier:
 
     def tree_without(
         self, commit: str, base: str | None, is_held: Callable[[str], bool], paths: Collection[str]
-    ) -> str | None:
-        """The commit's tree, with `base`'s version of `paths` and of each top path that `is_held`; None if empty."""
+    ) -> str:
+        """The commit's tree, with `base`'s version of `paths` and of each top path that `is_held`."""
         own, kept = self._commit(commit).tree, self._commit(base).tree if base else None
         builder = self._git.TreeBuilder(own)
         for entry in own:
@@ -48,12 +50,12 @@ class Copier:
         tree = self._written(builder)
         for path in paths:
             tree = self._with(tree, path.split("/"), kept[path] if kept and path in kept else None)
-        return None if tree is None else str(tree.id)
+        return _EMPTY_TREE if tree is None else str(tree.id)
 
-    def copy(self, commit: str, tree: str | None, parents: Sequence[str], message: str) -> str:
+    def copy(self, commit: str, tree: str, parents: Sequence[str], message: str) -> str:
         original = self._commit(commit)
         committer = pygit2.Signature("Sidecar", COMMITTER_EMAIL, original.commit_time, original.commit_time_offset)
-        root = tree or self._git.TreeBuilder().write()
+        root = self._git.TreeBuilder().write() if tree == _EMPTY_TREE else tree
         copy = self._git.create_commit(None, original.author, committer, message, root, list(parents))
         if not self._git.odb.exists(copy):  # libgit2 gives an id and no error where the disk has refused it.
             raise OSError(errno.EIO, "a commit could not be stored")

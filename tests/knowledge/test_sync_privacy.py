@@ -89,3 +89,13 @@ def test_a_space_made_private_later_sends_no_more_even_if_a_teammate_moves_its_n
     assert "layoffs" not in on_remote(hub)
     assert "Layoffs" in ann.disk.read("team/plan.md")
     assert ann.listed() == bob.listed() == ["open.md", "projects/plan.md"]
+
+
+def test_the_sync_comes_to_rest_when_the_last_open_note_has_gone_private(hub, ann):
+    ann.write("plan.md", "Plan\n")
+    ann.sync()
+    ann.daemon.command("space.add", key="hr", private=True)
+    owner_moves(ann, "plan.md", "hr/plan.md")
+
+    assert [ann.sync()["sent"] for _ in range(2)] == [1, 0]
+    assert hub.remote.git("ls-tree", "main") == ""

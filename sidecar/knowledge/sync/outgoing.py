@@ -43,7 +43,7 @@ def note_as_sent(library: Library, head: str, copy: str) -> str:
     private = {PRIVATE_TRAILER: "/".join(library.spaces.private())}
     message = with_trailers("Send the notes without the private spaces", {SENT_TRAILER: copy, **private})
     with closing(Copier(repository.git_dir)) as copier, library.committer.turn(head, _PATIENCE_SECONDS):
-        tree = copier.tree(head) or ""
+        tree = copier.tree(head)
         merge = repository.commit_tree(tree, [head, copy], Author("Sidecar", COMMITTER_EMAIL), message)
         library.committer.land(head, Landing(merge, {}, [], []), ())
     library.catch_up()
