@@ -156,7 +156,7 @@ class Shelf:
         if self._checkout is not None:
             with suppress(GitFailed):
                 stashed = self._checkout.stashed_brains(MIRROR_RULES)
-        self.last_stashed = len(stashed - {MIRROR_RULES})
+        self.last_stashed = len(stashed) - (MIRROR_RULES in stashed)
         return stashed
 
     def forget(self, path: str) -> None:
