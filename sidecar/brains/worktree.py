@@ -39,6 +39,7 @@ _log = logging.getLogger(__name__)
 _LONGEST_TICK_NS = 2_000_000_000
 _BATCH = 200
 _PARSERS = 2
+_BRAINS_A_TURN = 16
 _FILES_WORTH_FREEZING = 4000
 # Lets a recursive delete finish before a brain that it removed comes back.
 _RESTORE_SECONDS = 0.5
@@ -72,6 +73,7 @@ class Worktree:
         self._may_scan = may_scan
         self._trusted: dict[str, Stamp] = {}
         self._arrivals: deque[str] = deque()
+        self._unchecked: list[str] = []
 
     def exists(self) -> bool:
         """Whether it is still there, and still in git or outside it as it was."""
@@ -109,9 +111,13 @@ class Worktree:
             self.shelf.mirror.hide_from_hatchling()
 
     def restore_mirror(self) -> None:
-        """No watch covers the mirror, so this looks whether it has been deleted."""
+        """No watch covers the mirror, so this looks whether it has been deleted, and at a few brains in turn."""
         if self.shelf.mirror.was_deleted():
             self.publisher.mark((entry.path for entry in self.ledger.entries()), _RESTORE_SECONDS)
+        self._unchecked = self._unchecked or list(self.ledger.paths())
+        paths = self._unchecked[-_BRAINS_A_TURN:]
+        del self._unchecked[-_BRAINS_A_TURN:]
+        self.refresh([path for path in paths if self.ledger.entry(path) and self.shelf.was_touched(path)])
 
     def reconcile(self, survey: Survey, known_before: set[str]) -> None:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""

@@ -224,6 +224,10 @@ def test_deleted_brains_come_back(shop, start, placement):
     wait_until(lambda: len(shop.brains()) == 2)
     assert "py.brain" not in shop.git("status", "--porcelain", "-uall")
 
+    wait_until(lambda: shop.summarised() == ["shop/cart.py", "shop/pricing.py"])
+    (shop.root / shop.brains()[0]).unlink()
+    shop.wait_for_brain("shop/cart.py", "`Cart`")
+
 
 def test_changes_while_it_was_down_are_found(shop, start):
     daemon = start()
