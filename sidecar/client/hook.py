@@ -166,12 +166,15 @@ def _ask(
     is_said_elsewhere = hook.event == SESSION_START or (
         hook.event == AFTER_EDIT and hook.editor not in TOLD_AFTER_THE_EDIT
     )
-    return _unchecked(hook, _NOT_RUNNING) if not is_said_elsewhere and _is_missed(location) else "", False
+    return _unchecked(hook, _NOT_RUNNING) if not is_said_elsewhere and _is_missed(hook, location) else "", False
 
 
-def _is_missed(location: Location) -> bool:
+def _is_missed(hook: Hook, location: Location) -> bool:
     """Whether the daemon that is not running should be, or files are still claimed. Elsewhere a hook has no job."""
-    if read_endpoint(location) or (location.set_up_marker.exists() and not location.stopped_marker.exists()):
+    was_killed = read_endpoint(location) is not None
+    # An editor would have started it. A person may well commit with no editor open.
+    is_wanted = hook.event != PRE_COMMIT and location.set_up_marker.exists() and not location.stopped_marker.exists()
+    if was_killed or is_wanted:
         return True
     with suppress(OSError, ValueError):
         return float(claimed_until_file(location).read_bytes()) > time.time()

@@ -28,13 +28,14 @@ from sidecar.work.service import Work
 from sidecar.work.upkeep import Upkeep
 
 _UNKNOWN = "## Claims\n\n_Not known: {}._\n"
+_SAVED_UNCHECKED = "Sidecar could not check `save_to` against others' claims; `sidecar status` says why."
 _READ_THREADS = 2
 
 T = TypeVar("T")
 
 
 class WorkPart(Part):
-    """`work` is the service; see `Work`. While the state is refused or away, files are read and saved as if free."""
+    """`work` is the service; see `Work`. While the state is refused or away, reads and saves go on, and say so."""
 
     def __init__(self, core: Core, access: AccessPart, offload: OffloadPart) -> None:
         self._state = access.state
@@ -42,6 +43,7 @@ class WorkPart(Part):
         self._unknown = _UNKNOWN.format(
             "the team's database is out of reach" if access.state.is_shared else "the state database cannot be read"
         )
+        self._saved_unchecked: set[Actor] = set()
         self._reads = ThreadPoolExecutor(_READ_THREADS, "claims")
         self._promptly = access.promptly
         leases = Leases(access.state.seat.site)
@@ -92,7 +94,10 @@ class WorkPart(Part):
             return self._unknown
 
     async def notice_for(self, actor: Actor) -> str:
-        """The claims and tasks that this connection has lost since it was last told."""
+        """What this connection has yet to be told: of claims and tasks that it lost, or a save that went unchecked."""
+        if actor in self._saved_unchecked:
+            self._saved_unchecked.discard(actor)
+            return _SAVED_UNCHECKED
         lost = self.work.lost_leases
         if lost.rules_out(actor.holder):
             return ""
@@ -124,3 +129,5 @@ class WorkPart(Part):
     async def _guard_target(self, caller: Caller, path: str) -> None:
         if self._state.is_usable and self._state.is_current:
             await asyncio.to_thread(self.work.claims.refuse_if_claimed, caller.actor, caller.root, path)
+        else:
+            self._saved_unchecked.add(caller.actor)

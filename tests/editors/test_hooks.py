@@ -256,11 +256,14 @@ def test_a_hook_that_cannot_check_says_so_in_each_editors_way(project, daemon):
     assert "not running" in hook(project, "before-edit", "s", "opencode").stdout
     assert "not running" in context(hook(project, "after-edit", "s", "gemini"))
     assert "not running" in json.loads(hook(project, "after-edit", "s", "cursor").stdout)["additional_context"]
-    assert "not running" in hook(project, "pre-commit", "s").stderr
+    assert hook(project, "pre-commit", "s") == Outcome()
     assert hook(project, "after-edit", "s") == hook(project, "session-start", "s") == Outcome()
     (project.location.state / "state.db").write_text("no database" * 100)
     daemon.start()
     assert "state.db is damaged" in context(hook(project, "before-edit", "s"))
+    client = daemon.client()
+    assert "## Claims\n\n_Not known" in client.get_brain("src/cart.py")
+    assert "could not check `save_to`" in client.call("codebrain_generate", prompt="Greet.", save_to="a.txt").text
 
 
 def test_after_a_deliberate_stop_a_hook_speaks_only_while_files_are_claimed(project, daemon, cli):
@@ -268,6 +271,7 @@ def test_after_a_deliberate_stop_a_hook_speaks_only_while_files_are_claimed(proj
     cli("claims", "take", "src/cart.py", "db")
     daemon.stop()
     assert "not running" in context(hook(project, "before-edit", "s"))
+    assert "not running" in hook(project, "pre-commit", "s").stderr
     daemon.start()
     cli("claims", "release", "src/cart.py")
     daemon.stop()
