@@ -1,8 +1,9 @@
 """Moves a checkout's state into a team's database, and back. The daemon must be stopped, and nothing is deleted."""
 
 import os
+from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Moved:
     project: str
     rows: dict[str, int]
     kept: Path | None
+    warnings: tuple[str, ...] = ()
 
 
 def try_the_server(location: Location, settings: StateSettings) -> None:
@@ -38,15 +40,16 @@ def move_to_the_team(location: Location, settings: StateSettings) -> Moved:
         return _moved(team, team.fill_from(own), own.path)
 
 
-def move_back(location: Location, settings: StateSettings) -> Moved:
-    """The team's database stays as it is."""
+def move_back(location: Location, settings: StateSettings, carry_over: Callable[[Path, Path], list[str]]) -> Moved:
+    """The team's database stays as it is. `carry_over` fits the copy to the file it replaces, and gives warnings."""
     with closing(_shared(location, settings)) as team:
         team.open(may_found=False)
         copy = team.path.with_name("state.db.arriving")
         rows = team.copy_rows_to(copy)
+        warnings = carry_over(copy, team.path)
         kept = _put_aside(team.path)
         os.replace(copy, team.path)
-        return _moved(team, rows, kept)
+        return replace(_moved(team, rows, kept), warnings=tuple(warnings))
 
 
 def _shared(location: Location, settings: StateSettings) -> SharedState:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 from sidecar.access.actors import Actor, Kind, Permission
 from sidecar.access.administration import principal_in
 from sidecar.access.audit import Audit, Event, moment
-from sidecar.access.directory import Directory, Token
+from sidecar.access.directory import SUSPENDED, Directory, Token
 from sidecar.access.names import digest_of, id_in, new_token
 from sidecar.access.service import Access
 from sidecar.errors import InvalidRequest, NotFound
@@ -69,6 +69,8 @@ class Tokens:
         self._access.require(actor, Permission.ADMIN, action="token.rotate", target=id_in(named))
         with self._access.registry.changing() as (connection, directory):
             old = _token_in(directory, named)
+            if old.revoked_at == SUSPENDED:
+                raise InvalidRequest(f"The token {old.id} is suspended; run `sidecar token revive {old.id}` first.")
             if old.revoked_at is not None or old.grace_until is not None:
                 raise InvalidRequest(f"The token {old.id} was revoked or rotated; use `sidecar token create`.")
             if connection.scalar(select(connections.c.token_id).where(connections.c.token_id == old.id)):
@@ -87,9 +89,21 @@ class Tokens:
         self._access.require(actor, Permission.ADMIN, action="token.revoke", target=id_in(named))
         with self._access.registry.changing() as (connection, directory):
             token = _token_in(directory, named)
-            if token.revoked_at is None:
+            if token.revoked_at in (None, SUSPENDED):
                 _change(connection, token, {"revoked_at": self._state.now()})
                 self._audit.record(connection, _event(actor, "token.revoke", token))
+        return self._access.registry.current.tokens[token.id]
+
+    def revive(self, actor: Actor, named: str) -> Token:
+        """Lets a token work again that a restore has suspended."""
+        self._access.require(actor, Permission.ADMIN, action="token.revive", target=id_in(named))
+        with self._access.registry.changing() as (connection, directory):
+            token = _token_in(directory, named)
+            if token.revoked_at == SUSPENDED:
+                _change(connection, token, {"revoked_at": None})
+                self._audit.record(connection, _event(actor, "token.revive", token))
+            elif token.revoked_at is not None:
+                raise InvalidRequest(f"The token {token.id} was revoked, which is final; use `sidecar token create`.")
         return self._access.registry.current.tokens[token.id]
 
     def _issue(self, connection: Connection, name: str, label: str, expires_at: float | None) -> Issued:
@@ -106,7 +120,7 @@ def _token_in(directory: Directory, named: str) -> Token:
     return token
 
 
-def _change(connection: Connection, token: Token, values: dict[str, float]) -> None:
+def _change(connection: Connection, token: Token, values: dict[str, float | None]) -> None:
     connection.execute(update(tokens).where(tokens.c.id == token.id), values)
 
 

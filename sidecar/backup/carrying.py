@@ -1,65 +1,108 @@
-"""Fits a restored state to what has happened since its backup: ended secrets stay so, and Telegram is told anew."""
+"""Fits a restored state to what has happened since its backup, so that it gives back nothing that was taken away.
 
-import sqlite3
-from contextlib import closing
+Where no witness knows all of that time, what could act without the owner is stopped until the owner revives it.
+"""
+
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sqlalchemy import delete, update
+from sqlalchemy import Connection, delete, update
 
 from sidecar.access.actors import OWNER
-from sidecar.access.audit import Audit
-from sidecar.access.service import Access
-from sidecar.access.tokens import Tokens
+from sidecar.access.audit import Audit, Event
+from sidecar.backup import rights, stopped_work
 from sidecar.backup.checking import opened
+from sidecar.backup.witnesses import Witness, latest_known
+from sidecar.config.access import LocalAgents
 from sidecar.store.state.database import State
 from sidecar.store.state.oauth_tables import codes
 from sidecar.store.state.telegram_tables import telegram_notices
+from sidecar.text import counted, printable
 
-_HAS_ENDED = "SELECT id, revoked_at IS NOT NULL OR grace_until IS NOT NULL FROM tokens"
-_GENERATION = "SELECT token_id, max(generation) FROM oauth_pairs GROUP BY token_id"
-_RIGHTS = "Principals and grants are as they were then, and tokens made since no longer work."
+_MOST_NAMED = 20
+RIGHTS = "Rights given since are gone, and tokens made since no longer work."
 _STAY_REVOKED = "Those revoked since stay revoked."
-_REVIVED = "Any token that was revoked since works again, as does a spent OAuth one; check `sidecar token list`."
 
 
-def carry_over(restored: Path, replaced: Path) -> str:
-    """Gives what the person must know. Neither database is in use; `replaced` may be missing, damaged or unrelated."""
-    has_ended = _by_token(replaced, _HAS_ENDED)
-    ended = {token_id for token_id in has_ended if has_ended[token_id]} | _refreshed(restored, replaced)
-    knew_them_all = _by_token(restored, _HAS_ENDED).keys() <= has_ended.keys()
-    with opened(State(restored)) as state:
-        _revoke(state, ended)
-        _forget_passing_things(state)
-    return f"{_RIGHTS} {_STAY_REVOKED if knew_them_all else _REVIVED}"
+def carry_over(
+    file: Path, witnesses: Sequence[Witness], default: LocalAgents, *, trusts_local_grants: bool = False
+) -> list[str]:
+    """Changes the state in `file`, and gives what the person must know. No database here is in use."""
+    restored = Witness(file)
+    latest = latest_known(restored, witnesses)
+    heard = [latest] if latest else [each for each in witnesses if not restored.continues(each)]
+    with opened(State(file)) as state, state.writing() as connection:
+        now = state.now()
+        kept = [
+            phrase
+            for witness in heard
+            for phrase in _limit(connection, restored, witness, default, now, knows_all=latest is not None)
+        ]
+        vouched = {row["id"] for row in latest.rows("SELECT id FROM tokens")} if latest else set()
+        doubts = list(_end_unvouched_tokens(connection, vouched, now))
+        if latest is None:
+            if stopped_work.pause_dispatcher(connection):
+                doubts.append("The dispatcher is paused; look at `sidecar tasks list`, then `sidecar agent resume`.")
+            if not trusts_local_grants and (commands := list(rights.withdraw_local_grants(connection, default))):
+                undo = ", ".join(f"`{command}`" for command in commands)
+                doubts.append(f"Local agents have no more than their default rights; to grant the rest again: {undo}.")
+        _forget_passing_things(connection)
+        _record(state, connection, kept + doubts)
+    said = [f"{RIGHTS} {_STAY_REVOKED}" if latest else RIGHTS]
+    said += ["Sidecar cannot tell which rights were taken away after this state was saved."] if doubts else []
+    return [printable(line) for line in (*said, *doubts, *_summed_up(kept))]
 
 
-def _refreshed(restored: Path, replaced: Path) -> set[str]:
-    """The OAuth connections that would take a spent refresh token again. Their clients hold later ones."""
-    then, now = _by_token(restored, _GENERATION), _by_token(replaced, _GENERATION)
-    return {token_id for token_id in then if now.get(token_id, 0) > then[token_id]}
+def carry_into_team_copy(file: Path, replaced: Path, default: LocalAgents) -> list[str]:
+    """`file` is the team's state as it is now, so only what this checkout took away by itself is carried over."""
+    arriving, witness = Witness(file), Witness(replaced)
+    if arriving.continues(witness):
+        return []
+    knows_all = witness.is_related_to(arriving) and witness.is_sound()
+    with opened(State(file)) as state, state.writing() as connection:
+        kept = list(_limit(connection, arriving, witness, default, state.now(), knows_all=knows_all))
+        _record(state, connection, kept)
+    return [printable(line) for line in _summed_up(kept)]
 
 
-def _by_token(database: Path, query: str) -> dict[str, int]:
-    try:
-        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-            return dict(connection.execute(query))
-    except sqlite3.Error:
-        return {}
+def _limit(
+    connection: Connection, restored: Witness, witness: Witness, default: LocalAgents, now: float, *, knows_all: bool
+) -> Iterator[str]:
+    yield from rights.keep_private(connection, witness)
+    yield from rights.limit_principals(connection, witness)
+    yield from rights.limit_grants(connection, witness, default, knows_all=knows_all)
+    yield from rights.end_tokens(connection, restored, witness, now)
+    yield from rights.forget_clients(connection, witness) if knows_all else ()
+    yield from stopped_work.limit_agents(connection, witness, knows_all=knows_all)
+    yield from stopped_work.hold_tasks(connection, witness, now)
 
 
-def _revoke(state: State, ended: set[str]) -> None:
-    audit = Audit(state)
-    access = Access(state, audit)
-    access.open()
-    tokens = Tokens(state, audit, access)
-    for token in tokens.listed(OWNER):
-        if token.id in ended and token.grace_until is None:
-            tokens.revoke(OWNER, token.id)
+def _end_unvouched_tokens(connection: Connection, vouched: set[str], now: float) -> Iterator[str]:
+    suspended, revoked = rights.suspend_tokens(connection, vouched, now)
+    if suspended:
+        yield (
+            f"Suspended {counted(len(suspended), 'token')} ({_some(suspended, ', ')}); check its holder's rights with "
+            "`sidecar principal show NAME`, then run `sidecar token revive ID` for each that should work."
+        )
+    if revoked:
+        yield f"Ended {counted(len(revoked), 'OAuth connection')}; each client must connect again."
 
 
-def _forget_passing_things(state: State) -> None:
+def _forget_passing_things(connection: Connection) -> None:
     """An OAuth code may have been used since. So may the buttons of a message whose item now waits again."""
     still_open = update(telegram_notices).where(telegram_notices.c.closed_at.is_(None))
-    with state.writing() as connection:
-        connection.execute(delete(codes))
-        connection.execute(still_open.values(message_id=None, sending_until=0))
+    connection.execute(delete(codes))
+    connection.execute(still_open.values(message_id=None, sending_until=0))
+
+
+def _record(state: State, connection: Connection, changes: list[str]) -> None:
+    Audit(state).record(connection, *(Event(OWNER, "backup.withhold", details={"change": each}) for each in changes))
+
+
+def _summed_up(kept: list[str]) -> list[str]:
+    return [f"What was taken away since stays so: {_some(kept, '; ')}."] if kept else []
+
+
+def _some(names: list[str], joint: str) -> str:
+    rest = len(names) - _MOST_NAMED
+    return joint.join([*names[:_MOST_NAMED], *([f"{rest:,} more, in the audit log"] if rest > 0 else [])])

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from sidecar.access.actors import OWNER
 from sidecar.access.audit import Audit, Event
 from sidecar.access.membership import state_for
+from sidecar.backup import copies
 from sidecar.backup.archive import read_header
 from sidecar.backup.carrying import carry_over
 from sidecar.backup.checking import Unpacked, opened, unpack_checked
@@ -25,14 +26,17 @@ from sidecar.backup.note_files import lay_out
 from sidecar.backup.pieces import Piece
 from sidecar.backup.prose import import_prose
 from sidecar.backup.swapping import Swap, finish_interrupted, is_interrupted, swap_in, unused
+from sidecar.backup.witnesses import Witness
 from sidecar.client.control import OnProgress
 from sidecar.client.location import NOTE_INDEX_NAME, Location
 from sidecar.config.loading import Loaded
 from sidecar.errors import Conflict, InvalidRequest, SidecarError
 from sidecar.git.note_pack import has_sound_settings
 from sidecar.knowledge.folder import Folder, choose_folder, is_users_choice
+from sidecar.knowledge.privacy_record import carry_record
 from sidecar.store.rebuildable import remove_index
 from sidecar.store.state.database import State
+from sidecar.text import printable
 
 _TEAM_DATABASE = (
     "state.url is set, and that database was not touched. To use the restored state, point state.url at an empty "
@@ -58,9 +62,12 @@ class Restored:
 
 
 class Restoration:
-    """One run."""
+    """One run. `source` is the second copy that the archive was packed from."""
 
-    def __init__(self, location: Location, loaded: Loaded, pieces: frozenset[Piece]) -> None:
+    def __init__(
+        self, location: Location, loaded: Loaded, pieces: frozenset[Piece], source: copies.Copy | None = None
+    ) -> None:
+        self._source = source
         self._location = location
         self._pieces = pieces
         self._settings = loaded.settings
@@ -122,7 +129,8 @@ class Restoration:
     def _notes_swap(self, folder: Folder) -> Swap:
         """Notes are staged and kept out of the worktree's sight if a rename can reach there, else beside the folder."""
         location, path = self._location, folder.path
-        if path.is_relative_to(location.main) and location.main.stat().st_dev == location.state.stat().st_dev:
+        is_near = path.is_relative_to(location.main) and location.main.stat().st_dev == location.state.stat().st_dev
+        if is_near or path.is_relative_to(location.state):
             return Swap(self._parts / "notes", path, self._kept / "notes")
         kept = unused(path.with_name(f"{path.name}.replaced-{self._stamp}"))
         return Swap(path.with_name(f".{path.name}.restoring"), path, kept)
@@ -143,8 +151,8 @@ class Restoration:
             on_progress("Laying out the notes", 0, 0)
             lay_out(notes, unpacked.git_dir, unpacked.header.history.head, unpacked.contents.notes)
             _join_to_history(folder, notes, unpacked.git_dir)
-        if Piece.STATE in self._pieces:
-            self._record(State(unpacked.state), unpacked.summary)
+        if self._source is not None:
+            return replace(unpacked, summary=replace(unpacked.summary, file=printable(str(self._source.folder))))
         return unpacked
 
     def _put_in_place(self, unpacked: Unpacked) -> Restored:
@@ -155,10 +163,15 @@ class Restoration:
         if Piece.STATE in self._pieces:
             places[Piece.STATE] = self._state_file
             swaps.append(Swap(unpacked.state, self._state_file, self._kept / self._state_file.name))
-            rights = carry_over(unpacked.state, self._state_file)
-            warnings.append(_TEAM_DATABASE if self._settings.state.url else rights)
+            warnings += [_TEAM_DATABASE] if self._settings.state.url else []
+            is_final = self._source is not None and self._source.record.is_final
+            default = self._settings.access.local_agents
+            warnings += carry_over(unpacked.state, self._witnesses(), default, trusts_local_grants=is_final)
+            self._record(State(unpacked.state), unpacked.summary)
         if folder is not None:
             places[Piece.NOTES] = folder.path
+            restored_history = unpacked.git_dir if folder.history else self._notes_swap(folder).staged / ".git"
+            carry_record(folder.history or folder.pointer, restored_history)
             if folder.history is not None:
                 swaps.append(Swap(unpacked.git_dir, folder.history, self._kept / unpacked.git_dir.name))
             swaps.append(self._notes_swap(folder))
@@ -179,6 +192,20 @@ class Restoration:
                 warnings.append(f"The restore has no audit record: {error}")
         return Restored(unpacked.summary, places, [swap.kept for swap in swaps if swap.kept.exists()], warnings)
 
+    def _witnesses(self) -> list[Witness]:
+        """The state in use comes first. Beside a team's, `state.db` is one that was left behind."""
+        location, is_in_team = self._location, self._settings.state.url is not None
+        found = [Witness(self._state_file, may_lag=is_in_team)]
+        if is_in_team:
+            with suppress(SidecarError), opened(state_for(location, self._settings.state)) as team:
+                team.copy_to(self._parts / "team.db")
+                found.insert(0, Witness(self._parts / "team.db"))
+        is_final = (location.state / copies.FINAL_MARK).exists() and not is_in_team
+        for copy in copies.copies_of(location):
+            is_complete = is_final and copy.record.is_final and not copy.record.is_superseded
+            found.append(Witness(copy.folder / copies.STATE, may_lag=not is_complete))
+        return found
+
     def _record(self, state: State, summary: Summary) -> None:
         details = {"made": summary.created_at, "head": summary.head, "pieces": sorted(self._pieces)}
         with opened(state), state.writing() as connection:
@@ -187,7 +214,7 @@ class Restoration:
 
 def _holds_anything(folder: Folder) -> bool:
     """`sidecar init` makes a folder for each space, and those alone are nothing to lose."""
-    has_files = any(files for _, _, files in os.walk(folder.path))
+    has_files = any(set(files) - {".git"} for _, _, files in os.walk(folder.path))
     return has_files or (folder.history is not None and folder.history.exists())
 
 

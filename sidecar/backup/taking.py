@@ -117,7 +117,7 @@ class Backups:
                 survey.warnings.append(f"The notes were in a {operation}, which cannot be continued after a restore.")
             self._audit.flush()
             self._state.copy_to(self._scratch / layout.STATE)
-            marks = _sync_marks(repository.git_dir)
+            marks = sync_marks(repository.git_dir)
         now, places = time.time(), (printable(str(self._location.main)), printable(str(folder)))
         header = Header(layout.FORMAT, sidecar.__version__, moment(now), *places, tips, request.series, marks)
         return _Snapshot(now, header, repository.git_dir, survey, notes)
@@ -180,7 +180,7 @@ def _explained(target: Path) -> Iterator[None]:
         ) from None
 
 
-def _sync_marks(git_dir: Path) -> dict[str, str]:
+def sync_marks(git_dir: Path) -> dict[str, str]:
     marks = (file for file in git_dir.iterdir() if layout.SYNC_MARK.fullmatch(file.name))
     return {file.name: file.read_text("ascii", "ignore") for file in marks}
 

@@ -63,7 +63,13 @@ def rotate(
 @app.command()
 def revoke(named: Named, root: Root = None, as_json: AsJson = False) -> None:
     """End a token now, on open connections too."""
-    answer(root, as_json, _print_revoked, "token.revoke", named=named)
+    answer(root, as_json, _print_state, "token.revoke", named=named)
+
+
+@app.command()
+def revive(named: Named, root: Root = None, as_json: AsJson = False) -> None:
+    """Let a token work again that a restore has suspended."""
+    answer(root, as_json, _print_state, "token.revive", named=named)
 
 
 def print_tokens(rows: list[Row]) -> None:
@@ -87,5 +93,5 @@ def _print_issued(row: Row) -> None:
     say("Send it over HTTP as a bearer token, or give it to `sidecar mcp` in SIDECAR_TOKEN.", stderr=True)
 
 
-def _print_revoked(row: Row) -> None:
-    say(f"The token {row['id']} of {row['principal']} is revoked.")
+def _print_state(row: Row) -> None:
+    say(f"The token {row['id']} of {row['principal']} is {row['state']}.")

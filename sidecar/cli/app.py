@@ -22,6 +22,7 @@ from sidecar.cli import (
     logs,
     model,
     oauth,
+    projects,
     search,
     state,
     status,
@@ -54,7 +55,21 @@ for _section, _commands in _SECTIONS.items():
     for _command in _commands:
         app.command(rich_help_panel=_section)(_command)
 app.add_typer(model.app, name="model", rich_help_panel="Code")
-for _group in (ui, search, editors, knowledge, work, agents, access, oauth, telegram, backup, autostart, state):
+for _group in (
+    ui,
+    search,
+    editors,
+    knowledge,
+    work,
+    agents,
+    access,
+    oauth,
+    telegram,
+    backup,
+    projects,
+    autostart,
+    state,
+):
     _group.add_commands(app)
 
 

@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sidecar.backup.pieces import Piece
-from sidecar.cli.lifecycle import stopped
+from sidecar.cli.lifecycle import stop_to_move_notes, stopped
 from sidecar.cli.options import AsJson, Root, link_if_running
 from sidecar.cli.output import print_json, progress, say, warn
 from sidecar.cli.tables import local_time, print_fields
@@ -61,20 +61,26 @@ def backup(
 
 
 def restore(
-    file: File,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The archive, or the folder of a copy from `sidecar projects list`.")
+    ],
     force: Annotated[bool, typer.Option("--force", help="Replace what is there. It is kept, not deleted.")] = False,
     only: Annotated[list[Piece] | None, typer.Option("--only", help="Restore just this. May be repeated.")] = None,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a backup, stop the daemon, and bring back the state, the notes and the prose."""
+    from sidecar.backup.copies import read_copy
+    from sidecar.backup.copy_archive import packed
     from sidecar.backup.restoring import Restoration
     from sidecar.config.loading import load_settings
 
-    location = locate(root)
-    restoration = Restoration(location, load_settings(location, os.environ), frozenset(only or Piece))
-    with _working() as on_progress:
-        restored = restoration.run(_resolved(file), lambda: stopped(location), on_progress, force=force)
+    location, file, pieces = locate(root), _resolved(file), frozenset(only or Piece)
+    stop_to_move_notes(location)
+    loaded, copy = load_settings(location, os.environ), read_copy(file)
+    with _working() as on_progress, packed(copy, pieces, location) if copy else nullcontext((file, pieces)) as source:
+        restoration = Restoration(location, loaded, source[1], copy)
+        restored = restoration.run(source[0], lambda: stopped(location), on_progress, force=force)
     if as_json:
         print_json(asdict(restored))
     else:

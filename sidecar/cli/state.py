@@ -55,14 +55,14 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """Move this checkout's state into PostgreSQL, for a team to share. state.db is kept."""
-    from sidecar.access.moving import move_back, move_to_the_team, try_the_server
+    from sidecar.access.moving import move_to_the_team, try_the_server
 
     location = locate(root)
     settings = _settings(location, url)
     location.make_state_folder()
     try_the_server(location, settings)
     with _stopped_for_a_while(location):
-        moved = (move_back if back else move_to_the_team)(location, settings)
+        moved = (_move_back if back else move_to_the_team)(location, settings)
         if back or url:
             save_settings(location.state / "config.toml", "state", {"url": None if back else settings.url})
         still_set = _origin_of_url(location) if back else None
@@ -72,6 +72,15 @@ def move(
         _say_moved_back(moved, still_set)
     else:
         _say_moved(moved)
+
+
+def _move_back(location: Location, settings: "StateSettings") -> "Moved":
+    from sidecar.access.moving import move_back
+    from sidecar.backup.carrying import carry_into_team_copy
+    from sidecar.config.loading import load_settings
+
+    default = load_settings(location, os.environ).settings.access.local_agents
+    return move_back(location, settings, lambda copy, replaced: carry_into_team_copy(copy, replaced, default))
 
 
 def _settings(location: Location, url: str | None) -> "StateSettings":
@@ -121,6 +130,8 @@ def _say_moved_back(moved: "Moved", still_set: str | None) -> None:
     say(f"Copied {_counts(moved)} from {moved.server} into state.db. The team's state is unchanged.", "green")
     if moved.kept:
         say(f"The earlier state.db is now {moved.kept}.")
+    for warning in moved.warnings:
+        warn(warning)
     if still_set:
         variable = "set SIDECAR_STATE_URL to nothing"
         advice = variable if still_set.startswith("SIDECAR_") else "remove it there"

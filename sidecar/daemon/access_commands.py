@@ -41,6 +41,7 @@ class AccessCommands:
             "token.create": lambda actor, **given: self._issued(tokens.create(actor, **given)),
             "token.rotate": lambda actor, **given: self._issued(tokens.rotate(actor, **given)),
             "token.revoke": lambda actor, named: self._token(tokens.revoke(actor, named)),
+            "token.revive": lambda actor, named: self._token(tokens.revive(actor, named)),
             "audit.list": lambda actor, wanted, limit: trail.latest(actor, self._filter(**wanted), limit),
             "audit.page": lambda actor, wanted, **rest: trail.following(actor, self._filter(**wanted), **rest),
             "audit.show": trail.record,

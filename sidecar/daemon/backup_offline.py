@@ -14,6 +14,7 @@ from sidecar.backup.taking import Backups, Request
 from sidecar.client.control import OnProgress
 from sidecar.client.location import Location
 from sidecar.config.loading import load_settings
+from sidecar.daemon.preparing import put_notes_in_place
 from sidecar.knowledge.service import Knowledge
 
 
@@ -21,6 +22,7 @@ def back_up_alone(location: Location, file: Path, on_progress: OnProgress, *, fo
     """The caller holds the daemon's lock."""
     finish_interrupted(location)
     loaded = load_settings(location, os.environ)
+    put_notes_in_place(location, loaded)
     state = state_for(location, loaded.settings.state)
     audit = Audit(state)
     access = Access(state, audit)

@@ -1,4 +1,4 @@
-"""Plugs backups into the daemon. Their modules are loaded only when one is first wanted."""
+"""Plugs the second copy and backups into the daemon. What archives need is loaded only when one is first wanted."""
 
 import asyncio
 import logging
@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sidecar.backup.copier import Copier
+from sidecar.backup.copies import read_notice
 from sidecar.backup.swapping import finish_interrupted
 from sidecar.config.backup import BackupSettings
 from sidecar.config.settings import Settings
@@ -33,8 +35,13 @@ class BackupPart(Part):
         self._is_wanted = asyncio.Event()
         self._backups: Backups | None = None
         self._daily: Daily | None = None
+        self._copier = Copier(core.location, access.state, access.access, knowledge.knowledge.desk)
 
     async def run(self) -> None:
+        for listeners in (self._access.state.listeners, self._access.access.registry.listeners):
+            listeners.append(self._copier.wake)
+        self._knowledge.knowledge.desk.listeners.append(lambda _: self._copier.note_commit())
+        self._copier.start()
         await self._is_wanted.wait()
         backups = await self._loaded()
         from sidecar.backup.daily import Daily
@@ -46,8 +53,12 @@ class BackupPart(Part):
     async def close(self) -> None:
         if self._backups is not None:
             await self._backups.close()
+        await asyncio.to_thread(self._access.audit.flush)
+        await asyncio.to_thread(self._copier.close)
 
     def configure(self, settings: Settings, *, set_up: bool) -> None:
+        self._copier.is_set_up = set_up
+        self._copier.wake()
         self._settings = settings.backup if set_up else BackupSettings()
         if self._daily is not None:
             self._daily.configure(self._settings)
@@ -59,8 +70,9 @@ class BackupPart(Part):
 
     async def status(self, order: Order) -> Mapping[str, Any]:
         report: dict[str, Any] = dict(vars(self._daily.report)) if self._daily else {"latest": None, "kept": 0}
-        problems = report.pop("problems", [])
-        return {"backup": {"folder": self._settings.folder, **report}, "problems": problems}
+        problems = [*report.pop("problems", []), *self._copier.problems, *read_notice(self._core.location)]
+        backup = {"folder": self._settings.folder, **report}
+        return {"backup": backup, "second_copy": self._copier.folder, "problems": problems}
 
     async def _back_up(self, order: Order) -> object:
         backups = await self._loaded()

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from sidecar.backup.recovery import recover
 from sidecar.client.location import Location
 from sidecar.config.layers import Given, variables_for
 from sidecar.config.settings import all_settings, is_secret
@@ -38,6 +39,7 @@ def run_daemon(
     flags: Mapping[str, Given] | None = None,
 ) -> Path | None:
     """Runs until the daemon stops, and gives the worktree, if any, that needs a new one. The caller holds `lock`."""
+    recover(location)
     settings = LiveSettings(location, os.environ, flags)
     start_log(location, settings.current.daemon.log_bytes, echo=echo_log)
     tune_allocator()

@@ -9,10 +9,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sidecar.git.checkout import GitFailed, run_git
+from sidecar.files import replace_file
+from sidecar.git.checkout import DURABLE, GitFailed, run_git
 from sidecar.git.note_repository import create_repository
 
 _PLAIN_MODES = {b"100644": False, b"100755": True}
+_MIRROR_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.logAllRefUpdates=always",
+    "protocol.file.allow=always",
+    "fetch.fsckObjects=false",
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+)
+_FOR_A_MIRROR = (*DURABLE, *(word for setting in _MIRROR_SETTINGS for word in ("-c", setting)))
 
 
 @dataclass(frozen=True)
@@ -95,10 +105,46 @@ def _ask(git_dir: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     return run_git(git_dir, "--git-dir=.", "-c", f"core.hooksPath={os.devnull}", *arguments, stdin=stdin)
 
 
-def _run_long(git_dir: Path, arguments: tuple[str, ...], **streams: object) -> None:
-    command = ["git", "-C", str(git_dir), "--git-dir=.", *arguments]
+def _run_long(git_dir: Path, arguments: tuple[str, ...], options: tuple[str, ...] = (), **streams: object) -> None:
+    command = ["git", "-C", str(git_dir), "--git-dir=.", *options, *arguments]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     done = subprocess.run(command, env=inherited, stderr=subprocess.PIPE, **streams)  # type: ignore[call-overload]
     if done.returncode != 0:
         reason = done.stderr.decode(errors="replace").strip().partition("\n")[0] or "objects are missing"
         raise GitFailed(f"git {arguments[0]} failed on the notes' history ({reason}); check the free space.")
+
+
+def prepare_mirror(target: Path) -> None:
+    """Makes an empty one if there is none, which only its owner can read. The caller is its only writer."""
+    if not (target / "HEAD").exists():
+        target.mkdir(0o700, exist_ok=True)
+        _run_long(target, ("init", "-q", "--bare", "--template="), umask=0o077)
+    for left_by_a_kill in (*target.glob("*.lock"), *target.glob("refs/**/*.lock")):
+        left_by_a_kill.unlink()
+
+
+def mirror(git_dir: Path, target: Path) -> None:
+    """Gives the bare repository `target` the references of `git_dir`, at the cost of the objects that it lacks.
+
+    Its reflog keeps for a month what a rewritten history has dropped.
+    """
+    prepare_mirror(target)
+    head = (git_dir / "HEAD").read_bytes()
+    # With HEAD named, a source that is being deleted fails the fetch before anything is pruned.
+    fetch = ("fetch", "-q", "--prune", "--no-tags", "--update-head-ok", "--update-shallow", "--no-recurse-submodules")
+    _run_long(target, (*fetch, str(git_dir), "HEAD", "+refs/*:refs/*"), _FOR_A_MIRROR, umask=0o077)
+    if (target / "HEAD").read_bytes() != head:
+        replace_file(target / "HEAD", head, mode=0o600)
+
+
+def head_of(git_dir: Path) -> tuple[str | None, str | None]:
+    """The commit and the branch that are checked out."""
+    if not (git_dir / "HEAD").exists():
+        return None, None
+    asked = (("rev-parse", "-q", "--verify", "HEAD"), ("symbolic-ref", "-q", "HEAD"))
+    head, branch = (os.fsdecode(run_git(git_dir, "--git-dir=.", *each, succeeds=(0, 1))).strip() for each in asked)
+    return head or None, branch or None
+
+
+def has_commit(git_dir: Path, commit: str) -> bool:
+    return bool(run_git(git_dir, "--git-dir=.", "rev-parse", "-q", "--verify", f"{commit}^{{commit}}", succeeds=(0, 1)))

@@ -5,6 +5,8 @@ from contextlib import closing
 import pytest
 
 from sidecar.backup.carrying import carry_over
+from sidecar.backup.witnesses import Witness
+from sidecar.config.access import LocalAgents
 from sidecar.errors import SidecarError
 from tests.support.postgres import sqlite_only
 
@@ -18,7 +20,7 @@ def test_what_a_client_has_spent_stays_so_while_an_idle_connection_goes_on(world
     oauth.refresh(client, spent)
     oauth.exchange.redeem(client, code, oauth.resource)
 
-    assert "stay revoked" in carry_over(copy, world.state.path)
+    assert "stay revoked" in carry_over(copy, [Witness(world.state.path)], LocalAgents.PROPOSE)[0]
 
     with closing(type(world)(copy)) as restored:
         oauth = type(oauth)(restored)
@@ -31,8 +33,10 @@ def test_what_a_client_has_spent_stays_so_while_an_idle_connection_goes_on(world
 
 def test_a_replaced_state_that_is_missing_or_never_knew_a_token_is_not_relied_on(world, oauth, tmp_path):
     world.state.copy_to(tmp_path / "new.db")
-    oauth.connect()
-    world.state.copy_to(copy := tmp_path / "copy.db")
+    client, pair = oauth.connect()
 
     for name in ("new.db", "missing.db"):
-        assert "revoked since works again" in carry_over(copy, tmp_path / name)
+        world.state.copy_to(copy := tmp_path / f"over-{name}")
+        assert "Ended 1 OAuth connection" in " ".join(carry_over(copy, [Witness(tmp_path / name)], LocalAgents.PROPOSE))
+        with closing(type(world)(copy)) as restored, pytest.raises(SidecarError, match="connection is revoked"):
+            type(oauth)(restored).refresh(client, pair)
