@@ -36,6 +36,7 @@ _log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 2.0
 _RETRY_SECONDS = 0.02
+_CALM_SECONDS = 0.3
 _MANY_BLOBS = 200
 # git changes the files and its index before it moves the branch, so a staged save may be a pull in mid-step.
 _GIT_STEP_SECONDS = 0.5
@@ -201,6 +202,8 @@ class Library:
         if not folder.is_laid_out():
             if not (is_wanted or self.committed.head or folder.path.is_dir()):
                 return
+            if self._is_attached:
+                time.sleep(_CALM_SECONDS)  # Whatever removed the folder may be removing the whole clone.
             spaces = self._access.spaces(OWNER_ON_DISK)
             if blobs := {path: entry.blob for path, entry in self.committed.entries.items()}:
                 restore(folder, self.committer.lock, blobs, spaces)
