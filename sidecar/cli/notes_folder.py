@@ -13,7 +13,6 @@ from sidecar.cli.output import print_json, say
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import stamp_of
-from sidecar.knowledge.paths import checked_path, real_path, space_of
 
 
 def path(root: Root = None, as_json: AsJson = False) -> None:
@@ -28,14 +27,16 @@ def path(root: Root = None, as_json: AsJson = False) -> None:
 def edit(note: Note, root: Root = None) -> None:
     """Open a note, new or not, in $VISUAL or $EDITOR."""
     from sidecar.config.loading import load_settings
+    from sidecar.knowledge.paths import as_spelt_on_disk, checked_path, real_path, space_of
 
     location, editor = locate(root), _editor()
     folder = _ready_folder(location)
     typed = Path(os.path.realpath(note))
     given = typed.relative_to(folder).as_posix() if typed.is_file() and typed.is_relative_to(folder) else note
-    name = real_path(folder, checked_path(given, load_settings(location, os.environ).settings.limits.key_characters))
+    checked = checked_path(given, load_settings(location, os.environ).settings.limits.key_characters)
+    name = real_path(folder, as_spelt_on_disk(folder, checked))
     file = folder / name
-    _check_space(location, folder, name)
+    _check_space(location, folder, space_of(name))
     file.parent.mkdir(parents=True, exist_ok=True)
     before = stamp_of(file)
     try:
@@ -58,10 +59,13 @@ def _editor() -> list[str]:
         raise InvalidRequest(f"The editor `{command}` is no command ({error}); mend $VISUAL or $EDITOR.") from None
 
 
-def _check_space(location: Location, folder: Path, name: str) -> None:
+def _check_space(location: Location, folder: Path, space: str) -> None:
     """A new top folder would be an open space, so a slip in a private one's name must not make it."""
-    space = space_of(name)
-    if not (folder / space).is_dir() and all(each["key"] != space for each in _ask_briefly(location, "space.list")):
+    from sidecar.access.names import composed
+
+    if (folder / space).is_dir():
+        return
+    if all(composed(each["key"]) != composed(space) for each in _ask_briefly(location, "space.list")):
         raise InvalidRequest(f"There is no space `{space}`; check the spelling, or add it with `sidecar space add`.")
 
 

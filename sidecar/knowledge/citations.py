@@ -54,6 +54,9 @@ def _citation(target: str, way_to_note: str) -> Citation | None:
     if file.startswith("../"):
         file = posixpath.join(way_to_note, file)
     file = posixpath.normpath(file)
+    if way_to_note.startswith(".brain/knowledge/"):
+        # The default folder stands for this one, and lies one deeper. A link may lead from either.
+        file = file.removeprefix("../")
     if any(name.startswith(".") for name in file.split("/")):
         return None
     return Citation(file, (match["symbol"] or "").replace("::", "."))

@@ -13,12 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from sidecar.client.location import Location, linked_worktrees
 from sidecar.config.loading import Loaded
 from sidecar.errors import SidecarError
 from sidecar.files import read_plain_file
+from sidecar.git.ignore_files import ignore_spec
 from sidecar.knowledge.folder import (
     FORMER_DEFAULT,
     Folder,
@@ -79,11 +78,10 @@ class _Package:
         return {}
 
     def matched(self, patterns: object) -> list[bool]:
-        with suppress(ValueError):
-            if isinstance(patterns, list):
-                spec = GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", str(each)) for each in patterns)
-                return [spec.match_file(file) for file in self.files]
-        return [False]
+        """For each of `files`. A pattern that is not valid is passed over."""
+        listed = patterns if isinstance(patterns, list) else ()
+        spec = ignore_spec(re.sub(r"^(!?)\./", r"\1/", str(each)) for each in listed)
+        return list(map(spec.match_file, self.files))
 
     def is_ignored_by(self, name: str) -> bool:
         return all(self.matched(self.read(name).splitlines()))
@@ -131,7 +129,11 @@ def _strays(folder: Folder) -> Iterator[str]:
         for place in sorted(places):
             is_in_use = Path(os.path.realpath(root / place)).is_relative_to(folder.path)
             file = None if is_in_use else next(files_in(root / place), None)
-            if file and not file.is_relative_to(folder.path) and not (location.common_dir and is_tracked(root, place)):
+            if file is None or file.is_relative_to(folder.path):
+                continue
+            if os.path.lexists(root / place / ".git"):
+                yield f"The notes in {root / place} are not in use; move what you need to {folder.path}."
+            elif not (location.common_dir and is_tracked(root, place)):
                 yield f"{file} is not among the notes, which are in {folder.path}; move it there, or delete it."
 
 
@@ -140,7 +142,7 @@ def _npm(package: _Package) -> Iterator[str]:
     if not manifest or manifest.get("private") is True:
         return
     # npm reads .gitignore only where there is no .npmignore, and neither for what "files" lists.
-    ignore_file = ".npmignore" if (package.root / ".npmignore").exists() else ".gitignore"
+    ignore_file = ".npmignore" if os.path.exists(package.root / ".npmignore") else ".gitignore"
     if isinstance(listed := manifest.get("files"), list):
         if any(package.matched(listed)):
             yield f'add {json.dumps("!" + package.pattern + "/**")} at the end of "files" in package.json'
@@ -155,9 +157,9 @@ def _hatchling(package: _Package) -> Iterator[str]:
     for target in ("sdist", "wheel"):
         options = build | package.table("pyproject.toml", "tool", "hatch", "build", "targets", target)
         options |= package.table("hatch.toml", "build", "targets", target)
-        listed = [each for key in ("include", "only-include", "packages") for each in options.get(key, ())]
+        listed = _joined(options, "include", "only-include", "packages")
         is_taken = any(package.matched(listed)) if listed else target == "sdist" or _is_in_python_package(package)
-        if any(package.matched([*options.get("artifacts", ()), *options.get("force-include", ())])):
+        if any(package.matched(_joined(options, "artifacts", "force-include"))):
             yield _MOVE_OUT
         elif not is_taken or all(package.matched(options.get("exclude"))):
             continue
@@ -165,6 +167,10 @@ def _hatchling(package: _Package) -> Iterator[str]:
             yield f"add {json.dumps('/' + package.pattern + '/')} to exclude under [tool.hatch.build.targets.{target}]"
         elif not package.is_ignored_by(".gitignore"):
             yield f"add the line /{package.pattern}/ to .gitignore"
+
+
+def _joined(options: dict[str, Any], *keys: str) -> list[str]:
+    return [each for key in keys if isinstance(options.get(key), list | dict) for each in options[key]]
 
 
 def _setuptools(package: _Package) -> Iterator[str]:
@@ -210,7 +216,7 @@ def _docker(package: _Package) -> Iterator[str]:
 def _container_files(package: _Package) -> list[Path]:
     """A Dockerfile in a subfolder is usually built with the repository as its context."""
     patterns = [*_CONTAINER_FILES, *(f"*/{name}" for name in _CONTAINER_FILES if (package.root / ".git").exists())]
-    return [file for pattern in patterns for file in package.root.glob(pattern) if file.is_file()]
+    return [file for pattern in patterns for file in package.root.glob(pattern) if os.path.isfile(file)]
 
 
 def _state_in_image(location: Location) -> list[str]:

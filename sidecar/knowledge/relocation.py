@@ -124,11 +124,14 @@ def _hide(location: Location, *folders: Path) -> None:
 def _show_to_git(location: Location, loaded: Loaded) -> None:
     """What is saved in the former place from now on is the user's own file."""
     former = location.main / FORMER_DEFAULT
+    if location.common_dir is None or _due(location, loaded) is not None:
+        return
     with suppress(BadSetting):
-        if location.common_dir and _due(location, loaded) is None:
-            in_use = folder_of(location, loaded)
-            is_in_use = in_use.path == former
-            if in_use.path.exists():
-                in_use.hide()
-            for folder in (in_transit(former), _draft(former), *(() if is_in_use else (former,))):
-                show_notes(location.common_dir, folder.relative_to(location.main).as_posix())
+        in_use = folder_of(location, loaded)
+        holds_notes = in_use.path == former or os.path.lexists(former / ".git")
+        if in_use.path.exists():
+            in_use.hide()
+        if holds_notes and not former.is_symlink():
+            _hide(location, former)
+        for folder in (in_transit(former), _draft(former), *(() if holds_notes else (former,))):
+            show_notes(location.common_dir, folder.relative_to(location.main).as_posix())

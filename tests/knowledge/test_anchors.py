@@ -20,7 +20,7 @@ class Cart:
 def test_citations_are_backticked_paths_links_and_symbols_outside_fences():
     text = (
         "`src/a.py`, `src/a.py:12`, [b](src/b%20c.py#L3), [up](../../../src/up.go), lib/x.rs::Type::new, `Makefile`.\n"
-        "Not `word`, [web](https://example.com/a.py), `../../../../out.py` or `.env`.\n```\n`src/fenced.py`\n```\n"
+        "Not `word`, [web](https://example.com/a.py), `../../../../../out.py` or `.env`.\n```\n`src/fenced.py`\n```\n"
     )
     cited = citations_in(outline_of("a.md", text).prose, ".brain/knowledge/shared")
     assert set(map(str, cited)) == {"src/a.py", "src/b c.py", "src/up.go", "lib/x.rs::Type.new", "Makefile"}

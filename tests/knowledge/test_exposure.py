@@ -12,7 +12,7 @@ HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'
 
 # The project's files, a part of the advice, and the files once it is followed.
 CASES = [
-    ({"package.json": NPM % ""}, "/docs/notes/ to .gitignore", {".gitignore": "/docs/notes/\n"}),
+    ({"package.json": NPM % ""}, "/docs/notes/ to .gitignore", {".gitignore": "!\n\\\n/docs/notes/\n"}),
     (
         {"package.json": NPM % "", ".gitignore": "docs\n", ".npmignore": ""},
         "/docs/notes/ to .npmignore",

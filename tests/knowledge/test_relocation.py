@@ -153,3 +153,36 @@ def test_a_setting_keeps_the_notes_there_but_only_the_users_own_brings_them_back
     prepare(project.location)
     assert_whole(project, former if returns else None)
     assert former.exists() is returns
+
+
+def test_a_folder_that_the_code_tracks_stays_hidden_and_is_named(project):
+    folder = lay_out_former(project)
+    project.git("update-index", "--add", f"{FORMER}/team/kept.md")
+    prepare(project.location)
+
+    assert "draft.md" not in project.git("status", "--porcelain", "-uall")
+    (warning,) = placement(project.location, load_settings(project.location, os.environ)).warnings
+    assert f"{folder.root} are not in use" in warning
+
+
+def test_notes_behind_a_link_stay_there_but_a_link_that_was_cloned_counts_for_nothing(project):
+    def folder():
+        prepare(project.location)
+        return placement(project.location, load_settings(project.location, os.environ)).folder
+
+    project.write("wiki/a.md", "Kept\n")
+    (project.root / ".brain").mkdir()
+    (project.root / FORMER).symlink_to("../wiki")
+    assert folder() == project.location.notes_folder
+
+    shutil.rmtree(project.location.notes_folder)
+    Project(project.root / "wiki").git("init", "-q")
+    assert folder() == project.root / "wiki"
+
+
+@pytest.mark.parametrize("link", ["../../../cart.py", "../../../../cart.py"])
+def test_a_relative_link_leads_to_the_code_from_the_former_place_and_from_the_new(notes, project, link):
+    project.write("cart.py", "def total():\n    return 1\n")
+    notes.write("team/a.md", f"[It]({link}) adds.\n")
+    project.write("cart.py", "def total():\n    return 2\n")
+    assert notes.get("team/a.md")["outdated"]
