@@ -1,6 +1,9 @@
 """`sidecar tasks`: filing work for agents, watching it, and deciding on it."""
 
-from typing import Annotated
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -30,19 +33,19 @@ def list_tasks(
 ) -> None:
     """List the tasks by priority, then age."""
     wanted = {"statuses": status or [], "type": task_type, "runnable": runnable, "space": space}
-    answer(root, as_json, print_tasks, "task.list", limit=limit, **wanted)
+    _ask(root, as_json, print_tasks, "task.list", limit=limit, **wanted)
 
 
 @app.command()
 def show(task_id: TaskId, root: Root = None, as_json: AsJson = False) -> None:
     """Show a task with its result and history."""
-    answer(root, as_json, print_task, "task.show", task_id=task_id)
+    _ask(root, as_json, print_task, "task.show", task_id=task_id)
 
 
 @app.command()
 def board(space: InSpace = None, limit: Limit = 10, root: Root = None, as_json: AsJson = False) -> None:
     """Show the tasks by status, with those that wait for you first."""
-    answer(root, as_json, print_board, "task.board", space=space, limit=limit)
+    _ask(root, as_json, print_board, "task.board", space=space, limit=limit)
 
 
 @app.command()
@@ -54,7 +57,7 @@ def tree(
     as_json: AsJson = False,
 ) -> None:
     """Show below each task those that it depends on."""
-    answer(root, as_json, print_tree, "task.tree", task_id=task_id, space=space, limit=limit)
+    _ask(root, as_json, print_tree, "task.tree", task_id=task_id, space=space, limit=limit)
 
 
 @app.command()
@@ -82,7 +85,7 @@ def create(
     )
     fields |= option.given(execution_mode=mode, risk_level=risk, action_class=action_class, tags=tags)
     fields |= option.given(preferred_agent=agent, required_capabilities=capabilities, target_ref=_typed(root, target))
-    answer(root, as_json, print_change, "task.create", status=Status.OPEN if is_open else Status.READY, **fields)
+    _ask(root, as_json, print_change, "task.create", status=Status.OPEN if is_open else Status.READY, **fields)
 
 
 @app.command()
@@ -114,19 +117,19 @@ def edit(
     fields |= option.given(preferred_agent=agent, required_capabilities=capabilities)
     if not fields:
         raise typer.BadParameter("Nothing to change; give an option such as --title or --priority.")
-    answer(root, as_json, print_change, "task.update", task_id=task_id, **fields)
+    _ask(root, as_json, print_change, "task.update", task_id=task_id, **fields)
 
 
 @app.command()
 def reopen(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Offer a task to agents again. One that needs an approval needs a new one."""
-    answer(root, as_json, print_change, "task.reopen", task_id=task_id, note=note)
+    _ask(root, as_json, print_change, "task.reopen", task_id=task_id, note=note)
 
 
 @app.command()
 def cancel(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Withdraw a task, even from its holder. Those that depend on it wait until it is reopened or dropped."""
-    answer(root, as_json, print_change, "task.update", task_id=task_id, status=Status.CANCELLED, note=note)
+    _ask(root, as_json, print_change, "task.update", task_id=task_id, status=Status.CANCELLED, note=note)
 
 
 @app.command()
@@ -141,7 +144,7 @@ def review(
 ) -> None:
     """Accept or reject finished work."""
     verdict = {"accept": decision is Decision.ACCEPT, "rework": rework, "note": note, "version": version}
-    answer(root, as_json, print_change, "task.review", task_id=task_id, **verdict)
+    _ask(root, as_json, print_change, "task.review", task_id=task_id, **verdict)
 
 
 @app.command()
@@ -149,7 +152,7 @@ def approve(
     task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Let a task begin, as it now stands."""
-    answer(root, as_json, print_change, "task.approve", task_id=task_id, note=note, version=version)
+    _ask(root, as_json, print_change, "task.approve", task_id=task_id, note=note, version=version)
 
 
 @app.command()
@@ -157,13 +160,19 @@ def reject(
     task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Refuse a task its approval."""
-    answer(root, as_json, print_change, "task.reject", task_id=task_id, note=note, version=version)
+    _ask(root, as_json, print_change, "task.reject", task_id=task_id, note=note, version=version)
 
 
 @app.command()
 def release(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Take a task away from its holder, by force."""
-    answer(root, as_json, print_change, "task.release", task_id=task_id, note=note)
+    _ask(root, as_json, print_change, "task.release", task_id=task_id, note=note)
+
+
+def _ask(root: Root, as_json: bool, show: Callable[[Any], None], command: str, **arguments: object) -> None:
+    """Each terminal is a connection of its own, so that what another reads or edits does not count as seen here."""
+    terminal = "" if sys.platform == "win32" else f"terminal-{os.getsid(0)}"
+    answer(root, as_json, show, command, terminal=terminal, **arguments)
 
 
 def _typed(root: Root, target: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -120,6 +121,8 @@ def _draft(fields: Mapping[str, Any]) -> Draft:
 
 def _on_a_thread(function: Callable[..., object]) -> Command:
     async def command(order: Order) -> object:
-        return await asyncio.to_thread(function, order, **order.arguments)
+        arguments = dict(order.arguments)
+        actor = replace(order.actor, holder=arguments.pop("terminal", ""))
+        return await asyncio.to_thread(function, replace(order, actor=actor), **arguments)
 
     return command

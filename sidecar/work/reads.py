@@ -67,7 +67,7 @@ class TaskReads:
         self._lines = 0
 
     def of(self, actor: Actor, task_id: str) -> Seen | None:
-        """An HTTP session ends without its client's noticing, so a new one goes on from what its token last read."""
+        """An HTTP session or a terminal that has seen nothing may replace one that had, so it goes on from that."""
         with self._lock:
             by_holder = self._seen.get(_key(actor, task_id), {})
             latest = next(reversed(by_holder.values()), None) if actor.via != "mcp" else None
