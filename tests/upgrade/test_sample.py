@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.backup.archives import Commands
 from tests.knowledge.notebook import Notebook
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, wait_until
@@ -43,3 +44,19 @@ def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
     wait_until(lambda: shop.brains() == [".brain/files/cart.py.brain"])
     assert not (shop.root / ".brain/knowledge").exists()
     assert shop.git("status", "--porcelain", "-uall") == "?? .brain/context.md\n?? sidecar.toml\n"
+
+
+def test_a_backup_may_be_the_first_command_and_takes_the_moved_notes(shop, tmp_path):
+    Commands(shop)("backup", tmp_path / "new.tar.gz")
+
+    assert not (shop.root / ".brain/knowledge").exists()
+    with tarfile.open(tmp_path / "new.tar.gz") as archive:
+        assert any(name.endswith("team/plan.png") for name in archive.getnames())
+
+
+def test_a_restore_may_be_the_first_command_and_keeps_what_it_replaces(shop, tmp_path):
+    Commands(shop)("restore", tmp_path / "backup.tar.gz", "--force")
+
+    assert not (shop.root / ".brain/knowledge").exists()
+    assert (shop.location.notes_folder / "hr/pay.md").read_text() == "Pay rises in May.\n"
+    assert [file.read_bytes() for file in shop.location.state.rglob("plan.png")] == [PICTURE]
