@@ -115,8 +115,10 @@ PYTHON_PROJECTS = {
 
 @pytest.mark.parametrize(("files", "line", "mend"), PYTHON_PROJECTS.values(), ids=PYTHON_PROJECTS)
 def test_no_sdist_or_wheel_holds_a_brain(shop, start, python, tmp_path, files, line, mend):
+    shop.write(".gitignore", "/build/\n")
+
     def pack():
-        shop.git("clean", "-qfd", "build", "shop.egg-info")
+        shop.git("clean", "-qfdx", "build", "shop.egg-info")
         run(python, "-m", "build", "--no-isolation", "--sdist", "--wheel", "-o", tmp_path / "out", shop.root)
         with (
             tarfile.open(next(tmp_path.glob("out/*.tar.gz"))) as sdist,
