@@ -33,6 +33,7 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Set the repository up, start the daemon, and update every brain."""
+    from sidecar.backup.copies import take_notice
     from sidecar.store.state.header import looks_damaged
 
     started = time.monotonic()
@@ -42,12 +43,15 @@ def up(
         hints = ask_daemon(location, "sync", on_progress=on_progress)["packagers"]
         seconds = time.monotonic() - started
         failure = _wait_for_prose(location, on_progress) if wait else None
+    recovered = take_notice(location)
     # Only a state that looks damaged is worth the wait for the daemon to open it.
     report = ask_daemon(location, "status", {"quick": not looks_damaged(location.state / "state.db")})
     if as_json:
-        print_json({**report, "created": made.created, "packagers": hints})
+        print_json({**report, "created": made.created, "packagers": hints, "recovered": recovered})
     else:
         _say_set_up(made, location)
+        for line in recovered:
+            say(line)
         say(f"Sidecar is up (pid {report['pid']}): {counted(report['files'], 'brain')} in {seconds:.1f} s.", "green")
         say(f"Prose: {prose_summary(report)}")
         if report["knowledge"]["folder"]:
