@@ -73,6 +73,8 @@ class CopyWriter:
     def open(self) -> None:
         """Finds or makes the checkout's copy, and holds it until `close`."""
         self.close()
+        if self._state.is_usable:  # First, since the data folder may not be writable.
+            (self._location.state / copies.FINAL_MARK).unlink(missing_ok=True)
         with copies.assigning():
             if copy := copies.current_copy(self._location):
                 self._hold(copy)
@@ -82,7 +84,6 @@ class CopyWriter:
         self._git_settings, self._has_read_commits = None, False
         self._change(copies.placed(self._opened.record, self._location))
         if self._state.is_usable:
-            (self._location.state / copies.FINAL_MARK).unlink(missing_ok=True)
             self._change(replace(self._opened.record, is_final=False))
         if self._is_comparable() and not self._follows_from_copy():
             self._supersede()
@@ -155,7 +156,11 @@ class CopyWriter:
         for path in kept.difference(paths):
             if path in committed or self._is_deleted(path):
                 (target / path).unlink()
+                with suppress(OSError):
+                    os.removedirs((target / path).parent)
         for path in paths:
+            if not os.access(folder / path, os.R_OK):
+                continue
             for parent in reversed(Path(copies.FILES, path).parents[:-1]):
                 (self._opened.folder / parent).mkdir(0o700, exist_ok=True)
             with suppress(FileNotFoundError):

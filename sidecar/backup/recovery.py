@@ -59,18 +59,20 @@ def _take_copy(location: Location, unfinished: Path, notice: list[str]) -> Copy 
     left = [copy for copy in copies.all_copies() if not copy.record.is_superseded and not copy.record.has_checkout()]
     if not left:
         return None
-    from sidecar.backup.copy_writer import has_content
-
     here, own = str(location.main), Identity(origin_of(location), first_commits_of(location))
     left.sort(key=lambda copy: (copy.record.path == here, copy.copied_at()), reverse=True)
     taken = None
     for copy in left:
         is_same = own.is_same_as(copy.record.identity, at_same_path=copy.record.path == here)
+        if not (is_same or own.shares_history_with(copy.record.identity)):
+            continue
+        from sidecar.backup.copy_writer import has_content
+
         if is_same and taken is None:
             with suppress(Timeout), FileLock(copy.folder / copies.LOCK, mode=0o600).acquire(_LAST_COPY_SECONDS):
                 if not has_content(copy) or (taken := _adopt(location, copy, unfinished)):
                     continue
-        if (is_same or own.shares_history_with(copy.record.identity)) and has_content(copy):
+        if has_content(copy):
             notice.append(
                 f"The notes and tasks of {copy.record.path}, which has gone, were left in their copy; "
                 f"if they belong here, run `sidecar restore {copy.folder} --force`."
