@@ -82,7 +82,7 @@ def test_a_clone_deleted_under_its_daemon_is_whole_again_at_the_next_up(clone, m
         shutil.rmtree(first.root)
         again = clone("shop")
 
-        assert "Restored 1 note and 1 task" in again.sidecar("up").stdout + again.sidecar("status").stdout
+        assert "Restored 1 note and 1 task" in again.sidecar("up").stdout
         assert "The plan." in again.sidecar("notes", "show", "team/plan.md").stdout
         assert "Count the stock" in again.sidecar("tasks", "list").stdout
         (listed,) = again.json("projects", "list", cwd=Path.home())
