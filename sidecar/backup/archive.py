@@ -109,6 +109,8 @@ def unpack(file: Path, parts: Path, notes: Path | None, on_progress: OnProgress)
 
 @contextmanager
 def _reading(file: Path) -> Iterator[tuple[tarfile.TarFile, Callable[[], int]]]:
+    if file.is_dir():
+        raise InvalidRequest(f"{file} is a folder; name a backup, or restore a copy from `sidecar projects list`.")
     if not file.is_file():
         raise NotFound(f"There is no file {file}; name one that `sidecar backup` made.")
     with ExitStack() as stack:

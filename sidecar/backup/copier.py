@@ -5,6 +5,7 @@ share of the machine that copying takes however large the state grows.
 """
 
 import logging
+import shlex
 import sqlite3
 import threading
 import time
@@ -100,8 +101,9 @@ class Copier:
     def problems(self) -> list[str]:
         kept = self._writer.superseded
         loss = (
-            f"The state or the notes are not those that the second copy was made of, so that copy is kept; "
-            f"`sidecar restore {kept} --force` brings it back, and `sidecar projects forget {kept.name}` deletes it."
+            "The state or the notes are not those that the second copy was made of, so that copy is kept; "
+            f"`sidecar restore {shlex.quote(str(kept))} --force` brings it back (with `--only state` the notes stay "
+            f"as they are), and `sidecar projects forget {kept.name}` deletes it."
             if kept and kept.exists()
             else None
         )

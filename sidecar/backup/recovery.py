@@ -5,6 +5,7 @@ start goes on with it. Every daemon's start imports this, so the backup code is 
 """
 
 import os
+import shlex
 import shutil
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -75,7 +76,7 @@ def _take_copy(location: Location, unfinished: Path, notice: list[str]) -> Copy 
         if has_content(copy):
             notice.append(
                 f"The notes and tasks of {copy.record.path}, which has gone, were left in their copy; "
-                f"if they belong here, run `sidecar restore {copy.folder} --force`."
+                f"if they belong here, run `sidecar restore {shlex.quote(str(copy.folder))} --force`."
             )
     return taken
 
