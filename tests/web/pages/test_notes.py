@@ -63,7 +63,7 @@ def test_whatever_is_refused_the_text_comes_back(daemon, visit):
         (409, {"path": NOTE}, "already; choose another path"),
         (403, {"path": "team/a"}, "no write permission"),
         (400, {"path": NOTE, "base": "0" * 40}, "not a commit"),
-        (400, {"path": "shared/b.md", "message": "sidecar_00000000_" + "a1" * 24}, "The commit message"),
+        (400, {"path": "shared/b.md", "message": "sidecar_3f9c0a17_" + "a1" * 24}, "The commit message"),
     ]
     for status, form, cause in refusals:
         page = agent.submit("/notes/new", status, content="An hour of typing", **form)
