@@ -3,7 +3,7 @@
 REPO = .
 SIZE = 135M
 BIN = .venv/bin
-SERVICE_TESTS = tests/access tests/work tests/inbox tests/knowledge/test_proposals.py
+SERVICE_TESTS = tests/access tests/audit tests/tasks tests/claims tests/dispatch tests/inbox tests/notes/test_proposals.py
 
 .PHONY: help up down test test-all test-slow lint format docs bench ollama lock venv dev
 

@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     if sys.argv[1:2] == ["mcp"]:
-        from sidecar.client.command import run_proxy
+        from sidecar.client.mcp_command import run_proxy
 
         sys.exit(run_proxy(sys.argv[2:]))
     if sys.argv[1:2] == ["hook"]:

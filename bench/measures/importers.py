@@ -4,7 +4,7 @@ from bench import oracle
 from bench.figures import Figure, require
 from bench.repository import collaborators
 from sidecar.syntax.graph import ImportGraph
-from sidecar.syntax.languages import read_facts
+from sidecar.syntax.registry import read_facts
 from sidecar.text import decode
 
 

@@ -3,7 +3,7 @@
 import random
 
 from bench.figures import Figure
-from tests.knowledge.killing import Killings
+from tests.notes.killing import Killings
 
 ROUNDS = 100
 

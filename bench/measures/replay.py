@@ -4,9 +4,9 @@ import json
 
 from bench.figures import Figure, require
 from bench.repository import header
-from sidecar.brains.author import request_for
-from sidecar.brains.context import context_for_brains
-from sidecar.shipped import prompt
+from sidecar.brains.prose.generate import request_for
+from sidecar.brains.prose.project_context import context_for_brains
+from sidecar.templates import prompt
 from sidecar.text import decode
 
 RELEASES = [f"5.2.{patch}" for patch in range(1, 21)]

@@ -7,7 +7,7 @@ import tomli_w
 
 from bench.figures import Figure, median_within, require, spread
 from bench.repository import timed
-from sidecar.store.state.work_tables import tasks
+from sidecar.store.state.tables import tasks
 from tests.support.postgres import Postgres, programs
 
 TASKS = 100_000

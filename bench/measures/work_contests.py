@@ -2,7 +2,7 @@
 
 from bench.figures import Figure, duration
 from bench.repository import timed
-from tests.work.contests import Drain, race_for_task_and_resource
+from tests.tasks.contests import Drain, race_for_task_and_resource
 
 AGENTS = 20
 ROUNDS = 50

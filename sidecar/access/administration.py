@@ -11,14 +11,13 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, delete, insert, update
 
-from sidecar.access.actors import Actor, Kind, Permission, Role
-from sidecar.access.audit import Audit, Event
-from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space
+from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space, insert_principal
 from sidecar.access.names import checked_name, checked_space_key, folded
-from sidecar.access.registry import insert_principal
-from sidecar.access.service import Access
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Kind, Permission, Role
+from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
-from sidecar.store.state import access_tables as tables
+from sidecar.store.state import tables
 from sidecar.store.state.database import State
 
 _LOCAL_ROLES = (Role.READER, Role.AGENT)
@@ -176,7 +175,7 @@ def flags_named(words: Iterable[str]) -> Permissions:
 
 def principal_in(directory: Directory, name: str) -> Principal:
     """In a team, a local agent's plain name means this member's."""
-    principal = directory.principal(name) or directory.principal(directory.seat.own_name(checked_name(name)))
+    principal = directory.principal(name) or directory.principal(directory.member.own_name(checked_name(name)))
     if principal is None:
         raise _unknown("principal", name, [each.name for each in directory.principals.values()])
     return principal

@@ -1,13 +1,18 @@
-"""The principals, spaces, grants and tokens at one moment, and the rules that turn them into rights. It is pure."""
+"""The principals, spaces, grants and tokens, kept in memory, and the pure rules that turn them into rights."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 
-from sidecar.access.actors import OWNER, Kind, Permission, Role
+from sqlalchemy import Connection, insert, select
+
 from sidecar.access.names import composed
-from sidecar.config.access import LocalAgents
-from sidecar.store.state.seat import ALONE, Seat
+from sidecar.api.actors import OWNER, Kind, Permission, Role
+from sidecar.config.settings import LocalAgents
+from sidecar.store.state import tables
+from sidecar.store.state.cached_value import CachedValue
+from sidecar.store.state.database import State
+from sidecar.store.state.member import ALONE, Member, seat_of
 
 Permissions = frozenset[Permission]
 
@@ -101,7 +106,7 @@ class Directory:
     grants: Mapping[tuple[str, str], Permissions] = field(default_factory=dict)
     tokens: Mapping[str, Token] = field(default_factory=dict)
     token_ids_by_digest: Mapping[str, str] = field(default_factory=dict)
-    seat: Seat = ALONE
+    member: Member = ALONE
 
     def principal(self, name: str) -> Principal | None:
         return self.principals.get(name.casefold())
@@ -127,3 +132,31 @@ class Directory:
         if principal.kind is Kind.LOCAL and key in self.spaces and not self.spaces[key].private:
             return _LOCAL_DEFAULTS[local_agents] & CEILINGS[principal.role]
         return frozenset()
+
+
+class Registry(CachedValue[Directory]):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "rights", _read, Directory())
+
+
+def insert_principal(connection: Connection, principal: Principal) -> None:
+    connection.execute(insert(tables.principals), asdict(principal) | {"folded_name": principal.name.casefold()})
+
+
+def _read(connection: Connection) -> Directory:
+    principals = {
+        row.folded_name: Principal(
+            row.name, Role(row.role), Kind(row.kind), row.enabled, row.can_use_code, row.can_use_model, row.created_at
+        )
+        for row in connection.execute(select(tables.principals))
+    }
+    spaces = {row.key: Space(row.key, row.private) for row in connection.execute(select(tables.spaces))}
+    grants = {
+        (row.principal, row.space): frozenset(flag for flag in FLAGS if getattr(row, f"can_{flag}"))
+        for row in connection.execute(select(tables.grants))
+    }
+    token_rows = connection.execute(select(tables.tokens)).all()
+    tokens = {row.id: Token(*(getattr(row, each.name) for each in fields(Token))) for row in token_rows}
+    return Directory(
+        principals, spaces, grants, tokens, {row.digest: row.id for row in token_rows}, seat_of(connection)
+    )

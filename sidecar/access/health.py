@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from sidecar.access.actors import OWNER_ON_DISK
-from sidecar.access.audit import Audit, Event
+from sidecar.api.actors import OWNER_ON_DISK
+from sidecar.audit.write import Audit, Event
 from sidecar.store.state.database import State, StateUnavailable
 
 

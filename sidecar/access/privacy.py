@@ -13,13 +13,12 @@ from typing import Protocol
 
 from sqlalchemy import Connection, insert, select, update
 
-from sidecar.access.actors import OWNER_ON_DISK
-from sidecar.access.audit import Audit, Event
-from sidecar.access.directory import Directory, Space
+from sidecar.access.directory import Directory, Registry, Space
 from sidecar.access.names import folded
-from sidecar.access.registry import Registry
-from sidecar.store.state.access_tables import audit, spaces
+from sidecar.api.actors import OWNER_ON_DISK
+from sidecar.audit.write import Audit, Event
 from sidecar.store.state.database import State
+from sidecar.store.state.tables import audit, spaces
 
 _TICK_SECONDS = 0.001
 
@@ -35,7 +34,7 @@ class Mark:
 Marks = Mapping[str, Mark]
 
 
-class Record(Protocol):
+class PrivacyStore(Protocol):
     def marks(self) -> Marks:
         """The same object for as long as the record has not changed. It costs a `stat` or two, and never raises."""
 
@@ -53,7 +52,7 @@ class Privacy:
         self._one_change = registry.one_change
         self._laid_over: tuple[object, object, Directory] = (None, None, Directory())
         self._reconciled: tuple[object, object] = (None, None)
-        self.record: Record | None = None
+        self.record: PrivacyStore | None = None
 
     def directory(self) -> Directory:
         """The directory, in which a space that another project has just marked is private already."""

@@ -11,9 +11,8 @@ from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 
-from sidecar.access.actors import Kind, Role
-from sidecar.access.directory import Principal
-from sidecar.access.registry import Registry
+from sidecar.access.directory import Principal, Registry
+from sidecar.api.actors import Kind, Role
 from sidecar.files import replace_file
 
 _log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class Restrictions:
         with suppress(OSError, ValueError, TypeError):
             for name, role, kind, *rest in json.loads(file.read_bytes()):
                 self._known[str(name).casefold()] = Principal(name, Role(role), Kind(kind), *rest)
-        registry.listeners.append(self._follow)
+        registry.changed.subscribe(self._follow)
 
     def last_known(self, name: str) -> Principal | None:
         return self._known.get(name.casefold())

@@ -4,17 +4,16 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, insert, select, update
 
-from sidecar.access.actors import Actor, Kind, Permission
 from sidecar.access.administration import principal_in
-from sidecar.access.audit import Audit, Event, moment
 from sidecar.access.directory import SUSPENDED, Directory, Token
 from sidecar.access.names import digest_of, id_in, new_token
-from sidecar.access.service import Access
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Kind, Permission
+from sidecar.audit.write import Audit, Event, moment
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.secrets import refuse_secrets
-from sidecar.store.state.access_tables import tokens
 from sidecar.store.state.database import State
-from sidecar.store.state.oauth_tables import connections
+from sidecar.store.state.tables import connections, tokens
 from sidecar.text import clip, one_line
 
 _LONGEST_LABEL = 200

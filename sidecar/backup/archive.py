@@ -19,8 +19,8 @@ from typing import IO, TypeVar
 
 from pydantic import TypeAdapter
 
-from sidecar.backup import layout
-from sidecar.backup.layout import Contents, Header, Listing
+from sidecar.backup import format
+from sidecar.backup.format import Contents, FolderListing, Header
 from sidecar.client.control import OnProgress
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.text import clip, printable
@@ -29,7 +29,7 @@ _CHUNK_BYTES = 1 << 18
 _LARGEST_DESCRIPTION = 256 << 20
 # Most of the bytes are packs and attachments, which no higher level makes smaller.
 _COMPRESSION = 3
-_PARTS = (layout.STATE, layout.HISTORY, layout.PROSE)
+_PARTS = (format.STATE, format.HISTORY, format.PROSE)
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class BadArchive(InvalidRequest):
         super().__init__(f"{file} is damaged or was altered ({clip(printable(fault), 300)}); use another backup.")
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar = tar
         self._digests: dict[str, str] = {}
@@ -53,8 +53,8 @@ class Writer:
     def describe(self, name: str, value: Header | Contents, when: float) -> None:
         self._add(name, io.BytesIO(json.dumps(asdict(value), indent=1).encode()), 0o600, when)
 
-    def finish(self, listing: Listing, when: float) -> None:
-        self.describe(layout.CONTENTS, Contents(dict(self._digests), listing), when)
+    def finish(self, listing: FolderListing, when: float) -> None:
+        self.describe(format.CONTENTS, Contents(dict(self._digests), listing), when)
 
     def _add(self, name: str, file: io.BufferedIOBase, mode: int, when: float) -> None:
         self._digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
@@ -67,14 +67,14 @@ class Writer:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writer]:
+def writing(path: Path) -> Iterator[ArchiveWriter]:
     """Makes a new file that only its owner can read, which is on the disk when the block ends."""
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         with (
             gzip.GzipFile("", "wb", _COMPRESSION, file) as packed,
             tarfile.open(fileobj=packed, mode="w", format=tarfile.PAX_FORMAT, encoding="utf-8") as tar,
         ):
-            yield Writer(tar)
+            yield ArchiveWriter(tar)
         file.flush()
         os.fsync(file.fileno())
 
@@ -89,8 +89,8 @@ def unpack(file: Path, parts: Path, notes: Path | None, on_progress: OnProgress)
     size = file.stat().st_size if file.exists() else 0
     with _reading(file) as (tar, position):
         header, digest = _header_of(file, tar)
-        digests = {layout.HEADER: digest}
-        while (member := tar.next()) is not None and member.name != layout.CONTENTS:
+        digests = {format.HEADER: digest}
+        while (member := tar.next()) is not None and member.name != format.CONTENTS:
             if member.name in digests:
                 raise BadArchive(file, f"it has {member.name} twice")
             place = _place_of(file, member, parts, notes)
@@ -99,7 +99,7 @@ def unpack(file: Path, parts: Path, notes: Path | None, on_progress: OnProgress)
             raise BadArchive(file, "it is cut short")
         contents = _parse(file, Contents, json.loads(_description(file, tar, member)))
         if tar.next() is not None:
-            raise BadArchive(file, f"it goes on after {layout.CONTENTS}")
+            raise BadArchive(file, f"it goes on after {format.CONTENTS}")
         # gzip compares its own checksum only at the very end.
         while tar.fileobj.read(_CHUNK_BYTES):
             pass
@@ -134,16 +134,16 @@ def _foreign(file: Path) -> InvalidRequest:
 
 def _header_of(file: Path, tar: tarfile.TarFile) -> tuple[Header, str]:
     member = tar.next()
-    if member is None or member.name != layout.HEADER:
+    if member is None or member.name != format.HEADER:
         raise _foreign(file)
     data = _description(file, tar, member)
     fields = json.loads(data)
     number = fields.get("format") if isinstance(fields, dict) else None
     if not isinstance(number, int) or number < 1:
         raise BadArchive(file, "it names no format")
-    if number > layout.FORMAT:
+    if number > format.FORMAT:
         raise InvalidRequest(
-            f"{file} was made by a newer Sidecar (format {number}, and this one knows up to {layout.FORMAT}); "
+            f"{file} was made by a newer Sidecar (format {number}, and this one knows up to {format.FORMAT}); "
             "upgrade Sidecar, then try again."
         )
     header = _parse(file, Header, fields)
@@ -169,8 +169,8 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
 
 
 def _place_of(file: Path, member: tarfile.TarInfo, parts: Path, notes: Path | None) -> Path | None:
-    path = member.name.removeprefix(layout.NOTES)
-    is_note = path != member.name and layout.is_plain_path(path)
+    path = member.name.removeprefix(format.NOTES)
+    is_note = path != member.name and format.is_plain_path(path)
     if member.type != tarfile.REGTYPE or not (is_note or member.name in _PARTS):
         raise BadArchive(file, f"{member.name} has no place in a backup")
     if not is_note:
@@ -208,8 +208,8 @@ def _compare(file: Path, found: dict[str, str], contents: Contents) -> None:
             raise BadArchive(file, f"{name} is not as it was written")
     listing = contents.notes
     paths = {*listing.unchanged, *listing.links, *listing.folders}
-    paths |= {name.removeprefix(layout.NOTES) for name in found if name.startswith(layout.NOTES)}
+    paths |= {name.removeprefix(format.NOTES) for name in found if name.startswith(format.NOTES)}
     for path in sorted(paths):
         folders = (path[:end] for end, letter in enumerate(path) if letter == "/")
-        if not layout.is_plain_path(path) or any(folder in listing.links for folder in folders):
+        if not format.is_plain_path(path) or any(folder in listing.links for folder in folders):
             raise BadArchive(file, f"{path} leads out of the knowledge folder")

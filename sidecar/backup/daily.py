@@ -17,12 +17,13 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from sidecar.access.actors import OWNER_ON_DISK
+from sidecar.api.actors import OWNER_ON_DISK
 from sidecar.backup.archive import read_header
-from sidecar.backup.taking import Backups, Request
+from sidecar.backup.create import BackupRequest, Backups
 from sidecar.client.location import Location
-from sidecar.config.backup import BackupSettings
+from sidecar.config.settings import BackupSettings
 from sidecar.errors import SidecarError
+from sidecar.executors import Executor
 from sidecar.files import replace_file
 
 _log = logging.getLogger(__name__)
@@ -92,14 +93,14 @@ class Daily:
             self._done_for, self._failed = (today, settings), None
 
     async def _back_up(self, folder: Path, today: date, keep: int) -> DailyReport:
-        series = await asyncio.to_thread(_series_of, self._location)
-        folder = await asyncio.to_thread(_made, folder)
-        own = await asyncio.to_thread(_of_series, folder, series)
+        series = await Executor.BACKUP.run(_series_of, self._location)
+        folder = await Executor.BACKUP.run(_made, folder)
+        own = await Executor.BACKUP.run(_of_series, folder, series)
         if done := own.get(today.isoformat()):
             return DailyReport(done, len(own), [])
         name = re.sub(r"[^\w-]+", "-", self._location.main.name, flags=re.ASCII).strip("-")[:40] or "sidecar"
         target = folder / f"{name}-{series}-{today}.tar.gz"
-        summary = await self._backups.take(Request(OWNER_ON_DISK, target, series=series), lambda *_: None)
+        summary = await self._backups.take(BackupRequest(OWNER_ON_DISK, target, series=series), lambda *_: None)
         _log.info("Made the daily backup %s", target)
         problems = [f"Daily backup: {warning}" for warning in summary.warnings[:_MOST_WARNINGS]]
         if summary.audit_fault:
@@ -108,7 +109,7 @@ class Daily:
             return DailyReport(target, len(own) + 1, [*problems, fault])
         # Today's is not among these, so a file dated in the future, by a clock that was wrong, cannot push it out.
         surplus = [own[day] for day in sorted(own, reverse=True)[keep - 1 :]]
-        failures = await asyncio.to_thread(_delete, surplus)
+        failures = await Executor.BACKUP.run(_delete, surplus)
         return DailyReport(target, len(own) + 1 - len(surplus) + len(failures), [*problems, *failures])
 
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sidecar.backup.archive import create_file
-from sidecar.backup.layout import Listing, is_plain_path
-from sidecar.git.note_pack import CommittedFile, files_at
-from sidecar.git.note_repository import NoteRepository
-from sidecar.knowledge.swapping import SCRATCH_NAME
+from sidecar.backup.format import FolderListing, is_plain_path
+from sidecar.git.notes.pack import CommittedFile, files_at
+from sidecar.git.notes.repository import NoteRepository
+from sidecar.notes.storage.atomic_write import SCRATCH_NAME
 from sidecar.text import printable
 
 
-class Survey:
+class NoteFiles:
     """One look at the folder. It follows no link, and says in `warnings` what it had to leave out."""
 
     def __init__(self, folder: Path, committed: Mapping[str, CommittedFile]) -> None:
@@ -29,8 +29,8 @@ class Survey:
         self.warnings: list[str] = []
         self.files = sorted(self._walk()) if folder.exists() else []
 
-    def listing(self) -> Listing:
-        return Listing(self._unchanged, self._links, tuple(sorted(self._folders)), tuple(self.warnings))
+    def listing(self) -> FolderListing:
+        return FolderListing(self._unchanged, self._links, tuple(sorted(self._folders)), tuple(self.warnings))
 
     def copy_if_uncommitted(self, path: str, copy: Path) -> bool:
         """A file that has gone since the look counts as deleted, and one that cannot be read as unchanged."""
@@ -90,7 +90,7 @@ class Survey:
                 self._unchanged[name] = self._folder.stat().st_mtime
 
 
-def lay_out(folder: Path, git_dir: Path, head: str | None, listing: Listing) -> None:
+def lay_out(folder: Path, git_dir: Path, head: str | None, listing: FolderListing) -> None:
     """Completes a folder that has the uncommitted files. Links come last, so that nothing is written through one."""
     committed = files_at(git_dir, head)
     repository = NoteRepository(git_dir)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from sidecar.store.index import Index
+from sidecar.store.brain_index import Index
 
 _ALL_PROSE = """
 SELECT fingerprint, record, group_concat(digest) FROM contents JOIN prose USING (fingerprint) GROUP BY fingerprint

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from sidecar.brains.entry import Entry
-from sidecar.brains.ledger import Brain
-from sidecar.brains.rules import lineage
-from sidecar.brains.sources import Skip
+from sidecar.brains.index.entries import Brain
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.path_rules import lineage
+from sidecar.brains.index.read_source import Skip
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import Forbidden, InvalidRequest, NotFound
 from sidecar.files import as_on_disk

@@ -7,35 +7,35 @@ and a read of a brain has threads that nothing else can use up.
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidecar.brains import lookup
-from sidecar.brains.answers import Found
-from sidecar.brains.archive import Archive
-from sidecar.brains.context import read_context, write_context
-from sidecar.brains.keeper import Keeper
-from sidecar.brains.ledger import Brain
+from sidecar.brains.files.packagers import git_hints, packager_hints
+from sidecar.brains.index.cache import EntryCache
+from sidecar.brains.index.entries import Brain
 from sidecar.brains.lookup import Listing
-from sidecar.brains.packagers import git_hints, packager_hints
-from sidecar.brains.report import BrainsReport, report_on, unused_settings
-from sidecar.brains.scanning import OnProgress, Scan, ScanReport, run_scan
-from sidecar.brains.scheduler import Scheduler
+from sidecar.brains.prose.project_context import read_context, write_context
+from sidecar.brains.prose.reuse import ProseSupplier
+from sidecar.brains.prose.scan import OnProgress, Scan, ScanReport, run_scan
+from sidecar.brains.prose.scheduler import Scheduler
+from sidecar.brains.status import BrainsReport, report_on, unused_settings
+from sidecar.brains.watch.loop import WatchLoop
 from sidecar.brains.worktree import Worktree
-from sidecar.brains.writer import Writer
 from sidecar.client.location import Location, locate
 from sidecar.config.settings import Settings
+from sidecar.context.brain_text import Found
 from sidecar.errors import DaemonUnavailable, InvalidRequest, NotFound, SidecarError
-from sidecar.ollama.model import Model
-from sidecar.store.index import Index
+from sidecar.executors import Executor
+from sidecar.model.service import Model
+from sidecar.signals import Signal
+from sidecar.store.brain_index import Index
 
 # How long a read waits for the first scan before it answers without all importers.
 _FIRST_SCAN_SECONDS = 20
 _READ_THREADS = 4
-
-Listener = Callable[[Path, Collection[str]], None]
 
 
 class Brains:
@@ -45,18 +45,18 @@ class Brains:
         self._location = location
         self._settings = settings
         self._model = model
-        self._archive = Archive(index)
-        self._writer = Writer(model, self._archive, location.main)
+        self._archive = EntryCache(index)
+        self._writer = ProseSupplier(model, self._archive, location.main)
         self._scheduler = Scheduler(model, self._writer)
         self._loop = asyncio.get_running_loop()
-        self._keepers: dict[Path, Keeper] = {}
+        self._keepers: dict[Path, WatchLoop] = {}
         self._starting: set[asyncio.Task[None]] = set()
         self._is_closed = False
         self._opening = asyncio.Lock()
         self._reads = ThreadPoolExecutor(_READ_THREADS, "brains")
         self._may_scan = threading.Event()
         self._may_scan.set()
-        self.listeners: list[Listener] = []
+        self.changed: Signal[Path, Collection[str]] = Signal()
         self.is_set_up = False
 
     @property
@@ -68,17 +68,17 @@ class Brains:
         index = self._archive.index
         try:
             await self.worktree(self._location.worktree)
-            for root in await asyncio.to_thread(index.worktrees):
+            for root in await Executor.BRAINS.run(index.worktrees):
                 try:
                     await self.worktree(Path(root))
                 except SidecarError:
-                    await asyncio.to_thread(index.remove_worktree, root)
+                    await Executor.BRAINS.run(index.remove_worktree, root)
             await self._scheduler.run()
         finally:
             async with self._opening:
                 self._is_closed = True
             for keeper in list(self._keepers.values()):
-                await asyncio.to_thread(keeper.stop)
+                await Executor.BRAINS.run(keeper.stop)
 
     def configure(self, settings: Settings, *, set_up: bool) -> None:
         self._settings = settings
@@ -102,8 +102,8 @@ class Brains:
             if not keeper.worktree.exists():
                 del self._keepers[root]
                 self._scheduler.remove(keeper.worktree)
-                await asyncio.to_thread(keeper.stop)
-                await asyncio.to_thread(self._archive.index.remove_worktree, str(root))
+                await Executor.BRAINS.run(keeper.stop)
+                await Executor.BRAINS.run(self._archive.index.remove_worktree, str(root))
                 self._changed(keeper.worktree, ())
                 # A folder that has become a git repository is served again as one.
                 self.serve_soon(root)
@@ -113,7 +113,7 @@ class Brains:
         worktrees = [keeper.worktree for keeper in self._keepers.values()]
         if all(worktree.scanned.is_set() for worktree in worktrees):
             shown = (entry.prose for worktree in worktrees for entry in worktree.ledger.entries())
-            await asyncio.to_thread(self._archive.prune, {prose.fingerprint for prose in shown if prose})
+            await Executor.BRAINS.run(self._archive.prune, {prose.fingerprint for prose in shown if prose})
 
     def serve_soon(self, root: Path) -> None:
         """Starts on a worktree without waiting. If that fails, its first use says why."""
@@ -167,17 +167,17 @@ class Brains:
 
     async def read_text(self, root: Path, given: str) -> tuple[str, str]:
         """The relative path and the text of a file that a caller may have read on their behalf."""
-        return await asyncio.to_thread(lookup.read_text, await self.worktree(root), given)
+        return await Executor.BRAINS.run(lookup.read_text, await self.worktree(root), given)
 
     async def context(self) -> str:
-        return await asyncio.to_thread(read_context, self._location.main)
+        return await Executor.BRAINS.run(read_context, self._location.main)
 
     async def draft_context(self, root: Path, *, force: bool) -> bool:
         """Writes `.brain/context.md`. False if one exists and was kept."""
         worktree = await self.worktree(root)
         await self.first_scan(worktree.root)
         sources = [entry.path for entry in worktree.ledger.entries()]
-        return await asyncio.to_thread(write_context, self._location.main, sources, force=force)
+        return await Executor.BRAINS.run(write_context, self._location.main, sources, force=force)
 
     async def sources_under(self, root: Path, given: Sequence[str]) -> list[str]:
         """The current source files that `given` names, as files or folders. Named files are there even if skipped."""
@@ -190,7 +190,7 @@ class Brains:
             if worktree.ledger.skip_reason(path):
                 paths[path] = None
                 continue
-            found = await asyncio.to_thread(lookup.look_up, worktree, path)
+            found = await Executor.BRAINS.run(lookup.look_up, worktree, path)
             paths.update(
                 (entry.path, None) for entry in (found.entries if isinstance(found, Listing) else [found.entry])
             )
@@ -212,16 +212,16 @@ class Brains:
         keeper = await self._keeper(root)
         reuses = sum(each.worktree.ledger.reuses for each in self._keepers.values())
         report = report_on(keeper, self._scheduler, self._writer, reuses)
-        others = [self._archive.index.problem, await asyncio.to_thread(unused_settings, root, self._location.main)]
+        others = [self._archive.index.problem, await Executor.BRAINS.run(unused_settings, root, self._location.main)]
         report.problems.extend(filter(None, others))
         return report
 
     async def packager_hints(self, root: Path) -> list[str]:
         worktree = await self.worktree(root)
-        files = await asyncio.to_thread(worktree.ledger.paths)
+        files = await Executor.BRAINS.run(worktree.ledger.paths)
         settings = self._settings.brains.model_copy(update={"placement": worktree.shelf.placement})
-        hints = await asyncio.to_thread(packager_hints, root, files, settings)
-        return await asyncio.to_thread(git_hints, worktree.checkout) + hints
+        hints = await Executor.BRAINS.run(packager_hints, root, files, settings)
+        return await Executor.BRAINS.run(git_hints, worktree.checkout) + hints
 
     def _owner(self, root: Path, real: Path) -> Path:
         """The worktree of this repository that holds `real`: another one, if the path leads into it."""
@@ -233,13 +233,13 @@ class Brains:
                     return folder if locate(folder).state == self._location.state else root
         return root
 
-    async def _keeper(self, root: Path) -> Keeper:
+    async def _keeper(self, root: Path) -> WatchLoop:
         if root not in self._keepers:
             async with self._opening:
                 if self._is_closed:
                     raise DaemonUnavailable("The daemon is stopping; run `sidecar up`.")
                 if root not in self._keepers:
-                    keeper = Keeper(await self._loop.run_in_executor(self._reads, self._open, root))
+                    keeper = WatchLoop(await self._loop.run_in_executor(self._reads, self._open, root))
                     self._keepers[root] = keeper
                     self._scheduler.add(keeper.worktree)
                     keeper.rescan((self._settings, self.is_set_up))
@@ -262,5 +262,4 @@ class Brains:
 
     def _changed(self, worktree: Worktree, paths: Collection[str]) -> None:
         self._scheduler.review(worktree, paths)
-        for listener in self.listeners:
-            listener(worktree.root, paths)
+        self.changed.emit(worktree.root, paths)

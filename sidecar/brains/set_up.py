@@ -8,11 +8,11 @@ from pathlib import Path
 
 import tomli_w
 
-from sidecar.brains.context import CONTEXT_PATH, write_context
-from sidecar.brains.rules import PathRules
-from sidecar.brains.shelf import GitIsWriting, Shelf
-from sidecar.brains.siblings import ExcludeBlock, placement_in
-from sidecar.brains.tree import Survey, Tree
+from sidecar.brains.files.disk import BrainFiles, GitIsWriting
+from sidecar.brains.files.siblings import ExcludeBlock, placement_in
+from sidecar.brains.index.list_files import FileList, FileLister
+from sidecar.brains.index.path_rules import PathRules
+from sidecar.brains.prose.project_context import CONTEXT_PATH, write_context
 from sidecar.client.location import SETTINGS_NAME, Location
 from sidecar.config.settings import BrainSettings, Placement, Settings, all_settings, repository_may_set
 from sidecar.errors import Conflict
@@ -82,8 +82,8 @@ def clean(location: Location) -> int:
     return removed
 
 
-def survey_of(location: Location, settings: BrainSettings) -> Survey:
-    return Tree(location.worktree, checkout_of(location), PathRules(settings)).survey()
+def survey_of(location: Location, settings: BrainSettings) -> FileList:
+    return FileLister(location.worktree, checkout_of(location), PathRules(settings)).survey()
 
 
 def _keep_brains_beside(file: Path) -> None:
@@ -115,7 +115,7 @@ def _says_beside(text: str) -> bool:
 
 
 def _remove_brains(location: Location) -> int:
-    shelf = Shelf(location.worktree, checkout_of(location))
+    shelf = BrainFiles(location.worktree, checkout_of(location))
     # The default rules, so that brains are found under whatever was excluded after they were written.
     survey = survey_of(location, BrainSettings())
     return sum(shelf.remove(place) for place in survey.brains | shelf.mirror.brains())

@@ -16,16 +16,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from sidecar.brains.archive import Archive
-from sidecar.brains.examining import examine
-from sidecar.brains.ledger import Finding, Ledger
-from sidecar.brains.mirror import MIRROR_RULES
-from sidecar.brains.publishing import Publisher
-from sidecar.brains.rules import PathRules
-from sidecar.brains.shelf import Shelf, source_of
-from sidecar.brains.siblings import ExcludeBlock, placement_in
-from sidecar.brains.sources import Skip, Source, TooShort, Unreadable, read_source
-from sidecar.brains.tree import Survey, Tree
+from sidecar.brains.files.disk import BrainFiles, source_of
+from sidecar.brains.files.mirror import MIRROR_RULES
+from sidecar.brains.files.siblings import ExcludeBlock, placement_in
+from sidecar.brains.files.write_queue import WriteQueue
+from sidecar.brains.index.build_entry import examine
+from sidecar.brains.index.cache import EntryCache
+from sidecar.brains.index.entries import Entries, Finding
+from sidecar.brains.index.list_files import FileList, FileLister
+from sidecar.brains.index.path_rules import PathRules
+from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, Unreadable, read_source
 from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
@@ -52,7 +52,7 @@ class Worktree:
         self,
         location: Location,
         settings: Settings,
-        archive: Archive,
+        archive: EntryCache,
         on_change: Callable[["Worktree", Collection[str]], None],
         may_scan: threading.Event,
     ) -> None:
@@ -63,10 +63,10 @@ class Worktree:
         self.stop = threading.Event()
         self.scanned = threading.Event()
         self.progress = (0, 0)
-        self.tree = Tree(self.root, self.checkout, PathRules(settings.brains))
-        self.shelf = Shelf(self.root, self.checkout)
-        self.ledger = Ledger(str(self.root), archive, self._changed)
-        self.publisher = Publisher(self.ledger, self.shelf, self.stop)
+        self.tree = FileLister(self.root, self.checkout, PathRules(settings.brains))
+        self.shelf = BrainFiles(self.root, self.checkout)
+        self.ledger = Entries(str(self.root), archive, self._changed)
+        self.publisher = WriteQueue(self.ledger, self.shelf, self.stop)
         self._excludes = ExcludeBlock(location)
         self._archive = archive
         self._on_change = on_change
@@ -119,7 +119,7 @@ class Worktree:
         del self._unchecked[-_BRAINS_A_TURN:]
         self.refresh([path for path in paths if self.ledger.entry(path) and self.shelf.was_touched(path)])
 
-    def reconcile(self, survey: Survey, known_before: set[str]) -> None:
+    def reconcile(self, survey: FileList, known_before: set[str]) -> None:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
         gone = known_before - survey.files
         self.ledger.record(self._gone(path) for path in gone)
@@ -138,7 +138,7 @@ class Worktree:
         Gives the files that need a look, or None if files or folders came or went unnoticed.
         """
         files, folders = self.ledger.paths(), set(self.tree.last.folders)
-        tree = Tree(self.root, self.checkout, self.tree.rules)
+        tree = FileLister(self.root, self.checkout, self.tree.rules)
         survey = tree.survey()
         is_known = (
             _agrees(survey.files, files, self.ledger.paths())
@@ -169,14 +169,14 @@ class Worktree:
         paths = [self._arrivals.popleft() for _ in range(len(self._arrivals))]
         return list(filter(self.ledger.revision, paths))
 
-    def read(self, path: str) -> Source:
+    def read(self, path: str) -> SourceFile:
         """The bytes of a file that the tree has admitted. Raises `Skip`."""
         stamp = stamp_of(self.root / path)
         if stamp is None:
             raise Skip("gone")
         return read_source(self.root, path, stamp, self.settings.limits.source_bytes)
 
-    def read_for_model(self, path: str) -> Source | None:
+    def read_for_model(self, path: str) -> SourceFile | None:
         """The current bytes of a file that has a brain. Whether git ignores it is asked afresh, as a last check."""
         if self.tree.refusal(path):
             self.ledger.record([self._gone(path)])

@@ -3,74 +3,89 @@
 import io
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
 
 import sidecar
-from sidecar.cli import (
-    access,
-    agents,
-    autostart,
-    backup,
-    code,
-    doctor,
-    editors,
-    knowledge,
-    lifecycle,
-    logs,
-    model,
-    oauth,
-    projects,
-    search,
-    state,
-    status,
-    telegram,
-    ui,
-    work,
-)
+from sidecar.cli.help import CommandList
 from sidecar.cli.output import say
-from sidecar.cli.overview import Overview
 from sidecar.errors import SidecarError
 
-app = typer.Typer(
-    cls=Overview,
-    help="Gives your coding agents current summaries of the code, shared notes, and tasks. Start with `sidecar up`.",
-    epilog="`sidecar COMMAND --help` explains each.",
-    rich_markup_mode=None,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-)
-
-_SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Setting up": (lifecycle.up, editors.connect, editors.disconnect, lifecycle.down, lifecycle.clean),
-    "Watching": (status.status, doctor.doctor, logs.logs),
-    "Code": (code.brain, code.scan),
-    "Running": (lifecycle.init, lifecycle.serve),
+_SUMMARY = "Gives your coding agents current summaries of the code, shared notes, and tasks. Start with `sidecar up`."
+# By section of the help: each command's function, or its group, in `sidecar.cli`. A run imports only its own.
+_COMMANDS = {
+    "Setting up": {
+        "up": "lifecycle.up",
+        "connect": "editors.connect",
+        "disconnect": "editors.disconnect",
+        "down": "lifecycle.down",
+        "clean": "lifecycle.clean",
+    },
+    "Watching": {"status": "status.status", "doctor": "doctor.doctor", "logs": "logs.logs", "ui": "ui.ui"},
+    "Code": {
+        "brain": "code.brain",
+        "scan": "code.scan",
+        "search": "code.search",
+        "map": "code.repo_map",
+        "model": "model.app",
+    },
+    "Knowledge": {"notes": "notes.notes.app", "proposals": "notes.proposals.app"},
+    "Work": {
+        "tasks": "tasks.tasks.app",
+        "claims": "tasks.claims.app",
+        "agent": "tasks.agents.app",
+        "telegram": "telegram.app",
+    },
+    "Running": {
+        "init": "lifecycle.init",
+        "serve": "lifecycle.serve",
+        "backup": "backup.backup",
+        "restore": "backup.restore",
+        "projects": "projects.app",
+        "service": "service.app",
+        "state": "state.app",
+    },
+    "Editors": {"mcp": "editors.run_mcp", "hook": "editors.run_hook"},
+    "Access": {
+        "principal": "access.principals.app",
+        "space": "access.spaces.app",
+        "grant": "access.grants.app",
+        "token": "access.tokens.app",
+        "audit": "access.audit.app",
+        "oauth": "access.oauth.app",
+    },
 }
-for _section, _commands in _SECTIONS.items():
-    for _command in _commands:
-        app.command(rich_help_panel=_section)(_command)
-app.add_typer(model.app, name="model", rich_help_panel="Code")
-for _group in (
-    ui,
-    search,
-    editors,
-    knowledge,
-    work,
-    agents,
-    access,
-    oauth,
-    telegram,
-    backup,
-    projects,
-    autostart,
-    state,
-):
-    _group.add_commands(app)
+# The editors' two commands parse their own arguments, since editors reach them without Typer.
+_UNPARSED: dict[str, Any] = {
+    "add_help_option": False,
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+}
+
+
+def build_app(wanted: str = "") -> typer.Typer:
+    """With every command, unless `wanted` is the name of one."""
+    app = typer.Typer(
+        cls=CommandList,
+        help=_SUMMARY,
+        epilog="`sidecar COMMAND --help` explains each.",
+        rich_markup_mode=None,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    app.callback()(_options)
+    commands = [(section, name, place) for section, names in _COMMANDS.items() for name, place in names.items()]
+    for section, name, place in [each for each in commands if each[1] == wanted] or commands:
+        module, _, attribute = place.rpartition(".")
+        command = getattr(import_module(f"sidecar.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=section)
+        else:
+            app.command(name, rich_help_panel=section, **(_UNPARSED if section == "Editors" else {}))(command)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -79,7 +94,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -93,7 +107,8 @@ def run() -> None:
         # A pipe on Windows, or an ASCII locale, lacks many characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(_with_help_last(_with_root_last(sys.argv[1:])), prog_name="sidecar")
+        arguments = _with_help_last(_with_root_last(sys.argv[1:]))
+        build_app(*arguments[:1])(arguments, prog_name="sidecar")
     except SidecarError as error:
         _fail(str(error))
     except BrokenPipeError:

@@ -14,24 +14,18 @@ import typer
 from sidecar.backup.pieces import Piece
 from sidecar.cli.lifecycle import stop_to_move_notes, stopped
 from sidecar.cli.options import AsJson, Root, link_if_running
-from sidecar.cli.output import print_json, progress, say, warn
-from sidecar.cli.tables import local_time, print_fields
+from sidecar.cli.output import local_time, print_fields, print_json, progress, say, warn
 from sidecar.client.control import OnProgress, run_command
 from sidecar.client.location import Location, locate
 from sidecar.errors import Conflict, NotFound, SidecarError
 from sidecar.text import counted
 
 if TYPE_CHECKING:
-    from sidecar.backup.restoring import Restored
+    from sidecar.backup.restore import Restored
 
 _WAIT_SECONDS = 60
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The archive, such as sidecar.tar.gz.")]
-
-
-def add_commands(app: typer.Typer) -> None:
-    for command in (backup, restore):
-        app.command(rich_help_panel="Running")(command)
 
 
 def backup(
@@ -45,7 +39,7 @@ def backup(
     file = _resolved(file)
     with _working() as on_progress:
         if check:
-            from sidecar.backup import checking
+            from sidecar.backup import verify as checking
 
             summary = asdict(checking.check(file, on_progress))
         else:
@@ -70,10 +64,10 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Check a backup, stop the daemon, and bring back the state, the notes and the prose."""
-    from sidecar.backup.copies import read_copy
-    from sidecar.backup.copy_archive import packed
-    from sidecar.backup.restoring import Restoration
-    from sidecar.config.loading import load_settings
+    from sidecar.backup.restore import Restoration
+    from sidecar.backup.second_copy.folders import read_copy
+    from sidecar.backup.second_copy.recover import packed
+    from sidecar.config.load import load_settings
 
     location, file, pieces = locate(root), _resolved(file), frozenset(only or Piece)
     stop_to_move_notes(location)
@@ -105,7 +99,7 @@ def _working() -> Iterator[OnProgress]:
 
 def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) -> Any:
     """Through the daemon if there is one, and else in its stead."""
-    from sidecar.daemon.lock import LifetimeLock
+    from sidecar.system.daemon_lock import LifetimeLock
 
     if not location.state.is_dir():
         raise NotFound(f"Sidecar has stored nothing for {location.main}; run `sidecar up` there, or pass --root DIR.")
@@ -114,7 +108,7 @@ def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) 
     while (link := link_if_running(location)) is None:
         if lock.acquire(timeout=0.1):
             try:
-                from sidecar.daemon.backup_offline import back_up_alone
+                from sidecar.backup.offline import back_up_alone
 
                 return asdict(back_up_alone(location, file, on_progress, force=force))
             finally:

@@ -1,16 +1,18 @@
-"""`sidecar brain` and `sidecar scan`: the code tools, for people."""
+"""`sidecar brain`, `scan`, `search` and `map`: the code tools, for people."""
 
 import sys
 from typing import Annotated
 
 import typer
+from rich.text import Text
 
+from sidecar.api.search import Hit, MapRepository, SearchCode
 from sidecar.cli.lifecycle import start_set_up
-from sidecar.cli.options import AsJson, Root, as_typed, ask_daemon
+from sidecar.cli.options import AsJson, Root, as_typed, ask, ask_daemon
 from sidecar.cli.output import console, print_json, progress, say, warn
 from sidecar.client.location import locate
 from sidecar.errors import SidecarError
-from sidecar.text import counted
+from sidecar.text import counted, printable
 
 
 def brain(
@@ -60,3 +62,53 @@ def scan(
         raise SidecarError(f"The facts are current, but the prose of {waiting} must wait. {report['problem']}")
     if report["failed"]:
         raise typer.Exit(1)
+
+
+def search(
+    query: Annotated[
+        list[str], typer.Argument(metavar="QUERY", help="A question, a symbol's name or an error message.")
+    ],
+    path: Annotated[str, typer.Option(metavar="PREFIX", help="Only files whose paths start with this.")] = "",
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many files to show, at most 50.")
+    ] = 10,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the code for a question, a symbol or an error message."""
+    location = locate(root)
+    results = ask(location, SearchCode(query=" ".join(query), path=path and as_typed(location, path), limit=limit))
+    if as_json:
+        print_json(results)
+        return
+    for hit in results.hits:
+        console().print(_shown(hit), soft_wrap=True)
+    if not results.hits:
+        say(f"No source file matches in {location.worktree}; try other words, or fewer.", stderr=True)
+    if results.incomplete:
+        say(results.incomplete, "yellow", stderr=True)
+
+
+def _shown(hit: Hit) -> Text:
+    place = f"{printable(hit.path)}:{hit.line}"
+    symbol = f"  {printable(hit.symbol)}" if hit.symbol else ""
+    return Text.assemble((place, "bold"), (symbol, "cyan"), f"\n    {printable(hit.snippet)}")
+
+
+def repo_map(
+    focus: Annotated[
+        list[str] | None, typer.Argument(help="A file, folder, symbol or topic to centre the map on.")
+    ] = None,
+    max_tokens: Annotated[int, typer.Option(min=50, metavar="N", help="The size of the map, at most 6,000.")] = 1500,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the most central files, with their main symbols."""
+    location = locate(root)
+    centre = as_typed(location, " ".join(focus)) if focus else ""
+    drawn = ask(location, MapRepository(focus=centre, max_tokens=max_tokens))
+    if as_json:
+        print_json(drawn)
+        return
+    for line in drawn.text.splitlines():
+        say(line, "bold" if line.startswith("#") else "cyan" if line.startswith(" ") else "")

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import typer
 from rich.text import Text
 
-from sidecar.cli.extras import Report, extras_in, is_in_trouble
 from sidecar.cli.options import AsJson, Root, ask_if_running
 from sidecar.cli.output import console, print_json, say
-from sidecar.cli.status import NOT_SET_UP
+from sidecar.cli.status import NOT_SET_UP, Report, extras_in, is_in_trouble
 from sidecar.client.location import Location, locate, pause_marker
 from sidecar.errors import BadSetting, DaemonUnavailable
 from sidecar.text import counted, printable
 
 if TYPE_CHECKING:
-    from sidecar.config.loading import Loaded
+    from sidecar.config.load import Loaded
     from sidecar.config.settings import Settings
 
 _STYLES = {"ok": "green", "warning": "bold yellow", "problem": "bold red"}
@@ -61,8 +60,8 @@ def _say_settings(settings: Mapping[str, Any]) -> None:
 
 
 def _examine(location: Location) -> tuple[list[Check], Mapping[str, Any]]:
-    from sidecar.config.loading import load_settings
-    from sidecar.daemon.model_access import with_model
+    from sidecar.config.load import load_settings
+    from sidecar.model.from_settings import with_model
 
     checks = list(_repository(location))
     report = None
@@ -91,7 +90,7 @@ def _examine(location: Location) -> tuple[list[Check], Mapping[str, Any]]:
 
 
 def _notes(location: Location, loaded: "Loaded") -> Iterator[Check]:
-    from sidecar.knowledge.exposure import placement
+    from sidecar.notes.storage.packagers import placement
 
     notes = placement(location, loaded)
     if notes.folder is not None and not notes.leaks:
@@ -157,7 +156,7 @@ def _differences(here: Mapping[str, Any], in_daemon: Mapping[str, Any]) -> Itera
 
 
 def _packagers(location: Location, settings: "Settings") -> list[Check]:
-    from sidecar.brains.packagers import git_hints, packager_hints
+    from sidecar.brains.files.packagers import git_hints, packager_hints
     from sidecar.brains.set_up import survey_of
     from sidecar.git.checkout import checkout_of
 

@@ -1,21 +1,20 @@
 """`connect`, `disconnect`, and the entries of `mcp` and `hook`. The editors load only when a command needs them."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sidecar.cli.options import AsJson, Root, ask_if_running
 from sidecar.cli.output import print_json, say, warn
-from sidecar.client import command, hook
+from sidecar.client import hook, mcp_command
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.text import counted
 
 if TYPE_CHECKING:
-    from sidecar.editors.change import Change
+    from sidecar.editors.change import FileChange
     from sidecar.editors.editor import Editor
-    from sidecar.editors.planning import Plan, Planner
+    from sidecar.editors.plan import Plan, Planner
     from sidecar.editors.registry import ByHand
 
 _NAMES = "claude-code, codex, gemini, opencode, cursor, vscode, zed, git, claude-desktop or windsurf."
@@ -24,20 +23,15 @@ _INTENTIONS = {"created": "Would create", "changed": "Would change", "removed": 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes without making them.")]
 
 
-def add_commands(app: typer.Typer) -> None:
-    """These two parse their own arguments, since editors reach them without Typer."""
-    as_given = {"allow_extra_args": True, "ignore_unknown_options": True}
-    add = partial(app.command, rich_help_panel="Editors", add_help_option=False, context_settings=as_given)
-    add("mcp", help=command.SUMMARY)(_mcp)
-    add("hook", help=hook.SUMMARY)(_hook)
+def run_mcp(context: typer.Context) -> None:
+    raise typer.Exit(mcp_command.run_proxy(context.args))
 
 
-def _mcp(context: typer.Context) -> None:
-    raise typer.Exit(command.run_proxy(context.args))
-
-
-def _hook(context: typer.Context) -> None:
+def run_hook(context: typer.Context) -> None:
     raise typer.Exit(hook.run_hook(context.args))
+
+
+run_mcp.__doc__, run_hook.__doc__ = mcp_command.SUMMARY, hook.SUMMARY
 
 
 def connect(
@@ -104,14 +98,14 @@ def _editor(name: str) -> "Editor | ByHand":
 
 
 def _planner(location: Location) -> "Planner":
-    from sidecar.editors.planning import Planner
+    from sidecar.editors.plan import Planner
     from sidecar.editors.receipts import Receipts
 
     return Planner(location, Receipts(location))
 
 
 def _set_up(location: Location) -> tuple[str, ...]:
-    from sidecar.daemon.preparing import prepare
+    from sidecar.daemon.set_up import prepare
 
     made = prepare(location)
     ask_if_running(location, "reload")
@@ -152,7 +146,7 @@ def _carry_out(
         raise SidecarError(f"{counted(len(plan.refusals), 'file')} had to be left alone. {plan.refusals[0]}")
 
 
-def _show_change(name: str, change: "Change", dry_run: bool) -> None:
+def _show_change(name: str, change: "FileChange", dry_run: bool) -> None:
     verb = _INTENTIONS[change.action] if dry_run else change.action.capitalize()
     if change.aside is None:
         say(f"{verb} {name}", "bold")

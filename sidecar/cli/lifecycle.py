@@ -16,8 +16,8 @@ from sidecar.cli.options import AsJson, Root, ask_daemon, ask_if_running
 from sidecar.cli.output import print_json, progress, say, warn
 from sidecar.cli.status import NOT_SET_UP, prose_summary, warnings_in
 from sidecar.client.control import OnProgress
-from sidecar.client.link import read_endpoint
 from sidecar.client.location import BRAIN_FOLDER, Location, locate
+from sidecar.client.socket import read_endpoint
 from sidecar.errors import Conflict, DaemonUnavailable, SidecarError
 from sidecar.text import counted
 
@@ -33,7 +33,7 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Set the repository up, start the daemon, and update every brain."""
-    from sidecar.backup.copies import take_notice
+    from sidecar.backup.second_copy.folders import take_notice
     from sidecar.store.state.header import looks_damaged
 
     started = time.monotonic()
@@ -84,8 +84,8 @@ def start_set_up(location: Location) -> "SetUp":
         # The daemon loads on another core meanwhile. It writes nothing until it is told of the set-up.
         starting = pool.submit(ask_daemon, location, "reload")
 
-        from sidecar.config.layers import setting_variables
-        from sidecar.daemon.preparing import prepare
+        from sidecar.config.sources import setting_variables
+        from sidecar.daemon.set_up import prepare
 
         made = prepare(location)
         starting.result()
@@ -98,9 +98,9 @@ def stop_to_move_notes(location: Location) -> None:
     former = location.main / BRAIN_FOLDER
     if not (location.state.is_dir() and (any(former.glob("knowledge*")) or read_endpoint(location))):
         return
-    from sidecar.config.loading import load_settings
-    from sidecar.daemon.preparing import put_notes_in_place
-    from sidecar.knowledge.relocation import is_move_due
+    from sidecar.config.load import load_settings
+    from sidecar.daemon.set_up import put_notes_in_place
+    from sidecar.notes.storage.move_folder import is_move_due
 
     loaded = load_settings(location, os.environ)
     if not is_move_due(location, loaded):
@@ -116,7 +116,7 @@ def stop_to_move_notes(location: Location) -> None:
 
 def init(root: Root = None, as_json: AsJson = False) -> None:
     """Set the repository up without starting the daemon."""
-    from sidecar.daemon.preparing import prepare
+    from sidecar.daemon.set_up import prepare
 
     location = locate(root)
     made = prepare(location, again=True)
@@ -163,7 +163,7 @@ def clean(root: Root = None, as_json: AsJson = False) -> None:
 @contextmanager
 def stopped(location: Location) -> Iterator[int | None]:
     """Stops the daemon, and keeps any other from starting within the block. Gives the pid that it had."""
-    from sidecar.daemon.lock import LifetimeLock
+    from sidecar.system.daemon_lock import LifetimeLock
 
     if not location.state.is_dir():
         yield None
@@ -207,9 +207,9 @@ def serve(
     root: Root = None,
 ) -> None:
     """Run the daemon in the foreground, with its log on the terminal."""
-    from sidecar.config.layers import Given
-    from sidecar.daemon.lock import LifetimeLock
+    from sidecar.config.sources import Given
     from sidecar.daemon.process import run_daemon
+    from sidecar.system.daemon_lock import LifetimeLock
 
     location = locate(root)
     location.make_state_folder()
@@ -231,8 +231,8 @@ def _check_address(location: Location, listen: str) -> None:
     """A running daemon only reports an address that it cannot have, but whoever asked for one must hear at once."""
     import asyncio
 
-    from sidecar.config.http import address_to_bind
-    from sidecar.config.loading import load_settings
+    from sidecar.config.load import load_settings
+    from sidecar.config.settings import address_to_bind
     from sidecar.web.port import Port
 
     async def try_it() -> None:

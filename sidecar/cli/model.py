@@ -21,8 +21,8 @@ def pull(
     as_json: AsJson = False,
 ) -> None:
     """Download a model into Ollama."""
-    from sidecar.config.loading import load_settings
-    from sidecar.daemon.model_access import with_model
+    from sidecar.config.load import load_settings
+    from sidecar.model.from_settings import with_model
 
     loaded = load_settings(locate(root), os.environ)
     with progress(in_bytes=True) as on_progress:

@@ -1,22 +1,28 @@
-"""The options that every command shares, and the way from them to the daemon."""
+"""The options that commands share, and the way from them to the daemon."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from sidecar.api.codec import from_json, to_json
+from sidecar.api.operation import Operation, R
+from sidecar.cli.output import print_json
 from sidecar.client.control import CONTROL_GREETING, OnProgress, run_command
 from sidecar.client.launch import connect_or_start
-from sidecar.client.link import Link, connect
-from sidecar.client.location import Location
+from sidecar.client.location import Location, locate
+from sidecar.client.socket import DaemonSocket, connect
 
 Root = Annotated[
     Path | None,
     typer.Option("--root", metavar="DIR", help="The repository. Default: the one around the working folder."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Row = Mapping[str, Any]
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The principal.")]
+SpaceKey = Annotated[str, typer.Argument(metavar="SPACE", help="The space: a top folder of the notes.")]
 
 
 def ask_daemon(
@@ -35,7 +41,7 @@ def ask_if_running(location: Location, command: str) -> Any:
     return None if link is None else run_command(link, command)
 
 
-def link_if_running(location: Location) -> Link | None:
+def link_if_running(location: Location) -> DaemonSocket | None:
     """An older daemon leaves when it hears of this release, so it is found with the lowest, and then replaced."""
     found = connect(location, {**CONTROL_GREETING, "release": [0]})
     if found is None:
@@ -50,3 +56,32 @@ def as_typed(location: Location, path: str) -> str:
     if here.is_relative_to(location.worktree) and os.path.lexists(here / path):
         return os.path.relpath(here / path, location.worktree)
     return path
+
+
+def answer(root: Path | None, as_json: bool, show: Callable[[Any], None], command: str, **arguments: object) -> Any:
+    result = ask_daemon(locate(root), command, arguments)
+    if as_json:
+        print_json(result)
+    else:
+        show(result)
+    return result
+
+
+def ask(location: Location, asked: Operation[R], on_progress: OnProgress | None = None) -> R:
+    """Runs an operation in the daemon, which is started if need be."""
+    return ask_on(connect_or_start(location, CONTROL_GREETING, deliberate=True), asked, on_progress)
+
+
+def ask_on(link: DaemonSocket, asked: Operation[R], on_progress: OnProgress | None = None) -> R:
+    result: R = from_json(asked.spec.result, run_command(link, asked.spec.name, to_json(asked), on_progress))
+    return result
+
+
+def report(root: Path | None, as_json: bool, asked: Operation[R], show: Callable[[R], None]) -> R:
+    """Runs an operation, and prints its result as JSON or through `show`."""
+    result = ask(locate(root), asked)
+    if as_json:
+        print_json(result)
+    else:
+        show(result)
+    return result

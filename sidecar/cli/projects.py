@@ -9,19 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sidecar.cli.options import AsJson
-from sidecar.cli.output import print_json, say
-from sidecar.cli.tables import local_time, print_table
+from sidecar.cli.output import local_time, print_json, print_table, say
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.text import printable
 
 if TYPE_CHECKING:
-    from sidecar.backup.copies import Copy
+    from sidecar.backup.second_copy.folders import Copy
 
 app = typer.Typer(help="The second copy of each project's notes and tasks.", no_args_is_help=True)
-
-
-def add_commands(parent: typer.Typer) -> None:
-    parent.add_typer(app, name="projects", rich_help_panel="Running")
 
 
 @app.command("list")
@@ -29,7 +24,7 @@ def list_projects(as_json: AsJson = False) -> None:
     """List every project that has a copy, with its size and whether its daemon runs."""
     from rich.filesize import decimal
 
-    from sidecar.backup.copies import all_copies, copies_folder
+    from sidecar.backup.second_copy.folders import all_copies, copies_folder
 
     rows = list(map(_described, all_copies()))
     if as_json:
@@ -51,7 +46,7 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Delete a project's copy. A checkout that is still there keeps its own notes and tasks."""
-    from sidecar.backup.copies import assigning, read_copy
+    from sidecar.backup.second_copy.folders import assigning, read_copy
 
     copy = _named(project)
     row = _described(copy)
@@ -70,7 +65,7 @@ def forget(
 
 
 def _named(given: str) -> "Copy":
-    from sidecar.backup.copies import all_copies
+    from sidecar.backup.second_copy.folders import all_copies
 
     path, known = os.path.realpath(os.path.expanduser(given)), all_copies()
     found = [copy for copy in known if given == copy.folder.name or path == os.path.realpath(copy.folder)]

@@ -11,11 +11,11 @@ def save_settings(path: Path, section: str, values: Mapping[str, object]) -> Non
     """A value of None removes its key."""
     import tomlkit
 
-    from sidecar.editors.saved import Saved
+    from sidecar.editors.user_file import UserFile
 
     path = path.resolve()
     try:
-        saved = Saved.of(path.read_bytes() if path.exists() else None)
+        saved = UserFile.of(path.read_bytes() if path.exists() else None)
         document = tomlkit.parse(saved.text)
         for key, value in values.items():
             if value is None:

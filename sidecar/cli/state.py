@@ -10,24 +10,19 @@ import typer
 
 from sidecar.cli.lifecycle import stopped
 from sidecar.cli.options import AsJson, Root, ask_daemon
-from sidecar.cli.output import print_json, say, warn
+from sidecar.cli.output import print_fields, print_json, say, warn
 from sidecar.cli.settings_file import save_settings
-from sidecar.cli.tables import print_fields
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.text import counted
 
 if TYPE_CHECKING:
-    from sidecar.access.moving import Moved
-    from sidecar.config.state import StateSettings
+    from sidecar.config.settings import StateSettings
+    from sidecar.team.move_state import Moved
 
 app = typer.Typer(help="Where tasks, claims, rights and the audit log are kept.", no_args_is_help=True)
 
 _NOUNS = {"tasks": "task", "claims": "claim", "proposals": "proposal", "principals": "principal"}
-
-
-def add_commands(parent: typer.Typer) -> None:
-    parent.add_typer(app, name="state", rich_help_panel="Running")
 
 
 @app.command()
@@ -55,7 +50,7 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """Move this checkout's state into PostgreSQL, for a team to share. state.db is kept."""
-    from sidecar.access.moving import move_to_the_team, try_the_server
+    from sidecar.team.move_state import move_to_the_team, try_the_server
 
     location = locate(root)
     settings = _settings(location, url)
@@ -75,17 +70,17 @@ def move(
 
 
 def _move_back(location: Location, settings: "StateSettings") -> "Moved":
-    from sidecar.access.moving import move_back
-    from sidecar.backup.carrying import carry_into_team_copy
-    from sidecar.config.loading import load_settings
+    from sidecar.backup.restrictions.apply import carry_into_team_copy
+    from sidecar.config.load import load_settings
+    from sidecar.team.move_state import move_back
 
     default = load_settings(location, os.environ).settings.access.local_agents
     return move_back(location, settings, lambda copy, replaced: carry_into_team_copy(copy, replaced, default))
 
 
 def _settings(location: Location, url: str | None) -> "StateSettings":
-    from sidecar.config.loading import load_settings
-    from sidecar.config.state import checked_url
+    from sidecar.config.load import load_settings
+    from sidecar.config.settings import checked_url
 
     settings = load_settings(location, os.environ, remember=location.state.is_dir()).settings.state
     try:
@@ -95,7 +90,7 @@ def _settings(location: Location, url: str | None) -> "StateSettings":
 
 
 def _origin_of_url(location: Location) -> str | None:
-    from sidecar.config.loading import load_settings
+    from sidecar.config.load import load_settings
 
     loaded = load_settings(location, os.environ, remember=True)
     return loaded.origins["state.url"] if loaded.settings.state.url else None

@@ -3,22 +3,21 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sidecar.cli.extras import Report, extras_in
+from sidecar.api.task_values import Status
 from sidecar.cli.options import AsJson, Root, ask_if_running
-from sidecar.cli.output import console, duration, print_json
+from sidecar.cli.output import console, duration, local_time, print_json
 from sidecar.client.location import Location, locate
 from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.text import counted, printable
-from sidecar.work.values import Status
 
 NOT_SET_UP = "This repository is not set up, so no brain is written; run `sidecar up`."
 
@@ -31,6 +30,7 @@ _TASK_STATES = {
     Status.CLAIMED: "in hand",
     Status.READY: "ready",
 }
+Report = Mapping[str, Any]
 
 
 def status(
@@ -52,8 +52,8 @@ def status(
 
 
 def _stopped_report(location: Location) -> Report:
-    from sidecar.config.loading import load_settings
-    from sidecar.knowledge.folder import folder_of
+    from sidecar.config.load import load_settings
+    from sidecar.notes.storage.folder import folder_of
 
     folder = None
     with suppress(SidecarError, OSError):
@@ -232,3 +232,59 @@ def _paths(items: list[Report]) -> Text:
     if len(items) > _MOST_PATHS:
         lines.append(f"and {len(items) - _MOST_PATHS:,} more; --json lists them all")
     return Text("\n".join(map(printable, lines)))
+
+
+def extras_in(report: Report) -> dict[str, str]:
+    """Those that are on, by their heading."""
+    lines = {heading: describe(report[key]) for heading, (key, describe) in _EXTRAS.items() if report.get(key)}
+    return {heading: " · ".join(str(part) for part in parts if part) for heading, parts in lines.items() if parts}
+
+
+def is_in_trouble(report: Report, heading: str) -> bool:
+    """The cause is among the report's `problems`."""
+    part = report[_EXTRAS[heading][0]]
+    return bool(part.get("fault") or part.get("unsent") or not part.get("usable", True))
+
+
+def _team(state: Report) -> Sequence[object]:
+    if "server" not in state:
+        return ()
+    return (
+        f"project {state['project']}",
+        f"as {state['member']}",
+        state["server"],
+        not state["usable"] and "unreachable",
+    )
+
+
+def _sync(sync: Report) -> Sequence[object]:
+    return (
+        sync["remote"] + (f" ({sync['branch']})" if sync["branch"] else ""),
+        sync["ahead"] and f"{sync['ahead']:,} to push",
+        sync["behind"] and f"{sync['behind']:,} to merge",
+        f"synced {local_time(sync['last_success'])}" if sync["last_success"] else "not synced yet",
+    )
+
+
+def _http(http: Report) -> Sequence[object]:
+    behind = http["local_url"] != http["url"] and f"served from {http['local_url']}"
+    return http["url"], behind, counted(http["sessions"], "MCP session")
+
+
+def _telegram(bot: Report) -> Sequence[object]:
+    return f"bot {bot['bot']}", f"{bot['waiting']:,} to decide", bot["unsent"] and f"{bot['unsent']:,} not sent yet"
+
+
+def _backup(backup: Report) -> Sequence[object]:
+    if not backup["folder"]:
+        return ()
+    return f"{backup['kept']:,} kept", f"the newest is {backup['latest']}" if backup["latest"] else backup["folder"]
+
+
+_EXTRAS: Mapping[str, tuple[str, Callable[[Report], Sequence[object]]]] = {
+    "Team": ("state", _team),
+    "Sync": ("sync", _sync),
+    "HTTP": ("http", _http),
+    "Telegram": ("telegram", _telegram),
+    "Backups": ("backup", _backup),
+}

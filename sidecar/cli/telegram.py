@@ -14,20 +14,16 @@ from sidecar.client.location import locate
 from sidecar.errors import BadSetting, InvalidRequest
 
 if TYPE_CHECKING:
-    from sidecar.config.loading import Loaded
+    from sidecar.config.load import Loaded
     from sidecar.telegram.api import BotApi
-    from sidecar.telegram.pairing import Person
+    from sidecar.telegram.set_up import Person
 
 T = TypeVar("T")
 
-group = typer.Typer(help="Decide on proposals, reviews and approvals from Telegram.", no_args_is_help=True)
+app = typer.Typer(help="Decide on proposals, reviews and approvals from Telegram.", no_args_is_help=True)
 
 
-def add_commands(app: typer.Typer) -> None:
-    app.add_typer(group, name="telegram", rich_help_panel="Work")
-
-
-@group.command()
+@app.command()
 def setup(
     here: Annotated[bool, typer.Option("--here", help="For this repository only, not for all of yours.")] = False,
     new_token: Annotated[bool, typer.Option("--new-token", help="Ask for a token even if one is set.")] = False,
@@ -35,8 +31,8 @@ def setup(
     root: Root = None,
 ) -> None:
     """Connect a bot: it asks for the token, finds your user id through a link, and saves both."""
-    from sidecar.config.loading import load_settings, settings_files
-    from sidecar.telegram.pairing import find_person, send_trial, username_of
+    from sidecar.config.load import load_settings, settings_files
+    from sidecar.telegram.set_up import find_person, send_trial, username_of
 
     location = locate(root)
     settings = load_settings(location, os.environ).settings.telegram
@@ -62,11 +58,11 @@ def setup(
     say(f"{person.name} (user {person.user_id}) now decides as `{settings.principal}`. Saved in {path}.")
 
 
-@group.command()
+@app.command()
 def test(root: Root = None, as_json: AsJson = False) -> None:
     """Check the settings, and send a test message."""
-    from sidecar.config.loading import load_settings
-    from sidecar.telegram.pairing import send_trial, username_of
+    from sidecar.config.load import load_settings
+    from sidecar.telegram.set_up import send_trial, username_of
 
     location = locate(root)
     settings = load_settings(location, os.environ).settings.telegram
@@ -88,7 +84,7 @@ def test(root: Root = None, as_json: AsJson = False) -> None:
 
 def _ask_for_token() -> str:
     """Never an option, which the shell's history and the process list would keep."""
-    from sidecar.config.telegram import checked_token
+    from sidecar.config.settings import checked_token
 
     if sys.stdin.isatty():
         say("In Telegram, send /newbot to @BotFather, and copy the token that it gives.")

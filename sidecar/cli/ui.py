@@ -7,18 +7,13 @@ from typing import Annotated
 
 import typer
 
-from sidecar.cli.access_asking import answer
-from sidecar.cli.options import AsJson, Root, ask_daemon
+from sidecar.cli.options import AsJson, Root, answer, ask_daemon
 from sidecar.cli.output import duration, print_json, say
 from sidecar.client.location import locate
 from sidecar.text import counted
 
 _OPENER = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.stdin.read()))"
 _SECONDS_TO_FAIL = 3
-
-
-def add_commands(app: typer.Typer) -> None:
-    app.command(rich_help_panel="Watching")(ui)
 
 
 def ui(

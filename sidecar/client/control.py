@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
-from sidecar.client.link import Link, encode
+from sidecar.client.socket import DaemonSocket, encode
 from sidecar.errors import DaemonUnavailable, error_from
 
 CONTROL_GREETING = {"mode": "control"}
@@ -14,7 +14,10 @@ OnProgress = Callable[[str, int, int], None]
 
 
 def run_command(
-    link: Link, command: str, arguments: Mapping[str, object] | None = None, on_progress: OnProgress | None = None
+    link: DaemonSocket,
+    command: str,
+    arguments: Mapping[str, object] | None = None,
+    on_progress: OnProgress | None = None,
 ) -> Any:
     """The command's result. The link is closed afterwards; closing it early cancels the command."""
     with closing(link):

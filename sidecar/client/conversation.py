@@ -7,7 +7,7 @@ import threading
 from collections.abc import Collection
 from typing import Any
 
-from sidecar.client.link import encode
+from sidecar.client.socket import encode
 
 Message = dict[str, Any]
 

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from sidecar.client.link import Link, connect
 from sidecar.client.location import Location, locate
+from sidecar.client.socket import DaemonSocket, connect
 from sidecar.errors import DaemonUnavailable
 
 
@@ -34,7 +34,7 @@ def demo_repository() -> Iterator[Location]:
         keeper.communicate()
 
 
-def demo_link(location: Location, greeting: Mapping[str, object]) -> Link:
+def demo_link(location: Location, greeting: Mapping[str, object]) -> DaemonSocket:
     """It never starts a daemon, since an ordinary one would use the user's settings and outlive the demo."""
     link = connect(location, greeting)
     if link is None:

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sidecar.client.control import run_command
+from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environment
 from sidecar.client.hook_input import HookInput, read_input
-from sidecar.client.link import connect, read_endpoint
 from sidecar.client.location import Location, locate
-from sidecar.client.sessions import PASSIVE_GREETING, session_in_environment
+from sidecar.client.socket import connect, read_endpoint
 from sidecar.errors import InvalidRequest, SidecarError
 
 SUMMARY = "Answer an editor's or git's hook. `sidecar connect` sets that up."

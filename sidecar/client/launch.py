@@ -9,8 +9,8 @@ import sys
 import time
 from collections.abc import Mapping
 
-from sidecar.client.link import Link, connect, read_endpoint
 from sidecar.client.location import Location
+from sidecar.client.socket import DaemonSocket, connect, read_endpoint
 from sidecar.errors import DaemonUnavailable
 
 LISTENING = "listening"
@@ -20,7 +20,7 @@ _STARTS_UNTIL_SURE = 3
 _SECONDS_BETWEEN_STARTS = 1.5
 
 
-def connect_or_start(location: Location, greeting: Mapping[str, object], *, deliberate: bool) -> Link:
+def connect_or_start(location: Location, greeting: Mapping[str, object], *, deliberate: bool) -> DaemonSocket:
     """A link to the daemon, started if need be. Only a `deliberate` start undoes `sidecar down`."""
     deadline = time.monotonic() + _START_SECONDS
     next_start = 0.0

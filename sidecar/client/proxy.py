@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from sidecar.client.conversation import Conversation, Message, answers_replay, is_request, refusal
-from sidecar.client.link import Link, encode
 from sidecar.client.sizes import check_message_size
+from sidecar.client.socket import DaemonSocket, encode
 from sidecar.errors import SidecarError
 
 _LAST_ANSWERS_SECONDS = 10
@@ -20,14 +20,14 @@ _INTERRUPTED = "The daemon restarted during this call, which may or may not have
 
 
 class Proxy:
-    def __init__(self, link: Link, reconnect: Callable[[], Link], output: BinaryIO) -> None:
+    def __init__(self, link: DaemonSocket, reconnect: Callable[[], DaemonSocket], output: BinaryIO) -> None:
         self._reconnect = reconnect
         self._output = output
         self._conversation = Conversation()
         self._output_lock = threading.Lock()
         self._link_lock = threading.Lock()
         self._closed = threading.Event()
-        self._link: Link | None = None
+        self._link: DaemonSocket | None = None
         self._adopt(link)
 
     def run(self, lines: Iterable[bytes]) -> None:
@@ -53,7 +53,7 @@ class Proxy:
             except OSError:
                 self._conversation.undelivered(message)
 
-    def _connected(self) -> Link:
+    def _connected(self) -> DaemonSocket:
         if self._link is not None:
             return self._link
         link = self._reconnect()
@@ -63,11 +63,11 @@ class Proxy:
                 link.send(line)
         return link
 
-    def _adopt(self, link: Link) -> None:
+    def _adopt(self, link: DaemonSocket) -> None:
         self._link = link
         threading.Thread(target=self._pump, args=(link,), daemon=True).start()
 
-    def _pump(self, link: Link) -> None:
+    def _pump(self, link: DaemonSocket) -> None:
         while line := link.receive():
             message = _parse(line)
             if not answers_replay(message):

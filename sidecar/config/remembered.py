@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sidecar.config.layers import Given, variables_for
+from sidecar.config.sources import Given, variables_for
 from sidecar.files import replace_file
 
 _KEYS = (

@@ -23,7 +23,7 @@ def main() -> int:
     if hasattr(os, "fork") and os.fork():
         return 0
 
-    from sidecar.daemon.lock import LifetimeLock
+    from sidecar.system.daemon_lock import LifetimeLock
 
     try:
         location = locate(sys.argv[1])

@@ -3,19 +3,25 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sidecar.client.link import encode, release
 from sidecar.client.sizes import MOST_GROWTH
-from sidecar.daemon.control import Command, serve_command
-from sidecar.daemon.greeting import Greeting
+from sidecar.client.socket import encode, release
+from sidecar.daemon.control import serve_command
+from sidecar.daemon.core import Core
+from sidecar.daemon.late_loading import LateLoader
 from sidecar.daemon.listener import Listener
-from sidecar.daemon.part import Core, Part
-from sidecar.daemon.parts import Parts
 from sidecar.errors import SidecarError
-from sidecar.tools.tool import Caller
+from sidecar.greeting import Greeting
+from sidecar.mcp.tool import Caller
+from sidecar.router import Router
+
+if TYPE_CHECKING:
+    from sidecar.daemon.wiring import Features
 
 _log = logging.getLogger(__name__)
 
@@ -24,11 +30,11 @@ _GREETING_SECONDS = 10
 
 
 class Connections:
-    def __init__(self, core: Core, parts: Parts, commands: dict[str, Command], stop: Callable[[str], None]) -> None:
+    def __init__(self, core: Core, late: LateLoader, early: Router, stop: Callable[[str], None]) -> None:
         settings = core.settings.current
         self._brains = core.brains
-        self._parts = parts
-        self._commands = commands
+        self._late = late
+        self._early = early
         self._stop = stop
         self._release = release()
         self._message_bytes = settings.limits.message_bytes
@@ -45,8 +51,13 @@ class Connections:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _command(self, name: str) -> Command | None:
-        return self._commands.get(name) or await self._parts.command(name)
+    async def _router_for(self, name: str) -> Router:
+        if name in self._early.operations or name in self._early.legacy_commands:
+            return self._early
+        features = await self._late.features()
+        if name in features.router.legacy_commands and name not in ("hook", "hook.introduce", "brain"):
+            await features._access.until_loaded()
+        return features.router
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self._serve(reader, writer))
@@ -78,35 +89,35 @@ class Connections:
         root = Path(greeting.worktree)
         if greeting.mode == "control":
             welcome()
-            await serve_command(self._command, root, reader, writer)
+            await serve_command(self._router_for, root, reader, writer)
             return
         try:
-            assembly = await self._parts.assembly()
-            toolsets = assembly.catalog.toolsets(greeting.toolsets)
+            features = await self._late.features()
+            toolsets = features.catalog.toolsets(greeting.toolsets)
             # A bad token or name ends the proxy at once. A client's own name comes only with its first request.
-            known = await assembly.access.actor_for(greeting) if greeting.token or greeting.name else None
+            sign_in = partial(features.sign_in.for_proxy, greeting.token, greeting.name, holder=greeting.holder)
+            known = await sign_in(None) if greeting.token or greeting.name else None
         except SidecarError as error:
             welcome(error=error.code, message=str(error))
             return
 
         async def identify(client_name: str | None) -> Caller:
-            actor = known or await assembly.access.actor_for(greeting, client_name)
+            actor = known or await sign_in(client_name)
             return Caller(root, toolsets, greeting.name, actor)
 
-        welcome(message_bytes=self._message_bytes, read_only_tools=assembly.catalog.read_only_tools)
-        with self._attending(greeting, assembly.parts):
-            server = await self._parts.mcp_server()
+        welcome(message_bytes=self._message_bytes, read_only_tools=features.catalog.read_only_tools)
+        with self._attending(greeting, features):
+            server = await self._late.mcp_server()
             self._brains.serve_soon(root)
             await server.serve(identify, reader, writer)
 
     @contextmanager
-    def _attending(self, greeting: Greeting, parts: Sequence[Part]) -> Iterator[None]:
+    def _attending(self, greeting: Greeting, features: "Features") -> Iterator[None]:
         self.editors += 1
-        for part in parts:
-            part.proxy_came(greeting)
+        features.proxy_came(greeting)
         try:
             yield
         finally:
             self.editors -= 1
-            for part in () if self._is_closing else parts:
-                part.proxy_went(greeting)
+            if not self._is_closing:
+                features.proxy_went(greeting)

@@ -3,57 +3,50 @@
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from sidecar.access.actors import OWNER, Actor
-from sidecar.client.link import encode
+from sidecar.api.actors import OWNER
+from sidecar.api.codec import to_json_text
+from sidecar.api.operation import Call
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.mcp.legacy import Order
+from sidecar.router import Router, parse
 
 _log = logging.getLogger(__name__)
 
 _TOO_LARGE = "The command is over both limits.note_bytes and limits.message_bytes; send less."
 
 
-@dataclass(frozen=True)
-class Order:
-    """What the person at the CLI asked for, and from which worktree."""
-
-    root: Path
-    arguments: Mapping[str, Any]
-    report: Callable[[str, int, int], None]
-    actor: Actor = OWNER
-
-    async def progress(self, message: str, done: int, total: int) -> None:
-        self.report(message, done, total)
-
-
-Command = Callable[[Order], Awaitable[object]]
-
-
-async def serve_command(
-    find: Callable[[str], Awaitable[Command | None]],
+async def serve_command(  # noqa: C901
+    find: Callable[[str], Awaitable[Router]],
     root: Path,
     reader: asyncio.StreamReader,
     writer: asyncio.StreamWriter,
 ) -> None:
     def send(**reply: object) -> None:
         if not writer.is_closing():
-            writer.write(encode(reply))
+            writer.write(to_json_text(reply, only_ascii=True).encode() + b"\n")
+
+    async def progress(message: str, done: int, total: int) -> None:
+        send(progress=(message, done, total))
 
     async def run(line: bytes) -> None:
         try:
             name, arguments = _parse(line)
-            command = await find(name)
-            if command is None:
+            router = await find(name)
+            if command := router.legacy_commands.get(name):
+                order = Order(root, arguments, lambda *progress: send(progress=progress))
+                send(result=to_jsonable_python(await command(order)))
+                return
+            if name not in router.operations:
                 raise InvalidRequest(f"The daemon has no command `{name}`; run `sidecar down`, then `sidecar up`.")
-            order = Order(root, arguments, lambda *progress: send(progress=progress))
-            send(result=to_jsonable_python(await command(order)))
+            asked = parse(router.operations[name], arguments, name)
+            send(result=await router.run(Call(OWNER, root, progress), asked))
         except SidecarError as error:
             send(error=error.code, message=str(error))
         except Exception as error:

@@ -12,23 +12,25 @@ from pathlib import Path
 from typing import Any
 
 import sidecar
+from sidecar.brains.operations import BrainOperations
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location, locate, pause_marker
+from sidecar.config.live import LiveSettings
 from sidecar.config.settings import Settings
-from sidecar.daemon.brain_commands import BrainCommands
 from sidecar.daemon.connections import Connections
-from sidecar.daemon.control import Command, Order
-from sidecar.daemon.live_settings import LiveSettings
-from sidecar.daemon.lock import LifetimeLock
-from sidecar.daemon.memory import give_back_free_memory
-from sidecar.daemon.model_access import model_options
-from sidecar.daemon.part import Core
-from sidecar.daemon.parts import Parts
-from sidecar.daemon.preparing import put_notes_in_place
+from sidecar.daemon.core import Core
+from sidecar.daemon.late_loading import LateLoader
+from sidecar.daemon.set_up import put_notes_in_place
 from sidecar.errors import SidecarError
-from sidecar.knowledge.exposure import placement
-from sidecar.ollama.model import Model
-from sidecar.store.index import Index
+from sidecar.executors import Executor, close_executors
+from sidecar.mcp.legacy import Command, Order
+from sidecar.model.from_settings import model_options
+from sidecar.model.service import Model
+from sidecar.notes.storage.packagers import placement
+from sidecar.router import Router
+from sidecar.store.brain_index import Index
+from sidecar.system.daemon_lock import LifetimeLock
+from sidecar.system.memory import give_back_free_memory
 
 _log = logging.getLogger(__name__)
 
@@ -55,14 +57,12 @@ class Daemon:
         self._model = Model(model_options(settings.loaded))
         self._brains = Brains(location, settings.current, self._index, self._model)
         core = Core(location, settings, self._model, self._brains)
-        self._parts = Parts(core, self._supervise)
-        commands: dict[str, Command] = {
-            "status": self._status,
-            "reload": self._reload,
-            "stop": self._stop_as_ordered,
-            **BrainCommands(self._brains, self._model, self._parts).by_name(),
-        }
-        self._connections = Connections(core, self._parts, commands, self.stop)
+        self._late = LateLoader(core, self._supervise)
+        early = Router([self, BrainOperations(self._brains, self._model)])
+        self._connections = Connections(core, self._late, early, self.stop)
+
+    def commands(self) -> dict[str, Command]:
+        return {"status": self._status, "reload": self._reload, "stop": self._stop_as_ordered}
 
     def stop(self, reason: str) -> None:
         if not self._stopping.is_set():
@@ -72,12 +72,13 @@ class Daemon:
 
     async def run(self, on_listening: Callable[[], None]) -> None:
         async with AsyncExitStack() as stack:
+            stack.push_async_callback(close_executors)
             stack.callback(self._index.close)
             stack.push_async_callback(self._model.aclose)
-            await asyncio.to_thread(put_notes_in_place, self._location, self._settings.loaded)
+            await Executor.DAEMON.run(put_notes_in_place, self._location, self._settings.loaded)
             await self._apply()
             self._supervise(self._brains.run(), stack)
-            stack.push_async_callback(self._parts.close)
+            stack.push_async_callback(self._late.close)
             self._supervise(self._keep_house(), stack)
             self._supervise(self._warm_up(), stack)
             stack.push_async_callback(self._connections.close)
@@ -100,14 +101,14 @@ class Daemon:
     async def _warm_up(self) -> None:
         """Loads the rest once the first scan is out of the way, unless an editor or a port needs it sooner."""
         if self._settings.current.http.listen:
-            await self._parts.assembly()
+            await self._late.features()
         with suppress(SidecarError):
             await self._brains.first_scan(self._location.worktree)
         await asyncio.sleep(_TICK_SECONDS)
         await self._brains.prune()
         with suppress(SidecarError):
-            await self._parts.mcp_server()
-        await asyncio.to_thread(give_back_free_memory)
+            await self._late.mcp_server()
+        await Executor.DAEMON.run(give_back_free_memory)
 
     async def _keep_house(self) -> None:
         for tick in itertools.count(1):
@@ -120,7 +121,7 @@ class Daemon:
             self._settings.reload()
             await self._apply()
             if tick % _TICKS_A_TRIM == 0:
-                await asyncio.to_thread(give_back_free_memory)
+                await Executor.DAEMON.run(give_back_free_memory)
             if tick % _TICKS_A_PRUNE == 0:
                 await self._brains.prune()
 
@@ -150,7 +151,8 @@ class Daemon:
         if wanted != self._applied:
             self._applied = wanted
             self._brains.configure(wanted[0], set_up=wanted[1])
-            self._parts.configure()
+            if self._late.loaded:
+                self._late.loaded.configure()
         if pause_marker().exists() != self._paused:
             self._paused = not self._paused
             _log.info("Background model work is %s", "paused" if self._paused else "resumed")
@@ -172,10 +174,14 @@ class Daemon:
         if health.name:
             self._brains.use_model(health.name)
         report = await self._brains.report(order.root)
-        of_parts = await self._parts.status(order)
+        quick = bool(order.arguments.get("quick"))
+        of_parts: dict[str, Any] = {"problems": []}
+        if features := self._late.loaded if quick else await self._late.features():
+            of_parts, http = await features.status.report(order.root), await features.web.status(quick=quick)
+            of_parts |= {**http, "problems": [*of_parts["problems"], *http["problems"]]}
         loaded = self._settings.loaded
         problems = [self._settings.problem, *loaded.warnings, *report.problems, *of_parts["problems"]]
-        notes = await asyncio.to_thread(placement, self._location, loaded)
+        notes = await Executor.DAEMON.run(placement, self._location, loaded)
         problems += [*notes.leaks, *notes.warnings]
         knowledge = of_parts.get("knowledge", {})
         opened = knowledge.get("folder")

@@ -1,28 +1,36 @@
-"""The daemon of `sidecar mcp --demo`. It makes a sample repository, serves it until its input closes, and removes it.
+"""The daemon of `sidecar mcp --demo`. It serves a sample repository until its input closes, and then removes it.
+
+The notes, tasks and claims of `demo.toml` are made through MCP, as an agent makes them.
 
 It has a home folder of its own, so none of the user's settings, notes or databases are in reach. Of those settings it
 takes only Ollama's; if they name no address, it gets one at which nothing can answer.
 """
 
+import json
 import os
 import signal
 import socket
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+import tomllib
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
-from sidecar.client.link import encode
 from sidecar.client.location import Location, locate
-from sidecar.config.layers import read_environment, read_file, setting_variables, variables_for
-from sidecar.config.loading import settings_files
-from sidecar.daemon.demo_sample import play_history, write_sources
-from sidecar.daemon.lock import LifetimeLock
-from sidecar.daemon.model_access import is_beside
-from sidecar.daemon.preparing import prepare
+from sidecar.client.socket import DaemonSocket, connect, encode
+from sidecar.config.load import settings_files
+from sidecar.config.sources import read_environment, read_file, setting_variables, variables_for
 from sidecar.daemon.process import run_daemon
-from sidecar.errors import SidecarError
+from sidecar.daemon.set_up import prepare
+from sidecar.errors import DaemonUnavailable, SidecarError
+from sidecar.git.checkout import run_git
+from sidecar.model.from_settings import is_beside
+from sidecar.system.daemon_lock import LifetimeLock
+
+_AGENT = "demo-agent"
+_HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": _AGENT, "version": "1"}}
 
 
 def main() -> None:
@@ -90,6 +98,41 @@ def _attend(location: Location) -> None:
 def _report(**outcome: str) -> None:
     with suppress(OSError):
         os.write(1, encode(outcome))
+
+
+def write_sources(root: Path) -> None:
+    run_git(root, "init", "--quiet")
+    for name, text in _sample()["files"].items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+
+
+def play_history(location: Location) -> None:
+    """Makes the calls, then the edits, so that a note is outdated from the start."""
+    sample = _sample()
+    link = connect(location, {"mode": "mcp", "name": _AGENT})
+    if link is None:
+        raise DaemonUnavailable("The demo's daemon does not answer; check that loopback connections are allowed.")
+    with closing(link):
+        _request(link, "initialize", _HELLO)
+        link.send(encode({"jsonrpc": "2.0", "method": "notifications/initialized"}))
+        for call in sample["calls"]:
+            _request(link, "tools/call", {"name": call.pop("tool"), "arguments": call})
+    for edit in sample["edits"]:
+        text = sample["files"][edit["path"]].replace(edit["old"], edit["new"])
+        (location.worktree / edit["path"]).write_text(text, encoding="utf-8")
+
+
+def _sample() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def _request(link: DaemonSocket, method: str, parameters: dict[str, Any]) -> None:
+    link.send(encode({"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}))
+    while "method" in (answer := json.loads(link.receive() or "{}")):
+        continue
+    if "result" not in answer or answer["result"].get("isError"):
+        raise DaemonUnavailable(f"The demo's sample data could not be made ({answer}); please report it.")
 
 
 if __name__ == "__main__":

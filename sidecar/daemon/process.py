@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from sidecar.backup.recovery import recover
+from sidecar.backup.second_copy.recover import recover
 from sidecar.client.location import Location
-from sidecar.config.layers import Given, variables_for
+from sidecar.config.live import LiveSettings
 from sidecar.config.settings import all_settings, is_secret
+from sidecar.config.sources import Given, variables_for
 from sidecar.daemon.daemon import Daemon
-from sidecar.daemon.live_settings import LiveSettings
-from sidecar.daemon.lock import LifetimeLock
-from sidecar.daemon.memory import tune_allocator
+from sidecar.system.daemon_lock import LifetimeLock
+from sidecar.system.memory import tune_allocator
 from sidecar.text import printable
 
 OLD_LOGS = 2

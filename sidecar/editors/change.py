@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sidecar.editors.receipts import Receipt, Receipts
-from sidecar.editors.saved import Saved
+from sidecar.editors.user_file import UserFile
 from sidecar.files import replace_file
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """None stands for no file. With a `receipt` it connects, and without one it disconnects.
 
     `aside` is where the file at `path` moves when connecting, and what moves back when disconnecting.
@@ -33,7 +33,7 @@ class Change:
 
     def diff(self) -> list[str]:
         """The changed lines alone, since their neighbours may hold the user's keys."""
-        old, new = (Saved.of(data).text.splitlines() for data in (self.before, self.after))
+        old, new = (UserFile.of(data).text.splitlines() for data in (self.before, self.after))
         return [line for line in list(difflib.unified_diff(old, new, n=0))[2:] if not line.startswith("@@")]
 
     def apply(self, receipts: Receipts) -> None:

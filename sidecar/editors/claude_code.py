@@ -1,8 +1,8 @@
 """Claude Code."""
 
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonHooks, JsonServer
-from sidecar.editors.text_pieces import instructions
+from sidecar.editors.formats.json_entries import JsonHooks, JsonServer
+from sidecar.editors.formats.text_blocks import instructions
 
 # Hooks in the shared settings.json do not fire when the session starts in a subfolder.
 HOOKS = Place(JsonHooks("claude-code", strict=True), (".claude/settings.local.json",))

@@ -1,9 +1,9 @@
 """Codex."""
 
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonHooks
-from sidecar.editors.text_pieces import instructions
-from sidecar.editors.toml_server import TomlServer
+from sidecar.editors.formats.json_entries import JsonHooks
+from sidecar.editors.formats.text_blocks import instructions
+from sidecar.editors.formats.toml_entry import TomlServer
 
 CODEX = Editor(
     "codex",

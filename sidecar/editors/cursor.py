@@ -1,8 +1,8 @@
 """Cursor."""
 
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonHooks, JsonServer
-from sidecar.editors.text_pieces import instructions
+from sidecar.editors.formats.json_entries import JsonHooks, JsonServer
+from sidecar.editors.formats.text_blocks import instructions
 
 CURSOR = Editor(
     "cursor",

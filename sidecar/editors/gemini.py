@@ -5,10 +5,10 @@ from pathlib import Path
 
 from sidecar.client.location import Location
 from sidecar.editors.editor import Editor, Place, Unusable
-from sidecar.editors.json_pieces import JsonHooks, JsonServer
-from sidecar.editors.json_text import parse, value_at
-from sidecar.editors.saved import Saved, read_saved
-from sidecar.editors.text_pieces import instructions
+from sidecar.editors.formats.json_entries import JsonHooks, JsonServer
+from sidecar.editors.formats.json_text import parse, value_at
+from sidecar.editors.formats.text_blocks import instructions
+from sidecar.editors.user_file import UserFile, read_saved
 
 _SETTINGS = ".gemini/settings.json"
 _INSTRUCTIONS = "GEMINI.md"
@@ -26,7 +26,7 @@ def _instruction_names(root: Path) -> list[str]:
     """What `context.fileName` lists, in the repository's settings or else the user's. It may name Markdown only."""
     for folder in (root, Path.home()):
         with suppress(Unusable):
-            listed = value_at(parse(Saved.of(read_saved(folder / _SETTINGS)).text), ("context", "fileName"))
+            listed = value_at(parse(UserFile.of(read_saved(folder / _SETTINGS)).text), ("context", "fileName"))
             names = listed if isinstance(listed, list) else [listed]
             if usable := [
                 name for name in names if isinstance(name, str) and name.isprintable() and name[-3:] == ".md"

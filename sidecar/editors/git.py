@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sidecar.client.location import Location
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.text_pieces import ScriptBlock, WholeFile
+from sidecar.editors.formats.text_blocks import ScriptBlock, WholeFile
 from sidecar.errors import InvalidRequest
 from sidecar.files import read_plain_file
 from sidecar.git.checkout import run_git

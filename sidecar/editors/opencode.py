@@ -1,8 +1,8 @@
 """OpenCode. It has no hooks of its own, so a small plugin calls Sidecar's."""
 
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonServer
-from sidecar.editors.text_pieces import WholeFile, instructions
+from sidecar.editors.formats.json_entries import JsonServer
+from sidecar.editors.formats.text_blocks import WholeFile, instructions
 
 # Its default of five seconds is too short for a first start of the daemon.
 _SERVER = JsonServer("mcp", others={"type": "local", "timeout": 60_000}, one_list=True)

@@ -2,8 +2,8 @@
 
 from sidecar.editors.claude_code import HOOKS
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonServer
-from sidecar.editors.text_pieces import instructions
+from sidecar.editors.formats.json_entries import JsonServer
+from sidecar.editors.formats.text_blocks import instructions
 
 VSCODE = Editor(
     "vscode",

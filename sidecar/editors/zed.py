@@ -1,8 +1,8 @@
 """Zed. It has no hooks."""
 
 from sidecar.editors.editor import Editor, Place
-from sidecar.editors.json_pieces import JsonServer
-from sidecar.editors.text_pieces import instructions
+from sidecar.editors.formats.json_entries import JsonServer
+from sidecar.editors.formats.text_blocks import instructions
 
 _RULES = (
     ".rules",

@@ -3,12 +3,12 @@
 from datetime import datetime
 from pathlib import Path
 
-from sidecar.access.actors import Actor, Permission
-from sidecar.access.service import Access
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Permission
 from sidecar.errors import InvalidRequest
-from sidecar.inbox.values import Detail, Ending, Item, ItemKind, Outcome, Verdict
-from sidecar.knowledge.proposals import Proposals
-from sidecar.knowledge.values import Proposal, ProposalStatus
+from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
+from sidecar.notes.proposals import Proposals
+from sidecar.notes.values import Proposal, ProposalStatus
 
 _ONLY_VERSION = 1
 _NO_REASON = "No reason was given."
@@ -35,7 +35,7 @@ class ProposalItems:
             return None
         return Detail(_item(review.proposal), diff=review.diff, obstacle=review.conflict)
 
-    async def outcome(self, actor: Actor, item_id: str, version: int) -> Outcome | None:
+    async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
         if version != _ONLY_VERSION:
             raise InvalidRequest(f"A proposal has no version {version}; look at it again.")
         proposal = (await self._proposals.review(actor, item_id)).proposal
@@ -43,7 +43,7 @@ class ProposalItems:
             return None
         ending = Ending.APPROVED if proposal.status is ProposalStatus.APPROVED else Ending.REJECTED
         at = _seconds(proposal.decided_at or proposal.created_at)
-        return Outcome(ending, proposal.decided_by or "", at, proposal.reason or "")
+        return DecisionOutcome(ending, proposal.decided_by or "", at, proposal.reason or "")
 
     async def decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
         if verdict is Verdict.REWORK:

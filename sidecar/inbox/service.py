@@ -3,13 +3,21 @@
 A decision names the version that the person saw, and is refused unless exactly that still waits.
 """
 
-from collections.abc import Callable
+import asyncio
 
-from sidecar.access.actors import Actor
+from sqlalchemy import func, select
+
+from sidecar.access.directory import Registry
+from sidecar.api.actors import Actor
 from sidecar.errors import Conflict
+from sidecar.executors import Executor
 from sidecar.inbox.proposals import ProposalItems
 from sidecar.inbox.tasks import TaskItems
-from sidecar.inbox.values import Detail, Ending, Item, Outcome, Verdict
+from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, Verdict
+from sidecar.notes.values import ProposalStatus
+from sidecar.signals import Signal
+from sidecar.store.state.database import State, StateUnavailable
+from sidecar.store.state.tables import proposals, task_history
 from sidecar.text import clip, printable
 
 _TOO_LATE = {
@@ -19,24 +27,26 @@ _TOO_LATE = {
     Ending.CHANGED: "was changed by {by} after you saw it; look at it again",
     Ending.WITHDRAWN: "was withdrawn by {by}, so there is nothing to decide",
 }
+_GATHERING_SECONDS = 0.05
+# These never come back to an earlier value together, so even an item that came and went at once is noticed.
+_PROGRESS = select(
+    select(func.max(task_history.c.number)).scalar_subquery(),
+    select(func.count()).select_from(proposals).scalar_subquery(),
+    select(func.count()).where(proposals.c.status == ProposalStatus.PENDING).scalar_subquery(),
+)
 
 
 class Inbox:
     """Used on the event loop.
 
-    `listeners` are called there soon after a proposal, a task or somebody's rights have changed, in any daemon; never
-    for a mere read. They must neither block nor raise. Each of `notifiers` says whether it now tells a person of new
-    items in a space.
+    `changed` is emitted there soon after a proposal, a task or somebody's rights have changed, in any daemon; never for
+    a mere read.
     """
 
     def __init__(self, proposals: ProposalItems, tasks: TaskItems) -> None:
         self._proposals = proposals
         self._tasks = tasks
-        self.listeners: list[Callable[[], object]] = []
-        self.notifiers: list[Callable[[str], bool]] = []
-
-    def notifies(self, space: str) -> bool:
-        return any(notifier(space) for notifier in self.notifiers)
+        self.changed: Signal[()] = Signal()
 
     async def waiting(self, actor: Actor) -> list[Item]:
         """What `actor` may decide, oldest first. It writes nothing, not even an audit record."""
@@ -47,11 +57,13 @@ class Inbox:
         """The item as it stands now, or None if it does not wait."""
         return await self._source(item_id).detail(actor, item_id)
 
-    async def outcome(self, actor: Actor, item_id: str, version: int) -> Outcome | None:
+    async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
         """How that version's wait ended, or None while it lasts."""
         return await self._source(item_id).outcome(actor, item_id, version)
 
-    async def decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str = "") -> Outcome:
+    async def decide(
+        self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str = ""
+    ) -> DecisionOutcome:
         """Raises `Conflict` if that version waits no more, or if a proposal collides with a later edit."""
         await self._refuse_if_ended(actor, item_id, version)
         try:
@@ -70,3 +82,39 @@ class Inbox:
 
     def _source(self, item_id: str) -> ProposalItems | TaskItems:
         return self._proposals if item_id.strip().lower().startswith("p-") else self._tasks
+
+
+class ChangeWatcher:
+    """Make it on the event loop."""
+
+    def __init__(self, state: State, registry: Registry, changed: Signal[()]) -> None:
+        self._state = state
+        self._registry = registry
+        self._changed = changed
+        self._loop = asyncio.get_running_loop()
+        self._stirred = asyncio.Event()
+        self._seen: object = None
+        state.written.subscribe(self._stir)
+        registry.changed.subscribe(self._stir)
+
+    def _stir(self) -> None:
+        if not self._changed.is_heard:
+            self._seen = None
+        elif not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._stirred.set)
+
+    async def run(self) -> None:
+        while await self._stirred.wait():
+            await asyncio.sleep(_GATHERING_SECONDS)
+            self._stirred.clear()
+            progress = await Executor.INBOX.run(self._progress)
+            if progress != self._seen:
+                self._seen = progress
+                self._changed.emit()
+
+    def _progress(self) -> object:
+        try:
+            with self._state.reading() as connection:
+                return tuple(connection.execute(_PROGRESS).one()), self._registry.current
+        except StateUnavailable as error:
+            return str(error)

@@ -1,14 +1,14 @@
 """Tasks that wait for a review or an approval, as items of the inbox. Version N is line N of a task's history."""
 
-import asyncio
 from collections.abc import Iterator, Sequence
 
-from sidecar.access.actors import Actor
+from sidecar.api.actors import Actor
+from sidecar.api.task_values import Status, Step, Task
 from sidecar.errors import InvalidRequest
-from sidecar.inbox.values import Detail, Ending, Item, ItemKind, Outcome, Verdict
-from sidecar.work.lifecycle import Move
-from sidecar.work.service import Work
-from sidecar.work.values import Status, Step, Task
+from sidecar.executors import Executor
+from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
+from sidecar.tasks.service import Work
+from sidecar.tasks.transitions import Move
 
 _KINDS = {Status.AWAITING_REVIEW: ItemKind.REVIEW, Status.AWAITING_APPROVAL: ItemKind.APPROVAL}
 _ENDINGS: dict[str, Ending] = {
@@ -22,14 +22,14 @@ _ENDINGS: dict[str, Ending] = {
 
 class TaskItems:
     def __init__(self, work: Work) -> None:
-        self._board = work.board
-        self._deciding = work.deciding
+        self._board = work.query
+        self._deciding = work.decisions
 
     async def waiting(self, actor: Actor) -> list[Item]:
-        return [_item(task, version) for task, version in await asyncio.to_thread(self._deciding.waiting, actor)]
+        return [_item(task, version) for task, version in await Executor.INBOX.run(self._deciding.waiting, actor)]
 
     async def detail(self, actor: Actor, item_id: str) -> Detail | None:
-        task, steps = await asyncio.to_thread(self._board.get, actor, item_id)
+        task, steps = await Executor.INBOX.run(self._board.get, actor, item_id)
         if task.status not in _KINDS:
             return None
         return Detail(
@@ -41,18 +41,18 @@ class TaskItems:
             notes=tuple(f"{step.actor}: {step.note}" for step in steps if step.move == Move.NOTE),
         )
 
-    async def outcome(self, actor: Actor, item_id: str, version: int) -> Outcome | None:
-        task, steps = await asyncio.to_thread(self._board.get, actor, item_id)
+    async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
+        task, steps = await Executor.INBOX.run(self._board.get, actor, item_id)
         waited_as = _status_at(task, steps, version)
         later = steps[version:]
         if not later:
             return None
         step = next((each for each in later if each.status is not waited_as or each.move in _ENDINGS), later[-1])
         undecided = Ending.CHANGED if step.status is waited_as else Ending.WITHDRAWN
-        return Outcome(_ENDINGS.get(step.move, undecided), step.actor, step.at, step.note)
+        return DecisionOutcome(_ENDINGS.get(step.move, undecided), step.actor, step.at, step.note)
 
     async def decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
-        await asyncio.to_thread(self._decide, actor, item_id, version, verdict, reason)
+        await Executor.INBOX.run(self._decide, actor, item_id, version, verdict, reason)
 
     def _decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
         approves, reworks = verdict is Verdict.APPROVE, verdict is Verdict.REWORK

@@ -60,7 +60,7 @@ class Detail:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DecisionOutcome:
     ending: Ending
     by: str
     at: float

@@ -1,16 +1,27 @@
-"""What an answer must be like. Each fault is a phrase that suits both the model's retry and the caller's warning."""
+"""What an answer must be like, and asking the model until it is. A retry names the fault; a cut answer never passes."""
 
 import json
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sidecar.errors import InvalidRequest
-from sidecar.offload.content import load_json, parse_fault, unfenced
-from sidecar.offload.patterns import compile_pattern, matches
-from sidecar.offload.schemas import Schema
+from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.executors import Executor
+from sidecar.model.errors import ModelTrouble, OutputCut
+from sidecar.model.service import Model
+from sidecar.model.values import CallPriority, ModelRequest
+from sidecar.offload.failures import WARNING, Unfinished, discreetly
+from sidecar.offload.file_content import load_json, parse_fault, unfenced
+from sidecar.offload.jobs import Progress
+from sidecar.offload.validate import Schema, compile_pattern, matches
+from sidecar.templates import prompt
 from sidecar.text import counted
+
+RETRIES = 2
+
+# What Ollama says of a schema that it cannot turn into a grammar.
+_SCHEMA_REFUSALS = ("schema", "grammar", "format")
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Demands:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ModelAnswer:
     """An answer as it would be handed over or saved."""
 
     text: str
@@ -55,18 +66,18 @@ class Checks:
         self._schema = None if demands.json_schema is None else Schema(demands.json_schema)
         self.guide = self._schema.guide if self._schema else None
 
-    def review(self, answer: str, path: str | None) -> Draft:
+    def review(self, answer: str, path: str | None) -> ModelAnswer:
         """`path` is the file that the answer is for, if any."""
         form = "answer.json" if self._schema else path
         text = answer if form is None else unfenced(form, answer)
         if text is None:
-            return Draft(answer, "its code is not all in one code block")
+            return ModelAnswer(answer, "its code is not all in one code block")
         if not text.strip():
-            return Draft(text, "it is empty")
+            return ModelAnswer(text, "it is empty")
         faults = [self._length_fault(text), self._sameness_fault(text), *self._timed_faults(text)]
         if path is not None and (fault := parse_fault(path, text)):
             faults.append(f"it does not parse as {path} ({fault})")
-        return Draft(text, "; ".join(filter(None, faults)) or None)
+        return ModelAnswer(text, "; ".join(filter(None, faults)) or None)
 
     def _length_fault(self, text: str) -> str | None:
         words = len(text.split())
@@ -105,3 +116,70 @@ class Checks:
         except ValueError as error:
             return f"it is not JSON ({error})"
         return self._schema.fault_in(value, time.monotonic() + self._seconds)
+
+
+def paragraphs(*parts: str | None) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+class Drafter:
+    def __init__(self, model: Model, checks: Checks, progress: Progress, *, is_guest: bool) -> None:
+        self._is_guest = is_guest
+        self._model = model
+        self._checks = checks
+        self._progress = progress
+
+    async def draft(
+        self, request: ModelRequest, path: str | None, retries: int = RETRIES, *, insist: bool = False
+    ) -> ModelAnswer:
+        """The first answer that passes, else the last with its fault. `path` is the file that it is for.
+
+        A cut answer raises `Unfinished`, unless `insist` makes it a fault like any other.
+        """
+        request = self._with_demands(request, path)
+        draft = await self._attempt(request, path, insist)
+        for retry in range(1, retries + 1):
+            if draft.fault is None:
+                break
+            self._progress.reach(f"Retry {retry} of {retries}, since {draft.fault}")
+            again = replace(request, prompt=paragraphs(request.prompt, prompt("offload_retry", fault=draft.fault)))
+            try:
+                draft = await self._attempt(again, path, insist)
+            except Unfinished:
+                raise
+            except SidecarError as error:
+                raise Unfinished(str(error), f"{WARNING} Refused, since {draft.fault}.\n\n{draft.text}") from None
+        return draft
+
+    async def ask(self, request: ModelRequest) -> str:
+        with discreetly(is_guest=self._is_guest):
+            return await self._ask(request)
+
+    async def _ask(self, request: ModelRequest) -> str:
+        try:
+            return (await self._model.ask(request, CallPriority.CALLER, self._progress.count_token)).text
+        except ModelTrouble as trouble:
+            if request.schema is None or not any(sign in str(trouble).lower() for sign in _SCHEMA_REFUSALS):
+                raise
+        return await self._ask(replace(request, schema=None))
+
+    def _with_demands(self, request: ModelRequest, path: str | None) -> ModelRequest:
+        demands = "\n".join(f"- {each}" for each in self._checks.demands.in_words())
+        text = paragraphs(
+            request.prompt,
+            demands and prompt("offload_demands", demands=demands),
+            path and prompt("offload_save", path=path),
+        )
+        return replace(request, prompt=text, schema=self._checks.guide)
+
+    async def _attempt(self, request: ModelRequest, path: str | None, insist: bool) -> ModelAnswer:
+        try:
+            answer = await self.ask(request)
+        except OutputCut as cut:
+            if insist:
+                return ModelAnswer(cut.text, f"it was cut off after {cut.tokens} tokens, and must be shorter")
+            raise Unfinished(str(cut), f"{WARNING} This text is cut off.\n\n{cut.text}") from None
+        try:
+            return await Executor.OFFLOAD.run(self._checks.review, answer, path)
+        except InvalidRequest as error:
+            raise Unfinished(str(error), f"{WARNING} This text is unchecked.\n\n{answer}") from None

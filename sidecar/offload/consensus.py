@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sidecar.errors import SidecarError
-from sidecar.offload.checks import Draft
-from sidecar.offload.drafting import Drafter, paragraphs
+from sidecar.model.errors import ModelError, ModelTrouble
+from sidecar.model.values import ModelRequest
+from sidecar.offload.checks import Drafter, ModelAnswer, paragraphs
 from sidecar.offload.failures import Unfinished
 from sidecar.offload.jobs import Progress
-from sidecar.ollama.failures import ModelError, ModelTrouble
-from sidecar.ollama.values import Request
-from sidecar.shipped import prompt
+from sidecar.templates import prompt
 
 _log = logging.getLogger(__name__)
 
@@ -22,10 +21,12 @@ _TEMPERATURE = 0.8
 _VERDICT_TOKENS = 64
 
 
-async def best_of(count: int, request: Request, path: str | None, drafter: Drafter, progress: Progress) -> Draft:
+async def best_of(
+    count: int, request: ModelRequest, path: str | None, drafter: Drafter, progress: Progress
+) -> ModelAnswer:
     """A candidate that fails is left out, unless all do."""
     seeds = random.sample(range(1, 2**31), min(max(count, _FEWEST), _MOST))
-    drafts: list[Draft] = []
+    drafts: list[ModelAnswer] = []
     failures: list[SidecarError] = []
     for number, seed in enumerate(seeds, 1):
         progress.reach(f"Candidate {number} of {len(seeds)}")
@@ -40,16 +41,16 @@ async def best_of(count: int, request: Request, path: str | None, drafter: Draft
         raise failures[-1]
     candidates = [draft.text for draft in drafts if draft.fault is None]
     if len(set(candidates)) < 2:
-        return Draft(candidates[0]) if candidates else drafts[-1]
+        return ModelAnswer(candidates[0]) if candidates else drafts[-1]
     progress.reach("Judging the candidates")
     index = await _verdict(request, candidates, drafter)
-    return Draft(_most_typical(candidates) if index is None else candidates[index])
+    return ModelAnswer(_most_typical(candidates) if index is None else candidates[index])
 
 
-async def _verdict(request: Request, candidates: Sequence[str], drafter: Drafter) -> int | None:
+async def _verdict(request: ModelRequest, candidates: Sequence[str], drafter: Drafter) -> int | None:
     indices = list(range(len(candidates)))
     shown = paragraphs(*(prompt("offload_candidate", index=index, text=candidates[index]) for index in indices))
-    question = Request(
+    question = ModelRequest(
         prompt("offload_judge", task=paragraphs(request.system, request.prompt), candidates=shown, last=indices[-1]),
         prompt("offload_judge_system"),
         schema={

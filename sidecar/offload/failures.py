@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sidecar.errors import SidecarError
-from sidecar.ollama.failures import ModelTrouble, ModelUnavailable
+from sidecar.model.errors import ModelTrouble, ModelUnavailable
 
 WARNING = "[codebrain warning]"
 FOR_GUESTS = "The model did not answer; try again later, or ask whoever runs this Sidecar to see `sidecar doctor`."

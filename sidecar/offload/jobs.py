@@ -13,11 +13,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sidecar.access.actors import Actor
-from sidecar.brains.scanning import OnProgress
-from sidecar.config.offload import OffloadSettings
+from sidecar.api.actors import Actor
+from sidecar.brains.prose.scan import OnProgress
+from sidecar.config.settings import OffloadSettings
 from sidecar.errors import NotFound, RateLimited, SidecarError, error_from
 from sidecar.offload.failures import Unfinished
+from sidecar.signals import Signal
 from sidecar.text import clip, counted, one_line
 
 _log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ class Progress:
         self.tokens = 0
         self.so_far: Callable[[], str] = str
         self._stage = "Waiting for the model"
-        self._listeners: set[asyncio.Event] = set()
+        self._changed: Signal[()] = Signal()
 
     def __str__(self) -> str:
         return f"{self._stage}, {counted(self.tokens, 'token')} written" if self.tokens else self._stage
@@ -47,32 +48,27 @@ class Progress:
         self.tokens += 1
 
     def announce(self) -> None:
-        for listener in self._listeners:
-            listener.set()
+        self._changed.emit()
 
     async def next_news(self, seconds: float) -> None:
         news = asyncio.Event()
-        self._listeners.add(news)
-        try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await news.wait()
-        finally:
-            self._listeners.remove(news)
+        with self._changed.subscribe(news.set), suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await news.wait()
 
 
 Work = Callable[[Progress], Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Result:
+class JobResult:
     """With a `failure`, `text` is what had been written by then, if anything."""
 
     text: str
     failure: SidecarError | None = None
 
 
-class Job:
+class OffloadJob:
     def __init__(self, starter: Actor, work: Work) -> None:
         self.id = secrets.token_hex(8)
         self._starter = starter
@@ -81,9 +77,9 @@ class Job:
         self.task.add_done_callback(lambda _: self.progress.announce())
 
     @property
-    def result(self) -> Result | None:
+    def result(self) -> JobResult | None:
         if self.task.cancelled():
-            return Result(self.progress.so_far(), SidecarError("The job was cancelled."))
+            return JobResult(self.progress.so_far(), SidecarError("The job was cancelled."))
         return self.task.result() if self.task.done() else None
 
     def belongs_to(self, actor: Actor) -> bool:
@@ -103,18 +99,18 @@ class Job:
         self.task.cancel()
         await asyncio.wait([self.task])
 
-    async def _run(self, work: Work) -> Result:
+    async def _run(self, work: Work) -> JobResult:
         try:
-            return Result(await work(self.progress))
+            return JobResult(await work(self.progress))
         except Unfinished as failure:
-            return Result(failure.text, error_from(failure.code, str(failure)))
+            return JobResult(failure.text, error_from(failure.code, str(failure)))
         except SidecarError as failure:
             # A copy, since the traceback would keep the job's whole input alive.
-            return Result("", error_from(failure.code, str(failure)))
+            return JobResult("", error_from(failure.code, str(failure)))
         except Exception as error:
             _log.exception("Unexpected failure in an offload job")
             failed = SidecarError(f"The job failed unexpectedly ({error!r}); `sidecar logs` has the details.")
-            return Result(self.progress.so_far(), failed)
+            return JobResult(self.progress.so_far(), failed)
 
 
 class Jobs:
@@ -122,17 +118,17 @@ class Jobs:
 
     def __init__(self, settings: Callable[[], OffloadSettings]) -> None:
         self._settings = settings
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, OffloadJob] = {}
         self._kept: dict[str, tuple[int, asyncio.TimerHandle]] = {}
 
     @property
     def running(self) -> int:
         return sum(not job.task.done() for job in self._jobs.values())
 
-    async def start(self, actor: Actor, work: Work, report: OnProgress, *, grace: float = 0) -> Job:
+    async def start(self, actor: Actor, work: Work, report: OnProgress, *, grace: float = 0) -> OffloadJob:
         """Returns when the work is done or the answer time is over. If cancelled before then, it stops the work."""
         self._refuse_if_crowded(actor)
-        job = Job(actor, work)
+        job = OffloadJob(actor, work)
         self._jobs[job.id] = job
         job.task.add_done_callback(lambda _: self._keep(job))
         try:
@@ -143,7 +139,7 @@ class Jobs:
             raise
         return job
 
-    async def follow(self, actor: Actor, job_id: str, report: OnProgress, *, cancel: bool = False) -> Job:
+    async def follow(self, actor: Actor, job_id: str, report: OnProgress, *, cancel: bool = False) -> OffloadJob:
         """Waits for a job again. Cancelling this wait leaves the job running."""
         job = self._jobs.get(job_id.strip())
         if job is None or not job.belongs_to(actor):
@@ -183,7 +179,7 @@ class Jobs:
         if places > 1 and free <= math.ceil(places * _SHARE_FOR_LOCAL_CALLERS) and not actor.is_local:
             raise RateLimited(f"The last places of offload.running_jobs are kept for local callers; {advice}.")
 
-    def _keep(self, job: Job) -> None:
+    def _keep(self, job: OffloadJob) -> None:
         if job.id not in self._jobs or (result := job.result) is None:
             return
         settings = self._settings()

@@ -1,19 +1,19 @@
 """Scans and the project's context, as an agent asks for them. Whatever it names stays inside its worktree."""
 
-import asyncio
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sidecar.brains.context import CONTEXT_PATH
+from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.lookup import relative_path
-from sidecar.brains.rules import PathRules
-from sidecar.brains.scanning import Scan, ScanReport
+from sidecar.brains.prose.project_context import CONTEXT_PATH
+from sidecar.brains.prose.scan import Scan, ScanReport
 from sidecar.brains.service import Brains
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
+from sidecar.executors import Executor
 from sidecar.offload.failures import FOR_GUESTS
 from sidecar.offload.jobs import Progress
 from sidecar.syntax.paths import extension_of, folder_of
@@ -45,7 +45,7 @@ class Scans:
         self._main = main
 
     async def draft_context(self, root: Path, given: str, *, force: bool) -> str:
-        await asyncio.to_thread(_folder, root, given)
+        await Executor.OFFLOAD.run(_folder, root, given)
         shown = CONTEXT_PATH if root == self._main else self._main / CONTEXT_PATH
         try:
             is_written = await self._brains.draft_context(root, force=force)
@@ -56,8 +56,8 @@ class Scans:
         return f"Wrote {shown}. Fill in its Overview and Notes for Claude: the local model reads them."
 
     async def file(self, root: Path, given: str, progress: Progress, *, force: bool, is_guest: bool) -> str:
-        path = await asyncio.to_thread(relative_path, root, given)
-        if await asyncio.to_thread(os.path.isdir, root / path):
+        path = await Executor.OFFLOAD.run(relative_path, root, given)
+        if await Executor.OFFLOAD.run(os.path.isdir, root / path):
             raise InvalidRequest(f"{given} is a folder; name a file, or use codebrain_scan_repo.")
         scan = Scan(await self._brains.sources_under(root, [given]), force)
         report = await self._scan(root, scan, progress, is_guest)
@@ -74,10 +74,10 @@ class Scans:
         settings = self._settings()
         deadline = time.monotonic() + settings.offload.answer_seconds * _SHARE_FOR_THE_MODEL
         progress.reach("Reading files")
-        await asyncio.to_thread(_folder, root, given)
+        await Executor.OFFLOAD.run(_folder, root, given)
         extensions = {"." + each.strip().lower().lstrip("*.") for each in narrowing.extensions}
         sources = await self._brains.sources_under(root, [given])
-        paths = await asyncio.to_thread(_narrowed, root, sources, extensions, narrowing.exclude_dirs)
+        paths = await Executor.OFFLOAD.run(_narrowed, root, sources, extensions, narrowing.exclude_dirs)
         report = await self._scan(root, Scan(paths, force, max(0, deadline - time.monotonic())), progress, is_guest)
 
         rules = PathRules(settings.brains)

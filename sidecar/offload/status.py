@@ -1,9 +1,9 @@
 """Words the state of the model and its queue for an agent that is deciding whether to hand it work."""
 
-from sidecar.brains.report import QueueReport
+from sidecar.brains.status import QueueReport
 from sidecar.errors import SidecarError
+from sidecar.model.values import Health
 from sidecar.offload.failures import FOR_GUESTS
-from sidecar.ollama.values import Health
 from sidecar.text import clip, counted, one_line
 
 _LIST_BYTES = 4000

@@ -1,23 +1,44 @@
-"""The searchable files of one worktree, with the sums and look-ups that ranking needs, kept as files come and go."""
+"""The searchable files of one worktree, with the roles, sums and look-ups that ranking needs, kept up to date."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import TypeVar
 
-from sidecar.brains.entry import Entry
-from sidecar.search.roles import Role
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.path_rules import is_test
 from sidecar.search.terms import parts_in, terms_in
-from sidecar.store.code_index import Document
+from sidecar.store.code_index import CodeDocument
 from sidecar.syntax.paths import name_of
 
+_TEST_SUPPORT = re.compile(r"(^|/)(__mocks__|__fixtures__|\w+[-_]tests|test[-_]?(suite|cases))/|[._-]tests\.\w+$")
+# Below `src/main` the folders are a package's name, as in `com/example`.
+_SOURCE_SET = re.compile(r"(^|/)src/main/.*")
+_SHOWCASE = re.compile(r"(^|/)_?(docs?|examples?|samples?|demos?|bench|benches|benchmarks?|fixtures)/", re.IGNORECASE)
 _TERMS_A_PASSAGE = 160
 # Files that stand for their folder.
 _ENTRY_POINTS = frozenset({"__init__", "index", "mod"})
 
 K = TypeVar("K")
 V = TypeVar("V")
+
+
+class FileRole(IntEnum):
+    PRODUCT = auto()
+    TEST = auto()
+    SHOWCASE = auto()
+    BORROWED = auto()
+
+
+def role_of(entry: Entry) -> FileRole:
+    """A showcase is documentation, an example or a benchmark. Borrowed code is vendored or generated."""
+    if is_test(entry.path) or _TEST_SUPPORT.search(entry.path):
+        return FileRole.TEST
+    if _SHOWCASE.search(_SOURCE_SET.sub("/", entry.path)):
+        return FileRole.SHOWCASE
+    return FileRole.BORROWED if entry.facts_only else FileRole.PRODUCT
 
 
 class Label(IntEnum):
@@ -33,9 +54,9 @@ class File:
     """Row 0 of `content` holds the keys of the file's definitions, and row n its nth passage."""
 
     entry: Entry
-    content: Document
-    prose: Document | None
-    role: Role
+    content: CodeDocument
+    prose: CodeDocument | None
+    role: FileRole
 
 
 class Files:
@@ -58,7 +79,7 @@ class Files:
     def holding(self, documents: Collection[int]) -> list[File]:
         return [file for document in documents for file in self.holders[document].values()]
 
-    def uses(self, document: Document) -> bool:
+    def uses(self, document: CodeDocument) -> bool:
         return document.id in self.holders or document.id in self.described
 
     def add(self, file: File) -> None:
@@ -85,7 +106,7 @@ class Files:
         for key, _ in _labels_of(path):
             _leave(self._labels, key, path)
 
-    def _count(self, content: Document, sign: int) -> None:
+    def _count(self, content: CodeDocument, sign: int) -> None:
         self.content_length += sign * content.length
         self.passage_count += sign * (1 + content.length // _TERMS_A_PASSAGE)
 

@@ -1,18 +1,17 @@
 """Turns a ranking into hits. A definition or a quoted message that is certain goes first, whatever the scores say."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
 
-from sidecar.brains.entry import Entry
-from sidecar.search.corpus import Corpus
+from sidecar.api.search import Hit
+from sidecar.brains.index.entry import Entry
 from sidecar.search.definitions import closeness, definitions_named, line_of, title_at
-from sidecar.search.files import File, Files, Label
-from sidecar.search.lines import best_line, quotation_in, snippet_of
+from sidecar.search.files import File, FileRole, Files, Label
+from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query
 from sidecar.search.ranking import Ranking
-from sidecar.search.roles import Role
+from sidecar.search.snippets import best_line, quotation_in, snippet_of
 from sidecar.search.terms import words_in
 from sidecar.store.code_index import CodeIndex
 from sidecar.syntax.paths import name_of
@@ -26,17 +25,7 @@ _RUNS_LOST_AT_A_BREAK = 3
 Lines = Callable[[str], Sequence[str]]
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """`symbol` is the qualified name of the definition around the line, and empty if there is none."""
-
-    path: str
-    line: int
-    symbol: str
-    snippet: str
-
-
-def find(index: CodeIndex, corpus: Corpus, query: Query, prefix: str, limit: int) -> list[Hit]:
+def find(index: CodeIndex, corpus: Indexer, query: Query, prefix: str, limit: int) -> list[Hit]:
     """The best files whose paths start with `prefix`, a hit for each."""
     by_path = corpus.files.by_path
     lines = cache(lambda path: corpus.lines_of(by_path[path].entry))
@@ -85,7 +74,7 @@ def _definitions(files: Sequence[File], query: Query, ranking: Ranking, lines: L
 
 
 def _is_product(file: File) -> bool:
-    return file.role is Role.PRODUCT
+    return file.role is FileRole.PRODUCT
 
 
 def _has_a_body(file: File, names: Sequence[str]) -> bool:
@@ -108,7 +97,7 @@ def _quotations(files: Sequence[File], query: Query, ranking: Ranking, lines: Li
     return {path: found[path].line for path in sorted(found, key=lambda path: not found[path].is_string)}
 
 
-def _scan(corpus: Corpus, query: Query, prefix: str) -> Iterator[Hit]:
+def _scan(corpus: Indexer, query: Query, prefix: str) -> Iterator[Hit]:
     """For a query with no word in it, such as an operator, which the index knows nothing of."""
     files = [file for path, file in sorted(corpus.files.by_path.items()) if path.startswith(prefix)]
     for file in sorted(files, key=lambda file: not _is_product(file)):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from sidecar.errors import InvalidRequest
 from sidecar.search.definitions import names_in
-from sidecar.search.roles import Role
+from sidecar.search.files import FileRole
 from sidecar.search.terms import parts_in, stem, terms_in, terms_of, words_in
 from sidecar.text import one_line
 
@@ -44,8 +44,10 @@ _LABEL = re.compile(r"^(?:Uncaught )?(?:[\w.$]*[A-Z]\w*|error|panic|fatal): (?=\
 # "Fix X and add tests" is about X.
 _TESTS_IN_PASSING = re.compile(r"(?<=\S) (?:and|with) (?:add\w* |update\w* )?(?:\w+ )?tests?\b", re.IGNORECASE)
 _ROLE_WORDS = {
-    Role.TEST: re.compile(r"(?i:(?<![a-z])(?:unit)?test(?:s|ed)?(?![a-z]))|Tests?(?![a-z])|\btest[A-Z]|\.spec\b|测试"),
-    Role.SHOWCASE: re.compile(r"\b(?:example|sample|demo|benchmark)s?\b", re.IGNORECASE),
+    FileRole.TEST: re.compile(
+        r"(?i:(?<![a-z])(?:unit)?test(?:s|ed)?(?![a-z]))|Tests?(?![a-z])|\btest[A-Z]|\.spec\b|测试"
+    ),
+    FileRole.SHOWCASE: re.compile(r"\b(?:example|sample|demo|benchmark)s?\b", re.IGNORECASE),
 }
 
 Phrase = tuple[str, ...]
@@ -68,7 +70,7 @@ class Query:
     runs: tuple[Phrase, ...]
     names: Mapping[tuple[str, ...], float]
     symbol: tuple[str, ...]
-    wanted: frozenset[Role]
+    wanted: frozenset[FileRole]
 
 
 def read_query(given: str) -> Query:

@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sidecar.search.definitions import key_of
-from sidecar.search.files import File, Files, Label
+from sidecar.search.files import File, FileRole, Files, Label
 from sidecar.search.query import Query
-from sidecar.search.roles import Role
 from sidecar.store.code_index import CodeIndex, Places
 
 _WHOLE_FILE = 1.5
@@ -74,7 +73,7 @@ class Ranking:
     def best_first(self, files: Iterable[File]) -> Iterator[File]:
         scores, ceilings, by_path = self._scores, self._passage_ceilings, self._by_path
         size_weight = _SIZE * self._rarity(1)
-        standing = {role: self._standing(role) for role in Role}
+        standing = {role: self._standing(role) for role in FileRole}
         heap = []
         for file in files:
             content, path = file.content, file.entry.path
@@ -111,11 +110,11 @@ class Ranking:
             passages.pop(0, None)
         return self._passages[document]
 
-    def _standing(self, role: Role) -> float:
+    def _standing(self, role: FileRole) -> float:
         if role in self._query.wanted:
             return 1
-        if role is Role.PRODUCT:
-            return _NOT_THE_TEST if Role.TEST in self._query.wanted else 1
+        if role is FileRole.PRODUCT:
+            return _NOT_THE_TEST if FileRole.TEST in self._query.wanted else 1
         return _ASIDE
 
     def _weigh_terms(self) -> None:

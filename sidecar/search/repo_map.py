@@ -5,17 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sidecar.brains.entry import Entry
-from sidecar.brains.ledger import Ledger
-from sidecar.brains.rendering import purpose_of
-from sidecar.ollama.tokens import estimate_tokens
-from sidecar.search.centrality import centrality, nearness
+from sidecar.api.search import RepoMap
+from sidecar.brains.files.render import purpose_of
+from sidecar.brains.index.entries import Entries
+from sidecar.brains.index.entry import Entry
+from sidecar.model.tokens import estimate_tokens
 from sidecar.search.definitions import is_pointer
-from sidecar.search.roles import Role, role_of
+from sidecar.search.files import FileRole, role_of
+from sidecar.search.page_rank import centrality, nearness
 from sidecar.syntax.facts import Symbol
 from sidecar.text import clip, counted, one_line
-
-FEWEST_TOKENS = 50
 
 # At no more than four bytes a token, this fits the largest answer that a tool may give.
 _MOST_TOKENS = 6000
@@ -38,13 +37,7 @@ class Focus:
     symbols: Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class RepoMap:
-    text: str
-    files: list[str]
-
-
-def draw(ledger: Ledger, focus: Focus | None, max_tokens: int, *, complete: bool) -> RepoMap:
+def draw(ledger: Entries, focus: Focus | None, max_tokens: int, *, complete: bool) -> RepoMap:
     entries = {entry.path: entry for entry in ledger.entries()}
     imports = ledger.import_edges()
     importers: dict[str, list[Entry]] = defaultdict(list)
@@ -68,7 +61,7 @@ def draw(ledger: Ledger, focus: Focus | None, max_tokens: int, *, complete: bool
 
 
 def _ranked(entries: Mapping[str, Entry], imports: Mapping[str, Sequence[str]], focus: Focus | None) -> list[str]:
-    standing = {path: 1 if role_of(entry) is Role.PRODUCT else _ASIDE for path, entry in entries.items()}
+    standing = {path: 1 if role_of(entry) is FileRole.PRODUCT else _ASIDE for path, entry in entries.items()}
     central = centrality(imports, standing)
     # A file that only passes on imports, or defines one constant, says little however many use it.
     worth = {path: standing[path] * math.log(2 + _symbol_count(entry)) for path, entry in entries.items()}

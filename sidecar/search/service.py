@@ -11,27 +11,23 @@ import os
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from sidecar.api.search import MOST_HITS, MapRepository, RepoMap, Results, SearchCode
 from sidecar.brains import lookup
 from sidecar.brains.service import Brains
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import NotFound
-from sidecar.search.corpus import Corpus
-from sidecar.search.hits import Hit, find
+from sidecar.search.hits import find
+from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query, read_query
-from sidecar.search.repo_map import Focus, RepoMap, draw
-from sidecar.store.code_index import CodeIndex, Document
+from sidecar.search.repo_map import Focus, draw
+from sidecar.store.code_index import CodeDocument, CodeIndex
 from sidecar.text import clip, counted, one_line
 
 _log = logging.getLogger(__name__)
-
-DEFAULT_HITS = 10
-MOST_HITS = 50
-DEFAULT_TOKENS = 1500
 
 _WAIT_SECONDS = 10
 _QUIET_SECONDS = 1.0
@@ -48,24 +44,16 @@ _REMOVALS_A_STEP = 20
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Results:
-    """`incomplete` says why some files were not searched, if any were not."""
-
-    hits: list[Hit]
-    incomplete: str | None = None
-
-
 class Search:
     def __init__(self, brains: Brains, index: CodeIndex) -> None:
         self._brains = brains
         self._index = index
-        self._corpora: dict[Path, Corpus] = {}
+        self._corpora: dict[Path, Indexer] = {}
         self._index_thread = ThreadPoolExecutor(1, "search")
         self._map_thread = ThreadPoolExecutor(1, "map")
         self._changed = asyncio.Event()
 
-    async def search(self, root: Path, text: str, path: str = "", limit: int = DEFAULT_HITS) -> Results:
+    async def search(self, root: Path, text: str, path: str = "", limit: int = SearchCode.limit) -> Results:
         query = read_query(text)
         corpus = self._corpus(await self._brains.current(root))
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -76,7 +64,7 @@ class Search:
             self._changed.set()
         return results
 
-    async def map(self, root: Path, focus: str = "", max_tokens: int = DEFAULT_TOKENS) -> RepoMap:
+    async def map(self, root: Path, focus: str = "", max_tokens: int = MapRepository.max_tokens) -> RepoMap:
         """`focus` is a file, a folder, or anything that can be searched for."""
         worktree = await self._brains.current(root)
         around = await self._focus(worktree, focus) if focus.strip() else None
@@ -84,15 +72,18 @@ class Search:
             lambda: draw(worktree.ledger, around, max_tokens, complete=worktree.scanned.is_set())
         )
 
+    @property
+    def problem(self) -> str | None:
+        return self._index.problem
+
     def indexed(self, root: Path) -> int:
         """How many of the worktree's files were in the index at the last look."""
         return len(self._corpora[root].files.by_path) if root in self._corpora else 0
 
     async def run(self) -> None:
         """Keeps the index current, until cancelled."""
-        self._brains.listeners.append(self._note_change)
         self._changed.set()
-        try:
+        with self._brains.changed.subscribe(self._note_change):
             while await self._changed.wait():
                 await asyncio.sleep(_QUIET_SECONDS)
                 self._changed.clear()
@@ -100,8 +91,6 @@ class Search:
                     await self._follow()
                 except Exception:
                     _log.exception("Unexpected failure while indexing for search")
-        finally:
-            self._brains.listeners.remove(self._note_change)
 
     async def close(self) -> None:
         await self._in_turn(self._index.close)
@@ -126,16 +115,16 @@ class Search:
                 await self._prune()
                 return
 
-    async def _fill(self, corpus: Corpus) -> None:
+    async def _fill(self, corpus: Indexer) -> None:
         await self._in_turn(corpus.review)
         while corpus.waiting and not corpus.is_void:
             await self._in_turn(lambda: corpus.advance(_STEP_SECONDS))
             await asyncio.sleep(_REST_SECONDS)
 
-    def _corpus(self, worktree: Worktree) -> Corpus:
+    def _corpus(self, worktree: Worktree) -> Indexer:
         known = self._corpora.get(worktree.root)
         if known is None or known.worktree is not worktree:
-            self._corpora = self._corpora | {worktree.root: Corpus(worktree, self._index)}
+            self._corpora = self._corpora | {worktree.root: Indexer(worktree, self._index)}
         return self._corpora[worktree.root]
 
     async def _in_turn(self, work: Callable[[], T]) -> T:
@@ -144,7 +133,7 @@ class Search:
     async def _for_map(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._map_thread.submit(work))
 
-    def _search(self, corpus: Corpus, query: Query, prefix: str, limit: int, deadline: float) -> Results:
+    def _search(self, corpus: Indexer, query: Query, prefix: str, limit: int, deadline: float) -> Results:
         for _ in range(2):  # Corruption may show only as the index is read.
             corpus.review()
             while corpus.waiting and not corpus.is_void and time.monotonic() < deadline:
@@ -156,7 +145,7 @@ class Search:
                 break
         return Results(hits, self._gap_in(corpus))
 
-    def _gap_in(self, corpus: Corpus) -> str | None:
+    def _gap_in(self, corpus: Indexer) -> str | None:
         if corpus.waiting and self._index.problem:
             return f"{counted(corpus.waiting, 'file')} could not be indexed: {self._index.problem}"
         if corpus.waiting or corpus.is_void or not corpus.worktree.scanned.is_set():
@@ -171,7 +160,7 @@ class Search:
             del surplus[-_REMOVALS_A_STEP:]
             await asyncio.sleep(_REST_SECONDS)
 
-    def _surplus(self) -> list[Document]:
+    def _surplus(self) -> list[CodeDocument]:
         """The documents that no file uses and that there is no room for, newest first."""
         files = [corpus.files for corpus in self._corpora.values()]
         used = max((each.content_length + each.prose_length for each in files), default=0)
@@ -185,11 +174,11 @@ class Search:
                 surplus.append(document)
         return surplus
 
-    def _remove(self, documents: Collection[Document], generation: int) -> None:
+    def _remove(self, documents: Collection[CodeDocument], generation: int) -> None:
         if generation == self._index.generation:
             self._index.remove(list(filter(self._is_spare, documents)))
 
-    def _is_spare(self, document: Document) -> bool:
+    def _is_spare(self, document: CodeDocument) -> bool:
         return not any(corpus.files.uses(document) for corpus in self._corpora.values())
 
     async def _focus(self, worktree: Worktree, given: str) -> Focus:

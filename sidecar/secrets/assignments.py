@@ -57,7 +57,7 @@ _LONG_VALUE = 64
 Span = tuple[int, int]
 
 
-class Reading(Enum):
+class TextKind(Enum):
     """What a text is. A wrong guess refuses a note but only masks a value in the others, so they are read more warily.
 
     In `CODE`, a value without quotes is an expression unless it stands in a comment or a string.
@@ -69,7 +69,7 @@ class Reading(Enum):
 
 
 class Assignments:
-    def __init__(self, text: str, reading: Reading) -> None:
+    def __init__(self, text: str, reading: TextKind) -> None:
         self._text = text
         self._lowered = text.replace("İ", "i").lower()  # The one letter that would grow, and shift the positions.
         self._reading = reading
@@ -86,7 +86,7 @@ class Assignments:
 
     def _value_of(self, name: re.Match[str], *, is_password: bool) -> Span | None:
         assigned = _ASSIGNED.match(self._text, name.end())
-        near = None if self._reading is Reading.NOTE else _NEAR_A_STRING.match(self._text, name.end())
+        near = None if self._reading is TextKind.NOTE else _NEAR_A_STRING.match(self._text, name.end())
         in_xml = None if assigned else _IN_XML.match(self._text, name.end())
         if not (assigned or near or in_xml):
             return None
@@ -114,7 +114,7 @@ class Assignments:
         value = assigned["quoted"] or assigned["bare"].rstrip(".)]}|*:?\\").partition("</")[0].partition("\\n")[0]
         if self._is_no_credential(value, is_password=is_password) or self._cites_commit(assigned, value):
             return None
-        if assigned["quoted"] and (assigned["quote"] != "`" or self._reading is Reading.CODE):
+        if assigned["quoted"] and (assigned["quote"] != "`" or self._reading is TextKind.CODE):
             is_found = _is_credential_in_quotes(value, is_password=is_password)
         else:
             is_found = self._is_bare_credential(assigned, value, is_password=is_password)
@@ -123,14 +123,14 @@ class Assignments:
     def _is_no_credential(self, value: str, *, is_password: bool) -> bool:
         if len(value) < (_SHORTEST_PASSWORD if is_password else _SHORTEST_KEY):
             return True
-        return values.is_placeholder(value) or values.is_stock(value, numbered=self._reading is Reading.NOTE)
+        return values.is_placeholder(value) or values.is_stock(value, numbered=self._reading is TextKind.NOTE)
 
     def _is_bare_credential(self, assigned: re.Match[str], value: str, *, is_password: bool) -> bool:
         if not value.isascii() or " " in value or values.is_expression(value):
             return False
         if values.is_placeholder(assigned["bare"] or value) or re.fullmatch(r"\*+[A-Za-z-]+", value):
             return False
-        if self._reading is Reading.CODE and not self._is_in_comment_or_string(assigned.start()):
+        if self._reading is TextKind.CODE and not self._is_in_comment_or_string(assigned.start()):
             return _GENERATED.fullmatch(value) is not None and values.is_random(value)
         if not is_password:
             return _is_key(value)

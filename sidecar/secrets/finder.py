@@ -11,10 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from sidecar.secrets.assignments import Assignments, Reading
+from sidecar.secrets.assignments import Assignments, TextKind
 from sidecar.secrets.values import is_name, is_placeholder, is_stock, is_toy
 
-__all__ = ["Finding", "Reading", "findings_in"]
+__all__ = ["Finding", "TextKind", "findings_in"]
 
 # Each starts with fixed text, which the regex engine finds far faster than a choice between many.
 # A group, where there is one, is the part to hide.
@@ -80,11 +80,11 @@ class Finding:
     spans: tuple[Span, ...]
 
 
-def findings_in(text: str, reading: Reading = Reading.NOTE) -> list[Finding]:
+def findings_in(text: str, reading: TextKind = TextKind.NOTE) -> list[Finding]:
     """In the order of the text. They may overlap."""
     assigned = [Finding(kind, start, (span,)) for kind, start, span in Assignments(text, reading).credentials()]
     guessed = [*_urls(text, reading), *assigned]
-    if guessed and reading is Reading.NOTE:
+    if guessed and reading is TextKind.NOTE:
         edges = _edges_of_examples(text)
         guessed = [
             each for each in guessed if not (bisect(edges, each.start) % 2 and is_toy(text[slice(*each.spans[0])]))
@@ -136,11 +136,11 @@ def _is_key_material(line: str) -> bool:
     return not (is_name(line) or _FILLER.search(line) or line.islower() or line.isupper())
 
 
-def _urls(text: str, reading: Reading) -> Iterator[Finding]:
+def _urls(text: str, reading: TextKind) -> Iterator[Finding]:
     for match in _URL_PASSWORD.finditer(text):
         user, password = map(unquote, match.groups())
-        is_stand_in = is_placeholder(match[2]) or is_stock(password, numbered=reading is Reading.NOTE)
-        if reading is Reading.NOTE and _THIS_MACHINE.match(text, match.end()):
+        is_stand_in = is_placeholder(match[2]) or is_stock(password, numbered=reading is TextKind.NOTE)
+        if reading is TextKind.NOTE and _THIS_MACHINE.match(text, match.end()):
             is_stand_in = is_stand_in or re.fullmatch("[a-z_-]{1,12}", password) is not None
         if not (is_stand_in or password == user or len(password) < _SHORTEST_IN_A_URL or _is_path(user, password)):
             yield Finding("a password in a URL", match.start(), (match.span(2),))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sidecar.secrets.finder import Reading, findings_in
+from sidecar.secrets.finder import TextKind, findings_in
 from sidecar.secrets.values import MASK
 
 # Each costs a pass over the text.
@@ -19,7 +19,7 @@ class Masked:
     values: Sequence[str] = ()
 
 
-def mask(text: str, reading: Reading = Reading.PLAIN) -> Masked:
+def mask(text: str, reading: TextKind = TextKind.PLAIN) -> Masked:
     pieces: list[str] = []
     found: dict[str, None] = {}
     taken = 0

@@ -27,7 +27,7 @@ _LAST_CHARACTER = "\U0010ffff"
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class CodeDocument:
     """`length` counts its terms."""
 
     id: int
@@ -62,12 +62,12 @@ class CodeIndex(Rebuildable):
     def __init__(self, path: Path) -> None:
         super().__init__(path, _SCHEMA, _VERSION)
 
-    def documents(self, keys: Collection[str]) -> dict[str, Document]:
+    def documents(self, keys: Collection[str]) -> dict[str, CodeDocument]:
         query = "SELECT key, id, length FROM documents WHERE key IN (SELECT value FROM json_each(?))"
-        return {key: Document(number, length) for key, number, length in self._read(query, json.dumps(list(keys)))}
+        return {key: CodeDocument(number, length) for key, number, length in self._read(query, json.dumps(list(keys)))}
 
-    def newest_first(self) -> list[Document]:
-        return [Document(*row) for row in self._read("SELECT id, length FROM documents ORDER BY id DESC")]
+    def newest_first(self) -> list[CodeDocument]:
+        return [CodeDocument(*row) for row in self._read("SELECT id, length FROM documents ORDER BY id DESC")]
 
     def length(self) -> int:
         """The number of terms in all documents."""
@@ -84,7 +84,7 @@ class CodeIndex(Rebuildable):
         )
         self._write(("INSERT INTO documents (key, length) VALUES (?, ?)", lengths), (_ADD_ROW, texts))
 
-    def remove(self, documents: Collection[Document]) -> None:
+    def remove(self, documents: Collection[CodeDocument]) -> None:
         spans = [(each.id << _ROW_BITS, (each.id + 1) << _ROW_BITS) for each in documents]
         self._write(
             ("DELETE FROM texts WHERE rowid >= ? AND rowid < ?", spans),

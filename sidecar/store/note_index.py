@@ -57,7 +57,7 @@ class IndexLost(SidecarError):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class NoteEntry:
     """A committed note. `citations` has one on each line, and `withheld` says why the note is not served."""
 
     path: str
@@ -102,9 +102,9 @@ class NoteIndex:
             head: str | None = connection.execute("SELECT head FROM state").fetchone()[0]
             return head
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[NoteEntry]:
         with self._connected() as connection:
-            return [Entry(*row[1:]) for row in connection.execute("SELECT * FROM notes")]
+            return [NoteEntry(*row[1:]) for row in connection.execute("SELECT * FROM notes")]
 
     def times(self) -> dict[str, int]:
         """When each note got its present content."""
@@ -202,7 +202,7 @@ class Update:
         self._connection.execute("DELETE FROM texts WHERE rowid = (SELECT id FROM notes WHERE path = ?)", (path,))
         self._connection.execute("DELETE FROM notes WHERE path = ?", (path,))
 
-    def add(self, entry: Entry, texts: tuple[str, str, str] | None) -> None:
+    def add(self, entry: NoteEntry, texts: tuple[str, str, str] | None) -> None:
         """`texts` are the title, the headings and the body, as they are to be searched."""
         row = (entry.path, entry.space, entry.blob, entry.title, entry.citations, entry.withheld)
         note = self._connection.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid

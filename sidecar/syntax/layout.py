@@ -11,9 +11,9 @@ from itertools import groupby
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import strip_marks
-from sidecar.syntax.parsing import Source, first_line, is_comment, last_line
-from sidecar.syntax.plain import nested_lines
+from sidecar.syntax.doc_comments import strip_marks
+from sidecar.syntax.parser import Source, first_line, is_comment, last_line
+from sidecar.syntax.plain_text import nested_lines
 from sidecar.syntax.units import IMPORTS, MAX_NESTING, Piece, digest, qualified
 
 Rewrite = Callable[[Source, Node], Sequence[Node | str] | None]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from sidecar.syntax.facts import Shape
-from sidecar.syntax.languages import language_of
+from sidecar.syntax.language import Language
 from sidecar.syntax.layout import tree_pieces
 from sidecar.syntax.paths import extension_of
-from sidecar.syntax.plain import plain_pieces
-from sidecar.syntax.support import Language
+from sidecar.syntax.plain_text import plain_pieces
+from sidecar.syntax.registry import language_of
 from sidecar.syntax.units import Piece, assemble, split_text
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sidecar.syntax.support import Fault
+from sidecar.syntax.language import Fault
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _UNFINISHED = frozenset({"=", "+", "-", "/", ".", "->", "::", "&&", "||", "==", "<", "<<"})

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from sidecar.config.http import is_loopback
+from sidecar.config.settings import is_loopback
 from sidecar.errors import SidecarError
 from sidecar.text import clip, one_line
 

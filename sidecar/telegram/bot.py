@@ -4,35 +4,63 @@ While nothing waits for a decision, it makes no request at all.
 """
 
 import asyncio
-from contextlib import suppress
+import logging
+import time
+from asyncio import sleep
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from sidecar.access.actors import Actor, Permission
-from sidecar.access.audit import Audit
-from sidecar.access.service import Access
-from sidecar.config.telegram import TelegramSettings
-from sidecar.inbox.deputy import deputy_of
-from sidecar.inbox.service import Inbox
-from sidecar.store.state.database import State
-from sidecar.telegram.answering import VIA, Answering
-from sidecar.telegram.api import BotApi
-from sidecar.telegram.courier import Courier
-from sidecar.telegram.notices import Notices, Reader
-from sidecar.telegram.polling import Poller
-from sidecar.telegram.retrying import Retrying
+from sidecar.api.actors import Actor, Permission
+from sidecar.config.settings import TelegramSettings
+from sidecar.errors import SidecarError
+from sidecar.model.backoff import Backoff
+from sidecar.telegram.api import BotApi, TelegramError
+from sidecar.telegram.buttons import VIA, ButtonHandler
+from sidecar.telegram.poller import Poller
+from sidecar.telegram.principal import deputy_of
+from sidecar.telegram.send import Sender
+from sidecar.telegram.sent_records import Notices, Reader
+from sidecar.telegram.services import BotServices
 from sidecar.text import printable
 
+_log = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
-class Services:
-    """`site` names this daemon among those on the database, and `folder` is the repository's name."""
+_FIRST_WAIT_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 60.0
 
-    state: State
-    access: Access
-    audit: Audit
-    inbox: Inbox
-    site: str
-    folder: str
+
+class RetryLoop:
+    """`problem` is None unless the last attempt failed. Being asked to slow down is not `is_failing`."""
+
+    def __init__(self) -> None:
+        self.problem: str | None = None
+        self.is_failing = False
+        self._backoff = Backoff(_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, time.monotonic)
+
+    @asynccontextmanager
+    async def attempt(self) -> AsyncIterator[None]:
+        """If the block fails, this returns when it is time to try again."""
+        try:
+            yield
+        except SidecarError as error:
+            await self._rest(str(error), error.retry_after if isinstance(error, TelegramError) else 0)
+        except Exception as error:
+            _log.exception("Unexpected failure with Telegram")
+            await self._rest(f"Telegram's part failed ({type(error).__name__}); `sidecar logs` has the details.", 0)
+        else:
+            self.problem = None
+            self.is_failing = False
+            self._backoff.reset()
+
+    async def _rest(self, problem: str, asked_for: float) -> None:
+        if problem != self.problem:
+            _log.warning("%s", problem)
+        self.problem = problem
+        self.is_failing = not asked_for
+        if self.is_failing:
+            self._backoff.fail()
+        await sleep(asked_for or self._backoff.left())
 
 
 @dataclass(frozen=True)
@@ -47,29 +75,25 @@ class BotReport:
 class Bot:
     """Making one blocks."""
 
-    def __init__(self, settings: TelegramSettings, user_id: int, services: Services) -> None:
+    def __init__(self, settings: TelegramSettings, user_id: int, services: BotServices) -> None:
         self._services = services
         self._api = BotApi(settings.api_url, settings.token)
         self._reader = Reader(self._api.bot_id, settings.chat_id or user_id, user_id, settings.principal.casefold())
         shared = (self._api, services.inbox, Notices(services.state, services.site, self._reader), self._actor)
-        self._courier = Courier(*shared, settings.label or services.folder)
-        self._poller = Poller(self._api, Answering(*shared, services.audit))
-        self._sending = Retrying()
-        self._listening = Retrying()
+        self._courier = Sender(*shared, settings.label or services.folder)
+        self._poller = Poller(self._api, ButtonHandler(*shared, services.audit))
+        self._sending = RetryLoop()
+        self._listening = RetryLoop()
         self._stirred = asyncio.Event()
 
     async def run(self) -> None:
-        inbox = self._services.inbox
-        inbox.listeners.append(self._stirred.set)
-        inbox.notifiers.append(self._tells_of)
-        try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self._send())
-                group.create_task(self._listen())
-        finally:
-            inbox.listeners.remove(self._stirred.set)
-            inbox.notifiers.remove(self._tells_of)
-            await self._api.close()
+        with self._services.inbox.changed.subscribe(self._stirred.set):
+            try:
+                async with asyncio.TaskGroup() as group:
+                    group.create_task(self._send())
+                    group.create_task(self._listen())
+            finally:
+                await self._api.close()
 
     def report(self) -> BotReport:
         reader = self._reader
@@ -97,7 +121,7 @@ class Bot:
             async with self._listening.attempt():
                 await self._poller.poll(quick=self._listening.problem is not None)
 
-    def _tells_of(self, space: str) -> bool:
+    def tells_of(self, space: str) -> bool:
         actor = self._actor()
         return actor is not None and self._services.access.allows(actor, Permission.APPROVE, space)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import regex
 
-from sidecar.inbox.values import Detail, Ending, ItemKind, Outcome, Verdict
+from sidecar.inbox.values import DecisionOutcome, Detail, Ending, ItemKind, Verdict
 from sidecar.telegram.api import Buttons
 from sidecar.telegram.presses import SEND_ALL, button_data
 from sidecar.text import plain_lines
@@ -74,7 +74,7 @@ def message_for(detail: Detail, repository: str) -> Message:
     return Message("\n".join(lines), detail.item.kind, is_partial=left_out > 0)
 
 
-def closed(text: str, outcome: Outcome | None) -> str:
+def closed(text: str, outcome: DecisionOutcome | None) -> str:
     """The HTML of a message whose wait is over. With no outcome, the item has merely left this person's inbox."""
     if outcome is None:
         return f"{text}\n\n{_NO_LONGER_HERE}"

@@ -1,36 +1,101 @@
-"""Puts the routes behind the guard."""
+"""Builds the HTTP app from the services. It is imported only when a port is wanted."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, RedirectResponse, Response
-from starlette.routing import BaseRoute, Route, Router
-from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sidecar.config.http import HttpSettings
-from sidecar.config.settings import LimitSettings
-from sidecar.errors import NotFound
-from sidecar.web.guard import Guard
+from sidecar.access.health import has_recovered
+from sidecar.access.oauth.service import OAuth
+from sidecar.access.oauth.values import SecretPrefix
+from sidecar.access.sign_in import SignIn
+from sidecar.api.actors import Actor
+from sidecar.config.settings import HttpSettings, LimitSettings
+from sidecar.errors import Conflict
+from sidecar.executors import Executor
+from sidecar.web.guard import guarded, own_routes
 from sidecar.web.mcp import McpEndpoint
-from sidecar.web.refusals import MCP_PATH
+from sidecar.web.oauth.endpoints import Endpoints
+from sidecar.web.oauth.pages import OAuthPages
+from sidecar.web.oauth.provider import resource_of
+from sidecar.web.pages.app import page_routes
+from sidecar.web.port import Port
+from sidecar.web.rate_limits import RateLimits
+from sidecar.web.services import WebServices
 from sidecar.web.site import Site
 
 
-def own_routes(mcp: McpEndpoint, is_well: Callable[[], Awaitable[bool]]) -> list[BaseRoute]:
-    async def health(_: Request) -> Response:
-        return JSONResponse({"status": "ok"}) if await is_well() else JSONResponse({"status": "degraded"}, 503)
+@dataclass(frozen=True)
+class Serving:
+    site: Site
+    mcp: McpEndpoint
 
-    async def to_the_pages(_: Request) -> Response:
-        return RedirectResponse("/admin")
-
-    return [Route(MCP_PATH, mcp), Route("/health", health), Route("/", to_the_pages)]
+    def report(self) -> dict[str, Any]:
+        return {"url": self.site.url, "local_url": self.site.local_url, "sessions": len(self.mcp.sessions)}
 
 
-def guarded(
-    routes: Sequence[BaseRoute], site: Site, http: HttpSettings, limits: Callable[[], LimitSettings]
-) -> ASGIApp:
-    async def nothing_there(scope: Scope, receive: Receive, _: Send) -> None:
-        site.door.admit(Request(scope, receive))
-        raise NotFound(f"There is nothing at this address; MCP is at {MCP_PATH}, and the pages at /admin.")
+class _Bearers:
+    """Tells whose a bearer token is. A token of Sidecar's own is recorded as signing in once a day."""
 
-    return Guard(Router(routes, redirect_slashes=False, default=nothing_there), site, http, limits)
+    def __init__(self, sign_in: SignIn, oauth: OAuth, site: Site) -> None:
+        self._sign_in = sign_in
+        self._oauth = oauth
+        self._site = site
+        self._recorded: dict[str | None, date] = {}
+
+    async def __call__(self, request: Request, secret: str) -> Actor:
+        if secret.startswith(SecretPrefix.ACCESS):
+            with self._site.door.signing_in(request):
+                return await Executor.ACCESS.run(self._oauth.bearers.identify, secret, resource_of(self._site))
+        actor, today = self._site.door.identify(request, secret, "http"), date.today()
+        if self._recorded.get(actor.token_id) != today:
+            self._recorded[actor.token_id] = today
+            await Executor.ACCESS.run(self._sign_in.with_token, secret, "http", today.isoformat())
+        return actor
+
+
+@asynccontextmanager
+async def serve(
+    addresses: Sequence[tuple[str, int]],
+    http: HttpSettings,
+    services: WebServices,
+) -> AsyncIterator[Serving]:
+    """Serves on the first of `addresses` that is free."""
+
+    def limits() -> LimitSettings:
+        return services.settings().limits
+
+    one_check = asyncio.Lock()
+
+    async def is_well() -> bool:
+        async with one_check:
+            return not services.state.problem or await Executor.WEB.run(has_recovered, services.state, services.audit)
+
+    port = await _first_free(addresses)
+    async with aclosing(port):
+        site = Site(http.public_url or port.local_url, port.local_url, RateLimits(services.sign_in, limits))
+        mcp = McpEndpoint(
+            services.catalog, services.location.main, site, _Bearers(services.sign_in, services.oauth, site), limits
+        )
+        pages = page_routes(site, services, OAuthPages(services.oauth, site).pages())
+        routes = [*own_routes(mcp, is_well), *Endpoints(services.oauth, site).routes(), *pages]
+        async with mcp.running():
+            await port.serve(guarded(routes, site, http, limits), http.trusted_proxies if http.public_url else ())
+            try:
+                yield Serving(site, mcp)
+            finally:
+                port.stop_listening()
+
+
+async def _first_free(addresses: Sequence[tuple[str, int]]) -> Port:
+    port = Port()
+    for address in addresses[:-1]:
+        with suppress(Conflict):
+            await port.bind(*address)
+            return port
+    await port.bind(*addresses[-1])
+    return port

@@ -1,32 +1,96 @@
-"""What every request must pass before any route sees it: its Host, its Origin, its size and its rate.
+"""What every request must pass before a route sees it (Host, Origin, size, time, rate), and its answer's safe headers.
 
 The Host check defeats DNS rebinding, and the Origin check the scripts of other sites.
 """
 
+import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from starlette.datastructures import MutableHeaders
 from starlette.middleware.cors import CORSMiddleware
-from starlette.requests import ClientDisconnect, HTTPConnection
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Route, Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sidecar.client.sizes import MOST_GROWTH
-from sidecar.config.http import HttpSettings, is_loopback
-from sidecar.config.settings import LimitSettings
-from sidecar.errors import Forbidden, SidecarError
+from sidecar.config.settings import HttpSettings, LimitSettings, is_loopback
+from sidecar.errors import Forbidden, NotFound, SidecarError
 from sidecar.text import clip, printable
-from sidecar.web.exchange import Exchange
-from sidecar.web.refusals import MCP_PATH, refusal
+from sidecar.web.errors import MCP_PATH, TooLarge, TooSlow, refusal
+from sidecar.web.mcp import McpEndpoint
 from sidecar.web.site import Site
 
+_BODY_SECONDS = 120
+_SAFE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 _log = logging.getLogger(__name__)
 
 _SMALL_BODY = 64 * 1024
 
 
-class Guard:
+class Exchange:
+    """Past a bound the app sees the client hang up, whatever it answers is dropped, and `fault` says why."""
+
+    def __init__(self, receive: Receive, send: Send, most_bytes: int, limit_name: str) -> None:
+        self._receive = receive
+        self._send = send
+        self._most_bytes = most_bytes
+        self._limit_name = limit_name
+        self._received = 0
+        self._deadline: float | None = asyncio.get_running_loop().time() + _BODY_SECONDS
+        self.fault: SidecarError | None = None
+        self.is_answered = False
+
+    def check_size(self, size: int) -> None:
+        if size > self._most_bytes:
+            raise TooLarge(f"The request is over {self._most_bytes:,} bytes ({self._limit_name}); send less at once.")
+
+    async def receive(self) -> Message:
+        if self.fault is None:
+            try:
+                return await self._next_piece()
+            except TooLarge as error:
+                self.fault = error
+            except TimeoutError:
+                self.fault = TooSlow(f"The request did not arrive within {_BODY_SECONDS} s; send it again.")
+        return {"type": "http.disconnect"}
+
+    async def send(self, message: Message) -> None:
+        if self.fault is None:
+            await self.send_anyway(message)
+
+    async def send_anyway(self, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            self.is_answered = True
+            message.setdefault("headers", [])
+            headers = MutableHeaders(scope=message)
+            for name, value in _SAFE_HEADERS.items():
+                headers.setdefault(name, value)
+        await self._send(message)
+
+    async def _next_piece(self) -> Message:
+        async with asyncio.timeout_at(self._deadline):
+            message = await self._receive()
+        if not message.get("more_body"):
+            self._deadline = None
+        self._received += len(message.get("body", b""))
+        self.check_size(self._received)
+        return message
+
+
+class RequestGuard:
     def __init__(self, app: ASGIApp, site: Site, http: HttpSettings, limits: Callable[[], LimitSettings]) -> None:
         self._app = app
         self._site = site
@@ -98,3 +162,23 @@ def _name_in(host: str) -> str:
 
 def _shown(text: str) -> str:
     return clip(printable(text), 100)
+
+
+def own_routes(mcp: McpEndpoint, is_well: Callable[[], Awaitable[bool]]) -> list[BaseRoute]:
+    async def health(_: Request) -> Response:
+        return JSONResponse({"status": "ok"}) if await is_well() else JSONResponse({"status": "degraded"}, 503)
+
+    async def to_the_pages(_: Request) -> Response:
+        return RedirectResponse("/admin")
+
+    return [Route(MCP_PATH, mcp), Route("/health", health), Route("/", to_the_pages)]
+
+
+def guarded(
+    routes: Sequence[BaseRoute], site: Site, http: HttpSettings, limits: Callable[[], LimitSettings]
+) -> ASGIApp:
+    async def nothing_there(scope: Scope, receive: Receive, _: Send) -> None:
+        site.door.admit(Request(scope, receive))
+        raise NotFound(f"There is nothing at this address; MCP is at {MCP_PATH}, and the pages at /admin.")
+
+    return RequestGuard(Router(routes, redirect_slashes=False, default=nothing_there), site, http, limits)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sidecar.web.door import Door
+from sidecar.web.rate_limits import RateLimits
 
 
 @dataclass(frozen=True)
@@ -11,4 +11,4 @@ class Site:
 
     url: str
     local_url: str
-    door: Door
+    door: RateLimits

@@ -1,1 +1,1 @@
-"""Coordination: tasks, claims on resources, and the leases that both are held by."""
+"""The import path that docs/workers.md gives to plug-ins."""

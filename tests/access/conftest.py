@@ -2,14 +2,14 @@
 
 import pytest
 
-from sidecar.access.actors import OWNER, Role
 from sidecar.access.administration import Administration, flags_named
-from sidecar.access.audit import Audit
-from sidecar.access.service import Access
-from sidecar.access.signing_in import SignIn
+from sidecar.access.permissions import Access
+from sidecar.access.sign_in import SignIn
 from sidecar.access.tokens import Tokens
-from sidecar.access.trail import Filter, Trail
-from sidecar.config.access import LocalAgents
+from sidecar.api.actors import OWNER, Role
+from sidecar.audit.query import AuditFilter, AuditQuery
+from sidecar.audit.write import Audit
+from sidecar.config.settings import LocalAgents
 from tests.support.postgres import state_at
 
 
@@ -25,7 +25,7 @@ class World:
         self.sign_in = SignIn(*services)
         self.admin = Administration(*services)
         self.tokens = Tokens(*services)
-        self.trail = Trail(*services)
+        self.audit_query = AuditQuery(*services)
 
     def close(self):
         self.audit.flush()
@@ -42,7 +42,7 @@ class World:
         return self.sign_in.with_token(self.tokens.create(OWNER, name).secret, "mcp", "window-1")
 
     def records(self, **wanted):
-        return self.trail.latest(OWNER, Filter(**wanted), 10_000)
+        return self.audit_query.latest(OWNER, AuditFilter(**wanted), 10_000)
 
 
 @pytest.fixture

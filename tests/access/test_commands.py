@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sidecar.cli import access_audit, times
+from sidecar.cli import times
+from sidecar.cli.access import audit
 from sidecar.errors import SidecarError
 from tests.support.command_line import run_line
 from tests.support.postgres import UNGUARD, query
@@ -55,7 +56,7 @@ def test_the_owner_sets_up_a_bot_and_takes_it_down_again(run, monkeypatch):
 
 
 def test_the_log_is_exported_whole_and_inert_and_verified(run, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(access_audit, "_PAGE", 2)
+    monkeypatch.setattr(audit, "_PAGE", 2)
     spaces = ["=1+1", "@sum", 'a,"b"', "Büro", "+x"]
     for space in spaces:
         run(f"space add {shlex.quote(space)}")

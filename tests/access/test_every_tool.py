@@ -1,6 +1,6 @@
 """Every tool against every role, through a real daemon. A new tool fails here until it has a row."""
 
-from sidecar.daemon import assembly
+from sidecar.daemon import wiring
 
 LOCAL = {"local"}
 WRITERS = LOCAL | {"AGENT", "EDITOR", "ADMIN"}
@@ -108,8 +108,8 @@ def is_refused(client, tool, arguments, space):
 
 def test_each_role_is_shown_and_can_call_exactly_what_it_may(project, start, monkeypatch):
     built = []
-    assemble = assembly.assemble
-    monkeypatch.setattr(assembly, "assemble", lambda core: built.append(assemble(core)) or built[0])
+    features = wiring.Features
+    monkeypatch.setattr(wiring, "Features", lambda core: built.append(features(core)) or built[0])
     project.write("cart.py", "def total():\n    return 1\n")
     daemon = start()
     daemon.command("space.add", key="hr", private=True)

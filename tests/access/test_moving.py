@@ -6,16 +6,16 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.access.actors import OWNER, Permission
-from sidecar.access.membership import state_for
-from sidecar.config.state import StateSettings
+from sidecar.api.actors import OWNER, Permission
+from sidecar.config.settings import StateSettings
 from sidecar.errors import Conflict, SidecarError
-from sidecar.store.state import copying
-from sidecar.store.state.schema import declared
+from sidecar.store.state import copy as copying
+from sidecar.store.state.tables import metadata
+from sidecar.team.membership import state_for
 from tests.support.command_line import run_line
 from tests.support.postgres import PASSWORD, in_the_first_run, query
 from tests.support.team import connected
-from tests.work.world import WorkWorld
+from tests.tasks.world import WorkWorld
 
 pytestmark = in_the_first_run
 
@@ -32,7 +32,7 @@ def alone(project, team, new_database, monkeypatch):
         task_id = world.create(description="Grüße")
         world.create(claude, dependencies=(task_id,))
         world.claim(claude, "repo:src/**")
-        return task_id, world.work.working.claim(claude, task_id).token
+        return task_id, world.work.task_claims.claim(claude, task_id).token
 
 
 def move(project, *arguments):
@@ -41,7 +41,7 @@ def move(project, *arguments):
 
 def rows_in(path):
     with closing(sqlite3.connect(path)) as database:
-        return {name: set(database.execute(f"SELECT * FROM {name}")) for name in declared().tables}
+        return {name: set(database.execute(f"SELECT * FROM {name}")) for name in metadata.tables}
 
 
 def test_work_goes_on_after_a_move_and_the_way_back_gives_the_same_rows(project, team, alone, monkeypatch):
@@ -72,9 +72,9 @@ def test_work_goes_on_after_a_move_and_the_way_back_gives_the_same_rows(project,
     claude = alice.window()
     assert (alice.task(task_id).owner_vouched, bob.task(task_id).owner_vouched) == (True, False)
     assert [world.access.allows(world.local(), Permission.READ, "team") for world in (alice, bob)] == [False, True]
-    assert alice.work.working.complete(claude, task_id, token).status == "COMPLETED"
+    assert alice.work.task_claims.complete(claude, task_id, token).status == "COMPLETED"
     assert bob.task(bob.create()).status == "READY"
-    assert bob.trail.verify(OWNER).fault is None
+    assert bob.audit_query.verify(OWNER).fault is None
 
 
 def test_the_second_teammate_moves_nothing_and_is_warned_of_a_space_that_was_private(project, team, alone, start):

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from sidecar.access.actors import OWNER, Permission, Role
 from sidecar.access.directory import FLAGS
-from sidecar.config.access import LocalAgents
-from sidecar.config.loading import load_settings
+from sidecar.api.actors import OWNER, Permission, Role
+from sidecar.config.load import load_settings
+from sidecar.config.settings import LocalAgents
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound, Unauthorized
 
 AGENT_FLAGS = "read write create_tasks claim_tasks complete_tasks"
@@ -149,8 +149,8 @@ def test_only_an_admin_administers(world):
         lambda: world.tokens.create(editor, "owner"),
         lambda: world.tokens.rotate(editor, editor.token_id),
         lambda: world.tokens.revoke(editor, editor.token_id),
-        lambda: world.trail.record(editor, "1"),
-        lambda: world.trail.verify(editor),
+        lambda: world.audit_query.record(editor, "1"),
+        lambda: world.audit_query.verify(editor),
     ]
     for attempt in attempts:
         with pytest.raises(Forbidden, match="not an ADMIN"):

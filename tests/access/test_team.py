@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from sidecar.access.actors import OWNER, Permission
-from sidecar.access.audit import Event
-from sidecar.access.membership import state_for
-from sidecar.config.state import StateSettings
+from sidecar.api.actors import OWNER, Permission
+from sidecar.audit.write import Event
+from sidecar.config.settings import StateSettings
 from sidecar.errors import Forbidden, Unauthorized
 from sidecar.store.state.database import StateUnavailable
+from sidecar.team.membership import state_for
 from tests.support.postgres import PASSWORD, Relay, in_the_first_run
 from tests.support.project import Project, wait_until
 from tests.support.team import connected
@@ -18,7 +18,7 @@ pytestmark = in_the_first_run
 
 
 def test_a_revocation_counts_in_every_daemon_by_the_time_that_it_returns(team, monkeypatch):
-    monkeypatch.setattr("sidecar.store.state.link._ANSWER_SECONDS", 60)
+    monkeypatch.setattr("sidecar.team.listener._ANSWER_SECONDS", 60)
     alice, bob = team.member("alice"), team.member("bob")
     bot = alice.holder(shared="read")
     assert bob.access.allows(bot, Permission.READ, "shared")
@@ -60,7 +60,7 @@ def test_local_agents_and_owners_are_told_apart_by_user_and_host(team):
     assert (alice.access.allows(hers, Permission.CODE), bob.access.allows(his, Permission.CODE)) == (True, False)
     alice.audit.note(Event(OWNER, "note.read", "\U0001f600".join(map(chr, range(0x20000, 0x20400)))))
     assert [each.actor for each in alice.records(actor="owner")] == ["owner+bob@pc", "owner+alice@pc"]
-    assert alice.trail.verify(OWNER).fault is None
+    assert alice.audit_query.verify(OWNER).fault is None
 
 
 def test_brains_and_search_go_on_while_the_server_hangs_and_the_rest_recovers(team, project, start):
@@ -90,7 +90,7 @@ def test_brains_and_search_go_on_while_the_server_hangs_and_the_rest_recovers(te
 
 
 def test_a_brain_does_not_wait_for_a_server_that_has_just_begun_to_hang(team, project, start, monkeypatch):
-    monkeypatch.setattr("sidecar.store.state.server._FIRST_ANSWER_SECONDS", 600)
+    monkeypatch.setattr("sidecar.team.connections._FIRST_ANSWER_SECONDS", 600)
     project.write("cart.py", "def total():\n    return 1\n")
     with Relay(team.server) as relay:
         team.enrol(project, "alice", relay.url)
@@ -98,7 +98,7 @@ def test_a_brain_does_not_wait_for_a_server_that_has_just_begun_to_hang(team, pr
         client = daemon.client()
         client.call("claim_resource", space="shared", resource_key="repo:cart.py")
         assert "test-client+alice@pc (you) holds" in client.get_brain("cart.py")
-        monkeypatch.setattr("sidecar.daemon.access_part._PROMPT_SECONDS", 0.05)
+        monkeypatch.setattr("sidecar.team.postgres._PROMPT_SECONDS", 0.05)
         relay.mode = "hang"
         assert "out of reach" in client.get_brain("cart.py")
         assert daemon.command("state.show")["usable"]
@@ -110,7 +110,7 @@ def identity(checkout):
     """The project and the site, as they are worked out before any connection."""
     checkout.location.make_state_folder()
     state = state_for(checkout.location, StateSettings(url="postgresql://127.0.0.1/unused"))
-    return state._team.project(), state.seat.site
+    return state._team.project(), state.member.site
 
 
 def test_every_clone_of_a_repository_is_one_project_and_a_site_of_its_own(project, make_project, tmp_path):

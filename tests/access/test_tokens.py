@@ -1,10 +1,10 @@
 import pytest
 
-from sidecar.access.actors import OWNER, Permission, Role
-from sidecar.access.audit import Event
+from sidecar.api.actors import OWNER, Permission, Role
+from sidecar.audit.write import Event
 from sidecar.errors import InvalidRequest, Unauthorized
 from sidecar.secrets import find_secret
-from tests.knowledge.notebook import GITHUB_TOKEN
+from tests.notes.notebook import GITHUB_TOKEN
 from tests.support.postgres import stored_bytes
 
 

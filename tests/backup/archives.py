@@ -10,11 +10,10 @@ import sys
 import tarfile
 from contextlib import closing
 
-import typer
 from typer.testing import CliRunner
 
-from sidecar.cli import autostart, backup, lifecycle, state
 from sidecar.errors import SidecarError
+from tests.support.command_line import app
 from tests.support.project import paths_below
 
 PICTURE = bytes(range(256)) * 40
@@ -23,17 +22,13 @@ BYTES_NAME = "café.sh" if sys.platform == "darwin" else os.fsdecode(b"caf\xe9.s
 
 
 class Commands:
-    """The command line in this process, on one project. Building all of it would cost more than most calls."""
+    """The command line in this process, on one project."""
 
     def __init__(self, project):
         self.project = project
-        self._app = typer.Typer()
-        self._app.command()(lifecycle.down)
-        for group in (autostart, backup, state):
-            group.add_commands(self._app)
 
     def __call__(self, *arguments, fails=False):
-        result = CliRunner().invoke(self._app, [*map(str, arguments), "--root", str(self.project.root)])
+        result = CliRunner().invoke(app, [*map(str, arguments), "--root", str(self.project.root)])
         if not (isinstance(result.exception, SidecarError) if fails else result.exit_code == 0):
             raise AssertionError(result.output) from result.exception
         return result.stdout + str(result.exception or "")

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from sidecar.backup.layout import FORMAT
+from sidecar.backup.format import FORMAT
 from tests.backup.archives import Commands, write_note
 from tests.support.fake_ollama import FakeOllama
 from tests.support.in_process import InProcessDaemon

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from sidecar.backup.checking import check
+from sidecar.backup.verify import check
 from sidecar.errors import SidecarError
 from tests.backup.archives import members_of, repack, with_state_changed
 from tests.support.project import paths_below

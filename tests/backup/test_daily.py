@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from sidecar.backup.daily import Daily
-from sidecar.config.backup import BackupSettings
-from sidecar.config.loading import load_settings
+from sidecar.config.load import load_settings
+from sidecar.config.settings import BackupSettings
 from sidecar.errors import BadSetting
 from tests.backup.archives import repack
 from tests.support.project import Project, wait_until

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sidecar.backup.layout import FORMAT
+from sidecar.backup.format import FORMAT
 from tests.backup.archives import files_in, git, members_of
 from tests.backup.make_sample import SOURCE, sample
 from tests.support.postgres import sqlite_only

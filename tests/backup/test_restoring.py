@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sidecar.backup import restoring, swapping
-from sidecar.backup.swapping import Swap, finish_interrupted, swap_in
+from sidecar.backup import restore, swap
+from sidecar.backup.swap import Swap, finish_interrupted, swap_in
 from tests.backup.archives import Commands, files_in, git, rows, write_note
 from tests.support.project import wait_until
 
@@ -129,7 +129,7 @@ def test_a_full_disk_replaces_nothing_and_leaves_nothing(original, used, cli, mo
         raise OSError(errno.ENOSPC, "No space left on device")
 
     before = precious(used)
-    monkeypatch.setattr(restoring, "lay_out", full)
+    monkeypatch.setattr(restore, "lay_out", full)
 
     assert "nothing was replaced" in cli("restore", original.archive, "--force", fails=True)
     assert precious(used) == before
@@ -175,8 +175,8 @@ def test_a_failure_at_any_rename_is_undone_and_a_kill_there_is_finished_later(pr
 
 def test_the_daemon_finishes_a_killed_restore_before_it_opens_the_state(original, project, cli, start, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(swapping, "_carry_out", lambda *_: None)
-        patch.setattr(swapping, "_close", lambda _: None)
+        patch.setattr(swap, "_carry_out", lambda *_: None)
+        patch.setattr(swap, "_close", lambda _: None)
         cli("restore", original.archive)
     assert not (project.location.state / "state.db").exists()
 

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from sidecar.backup.carrying import carry_into_team_copy
-from sidecar.config.access import LocalAgents
+from sidecar.backup.restrictions.apply import carry_into_team_copy
+from sidecar.config.settings import LocalAgents
 from sidecar.errors import SidecarError
 from tests.backup.archives import rows
 from tests.support.postgres import sqlite_only

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.backup.copies import all_copies, copies_folder, take_notice
-from sidecar.backup.recovery import recover
+from sidecar.backup.second_copy.folders import all_copies, copies_folder, take_notice
+from sidecar.backup.second_copy.recover import recover
 from sidecar.cli import projects
 from sidecar.files import stamp_of
 from sidecar.git.identity import Identity, plain_address

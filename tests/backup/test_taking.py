@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sidecar.backup import taking
+from sidecar.backup import create
 from sidecar.store.state.database import State
 from tests.backup.archives import BYTES_NAME, Commands, git, members_of, rows
 from tests.support.project import wait_until
@@ -41,7 +41,7 @@ def test_a_backup_amid_writes_restores_to_a_state_and_notes_that_verify_and_agre
         return delayed
 
     monkeypatch.setattr(State, "copy_to", after_a_chance_to_write(State.copy_to, 0.2))
-    monkeypatch.setattr(taking, "write_pack", after_a_chance_to_write(taking.write_pack, 0.1))
+    monkeypatch.setattr(create, "write_pack", after_a_chance_to_write(create.write_pack, 0.1))
     with ThreadPoolExecutor(2) as pool:
         writers = [pool.submit(work, daemon.client(name=name), name) for name in ("writer", "proposer")]
         try:

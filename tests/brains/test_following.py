@@ -7,13 +7,13 @@ import time
 
 import pytest
 
-from sidecar.brains.keeper import Keeper
+from sidecar.brains.index.list_files import FileLister
 from sidecar.brains.set_up import set_up
-from sidecar.brains.tree import Tree
+from sidecar.brains.watch.loop import WatchLoop
 from sidecar.brains.worktree import Worktree
 from sidecar.config.settings import Settings
 from sidecar.git.checkout import Checkout
-from sidecar.watch import folders
+from sidecar.system import folder_watcher
 from tests.brains.removing import remove_tree
 from tests.support.project import paths_below, section, wait_until
 
@@ -64,7 +64,7 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
     shop.write(rules, "?*.brain\n")
     set_up(shop.location, Settings())
     walked, asked = [], threading.Event()
-    survey, rescan = Tree.survey, Keeper.rescan
+    survey, rescan = FileLister.survey, WatchLoop.rescan
 
     def held(tree):
         walked.append(survey(tree))
@@ -77,8 +77,8 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
             asked.set()
         return done
 
-    monkeypatch.setattr(Tree, "survey", held)
-    monkeypatch.setattr(Keeper, "rescan", noted)
+    monkeypatch.setattr(FileLister, "survey", held)
+    monkeypatch.setattr(WatchLoop, "rescan", noted)
     daemon = start(set_up=False, wait=False)
     wait_until(lambda: walked)
     shop.write("shop/cart.py", CART.replace("Cart", "Basket"))
@@ -242,8 +242,10 @@ def test_changes_while_it_was_down_are_found(shop, start):
 
 def test_lost_events_are_made_up_for_by_a_rescan(shop, start, monkeypatch):
     monkeypatch.setenv("SIDECAR_WATCH_RESCAN_SECONDS", "0.1")
-    wait = folders.FolderWatcher.wait
-    monkeypatch.setattr(folders.FolderWatcher, "wait", lambda *arguments: wait(*arguments) and folders.Events())
+    wait = folder_watcher.FolderWatcher.wait
+    monkeypatch.setattr(
+        folder_watcher.FolderWatcher, "wait", lambda *arguments: wait(*arguments) and folder_watcher.Events()
+    )
     start()
 
     shop.write("shop/cart.py", "def unannounced():\n    pass\n")
@@ -256,7 +258,7 @@ def test_lost_events_are_made_up_for_by_a_rescan(shop, start, monkeypatch):
 def test_a_save_does_not_wait_for_the_search_for_lost_events(shop, start, monkeypatch):
     begun, may_end = threading.Event(), threading.Event()
     monkeypatch.setenv("SIDECAR_WATCH_RESCAN_SECONDS", "0.001")
-    monkeypatch.setattr("sidecar.brains.keeper._IDLE_FACTOR", 0)
+    monkeypatch.setattr("sidecar.brains.watch.loop._IDLE_FACTOR", 0)
     monkeypatch.setattr(Worktree, "inspect", lambda _: begun.set() or (may_end.wait(60) and []))
     start()
     assert begun.wait(30)
@@ -271,7 +273,7 @@ def test_at_the_watch_limit_it_polls_and_says_so(shop, start, monkeypatch):
     def refuse(*_):
         raise OSError("OS file watch limit reached.")
 
-    monkeypatch.setattr(folders, "RustNotify", refuse)
+    monkeypatch.setattr(folder_watcher, "RustNotify", refuse)
     daemon = start()
 
     shop.write("shop/cart.py", "def polled():\n    pass\n")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sidecar.watch import journal as module
-from sidecar.watch.journal import Journal
+from sidecar.system import inotify as module
+from sidecar.system.inotify import InotifyQueue
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has inotify.")
 
@@ -19,7 +19,7 @@ FOLDERS = frozenset({"", "src"})
 def journal(tmp_path):
     (tmp_path / "root/src").mkdir(parents=True)
     (tmp_path / "root/src/cart.py").write_text("first")
-    with closing(Journal(tmp_path / "root")) as journal:
+    with closing(InotifyQueue(tmp_path / "root")) as journal:
         assert journal.read(FOLDERS) == (set(), FOLDERS)
         yield journal
 
@@ -54,6 +54,6 @@ def test_an_overflow_puts_every_folder_in_doubt(journal, tmp_path):
 
 def test_a_network_file_system_is_always_in_doubt(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "_LOCAL_SYSTEMS", frozenset())
-    journal = Journal(tmp_path)
+    journal = InotifyQueue(tmp_path)
 
     assert journal.read({""}) == journal.read({""}) == (set(), {""})

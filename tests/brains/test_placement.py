@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from sidecar.brains.set_up import clean, set_up
-from sidecar.config.loading import load_settings
+from sidecar.config.load import load_settings
 from sidecar.git.exclude import hide_notes, show_notes
 from tests.brains.test_shelf import EDITED, SOURCE, foreign_brain
 from tests.support.project import wait_until

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from sidecar.brains.prose import Vocabulary
+from sidecar.brains.prose.text import Vocabulary
 from tests.support.project import section, wait_until
 
 

@@ -1,10 +1,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sidecar.brains.brain_file import parse_brain
-from sidecar.brains.entry import Entry
-from sidecar.brains.prose import Prose, tidy_prose
-from sidecar.brains.rendering import HEADINGS, MAX_BYTES, render
+from sidecar.brains.files.parse import parse_brain
+from sidecar.brains.files.render import HEADINGS, MAX_BYTES, render
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.prose.text import Prose, tidy_prose
 from sidecar.syntax.facts import Facts, Symbol
 from tests.support.project import section
 

@@ -143,8 +143,8 @@ def test_another_model_refreshes_old_prose_last_and_without_hiding_it(project, d
 
 
 def test_a_changed_prompt_refreshes_old_prose(daemon, ollama, monkeypatch):
-    for module in ("author", "writer", "scheduler"):
-        monkeypatch.setattr(f"sidecar.brains.{module}.prompts_version", lambda: "reworded")
+    for module in ("generate", "reuse", "scheduler"):
+        monkeypatch.setattr(f"sidecar.brains.prose.{module}.prompts_version", lambda: "reworded")
 
     daemon.restart()
     daemon.settle()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sidecar.brains.writer import Writer
+from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.client.location import pause_marker
 from tests.support.project import wait_until
 
@@ -19,7 +19,7 @@ def described(ollama):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("sidecar.brains.scheduler._RETRY_SECONDS", (0, 0, 3600))
+    monkeypatch.setattr("sidecar.brains.prose.scheduler._RETRY_SECONDS", (0, 0, 3600))
 
 
 def set_paused(daemon, paused):
@@ -30,8 +30,10 @@ def set_paused(daemon, paused):
 
 def test_asked_for_and_edited_files_go_first_then_hubs_and_tests_last(project, start, ollama, monkeypatch):
     order = []
-    write = Writer.write
-    monkeypatch.setattr(Writer, "write", lambda *given, **how: order.append(given[2].path) or write(*given, **how))
+    write = ProseSupplier.write
+    monkeypatch.setattr(
+        ProseSupplier, "write", lambda *given, **how: order.append(given[2].path) or write(*given, **how)
+    )
     ollama.models = []
     write_module(project, "tests/test_all", "import core, middle")
     write_module(project, "leaf", "import core, tests.test_all")
@@ -95,7 +97,7 @@ def test_with_ollama_down_facts_flow_and_the_queue_resumes_by_itself(project, st
 @pytest.mark.parametrize("failure", ["503", "500", "stream_error", "drop", "hang"])
 def test_a_passing_failure_is_retried(project, start, ollama, monkeypatch, failure):
     # On a slow machine a sound call may run out of time too.
-    monkeypatch.setattr("sidecar.brains.scheduler._RETRY_SECONDS", (0,) * 30)
+    monkeypatch.setattr("sidecar.brains.prose.scheduler._RETRY_SECONDS", (0,) * 30)
     monkeypatch.setenv("SIDECAR_OLLAMA_TIMEOUT", "1" if failure == "hang" else "60")
     ollama.fail_next(failure)
     write_module(project, "a")

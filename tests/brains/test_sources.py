@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from sidecar.brains.sources import Source
+from sidecar.brains.index.read_source import SourceFile
 from tests.support.project import section
 
 SOURCE = '"""Prüft das Café-Menü."""\n\n\ndef größe(menu):\n    """Zählt die Gänge."""\n    return len(menu)\n'
@@ -127,4 +127,4 @@ def test_generated_and_vendored_files_get_facts_only(project, start, ollama):
     ],
 )
 def test_a_header_marks_a_file_as_generated(header, is_generated):
-    assert Source("a.py", f"{header}\nx = 1\n".encode()).is_generated() is is_generated
+    assert SourceFile("a.py", f"{header}\nx = 1\n".encode()).is_generated() is is_generated

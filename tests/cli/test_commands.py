@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from sidecar.client.link import read_endpoint
+from sidecar.client.socket import read_endpoint
 from tests.support.project import SIDECAR, wait_until
 
 SOURCE = "def total(items):\n    return sum(items)\n"

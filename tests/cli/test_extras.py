@@ -1,4 +1,4 @@
-from sidecar.cli.extras import extras_in
+from sidecar.cli.status import extras_in
 from tests.support.project import wait_until
 
 

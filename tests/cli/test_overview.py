@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from sidecar.cli.app import app
+from tests.support.command_line import app
 
 
 def test_the_help_names_every_command_on_one_screen_with_up_first(project):
@@ -27,6 +27,6 @@ def test_starting_loads_no_library_but_typer_and_rich():
         listing = [sys.executable, "-P", "-c", f"import sys, {code}; print(*sys.modules)"]
         return {name.partition(".")[0] for name in subprocess.check_output(listing, text=True).split()}
 
-    added = packages("sidecar.cli.app") - packages("typer, rich.console")
+    added = packages("sidecar.cli.app; sidecar.cli.app.build_app()") - packages("typer, rich.console")
 
     assert added - (sys.stdlib_module_names - {"asyncio", "sqlite3"}) == {"sidecar"}

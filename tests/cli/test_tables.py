@@ -1,6 +1,6 @@
 import pytest
 
-from sidecar.cli.tables import print_table
+from sidecar.cli.output import print_table
 
 KEY = "repo:src/shop/checkout/totals.py"
 

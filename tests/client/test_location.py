@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from sidecar.client.location import data_folder, locate, short_hash
-from sidecar.daemon.preparing import prepare
+from sidecar.daemon.set_up import prepare
 from sidecar.errors import InvalidRequest, SidecarError
 from tests.support.project import Project, wait_until
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from sidecar.daemon.preparing import prepare
+from sidecar.daemon.set_up import prepare
 from tests.support.project import SIDECAR, is_alive, wait_until
 
 SOURCE = "def total(items):\n    return sum(items)\n"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sidecar.brains.set_up import set_up
-from sidecar.config.loading import load_settings, settings_files
+from sidecar.config.load import load_settings, settings_files
 from sidecar.config.settings import Settings
 from sidecar.errors import BadSetting
 

@@ -14,9 +14,9 @@ import pytest
 
 import sidecar
 from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.link import connect, encode, read_endpoint, release
-from sidecar.daemon.lock import LifetimeLock
-from sidecar.daemon.preparing import prepare
+from sidecar.client.socket import connect, encode, read_endpoint, release
+from sidecar.daemon.set_up import prepare
+from sidecar.system.daemon_lock import LifetimeLock
 from tests.support.project import SIDECAR, is_alive, wait_until
 
 SOURCE = "def total(items):\n    return sum(items)\n"

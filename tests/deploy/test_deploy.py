@@ -16,8 +16,8 @@ import httpx
 import pytest
 import yaml
 
-from sidecar.config.http import address_to_bind
-from sidecar.config.loading import load_settings
+from sidecar.config.load import load_settings
+from sidecar.config.settings import address_to_bind
 from tests.support.project import wait_until
 from tests.support.web import ACCEPT, HttpMcpClient, new_token, open_port
 

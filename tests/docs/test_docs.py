@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 import pytest
 import typer
 
-from sidecar.cli.app import app
-from sidecar.client.command import proxy_parser
-from sidecar.config.layers import read_file, variables_for
+from sidecar.client.mcp_command import proxy_parser
 from sidecar.config.settings import Settings, all_settings
+from sidecar.config.sources import read_file, variables_for
 from tests.docs.manual import ROOT, read_manual
 from tests.docs.references import FOLDER, PAGES
+from tests.support.command_line import app
 
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
 # Spelt like a setting or a command, but keys of `status --json`, a method, and a command of codegraph's.

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.cli.app import app
 from sidecar.errors import SidecarError
+from tests.support.command_line import app
 from tests.support.project import paths_below
 
 

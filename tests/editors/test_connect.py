@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from sidecar.editors.json_text import parse
+from sidecar.editors.formats.json_text import parse
 from sidecar.editors.registry import EDITORS
 from tests.support.project import paths_below
 

@@ -3,7 +3,7 @@ import os
 import psutil
 import pytest
 
-from sidecar.client.link import read_endpoint
+from sidecar.client.socket import read_endpoint
 from sidecar.daemon.demo import ollama_variables
 from tests.support.mcp_client import ProxyClient
 from tests.support.project import SIDECAR, UNEXPECTED, Project, is_alive, wait_until

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from sidecar.client.hook import Hook, Outcome, respond
 from sidecar.client.hook_input import read_input
-from sidecar.client.link import encode
-from sidecar.search.corpus import Corpus
-from sidecar.work.board import Board
+from sidecar.client.socket import encode
+from sidecar.search.indexer import Indexer
+from sidecar.tasks.query import TaskQuery
 from tests.support.mcp_client import ProxyClient
 from tests.support.project import SIDECAR, wait_until
 
@@ -281,7 +281,7 @@ def test_after_a_deliberate_stop_a_hook_speaks_only_while_files_are_claimed(proj
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "stuck"),
-    [("search_code", {"query": "total"}, (Corpus, "review")), ("list_tasks", {}, (Board, "listed"))],
+    [("search_code", {"query": "total"}, (Indexer, "review")), ("list_tasks", {}, (TaskQuery, "listed"))],
 )
 def test_no_number_of_waiting_calls_holds_up_a_hook_or_a_brain(project, daemon, monkeypatch, tool, arguments, stuck):
     ada, bob = agent(daemon, "ada"), agent(daemon, "bob")

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sidecar.editors.editor import Unusable
-from sidecar.editors.json_text import parse, put, remove
+from sidecar.editors.formats.json_text import parse, put, remove
 
 GAPS = st.sampled_from(["", " ", "\n", "\n\t", ' /* a, "b" } */ ', " // it's, ]\n"])
 SCALARS = st.sampled_from([1, None, "http://a/*b*/", 'x",}', "\\", [], {}, [1, {"a": [2]}]])

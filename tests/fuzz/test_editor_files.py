@@ -7,12 +7,12 @@ from contextlib import suppress
 from hypothesis import strategies as st
 
 from sidecar.editors.editor import Unusable
-from sidecar.editors.json_pieces import JsonHooks, JsonServer
-from sidecar.editors.json_text import parse
-from sidecar.editors.saved import Saved
-from sidecar.editors.text_pieces import Block, ScriptBlock
-from sidecar.editors.toml_server import TomlServer
-from sidecar.shipped import shipped_text
+from sidecar.editors.formats.json_entries import JsonHooks, JsonServer
+from sidecar.editors.formats.json_text import parse
+from sidecar.editors.formats.text_blocks import Block, ScriptBlock
+from sidecar.editors.formats.toml_entry import TomlServer
+from sidecar.editors.user_file import UserFile
+from sidecar.templates import shipped_text
 from tests.fuzz.inputs import SAVINGS, assert_keeps_pace, damaged, fuzz, json_values, pumps, saved, soup
 
 PROGRAM = ("/opt/my tools/sidecar",)
@@ -83,11 +83,11 @@ DAMAGED_FILES = damaged(st.builds(saved, json_files(), SAVINGS)) | soup(*JSON_WO
 @fuzz(JSON_PIECES, DAMAGED_FILES, examples=36, known=[(JsonServer("servers"), b"\xff\xfe{\x00\x80")])
 def test_a_damaged_json_file_is_refused_or_stays_readable(piece, data):
     with suppress(Unusable):
-        file = Saved.of(data)
+        file = UserFile.of(data)
         assert file.with_text(file.text) == data
         piece.remove(file.text, "")
         added = piece.add(file.text, PROGRAM)
-        assert Saved.of(file.with_text(added)).text.split() == added.split()
+        assert UserFile.of(file.with_text(added)).text.split() == added.split()
         assert connected(piece, added) == added
 
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from hypothesis import strategies as st
 
-from sidecar.brains.brain_file import parse_brain
-from sidecar.brains.entry import Entry
-from sidecar.brains.rendering import HEADINGS, MAX_BYTES, render
+from sidecar.brains.files.parse import parse_brain
+from sidecar.brains.files.render import HEADINGS, MAX_BYTES, render
+from sidecar.brains.index.entry import Entry
 from sidecar.errors import InvalidRequest
-from sidecar.knowledge.citations import citations_in
-from sidecar.knowledge.outline import outline_of, section_of
-from sidecar.knowledge.saved_text import SavedText
+from sidecar.notes.citations import citations_in
+from sidecar.notes.sections import outline_of, section_of
+from sidecar.notes.storage.encoding import SavedText
 from sidecar.syntax.facts import Facts
 from sidecar.text import decode, has_controls, plain_lines
 from tests.fuzz.inputs import SAVINGS, assert_keeps_pace, damaged, fuzz, pumps, saved, soup

@@ -1,11 +1,11 @@
-"""Resource keys and globs. tests/work/test_globs.py checks overlap against brute force; this is about odd spellings."""
+"""Odd spellings of resource keys and globs. tests/claims/test_globs.py checks overlap against brute force."""
 
 import pytest
 from hypothesis import strategies as st
 
+from sidecar.claims.globs import overlap
+from sidecar.claims.keys import file_key, keys_of, target_path
 from sidecar.errors import InvalidRequest
-from sidecar.work.globs import overlap
-from sidecar.work.keys import file_key, keys_of, target_path
 from tests.fuzz.inputs import HALF_AN_EMOJI, fuzz, soup
 
 WORDS = [

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from sidecar.client.link import read_endpoint, release
+from sidecar.client.socket import read_endpoint, release
 from tests.fuzz.inputs import altered, as_line, damaged, fuzz, json_values
 
 PATIENCE_SECONDS = 60

@@ -3,11 +3,11 @@ import asyncio
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.access.actors import OWNER, Actor, Kind
-from sidecar.cli import work_tasks
-from sidecar.daemon import assembly
-from sidecar.daemon.inbox_part import InboxPart
+from sidecar.api.actors import OWNER, Actor, Kind
+from sidecar.cli.tasks import tasks
+from sidecar.daemon import wiring
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
+from sidecar.inbox.service import Inbox
 from sidecar.inbox.values import Ending, ItemKind, Verdict
 from tests.inbox.office import Office
 from tests.support.project import wait_until
@@ -20,12 +20,12 @@ def office(start, project, monkeypatch):
     made = {}
 
     def keeping(*needs):
-        made.update(part=InboxPart(*needs), loop=asyncio.get_running_loop())
-        return made["part"]
+        made.update(inbox=Inbox(*needs), loop=asyncio.get_running_loop())
+        return made["inbox"]
 
-    monkeypatch.setattr(assembly, "InboxPart", keeping)
+    monkeypatch.setattr(wiring, "Inbox", keeping)
     office = Office(start())
-    office.inbox = made["part"].inbox
+    office.inbox = made["inbox"]
     office.run = lambda call: asyncio.run_coroutine_threadsafe(call, made["loop"]).result()
     return office
 
@@ -68,7 +68,7 @@ def test_a_decision_holds_only_for_the_version_that_was_seen(office, project):
         run(inbox.decide(OWNER, reworked, second.version, Verdict.APPROVE))
     with pytest.raises(SidecarError, match=f"not {second.version}; look at it again"):
         office.daemon.command("task.review", task_id=reworked, accept=True, version=second.version)
-    refused = CliRunner().invoke(work_tasks.app, ["approve", edited, "--if-version", "1", "--root", str(project.root)])
+    refused = CliRunner().invoke(tasks.app, ["approve", edited, "--if-version", "1", "--root", str(project.root)])
 
     assert "at version 2, not 1" in str(refused.exception)
     assert [office.status_of(edited), office.status_of(reworked)] == ["AWAITING_APPROVAL", "AWAITING_REVIEW"]
@@ -95,7 +95,7 @@ def test_nobody_is_offered_what_they_may_not_decide(office):
 
 def test_listeners_hear_of_an_item_and_of_its_withdrawal(office):
     heard = []
-    office.inbox.listeners.append(lambda: heard.append(True))
+    office.inbox.changed.subscribe(lambda: heard.append(True))
 
     task_id = office.ask_approval()
     wait_until(lambda: heard)

@@ -4,7 +4,7 @@ import pytest
 
 from sidecar.errors import Conflict, SidecarError
 from sidecar.offload.failures import Unfinished
-from sidecar.offload.saving import Target
+from sidecar.offload.save_to import Target
 from tests.offload.results import error_of, kept_text
 from tests.support.project import wait_until
 

@@ -7,14 +7,15 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.brains import coverage, ledger
+from sidecar.brains.index import entries
+from sidecar.brains.watch import plan
 from sidecar.brains.worktree import Worktree
 from sidecar.client.location import CODE_INDEX_NAME
 from sidecar.search import service
 from sidecar.store.code_index import CodeIndex
-from sidecar.watch import folders
-from sidecar.watch.folders import Events, FolderWatcher
-from sidecar.watch.journal import Journal
+from sidecar.system import folder_watcher
+from sidecar.system.folder_watcher import Events, FolderWatcher
+from sidecar.system.inotify import InotifyQueue
 from tests.search.shop import SHOP, Searcher
 from tests.support.project import wait_until
 
@@ -32,7 +33,7 @@ def document_ids(project):
 @pytest.fixture
 def large(monkeypatch):
     """The shop counts as a large repository, and its watcher tells nothing."""
-    monkeypatch.setattr(coverage, "_FEWEST_FILES_FOR_A_JOURNAL", 0)
+    monkeypatch.setattr(plan, "_FEWEST_FILES_FOR_A_JOURNAL", 0)
     wait = FolderWatcher.wait
     monkeypatch.setattr(FolderWatcher, "wait", lambda *arguments: wait(*arguments) and Events())
 
@@ -58,8 +59,8 @@ def test_an_edit_a_move_and_a_deletion_show_in_the_very_next_search(project, req
 
 
 def test_a_source_in_a_folder_that_has_no_watch_shows_in_the_very_next_search(project, request, monkeypatch):
-    monkeypatch.setattr(coverage, "_SPARE_WATCHES", 0)
-    monkeypatch.setattr(coverage.Coverage, "next_unwatched", lambda _: [])
+    monkeypatch.setattr(plan, "_SPARE_WATCHES", 0)
+    monkeypatch.setattr(plan.WatchPlan, "next_unwatched", lambda _: [])
     project.write("locale/fr/messages.po", "text")
     shop = request.getfixturevalue("shop")
 
@@ -72,15 +73,15 @@ def test_a_source_in_a_folder_that_has_no_watch_shows_in_the_very_next_search(pr
 def test_the_watches_of_a_search_give_way_when_watches_run_short(project, large, daemon, shop, monkeypatch):
     shop.hits("Cart")
     closed = []
-    close, notify = Journal.close, folders.RustNotify
+    close, notify = InotifyQueue.close, folder_watcher.RustNotify
 
     def refuse_until_closed(*arguments):
         if not closed:
             raise OSError("OS file watch limit reached.")
         return notify(*arguments)
 
-    monkeypatch.setattr(Journal, "close", lambda journal: closed.append(close(journal)))
-    monkeypatch.setattr(folders, "RustNotify", refuse_until_closed)
+    monkeypatch.setattr(InotifyQueue, "close", lambda journal: closed.append(close(journal)))
+    monkeypatch.setattr(folder_watcher, "RustNotify", refuse_until_closed)
     daemon.sync()
 
     assert not daemon.status()["polling"]
@@ -101,7 +102,7 @@ def test_a_search_in_a_large_repository_checks_only_the_files_that_changed(proje
 
 
 def test_a_search_follows_more_changes_than_the_ledger_remembers(project, request, monkeypatch):
-    monkeypatch.setattr(ledger, "_CHANGES_KEPT", 1)
+    monkeypatch.setattr(entries, "_CHANGES_KEPT", 1)
     shop = request.getfixturevalue("shop")
     assert shop.paths("密码") == ["shop/login.py"]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from sidecar.ollama.tokens import estimate_tokens
+from sidecar.model.tokens import estimate_tokens
 
 
 def files_in(text):

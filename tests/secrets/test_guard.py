@@ -3,7 +3,7 @@
 import pytest
 
 from sidecar.secrets import find_secret
-from tests.knowledge.notebook import GITHUB_TOKEN
+from tests.notes.notebook import GITHUB_TOKEN
 
 BODY = "q7Rw2Lm9Xc4Vb8Nk1Jh6Gf3Ds5Ap0Zt7Yu2Io9Pe"
 

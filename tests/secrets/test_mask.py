@@ -6,9 +6,9 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.brains.sources import Source
+from sidecar.brains.index.read_source import SourceFile
 from sidecar.secrets.values import MASK
-from sidecar.syntax.languages import syntax_error
+from sidecar.syntax.registry import syntax_error
 
 BODY = "q7Rw2Lm9Xc4Vb8Nk1Jh6Gf3Ds5Ap0Zt7Yu2Io9Pe"
 KEY = "sk_live" + f"_{BODY}"
@@ -62,7 +62,7 @@ interface Login {{ password: string; token?: JWT2Token }}
 def test_only_the_values_are_masked_and_the_code_still_parses(path):
     pieces = SOURCES[path].replace("»", "«").split("«")
 
-    text = Source(path, "".join(pieces).encode()).text
+    text = SourceFile(path, "".join(pieces).encode()).text
 
     assert text == MASK.join(pieces[::2])
     assert syntax_error(path, text) is None
@@ -124,7 +124,7 @@ def test_what_an_earlier_release_stored_is_masked_with_no_new_call(project, pay,
 
 
 def test_adopted_prose_is_masked(project, pay, start):
-    digest = Source("pay.py", project.read("pay.py").encode()).digest
+    digest = SourceFile("pay.py", project.read("pay.py").encode()).digest
     header = f"---\nsource_hash: {digest}\nmodel: other\n---\n"
     project.write("pay.py.brain", f"{header}## Purpose\nCharges with {KEY} or {PASSWORD}.\n")
 

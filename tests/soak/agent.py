@@ -4,7 +4,7 @@ import threading
 import time
 
 from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.link import connect
+from sidecar.client.socket import connect
 from tests.support.project import wait_until
 
 EVERYTHING = 10_000_000

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sidecar.store.note_index import Entry, IndexLost, NoteIndex
+from sidecar.store.note_index import IndexLost, NoteEntry, NoteIndex
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def _no_room():
 
 def _add(index, word):
     with index.moving_to(word) as update:
-        update.add(Entry(f"{word}.md", "shared", word, word), (word, "", ""))
+        update.add(NoteEntry(f"{word}.md", "shared", word, word), (word, "", ""))
 
 
 def _found(index):

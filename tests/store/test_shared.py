@@ -9,13 +9,12 @@ from contextlib import ExitStack, closing
 import pytest
 from sqlalchemy import event, func, insert, inspect, select
 
-from sidecar.config.state import checked_url
-from sidecar.store.state import server as server_module
-from sidecar.store.state.access_tables import spaces
-from sidecar.store.state.clock import ServerClock, steady
+from sidecar.config.settings import checked_url
 from sidecar.store.state.database import OutcomeUnknown, State, StateUnavailable
-from sidecar.store.state.migrating import MIGRATIONS, known_revisions
-from sidecar.store.state.schema import declared
+from sidecar.store.state.migrate import MIGRATIONS, known_revisions
+from sidecar.store.state.tables import metadata, spaces
+from sidecar.team import connections as server_module
+from sidecar.team.clock import ServerClock, steady
 from tests.support.postgres import PASSWORD, Relay, new_project, shared_database, state_at
 from tests.support.project import wait_until
 
@@ -55,16 +54,16 @@ def test_daemons_that_start_at_once_make_one_schema_with_the_declared_tables(dae
     assert [state.problem for state in states] == [None] * 3
     with states[0].reading() as connection:
         found = {name: columns for (_, name), columns in inspect(connection).get_multi_columns().items()}
-    for name, table in declared().tables.items():
+    for name, table in metadata.tables.items():
         assert {(each["name"], each["nullable"]) for each in found[name]} == {(c.name, c.nullable) for c in table.c}
 
 
 def test_a_write_is_heard_in_its_own_project_alone(daemon):
     writer, teammate, stranger = daemon(), daemon(name="b"), daemon(name="c", project=new_project())
     heard = []
-    teammate.followers["news"].append(lambda: heard.append("follower"))
-    teammate.listeners.append(lambda: heard.append("listener"))
-    stranger.followers["news"].append(lambda: heard.append("stranger"))
+    teammate.news["news"].subscribe(lambda: heard.append("follower"))
+    teammate.written.subscribe(lambda: heard.append("listener"))
+    stranger.news["news"].subscribe(lambda: heard.append("stranger"))
     with writer.writing() as connection:
         connection.execute(insert(spaces), {"key": "ours", "private": True})
         writer.tell("news")
@@ -153,7 +152,7 @@ def test_a_server_that_hangs_fails_the_call_and_is_found_again(daemon, postgres,
         with monkeypatch.context() as patch:
             relay.mode = "hang"
             patch.setattr(server_module, "_FIRST_ANSWER_SECONDS", 0.1)
-            patch.setattr("sidecar.store.state.pool._DOUBT_SECONDS", 0)
+            patch.setattr("sidecar.team.connections._DOUBT_SECONDS", 0)
             with pytest.raises(StateUnavailable, match="PostgreSQL at"):
                 keys(state)
         assert not state.is_current

@@ -9,15 +9,14 @@ import pytest
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, create_mock_engine, insert, inspect, select
 
-from sidecar.store.state.access_tables import spaces
 from sidecar.store.state.database import State, StateUnavailable
-from sidecar.store.state.migrating import MIGRATIONS, known_revisions
-from sidecar.store.state.schema import declared
+from sidecar.store.state.migrate import MIGRATIONS, known_revisions
+from sidecar.store.state.tables import metadata, spaces
 
 NEWEST = known_revisions(MIGRATIONS)[-1]
 WRITE_AND_DIE = """
 import os, pathlib, sys
-import sidecar.access.moving, sidecar.cli.state
+import sidecar.team.move_state, sidecar.cli.state
 from sidecar.store.state.database import State
 
 state = State(pathlib.Path(sys.argv[1]))
@@ -82,7 +81,7 @@ def with_revision(tmp_path):
 def test_the_migrations_make_exactly_the_declared_tables(path):
     engine = create_engine("sqlite://")
     with engine.connect() as expected, opened(path) as state, state.reading() as migrated:
-        declared().create_all(expected)
+        metadata.create_all(expected)
         assert shape(migrated) == shape(expected)
     engine.dispose()
 
@@ -95,8 +94,8 @@ def test_the_file_names_give_the_order_that_alembic_finds():
 def test_every_table_compiles_for_postgresql():
     statements = []
     engine = create_mock_engine("postgresql://", lambda ddl, _: statements.append(str(ddl.compile(engine))))
-    declared().create_all(engine, checkfirst=False)
-    assert sum("CREATE TABLE" in statement for statement in statements) == len(declared().tables)
+    metadata.create_all(engine, checkfirst=False)
+    assert sum("CREATE TABLE" in statement for statement in statements) == len(metadata.tables)
 
 
 def test_a_write_is_synchronous_and_the_file_is_private(path, fresh_database):

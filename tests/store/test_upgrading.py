@@ -12,13 +12,13 @@ from pathlib import Path
 
 import pytest
 
-from sidecar.access.actors import OWNER, Permission
-from sidecar.store.state.migrating import MIGRATIONS, known_revisions
-from sidecar.store.state.schema import declared
-from sidecar.work.dispatch.journal import Journal
-from sidecar.work.dispatch.roster import Roster
+from sidecar.api.actors import OWNER, Permission
+from sidecar.dispatch.agents import Agents
+from sidecar.dispatch.jobs import JobRecords
+from sidecar.store.state.migrate import MIGRATIONS, known_revisions
+from sidecar.store.state.tables import metadata
 from tests.support.postgres import state_at
-from tests.work.world import WorkWorld
+from tests.tasks.world import WorkWorld
 
 FIRST_ROWS = json.loads(Path(__file__).with_name("first_rows.json").read_text())
 REVISIONS = known_revisions(MIGRATIONS)
@@ -40,7 +40,7 @@ def releases(tmp_path_factory):
                 fill(database, table)
                 filled.append(table)
         found[revision] = (shutil.copy(folder / "state.db", folder / revision), list(filled))
-    assert set(filled) == declared().tables.keys()
+    assert set(filled) == metadata.tables.keys()
     return found
 
 
@@ -70,12 +70,12 @@ def test_every_row_is_kept_and_tokens_leases_agents_and_the_chain_go_on(releases
         if "tasks" in tables:
             finish_the_held_work(world)
         if "agents" in tables:
-            roster = Roster(world.state, world.audit, world.access, world.admin)
+            roster = Agents(world.state, world.audit, world.access, world.admin)
             roster.open()
             assert (roster.paused, list(roster.agents)) == (False, ["coder"])
-            assert [job.task_id for job in Journal(world.state, world.audit).listed(10)] == [DONE]
+            assert [job.task_id for job in JobRecords(world.state, world.audit).listed(10)] == [DONE]
         world.create()
-        assert world.trail.verify(OWNER, "{number}:{hash}".format(**FIRST_ROWS["audit_head"][0])).fault is None
+        assert world.audit_query.verify(OWNER, "{number}:{hash}".format(**FIRST_ROWS["audit_head"][0])).fault is None
 
 
 def finish_the_held_work(world):
@@ -85,6 +85,6 @@ def finish_the_held_work(world):
     assert world.task(HELD).owner_vouched
     (claim,) = world.work.claims.on_file(world.root, "cart.py")
     assert claim.lease.is_held_by(claude)
-    assert claim.lease.site == world.task(HELD).lease.site == world.state.seat.site
+    assert claim.lease.site == world.task(HELD).lease.site == world.state.member.site
     world.work.claims.release(claude, world.root, "shared", "repo:cart.py", "the claim's token")
-    assert world.work.working.complete(claude, HELD, "the task's token").status == "COMPLETED"
+    assert world.work.task_claims.complete(claude, HELD, "the task's token").status == "COMPLETED"

@@ -4,7 +4,9 @@ import shlex
 
 from typer.testing import CliRunner
 
-from sidecar.cli.app import app
+from sidecar.cli.app import build_app
+
+app = build_app()
 
 
 def run_line(project, line, status=0):

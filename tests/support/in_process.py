@@ -6,10 +6,10 @@ import threading
 
 from sidecar.brains.set_up import set_up
 from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.link import connect
+from sidecar.client.socket import connect
+from sidecar.config.live import LiveSettings
 from sidecar.daemon.daemon import Daemon
-from sidecar.daemon.live_settings import LiveSettings
-from sidecar.daemon.lock import LifetimeLock
+from sidecar.system.daemon_lock import LifetimeLock
 from tests.support.mcp_client import McpClient
 from tests.support.project import wait_until
 

@@ -5,7 +5,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 
-from sidecar.client.link import encode
+from sidecar.client.socket import encode
 
 
 @dataclass(frozen=True)

@@ -21,13 +21,13 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from sidecar.access import membership
-from sidecar.store.state import server as server_module
 from sidecar.store.state.database import State
-from sidecar.store.state.migrating import MIGRATIONS
-from sidecar.store.state.schema import declared
-from sidecar.store.state.seat import Seat
-from sidecar.store.state.shared import SharedState, Team
+from sidecar.store.state.member import Member
+from sidecar.store.state.migrate import MIGRATIONS
+from sidecar.store.state.tables import metadata
+from sidecar.team import connections as server_module
+from sidecar.team import membership
+from sidecar.team.postgres import SharedState, Team
 from tests.support.ports import free_port
 from tests.support.project import wait_until
 
@@ -244,7 +244,7 @@ def state_at(path, clock=None, **options):
     options |= {"clock": clock} if clock else {}
     if path.with_name("team.json").exists():
         url, project, member = json.loads(path.with_name("team.json").read_text())
-        state = SharedState(path, Team(url, Seat(member, f"the key in {path}"), lambda: project), **options)
+        state = SharedState(path, Team(url, Member(member, f"the key in {path}"), lambda: project), **options)
     else:
         state = State(path, **options)
     state.open()
@@ -288,8 +288,8 @@ def _begin_with_a_copy(fresh_database, monkeypatch):
 
 def _be_patient(monkeypatch):
     """A slow machine must not pass for a server that hangs, and one that is back is found soon."""
-    monkeypatch.setattr("sidecar.daemon.access_part._PROMPT_SECONDS", 60)
-    monkeypatch.setattr("sidecar.store.state.link._LONGEST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr("sidecar.team.postgres._PROMPT_SECONDS", 60)
+    monkeypatch.setattr("sidecar.team.listener._LONGEST_RETRY_SECONDS", 0.1)
     monkeypatch.setattr(server_module, "_FIRST_ANSWER_SECONDS", 60)
     monkeypatch.setitem(server_module._DEFAULTS, "connect_timeout", 60)
 
@@ -313,7 +313,7 @@ def stored_bytes(path):
     """All that the database holds, for showing that a secret is not among it."""
     if not ON_POSTGRES:
         return b"".join(file.read_bytes() for file in (path, path.with_name("state.db-wal")) if file.exists())
-    return repr([query(path, f"SELECT * FROM {table}") for table in declared().tables]).encode()
+    return repr([query(path, f"SELECT * FROM {table}") for table in metadata.tables]).encode()
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from sidecar.client.link import read_endpoint
 from sidecar.client.location import locate
+from sidecar.client.socket import read_endpoint
 from sidecar.errors import SidecarError
 from tests.support.mcp_client import ProxyClient
 

@@ -6,7 +6,7 @@ import tomli_w
 
 from tests.support.postgres import new_project, shared_database
 from tests.support.project import wait_until
-from tests.work.world import WorkWorld
+from tests.tasks.world import WorkWorld
 
 
 class Team(contextlib.ExitStack):

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
-from sidecar.syntax.docs import summary
+from sidecar.syntax.doc_comments import summary
 from sidecar.syntax.facts import Facts
-from sidecar.syntax.languages import EXTENSIONS, read_facts, syntax_error
-from sidecar.syntax.parsing import Grammar
+from sidecar.syntax.parser import Grammar
+from sidecar.syntax.registry import EXTENSIONS, read_facts, syntax_error
 from sidecar.syntax.shape import read_shape
 
 

@@ -1,6 +1,6 @@
 import itertools
 
-from sidecar.telegram import polling
+from sidecar.telegram import poller
 from tests.support.fake_telegram import USER
 from tests.support.project import wait_until
 
@@ -125,8 +125,8 @@ def test_another_principal_sees_and_decides_only_what_it_may(office, telegram):
 
 
 def test_odd_updates_block_nothing_even_when_numbered_anew(office, telegram, monkeypatch):
-    monkeypatch.setattr(polling, "_LEFT_FOR_OTHERS_SECONDS", 0)
-    monkeypatch.setattr(polling, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(poller, "_LEFT_FOR_OTHERS_SECONDS", 0)
+    monkeypatch.setattr(poller, "_POLL_SECONDS", 0.05)
     message = telegram.message_with(office.ask_approval())
     telegram.push(callback_query={"id": "inline", "from": {"id": USER}})
     telegram.push(message={"chat": {"id": USER}, "sticker": {}})

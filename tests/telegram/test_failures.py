@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from sidecar.telegram import retrying
+from sidecar.telegram import bot
 from sidecar.telegram.api import BotApi, TelegramError
 from tests.inbox.office import Office
 from tests.support.fake_telegram import USER, Refusal, bad
@@ -62,7 +62,7 @@ def test_a_429_is_waited_out_for_as_long_as_it_asks(monkeypatch, telegram):
     waits = []
 
     async def send_twice():
-        api, trying = BotApi(telegram.url, telegram.token), retrying.Retrying()
+        api, trying = BotApi(telegram.url, telegram.token), bot.RetryLoop()
         for _ in range(2):
             async with trying.attempt():
                 await api.send(USER, "Hello")
@@ -71,7 +71,7 @@ def test_a_429_is_waited_out_for_as_long_as_it_asks(monkeypatch, telegram):
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr(retrying, "sleep", sleep)
+    monkeypatch.setattr(bot, "sleep", sleep)
     asyncio.run(send_twice())
 
     assert (waits, len(telegram.messages)) == ([37], 1)

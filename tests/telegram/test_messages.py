@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sidecar.inbox.values import Detail, Ending, Item, ItemKind, Outcome
+from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind
 from sidecar.telegram.messages import closed, in_full, message_for
 from tests.support.fake_telegram import Refusal, parsed
 
@@ -45,7 +45,7 @@ def detail_of(short, long):
 def test_any_text_fits_with_its_outcome_and_stays_inert(short, long):
     message = message_for(detail_of(short, long), short)
 
-    text, live = parsed(closed(message.html, Outcome(Ending.CHANGED, short, 0, long)))
+    text, live = parsed(closed(message.html, DecisionOutcome(Ending.CHANGED, short, 0, long)))
 
     assert "evil" not in live
     assert not {"\u202e", "\0"} & set(text)

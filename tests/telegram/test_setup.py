@@ -5,7 +5,7 @@ import tomllib
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.cli.telegram import group
+from sidecar.cli.telegram import app as group
 from tests.support.fake_telegram import USER
 
 

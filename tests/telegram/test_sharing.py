@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from sidecar.config.telegram import TelegramSettings
-from sidecar.telegram import bot, notices, polling
+from sidecar.config.settings import TelegramSettings
+from sidecar.telegram import bot, poller, sent_records
 from tests.inbox.office import Office
 from tests.support.fake_telegram import USER, FakeTelegram
 from tests.support.project import wait_until
@@ -15,7 +15,7 @@ from tests.support.project import wait_until
 
 def keep_locks_apart(monkeypatch, tmp_path):
     numbers = itertools.count()
-    monkeypatch.setattr(polling, "data_folder", lambda: tmp_path / f"machine-{next(numbers)}")
+    monkeypatch.setattr(poller, "data_folder", lambda: tmp_path / f"machine-{next(numbers)}")
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_daemons_on_one_database_tell_each_person_once(join, office, telegram):
 
 
 def test_a_notice_that_one_daemon_never_finished_is_sent_by_another(join, office, telegram, monkeypatch):
-    monkeypatch.setattr(notices, "_SENDING_SECONDS", 0.2)
+    monkeypatch.setattr(sent_records, "_SENDING_SECONDS", 0.2)
     telegram.mute.add("sendMessage")
     task_id = office.ask_approval()
     telegram.message_with(task_id)

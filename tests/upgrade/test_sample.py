@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.backup.archives import Commands
-from tests.knowledge.notebook import Notebook
+from tests.notes.notebook import Notebook
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, wait_until
 from tests.upgrade.make_sample import PICTURE, PRICING

@@ -32,7 +32,7 @@ def compiled_templates(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def templates_compiled_once(monkeypatch, compiled_templates):
     caching = partial(Environment, bytecode_cache=compiled_templates)
-    monkeypatch.setattr("sidecar.web.pages.rendering.Environment", caching)
+    monkeypatch.setattr("sidecar.web.pages.render.Environment", caching)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.daemon import web_serving
+from sidecar.web import app as web_app
 from tests.support.pages import visitor
 from tests.support.web import new_token
 
@@ -31,7 +31,7 @@ NO_LIMITS = "[limits]\nhttp_calls_a_minute = 100000\nfailed_sign_ins = 100000\n"
 def routes(monkeypatch):
     """Each method and path, such as `GET /admin/tasks/x`, once the port is open."""
     found = []
-    guarded = web_serving.guarded
+    guarded = web_app.guarded
 
     def noting(served_routes, *others):
         for route in served_routes:
@@ -39,7 +39,7 @@ def routes(monkeypatch):
             found.extend(f"{method} {re.sub('{.*?}', 'x', route.path)}" for method in methods)
         return guarded(served_routes, *others)
 
-    monkeypatch.setattr(web_serving, "guarded", noting)
+    monkeypatch.setattr(web_app, "guarded", noting)
     return found
 
 

@@ -2,7 +2,7 @@ import socket
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
-from sidecar.web import exchange, port
+from sidecar.web import guard, port
 from tests.support.web import new_token, rpc
 
 PUBLIC = '[http]\npublic_url = "https://brain.example.com/"\nallowed_origins = ["https://tools.example.com"]\n'
@@ -76,7 +76,7 @@ def test_connections_that_stall_are_ended(served, monkeypatch):
         assert silent.recv(100) == b""
 
     monkeypatch.setattr(port, "_HEADER_SECONDS", 60)
-    monkeypatch.setattr(exchange, "_BODY_SECONDS", 0.2)
+    monkeypatch.setattr(guard, "_BODY_SECONDS", 0.2)
     head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {served.token}\r\nContent-Length: 9\r\n\r\n"
     with connect(served) as stalled:
         stalled.sendall(head.encode() + b"{")

@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 
-from sidecar.web import mcp_sessions
+from sidecar.web import mcp as mcp_sessions
 from tests.support.project import wait_until
 from tests.support.web import HttpMcpClient, new_token, rpc
 from tests.web.crowd import Crowd

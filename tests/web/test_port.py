@@ -61,7 +61,7 @@ def test_an_address_that_cannot_be_had_is_reported_and_stops_nothing_else(projec
 def test_a_port_that_fails_unexpectedly_says_so_and_leaves_the_daemon_running(start, monkeypatch, caplog):
     daemon = start()
     with monkeypatch.context() as fault:
-        fault.setattr("sidecar.daemon.web_serving.guarded", None)
+        fault.setattr("sidecar.web.app.guarded", None)
         with pytest.raises(SidecarError, match="sidecar logs"):
             open_port(daemon)
     caplog.clear()

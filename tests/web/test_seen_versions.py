@@ -12,8 +12,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from sidecar.daemon import web_serving
 from sidecar.errors import SidecarError
+from sidecar.web import app as web_app
 from tests.inbox.office import Office
 from tests.support.command_line import run_line
 from tests.support.oauth import App
@@ -225,14 +225,14 @@ UNTIED_TOOLS = {
 @pytest.fixture(autouse=True)
 def posts(monkeypatch):
     """The pages' routes that take a form, once the port is open."""
-    found, guarded = set(), web_serving.guarded
+    found, guarded = set(), web_app.guarded
 
     def noting(routes, *others):
         taking_forms = (each.path for each in routes if "POST" in (each.methods or ()))
         found.update(path.removeprefix("/admin") for path in taking_forms if path.startswith("/admin/"))
         return guarded(routes, *others)
 
-    monkeypatch.setattr(web_serving, "guarded", noting)
+    monkeypatch.setattr(web_app, "guarded", noting)
     return found
 
 

@@ -11,10 +11,9 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from sidecar.access.directory import Directory, Token
 from sidecar.access.names import digest_of, new_token
-from sidecar.access.oauth.values import Client, Pair, Secret
-from sidecar.config.oauth import OAuthSettings
-from sidecar.store.state.access_tables import tokens
-from sidecar.store.state.oauth_tables import connections, pairs
+from sidecar.access.oauth.values import Client, Pair, SecretPrefix
+from sidecar.config.settings import OAuthSettings
+from sidecar.store.state.tables import connections, pairs, tokens
 
 # Spent refresh tokens are kept to be recognised. At one an hour, these are six weeks of them.
 _KEPT_GENERATIONS = 1000
@@ -34,7 +33,7 @@ def add_pair(
     connection: Connection, token_id: str, generation: int, scopes: tuple[str, ...], settings: OAuthSettings, now: float
 ) -> Pair:
     """Issues two tokens, lets the connection stand for longer, and clears away what has ended."""
-    pair = Pair(Secret.ACCESS.new(), Secret.REFRESH.new(), settings.access_seconds, scopes)
+    pair = Pair(SecretPrefix.ACCESS.new(), SecretPrefix.REFRESH.new(), settings.access_seconds, scopes)
     row = {
         "access_digest": digest_of(pair.access_token),
         "refresh_digest": digest_of(pair.refresh_token),

@@ -10,22 +10,20 @@ from dataclasses import dataclass
 
 from sqlalchemy import delete, insert, update
 
-from sidecar.access.actors import Actor, Kind, Role
 from sidecar.access.administration import Administration
-from sidecar.access.audit import Audit, Event
-from sidecar.access.directory import Directory, Principal
+from sidecar.access.directory import Directory, Principal, insert_principal
+from sidecar.access.form_versions import FormVersions, private_spaces, refuse_if_changed
 from sidecar.access.names import digest_of
-from sidecar.access.oauth.addresses import check_issuer, check_resource, is_local, redirect_for
-from sidecar.access.oauth.registering import Registrations, client_row
-from sidecar.access.oauth.rights import check_spaces, give, rights_of
-from sidecar.access.oauth.scopes import known_scopes
-from sidecar.access.oauth.values import Client, Level, NothingChosen, Refused, Rights, Secret, Wish
-from sidecar.access.registry import insert_principal
-from sidecar.access.service import Access
-from sidecar.access.versions import Versions, private_spaces, refuse_if_changed
+from sidecar.access.oauth.redirect_uris import check_issuer, check_resource, is_local, redirect_for
+from sidecar.access.oauth.registration import Registrations, client_row
+from sidecar.access.oauth.scopes import check_spaces, give, known_scopes, rights_of
+from sidecar.access.oauth.values import Client, Level, NothingChosen, Refused, Rights, SecretPrefix, Wish
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Kind, Role
+from sidecar.audit.write import Audit, Event
 from sidecar.errors import InvalidRequest
 from sidecar.store.state.database import State
-from sidecar.store.state.oauth_tables import clients, codes
+from sidecar.store.state.tables import clients, codes
 
 _CODE_SECONDS = 300
 _LONGEST_STATE = 2000
@@ -62,7 +60,7 @@ class Consent:
         self._access = access
         self._administration = administration
         self._registrations = registrations
-        self._versions = Versions(access)
+        self._versions = FormVersions(access)
 
     def check(self, wish: Wish, resource: str) -> Checked:
         check_issuer(resource)
@@ -101,7 +99,7 @@ class Consent:
             refuse_if_changed("What this client may use", seen, now)
             name = self._principal_for(actor, question.client)
             give(self._administration, actor, directory, name, rights)
-        code = Secret.CODE.new()
+        code = SecretPrefix.CODE.new()
         row = {
             "digest": digest_of(code),
             "client_id": question.client.id,

@@ -1,9 +1,24 @@
-"""The scopes. They only narrow what a client's principal may do, and none of them reaches an ADMIN's powers."""
+"""What a client may do: its scopes, and the few choices that a person is offered for its principal's grants.
 
-from collections.abc import Iterable, Mapping
+Scopes only narrow what the principal may do, and none of them reaches an ADMIN's powers.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from sidecar.access.actors import Permission
+from sidecar.access.administration import Administration
+from sidecar.access.directory import CEILINGS, FLAGS, Directory, Permissions
+from sidecar.access.oauth.values import Level, Rights
+from sidecar.api.actors import Actor, Permission, Role
+from sidecar.config.settings import LocalAgents
+from sidecar.errors import NotFound
+from sidecar.text import clip, printable
+
+_FLAGS: dict[Level, Collection[Permission]] = {
+    Level.NONE: (),
+    Level.READ: (Permission.READ,),
+    Level.WRITE: CEILINGS[Role.AGENT].intersection(FLAGS),
+}
 
 
 @dataclass(frozen=True)
@@ -38,3 +53,35 @@ def known_scopes(asked: str | None) -> tuple[str, ...]:
 
 def permissions_of(scopes: Iterable[str]) -> frozenset[Permission]:
     return _UNSCOPED.union(*(SCOPES[scope].permissions for scope in scopes))
+
+
+def rights_of(directory: Directory, name: str | None) -> Rights:
+    """What is in force, whatever the principal's role has been made, with a level for every space."""
+    keys, principal = sorted(directory.spaces), directory.principal(name or "")
+    if principal is None:
+        return Rights(dict.fromkeys(keys, Level.NONE))
+    spaces = {key: _level_of(directory.in_space(principal, key, LocalAgents.READ)) for key in keys}
+    beyond = principal.outside_spaces()
+    return Rights(spaces, code=Permission.CODE in beyond, model=Permission.MODEL in beyond)
+
+
+def check_spaces(directory: Directory, rights: Rights) -> None:
+    if unknown := rights.spaces.keys() - directory.spaces.keys():
+        raise NotFound(f"There is no space `{clip(printable(min(unknown)), 100)}`; load the page again.")
+
+
+def give(administration: Administration, actor: Actor, directory: Directory, name: str, rights: Rights) -> None:
+    """Blocks. A grant whose level stays the same is left alone, with any finer flags that it was given elsewhere."""
+    check_spaces(directory, rights)
+    held = rights_of(directory, name)
+    for key, level in rights.spaces.items():
+        if level is not held.spaces[key]:
+            administration.set_grant(actor, name, key, _FLAGS[level])
+    if (rights.code, rights.model) != (held.code, held.model):
+        administration.change_principal(actor, name, can_use_code=rights.code, can_use_model=rights.model)
+
+
+def _level_of(held: Permissions) -> Level:
+    if not held:
+        return Level.NONE
+    return Level.READ if held <= CEILINGS[Role.READER] else Level.WRITE

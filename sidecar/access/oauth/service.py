@@ -3,14 +3,13 @@
 from collections.abc import Callable
 
 from sidecar.access.administration import Administration
-from sidecar.access.audit import Audit
-from sidecar.access.oauth.bearers import Bearers
+from sidecar.access.oauth.clients import Clients
 from sidecar.access.oauth.consent import Consent
-from sidecar.access.oauth.exchanging import Exchange
-from sidecar.access.oauth.overseeing import Clients
-from sidecar.access.oauth.registering import Registrations
-from sidecar.access.service import Access
-from sidecar.config.oauth import OAuthSettings
+from sidecar.access.oauth.registration import Registrations
+from sidecar.access.oauth.tokens import Bearers, TokenExchange
+from sidecar.access.permissions import Access
+from sidecar.audit.write import Audit
+from sidecar.config.settings import OAuthSettings
 from sidecar.store.state.database import State
 
 
@@ -20,6 +19,6 @@ class OAuth:
         self.settings = settings
         self.registrations = Registrations(state, settings)
         self.consent = Consent(state, audit, access, administration, self.registrations)
-        self.exchange = Exchange(state, audit, access, settings)
+        self.exchange = TokenExchange(state, audit, access, settings)
         self.bearers = Bearers(state, audit, access)
         self.clients = Clients(state, audit, access, administration)

@@ -32,7 +32,7 @@ class NothingChosen(InvalidRequest):
     """A consent would give the client no right at all."""
 
 
-class Secret(StrEnum):
+class SecretPrefix(StrEnum):
     """How each kind of secret begins, so that one that leaks can be recognised."""
 
     ACCESS = "sidecar_at_"

@@ -11,22 +11,22 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 
 from sidecar.errors import SidecarError
-from sidecar.store.state.migrating import MIGRATIONS, known_revisions, revision_of, upgrade
-from sidecar.store.state.seat import ALONE
+from sidecar.signals import Signal
+from sidecar.store.state.member import ALONE
+from sidecar.store.state.migrate import MIGRATIONS, known_revisions, revision_of, upgrade
 from sidecar.store.state.storable import with_storable_texts
 
 _log = logging.getLogger(__name__)
 
-# The topic whose followers are called when the database has come back.
-RETURN = "return"
 STOPPING = "The daemon is stopping; try again in a moment."
 
 _BUSY_SECONDS = 10
@@ -34,6 +34,8 @@ _BUSY_SECONDS = 10
 _LARGEST_CHECKED_AT_START = 32 * 1024 * 1024
 _PASSING = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY", "SQLITE_READONLY")
 _KEPT = "Sidecar has left it as it is, so restore a backup, or run `sidecar down` and move it away to start afresh"
+
+T = TypeVar("T")
 
 
 class StateUnavailable(SidecarError):
@@ -51,15 +53,17 @@ class State:
     """
 
     is_shared = False
-    seat = ALONE
+    member = ALONE
 
     def __init__(self, path: Path, clock: Callable[[], float] = time.time, migrations: Path = MIGRATIONS) -> None:
         self.path = path
         self.writes = 0
-        # Each is called, on any thread, after every write; it must return at once and start no transaction.
-        self.listeners: list[Callable[[], None]] = []
-        # By topic. Each is called when another daemon may have written on it. It may read, but not write or wait.
-        self.followers: defaultdict[str, list[Callable[[], object]]] = defaultdict(list)
+        # After every write, by any daemon. A listener must start no transaction.
+        self.written: Signal[()] = Signal()
+        # By topic, when another daemon may have written on it. A listener may read, but not write or wait.
+        self.news: defaultdict[str, Signal[()]] = defaultdict(Signal)
+        # When the database can be reached again.
+        self.returned: Signal[()] = Signal()
         self.now = clock
         self._migrations = migrations
         engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
@@ -146,17 +150,21 @@ class State:
             connection.commit()
             self.writes += 1
             self._last_failure = None
-        self._call_listeners()
+        self._announce_write()
+
+    async def promptly(self, look_up: Coroutine[Any, Any, T]) -> T:
+        """For what goes with a brain or the status. It raises `StateUnavailable` before it waits long for a server."""
+        return await look_up
 
     def tell(self, topic: str) -> None:
-        """Within `writing`: has the other daemons call their followers of `topic`, once the write is done."""
+        """Within `writing`: has the other daemons emit their `news` of `topic`, once the write is done."""
 
     def wait_for_others(self) -> None:
         """Returns when the other daemons have taken in this one's writes, or have had time enough."""
 
     def absent(self, connection: Connection, sites: Collection[str]) -> set[str]:
         """Those of `sites` whose daemons are not connected."""
-        return set(sites) - {self.seat.site}
+        return set(sites) - {self.member.site}
 
     def copy_to(self, target: Path) -> None:
         """Saves a consistent copy, which appears whole or not at all."""
@@ -186,20 +194,17 @@ class State:
 
     def _take_in(self, topics: Collection[str] | None) -> None:
         """None stands for all topics."""
-        for topic, followers in list(self.followers.items()):
-            if topic != RETURN and (topics is None or topic in topics):
-                for follower in tuple(followers):
-                    follower()
+        for topic, signal in list(self.news.items()):
+            if topics is None or topic in topics:
+                signal.emit()
 
     def _announce_return(self) -> None:
         self._last_failure = None
-        for follower in tuple(self.followers[RETURN]):
-            follower()
-        self._call_listeners()
+        self.returned.emit()
+        self._announce_write()
 
-    def _call_listeners(self) -> None:
-        for listener in tuple(self.listeners):
-            listener()
+    def _announce_write(self) -> None:
+        self.written.emit()
 
     def _prepare(self) -> None:
         if not self.path.exists():

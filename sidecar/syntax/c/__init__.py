@@ -3,12 +3,12 @@
 from functools import partial
 
 from sidecar.syntax.c.definitions import extract
-from sidecar.syntax.c.normal import LAYOUT, token_pieces
+from sidecar.syntax.c.errors import judge
+from sidecar.syntax.c.fingerprint import LAYOUT, token_pieces
 from sidecar.syntax.c.outline import outline
 from sidecar.syntax.c.resolver import IncludeResolver
-from sidecar.syntax.c.strict import judge
-from sidecar.syntax.parsing import Grammar
-from sidecar.syntax.support import Language
+from sidecar.syntax.language import Language
+from sidecar.syntax.parser import Grammar
 
 
 def _language(name: str, grammar: Grammar, *extensions: str) -> Language:

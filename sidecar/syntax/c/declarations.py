@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from sidecar.syntax.c.outline import MACRO
-from sidecar.syntax.parsing import Source, code_children
+from sidecar.syntax.parser import Source, code_children
 
 RECORDS = {
     "class_specifier": "class",

@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from sidecar.syntax.c.declarations import SCOPES, Declared, declared_by
 from sidecar.syntax.c.lexer import directive_parts, readable, tokenize
-from sidecar.syntax.docs import doc_above, main_doc
+from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Import, Symbol
-from sidecar.syntax.parsing import Source, first_line, last_line
+from sidecar.syntax.parser import Source, first_line, last_line
 from sidecar.syntax.paths import extension_of
 from sidecar.syntax.symbols import attach_methods, distinct, distinct_imports
 from sidecar.syntax.units import MAX_NESTING

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.paths import ancestors, folder_of, nearest, package_folder
-from sidecar.syntax.resolving import Key, Lookup, Resolver
+from sidecar.syntax.resolver import Key, Lookup, Resolver
 
 _PROJECT_USING = re.compile(r'<Using\s+Include="([\w.]+)"\s*/>')
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import FILE_LIMIT, comment_summary, doc_above, file_doc, header_runs
+from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, doc_above, file_doc, header_runs
 from sidecar.syntax.facts import Facts, Import, Symbol
-from sidecar.syntax.parsing import Source, child_of_type, first_line, last_line
+from sidecar.syntax.parser import Source, child_of_type, first_line, last_line
 from sidecar.syntax.symbols import attach_methods, distinct_imports
 
 # The kind of `import . "package"`, whose names are among the file's `uses`.

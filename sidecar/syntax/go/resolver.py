@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.go.definitions import DOT_IMPORT
 from sidecar.syntax.paths import ancestors, below, child, folder_of, join, nearness
-from sidecar.syntax.resolving import Key, Lookup, Resolver
+from sidecar.syntax.resolver import Key, Lookup, Resolver
 
 _MODULE = re.compile(r'^[ \t]*module\s+"?([^\s"]+)', re.MULTILINE)
 _REPLACE = re.compile(r"^[ \t]*(?:replace[ \t]+)?([\w.~/-]+)(?:[ \t]+v\S+)?[ \t]*=>[ \t]*(\.\S*)", re.MULTILINE)

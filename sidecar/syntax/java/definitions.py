@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import FILE_LIMIT, doc_above, file_doc
+from sidecar.syntax.doc_comments import FILE_LIMIT, doc_above, file_doc
 from sidecar.syntax.facts import Facts, Import, Symbol
-from sidecar.syntax.parsing import Source, child_of_type, first_line, last_line
+from sidecar.syntax.parser import Source, child_of_type, first_line, last_line
 from sidecar.syntax.symbols import distinct, distinct_imports
 
 TYPES = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.paths import child, folder_of, nearest
-from sidecar.syntax.resolving import Key, Lookup, Resolver
+from sidecar.syntax.resolver import Key, Lookup, Resolver
 
 
 class JavaResolver(Resolver):

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from sidecar.syntax.javascript.exports import extract
-from sidecar.syntax.javascript.gaps import mend_javascript, mend_typescript
-from sidecar.syntax.javascript.normal import LAYOUT
+from sidecar.syntax.javascript.fingerprint import LAYOUT
+from sidecar.syntax.javascript.grammar_fixes import mend_javascript, mend_typescript
 from sidecar.syntax.javascript.resolver import JavaScriptResolver
-from sidecar.syntax.parsing import Grammar
-from sidecar.syntax.support import Language
+from sidecar.syntax.language import Language
+from sidecar.syntax.parser import Grammar
 
 JAVASCRIPT = Language(
     name="javascript",

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import doc_above, file_doc
+from sidecar.syntax.doc_comments import doc_above, file_doc
 from sidecar.syntax.facts import Facts, Symbol
 from sidecar.syntax.javascript.definitions import (
     FUNCTIONS,
@@ -23,7 +23,7 @@ from sidecar.syntax.javascript.definitions import (
     wrapped_component,
 )
 from sidecar.syntax.javascript.imports import read_imports
-from sidecar.syntax.parsing import Source, child_of_type, code_children, first_line, last_line
+from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.symbols import REEXPORT, attach_methods, distinct, distinct_imports
 
 _BRANCHES = frozenset(

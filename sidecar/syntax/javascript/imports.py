@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.javascript.definitions import literal, name_text
-from sidecar.syntax.parsing import Source, child_of_type, code_children
+from sidecar.syntax.parser import Source, child_of_type, code_children
 
 _KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
 _REFERENCE = re.compile(rb"///\s*<reference\s+path\s*=\s*['\"]([^'\"\n]+)")

@@ -2,11 +2,11 @@
 
 from sidecar.syntax.java.resolver import JavaResolver
 from sidecar.syntax.kotlin.definitions import extract
+from sidecar.syntax.kotlin.fingerprint import LAYOUT
 from sidecar.syntax.kotlin.lexer import judge
-from sidecar.syntax.kotlin.normal import LAYOUT
 from sidecar.syntax.kotlin.outline import outline
-from sidecar.syntax.parsing import Grammar
-from sidecar.syntax.support import Language
+from sidecar.syntax.language import Language
+from sidecar.syntax.parser import Grammar
 
 KOTLIN = Language(
     name="kotlin",

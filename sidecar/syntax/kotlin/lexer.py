@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from sidecar.syntax.parsing import Source
-from sidecar.syntax.support import Fault
+from sidecar.syntax.language import Fault
+from sidecar.syntax.parser import Source
 from sidecar.syntax.tokens import Token, sure_fault
 
 _TOKEN = re.compile(

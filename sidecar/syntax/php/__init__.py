@@ -1,10 +1,10 @@
 """PHP."""
 
-from sidecar.syntax.parsing import Grammar
+from sidecar.syntax.language import Language, rewriting
+from sidecar.syntax.parser import Grammar
 from sidecar.syntax.php.definitions import extract
-from sidecar.syntax.php.normal import LAYOUT
+from sidecar.syntax.php.fingerprint import LAYOUT
 from sidecar.syntax.php.resolver import PhpResolver
-from sidecar.syntax.support import Language, rewriting
 
 # The grammar lacks `Cart::{$name}` and `clone($cart, […])`.
 _MEND = rewriting((r"::\{(\$\w+)\}", r"::\1"), (r"\bclone\(", "_clone("))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import doc_above, main_doc
+from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Symbol
-from sidecar.syntax.parsing import Source, child_of_type, first_line, last_line
-from sidecar.syntax.php.mentions import full_name, mentions
+from sidecar.syntax.parser import Source, child_of_type, first_line, last_line
+from sidecar.syntax.php.imports import full_name, mentions
 from sidecar.syntax.symbols import distinct, distinct_imports
 from sidecar.syntax.units import MAX_NESTING
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.paths import ancestors, folder_of, join, nearest, package_folder
-from sidecar.syntax.php.mentions import INCLUDED, RELATIVE, full_name
-from sidecar.syntax.resolving import Key, Lookup, Resolver
+from sidecar.syntax.php.imports import INCLUDED, RELATIVE, full_name
+from sidecar.syntax.resolver import Key, Lookup, Resolver
 
 
 class PhpResolver(Resolver):

@@ -1,11 +1,11 @@
 """Python: facts from tree-sitter, which survives syntax errors, and the shape from the standard `ast`."""
 
-from sidecar.syntax.parsing import Grammar
+from sidecar.syntax.language import Language
+from sidecar.syntax.parser import Grammar
 from sidecar.syntax.python.definitions import extract
-from sidecar.syntax.python.normal import LAYOUT, ast_pieces
+from sidecar.syntax.python.errors import judge
+from sidecar.syntax.python.fingerprint import LAYOUT, ast_pieces
 from sidecar.syntax.python.resolver import PythonResolver
-from sidecar.syntax.python.strict import judge
-from sidecar.syntax.support import Language
 
 PYTHON = Language(
     name="python",

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.paths import ancestors, below, child, folder_of, name_of, nearest
 from sidecar.syntax.python.projects import MANIFESTS, Project, read_project
-from sidecar.syntax.resolving import Key, Lookup, Resolver, path_key
+from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
 
 _SUFFIXES = (".py", ".pyi", ".PY")
 

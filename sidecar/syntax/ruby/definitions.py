@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import doc_above, main_doc
+from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Symbol
-from sidecar.syntax.parsing import Source, code_children, first_line, is_comment, last_line
-from sidecar.syntax.ruby.mentions import CONTAINERS, arguments, mentions, nested
+from sidecar.syntax.parser import Source, code_children, first_line, is_comment, last_line
+from sidecar.syntax.ruby.imports import CONTAINERS, arguments, mentions, nested
 from sidecar.syntax.symbols import distinct, distinct_imports
 from sidecar.syntax.units import MAX_NESTING
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.paths import ancestors, child, folder_of, join, name_of, nearest, package_folder
-from sidecar.syntax.resolving import Key, Lookup, Resolver, path_key
-from sidecar.syntax.ruby.mentions import RELATIVE, nested
+from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
+from sidecar.syntax.ruby.imports import RELATIVE, nested
 
 # A file that reopens one of Ruby's own classes does not define it.
 _CORE = re.compile(

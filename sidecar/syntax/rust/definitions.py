@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from tree_sitter import Node
 
-from sidecar.syntax.docs import FILE_LIMIT, comment_summary, file_doc
+from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, file_doc
 from sidecar.syntax.facts import Facts, Import, Symbol
-from sidecar.syntax.parsing import Source, child_of_type, first_line, is_comment, last_line
+from sidecar.syntax.parser import Source, child_of_type, first_line, is_comment, last_line
 from sidecar.syntax.rust.imports import Path, read_imports, use_leaves
 from sidecar.syntax.rust.macros import unwrap_macros
 from sidecar.syntax.symbols import REEXPORT, attach_methods, distinct_imports

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
-from sidecar.syntax.parsing import Source, code_children
+from sidecar.syntax.parser import Source, code_children
 
 Path = tuple[str, ...]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from sidecar.syntax.parsing import Source
+from sidecar.syntax.parser import Source
 
 _MAX_LAYERS = 3
 _ITEM = re.compile(rb"^[ \t]*(?:pub|mod|use|fn|impl|struct|enum|trait|type|const|static|macro_rules)\b", re.MULTILINE)

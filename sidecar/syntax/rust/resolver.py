@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.paths import ancestors, below, child, folder_of, join, name_of
-from sidecar.syntax.resolving import Key, Lookup, Resolver, path_key
+from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
 from sidecar.syntax.rust.crates import Crate, read_crates
 from sidecar.syntax.rust.imports import IN_CODE, Path
 

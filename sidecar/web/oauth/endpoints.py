@@ -1,6 +1,5 @@
 """The routes that OAuth clients call. The SDK's handlers do the work; around them is what they leave to a server."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -17,15 +16,16 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
-from sidecar.access.oauth.addresses import check_issuer, check_resource, redirect_for
+from sidecar.access.oauth.redirect_uris import check_issuer, check_resource, redirect_for
 from sidecar.access.oauth.scopes import SCOPES, known_scopes
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Refused
-from sidecar.access.rates import Rate
+from sidecar.access.rate_limit import Rate
 from sidecar.errors import Unauthorized
-from sidecar.web.door import address_of
+from sidecar.executors import Executor
+from sidecar.web.errors import MCP_PATH
 from sidecar.web.oauth.provider import CONSENT_PATH, Authenticator, Provider, resource_of
-from sidecar.web.refusals import MCP_PATH
+from sidecar.web.rate_limits import address_of
 from sidecar.web.site import Site
 
 _Endpoint = Callable[[Request], Awaitable[Response]]
@@ -90,7 +90,7 @@ class Endpoints:
 
     async def _authorize(self, request: Request) -> Response:
         asked = self._fields(request.url.query, check_target=False)
-        client = await asyncio.to_thread(self._oauth.registrations.client, asked.get("client_id", ""))
+        client = await Executor.WEB.run(self._oauth.registrations.client, asked.get("client_id", ""))
         response = await AuthorizationHandler(self._provider).handle(request)
         location = response.headers.get("location")
         if location is None:

@@ -1,36 +1,36 @@
-"""Puts the pages together."""
+"""Puts the pages together. Only this module sees all that the daemon hands over; each page is given what it needs."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from starlette.routing import Route
 
-from sidecar.access.actors import Actor
-from sidecar.access.versions import Versions
+from sidecar.access.form_versions import FormVersions
+from sidecar.api.actors import Actor
 from sidecar.errors import SidecarError
 from sidecar.web.pages.agents import AgentPages
 from sidecar.web.pages.audit import AuditPages
 from sidecar.web.pages.brains import BrainPages
 from sidecar.web.pages.claims import ClaimPages
 from sidecar.web.pages.cookies import SessionCookie
-from sidecar.web.pages.entrance import Entrance
-from sidecar.web.pages.frame import Frame
 from sidecar.web.pages.inbox import InboxPages
-from sidecar.web.pages.note_changes import NoteChanges
+from sidecar.web.pages.login import LoginPages
+from sidecar.web.pages.note_forms import NoteForms
 from sidecar.web.pages.notes import NotePages
 from sidecar.web.pages.overview import OverviewPage
 from sidecar.web.pages.page import Page
 from sidecar.web.pages.principals import PrincipalPages
-from sidecar.web.pages.rendering import Renderer
-from sidecar.web.pages.services import Services
-from sidecar.web.pages.task_changes import TaskChanges
+from sidecar.web.pages.render import Renderer
+from sidecar.web.pages.request import PageContext
+from sidecar.web.pages.router import PageRouter
+from sidecar.web.pages.task_forms import TaskForms
 from sidecar.web.pages.tasks import TaskPages
 from sidecar.web.pages.tokens import TokenPages
-from sidecar.web.pages.visit import Surroundings
+from sidecar.web.services import WebServices
 from sidecar.web.site import Site
 
 
-def page_routes(site: Site, services: Services, others: Iterable[Page]) -> list[Route]:
+def page_routes(site: Site, services: WebServices, others: Iterable[Page]) -> list[Route]:
     """`others` are pages that are declared elsewhere, as OAuth's are."""
 
     async def waiting(actor: Actor) -> int:
@@ -40,25 +40,27 @@ def page_routes(site: Site, services: Services, others: Iterable[Page]) -> list[
 
     renderer = Renderer(services.location.main.name, services.work.now)
     cookie = SessionCookie(site, str(services.location.state))
-    around = Surroundings(services.location.main, renderer, services.access, waiting, {})
-    frame = Frame(site.door, services.sessions, cookie, around)
-    entrance = Entrance(site.door, services.sessions, cookie, renderer)
+    around = PageContext(services.location.main, renderer, services.access, waiting, {})
+    frame = PageRouter(site.door, services.sessions, cookie, around)
+    entrance = LoginPages(site.door, services.sessions, cookie, renderer)
     return [*entrance.open_routes(frame), *frame.routes([*entrance.pages(), *_pages(site, services), *others])]
 
 
-def _pages(site: Site, services: Services) -> Iterator[Page]:
+def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     root, work, knowledge = services.location.main, services.work, services.knowledge
-    versions = Versions(services.access)
-    brains = BrainPages(root, services.brains, services.search, knowledge.reading, work)
-    yield from OverviewPage(root, services.brains, services.model, work, services.trail, services.problems).pages()
+    versions = FormVersions(services.access)
+    brains = BrainPages(root, services.brains, services.search, knowledge.reader, work)
+    yield from OverviewPage(
+        root, services.brains, services.model, work, services.audit_query, services.problems
+    ).pages()
     yield from InboxPages(services.inbox, knowledge.proposals).pages()
-    yield from TaskChanges(root, work).pages()
+    yield from TaskForms(root, work).pages()
     yield from TaskPages(work, services.inbox, services.dispatch).pages()
-    yield from NotePages(root, knowledge.reading, knowledge.writing, brains.finder).pages()
-    yield from NoteChanges(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
+    yield from NotePages(root, knowledge.reader, knowledge.writer, brains.finder).pages()
+    yield from NoteForms(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
     yield from brains.pages()
     yield from ClaimPages(root, work.claims).pages()
     yield from AgentPages(services.dispatch).pages()
     yield from PrincipalPages(services.administration, services.tokens, versions).pages()
     yield from TokenPages(services.tokens, services.administration, versions, work.now, site.url).pages()
-    yield from AuditPages(services.trail).pages()
+    yield from AuditPages(services.audit_query).pages()

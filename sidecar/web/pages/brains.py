@@ -1,6 +1,5 @@
 """Browsing and searching the brains, and all that is known of one file."""
 
-import asyncio
 import posixpath
 from collections import Counter
 from collections.abc import Callable
@@ -10,23 +9,25 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission
-from sidecar.brains.answers import Found, describe
-from sidecar.brains.entry import Entry
-from sidecar.brains.ledger import Brain, Ledger
+from sidecar.api.actors import Permission
+from sidecar.api.search import MOST_HITS
+from sidecar.brains.files.render import purpose_of
+from sidecar.brains.index.entries import Brain, Entries
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.lookup import Listing
-from sidecar.brains.rendering import purpose_of
-from sidecar.brains.rules import is_test
 from sidecar.brains.service import Brains
-from sidecar.knowledge.reading import Reading
-from sidecar.search.service import MOST_HITS, Search
+from sidecar.context.brain_text import Found, describe
+from sidecar.executors import Executor
+from sidecar.notes.read import NoteReader
+from sidecar.search.service import Search
 from sidecar.store.state.database import StateUnavailable
-from sidecar.web.pages.addresses import url
+from sidecar.tasks.service import Work
+from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.picture import Node, picture_of
-from sidecar.web.pages.visit import Visit
-from sidecar.work.service import Work
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
 
 _ROWS = 100
 _MOST_TASKS = 20
@@ -40,7 +41,7 @@ class Folder:
 
 
 class BrainPages:
-    def __init__(self, root: Path, brains: Brains, search: Search, reading: Reading, work: Work) -> None:
+    def __init__(self, root: Path, brains: Brains, search: Search, reading: NoteReader, work: Work) -> None:
         self._root = root
         self._brains = brains
         self._search = search
@@ -50,15 +51,15 @@ class BrainPages:
     def pages(self) -> list[Page]:
         return [page("/brains", self._show, Permission.CODE), page("/brains/left-out", self._left_out, Permission.CODE)]
 
-    async def finder(self, visit: Visit) -> Callable[[str], bool]:
+    async def finder(self, visit: PageRequest) -> Callable[[str], bool]:
         """The test of whether a path has a brain that the visitor may see."""
         ledger, may_see = await self._ledger(), visit.may(Permission.CODE)
         return lambda path: may_see and ledger.entry(path) is not None
 
-    async def _ledger(self) -> Ledger:
+    async def _ledger(self) -> Entries:
         return (await self._brains.worktree(self._root)).ledger
 
-    async def _show(self, visit: Visit) -> Response:
+    async def _show(self, visit: PageRequest) -> Response:
         path, words = visit.line("path"), visit.line("q")
         if words:
             results = await self._search.search(self._root, words, path and f"{path}/", MOST_HITS)
@@ -66,7 +67,7 @@ class BrainPages:
         found = await self._brains.look_up(self._root, path or ".")
         if isinstance(found.subject, Brain):
             return await self._file(visit, found.subject, _warnings(found, found.subject))
-        rows = await asyncio.to_thread(_children, found.subject)
+        rows = await Executor.WEB.run(_children, found.subject)
         return await visit.render(
             "brain_folder.html",
             path=found.subject.folder,
@@ -77,9 +78,9 @@ class BrainPages:
             importer_count=(await self._ledger()).importer_count,
         )
 
-    async def _file(self, visit: Visit, brain: Brain, warnings: list[str]) -> Response:
+    async def _file(self, visit: PageRequest, brain: Brain, warnings: list[str]) -> Response:
         path, ledger = brain.entry.path, await self._ledger()
-        imports, importers = await asyncio.to_thread(_neighbours, ledger, path)
+        imports, importers = await Executor.WEB.run(_neighbours, ledger, path)
         middle = Node(posixpath.basename(path), "", is_path=True)
         return await visit.render(
             "brain.html",
@@ -93,18 +94,18 @@ class BrainPages:
             concerns=await self._concerns(visit, path),
         )
 
-    async def _concerns(self, visit: Visit, path: str) -> dict[str, object] | None:
+    async def _concerns(self, visit: PageRequest, path: str) -> dict[str, object] | None:
         actor, claims = visit.actor, self._work.claims
         with suppress(StateUnavailable):
-            held = await asyncio.to_thread(claims.on_file, self._root, path)
+            held = await Executor.WEB.run(claims.on_file, self._root, path)
             return {
                 "notes": await self._reading.citing(actor, self._root, path),
                 "claims": [claim for claim in held if claims.may_read(actor, claim)],
-                "tasks": await asyncio.to_thread(self._work.board.about, actor, path, _MOST_TASKS),
+                "tasks": await Executor.WEB.run(self._work.query.about, actor, path, _MOST_TASKS),
             }
         return None
 
-    async def _left_out(self, visit: Visit) -> Response:
+    async def _left_out(self, visit: PageRequest) -> Response:
         report = await self._brains.report(self._root)
         rows = [*(("failed", each) for each in report.failed), *(("skipped", each) for each in report.skipped)]
         return await visit.render("brains_left_out.html", sheet=sheet_of_all(visit, rows))
@@ -122,7 +123,7 @@ def _warnings(found: Found, brain: Brain) -> list[str]:
     return [each.strip() for each in describe(found)[0].removeprefix(brain.text).split("> Warning:")[1:]]
 
 
-def _neighbours(ledger: Ledger, path: str) -> tuple[list[str], list[str]]:
+def _neighbours(ledger: Entries, path: str) -> tuple[list[str], list[str]]:
     """Its imports and its importers, with those first that most files depend on, and tests last."""
 
     def rank(other: str) -> tuple[bool, int, str]:

@@ -1,19 +1,19 @@
 """Who holds which files and resources."""
 
-import asyncio
 from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission
+from sidecar.api.actors import Permission
+from sidecar.claims.leases import DEFAULT_SECONDS
+from sidecar.claims.service import Claims
 from sidecar.errors import InvalidRequest
+from sidecar.executors import Executor
 from sidecar.text import counted
-from sidecar.web.pages.addresses import url
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
-from sidecar.web.pages.visit import Visit
-from sidecar.work.claims import Claims
-from sidecar.work.leases import DEFAULT_SECONDS
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
 
 
 class ClaimPages:
@@ -30,26 +30,26 @@ class ClaimPages:
             action("/claims/release", self._release, Permission.ADMIN),
         ]
 
-    async def _list(self, visit: Visit) -> Response:
+    async def _list(self, visit: PageRequest) -> Response:
         read = self._claims.scanned if visit.is_refresh else self._claims.listed
         space, active_only = visit.line("space") or None, not visit.line("ended")
-        found = await asyncio.to_thread(read, visit.actor, space, ROWS + 1, offset_of(visit), active_only=active_only)
+        found = await Executor.WEB.run(read, visit.actor, space, ROWS + 1, offset_of(visit), active_only=active_only)
         return await visit.render("claims.html", sheet=sheet_of_window(visit, found))
 
-    async def _take(self, visit: Visit) -> Response:
+    async def _take(self, visit: PageRequest) -> Response:
         given = (visit.line("space"), visit.line("key"), visit.number("seconds", DEFAULT_SECONDS), visit.line("note"))
-        granted = await asyncio.to_thread(self._claims.claim, visit.actor, self._root, *given)
+        granted = await Executor.WEB.run(self._claims.claim, visit.actor, self._root, *given)
         first, *others = granted.claims
         rest = f" and {counted(len(others), 'more key')}" if others else ""
         return visit.redirect(url("claims"), f"Claimed `{first.key.text}`{rest}.")
 
-    async def _release(self, visit: Visit) -> Response:
+    async def _release(self, visit: PageRequest) -> Response:
         key, space = visit.line("key"), visit.line("space")
-        await asyncio.to_thread(self._claims.force_release, visit.actor, self._root, key, space, _claimed_at(visit))
+        await Executor.WEB.run(self._claims.force_release, visit.actor, self._root, key, space, _claimed_at(visit))
         return visit.back(url("claims"), f"Released `{key}`.")
 
 
-def _claimed_at(visit: Visit) -> float:
+def _claimed_at(visit: PageRequest) -> float:
     """It tells the claim that the page showed from a later one with the same key."""
     try:
         return float(visit.line("claimed_at"))

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
+from sidecar.access.browser_sessions import SESSION_SECONDS
 from sidecar.access.names import digest_of
-from sidecar.access.sessions import SESSION_SECONDS
-from sidecar.web.pages.addresses import HOME
 from sidecar.web.pages.private_path import key_of, path_of
+from sidecar.web.pages.urls import HOME
 from sidecar.web.site import Site
 
 

@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from sidecar.text import plain_lines
-from sidecar.web.pages.addresses import url
+from sidecar.web.pages.urls import url
 
 # Past this the parser would hold a thread for seconds.
 _LONGEST_RENDERED = 200_000

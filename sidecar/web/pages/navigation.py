@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from sidecar.access.actors import Permission
-from sidecar.web.pages.addresses import HOME, url
+from sidecar.api.actors import Permission
+from sidecar.web.pages.urls import HOME, url
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Listing, searching and reading notes, and their history."""
 
-import asyncio
 import posixpath
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -8,28 +7,29 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission
 from sidecar.access.names import folded
+from sidecar.api.actors import Permission
 from sidecar.errors import NotFound
-from sidecar.knowledge.outline import outline_of
-from sidecar.knowledge.paths import space_of
-from sidecar.knowledge.reading import Reading
-from sidecar.knowledge.writing import Writing
-from sidecar.web.pages.addresses import url
+from sidecar.executors import Executor
+from sidecar.notes.paths import space_of
+from sidecar.notes.read import NoteReader
+from sidecar.notes.sections import outline_of
+from sidecar.notes.write import NoteWriter
 from sidecar.web.pages.markdown import anchor_of, rendered
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_all, sheet_of_window
-from sidecar.web.pages.visit import Visit
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
 
 _MOST_HITS = 50
 _VERSIONS_LOOKED_AT = 100_000
 
 # Gives the test of whether a path has a brain that the visitor may see.
-BrainFinder = Callable[[Visit], Awaitable[Callable[[str], bool]]]
+BrainFinder = Callable[[PageRequest], Awaitable[Callable[[str], bool]]]
 
 
 class NotePages:
-    def __init__(self, root: Path, reading: Reading, writing: Writing, brain_finder: BrainFinder) -> None:
+    def __init__(self, root: Path, reading: NoteReader, writing: NoteWriter, brain_finder: BrainFinder) -> None:
         self._root = root
         self._reading = reading
         self._writing = writing
@@ -44,7 +44,7 @@ class NotePages:
             page("/notes/diff", self._diff, Permission.READ),
         ]
 
-    async def _list(self, visit: Visit) -> Response:
+    async def _list(self, visit: PageRequest) -> Response:
         space, words = visit.line("space") or None, visit.line("q")
         notes = await self._reading.documents(visit.actor, self._root, space, True if visit.line("outdated") else None)
         snippets = {}
@@ -59,7 +59,7 @@ class NotePages:
         is_cut = len(snippets) == _MOST_HITS
         return await visit.render("notes.html", sheet=sheet_of_all(visit, notes), snippets=snippets, is_cut=is_cut)
 
-    async def _view(self, visit: Visit) -> Response:
+    async def _view(self, visit: PageRequest) -> Response:
         path, commit = visit.line("path"), visit.line("commit") or None
         try:
             note = await self._reading.document(visit.actor, self._root, path, commit=commit)
@@ -67,15 +67,15 @@ class NotePages:
             return await self._missing(visit, path, error)
         [latest] = await self._reading.history(visit.actor, note.path, 1)
         has_brain = await self._brain_finder(visit)
-        title = (await asyncio.to_thread(outline_of, note.path, note.content)).title
-        body = await asyncio.to_thread(rendered, note.content, note.path, title, has_brain)
+        title = (await Executor.WEB.run(outline_of, note.path, note.content)).title
+        body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain)
         is_old = commit is not None and note.commit != latest.commit
         seen = await self._writing.cited_version(visit.actor, self._root, note.path) if note.outdated else ""
         return await visit.render(
             "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain, seen=seen
         )
 
-    async def _missing(self, visit: Visit, path: str, error: NotFound) -> Response:
+    async def _missing(self, visit: PageRequest, path: str, error: NotFound) -> Response:
         versions = []
         with suppress(NotFound):
             versions = await self._reading.history(visit.actor, path, 1)
@@ -83,7 +83,7 @@ class NotePages:
             "note_missing.html", status=404, path=path, space=space_of(path), error=error, has_history=bool(versions)
         )
 
-    async def _named(self, visit: Visit) -> Response:
+    async def _named(self, visit: PageRequest) -> Response:
         """Where a `[[link]]` leads: to the note of that name with the shortest path, or else to a search."""
         name, section = visit.line("name"), visit.line("section")
         ending = f"/{folded(name).removesuffix('.md')}.md"
@@ -92,13 +92,13 @@ class NotePages:
             return visit.redirect(url("notes", q=posixpath.basename(name)))
         return visit.redirect(url("notes/view", path=min(found, key=len)) + (section and f"#{anchor_of(section)}"))
 
-    async def _history(self, visit: Visit) -> Response:
+    async def _history(self, visit: PageRequest) -> Response:
         path, offset = visit.line("path"), offset_of(visit)
         versions = await self._reading.history(visit.actor, path, offset + ROWS + 1)
         sheet = sheet_of_window(visit, versions[offset:])
         return await visit.render("note_history.html", path=path, space=space_of(path), sheet=sheet, latest=versions[0])
 
-    async def _diff(self, visit: Visit) -> Response:
+    async def _diff(self, visit: PageRequest) -> Response:
         """What one commit did to the note, or with `to=now` all that has happened since."""
         path, commit = visit.line("path"), visit.line("commit")
         versions = await self._reading.history(visit.actor, path, _VERSIONS_LOOKED_AT)

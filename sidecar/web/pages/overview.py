@@ -1,22 +1,21 @@
 """The overview. An open one refreshes itself, so it reads nothing that leaves an audit record."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission
-from sidecar.access.browsing import Browsing
-from sidecar.access.trail import Trail
+from sidecar.api.actors import Permission
+from sidecar.api.task_values import Status
+from sidecar.audit.query import AuditQuery, BrowseFilter
 from sidecar.brains.service import Brains
-from sidecar.ollama.model import Model
+from sidecar.executors import Executor
+from sidecar.model.service import Model
 from sidecar.store.state.database import StateUnavailable
+from sidecar.tasks.query import TaskFilter
+from sidecar.tasks.service import Work
 from sidecar.web.pages.page import Page, page
-from sidecar.web.pages.visit import Visit
-from sidecar.work.board import Wanted
-from sidecar.work.service import Work
-from sidecar.work.values import Status
+from sidecar.web.pages.request import PageRequest
 
 _MOST_ROWS = 10
 
@@ -30,39 +29,39 @@ class OverviewPage:
         brains: Brains,
         model: Model,
         work: Work,
-        trail: Trail,
+        audit_query: AuditQuery,
         problems: Callable[[], Awaitable[list[str]]],
     ) -> None:
         self._root = root
         self._brains = brains
         self._model = model
         self._work = work
-        self._trail = trail
+        self._audit_query = audit_query
         self._problems = problems
 
     def pages(self) -> list[Page]:
         return [page("", self._show, None)]
 
-    async def _show(self, visit: Visit) -> Response:
+    async def _show(self, visit: PageRequest) -> Response:
         report = await self._brains.report(self._root) if visit.may(Permission.CODE) else None
         health = await self._model.health() if visit.may(Permission.MODEL) else None
         problems = [*await self._problems(), *report.problems] if report and visit.may(Permission.ADMIN) else []
         try:
-            work = await asyncio.to_thread(self._work_of, visit)
+            work = await Executor.WEB.run(self._work_of, visit)
         except StateUnavailable as error:
             work, problems = None, [*problems, str(visit.told(error))]
         return await visit.render("overview.html", brains=report, model=health, work=work, problems=problems)
 
-    def _work_of(self, visit: Visit) -> dict[str, object] | None:
+    def _work_of(self, visit: PageRequest) -> dict[str, object] | None:
         if not visit.may(Permission.READ_TASKS):
             return None
-        actor, board, is_admin = visit.actor, self._work.board, visit.may(Permission.ADMIN)
-        activity = self._trail.latest(actor, Browsing.of_recent_changes(), _MOST_ROWS) if is_admin else []
+        actor, board, is_admin = visit.actor, self._work.query, visit.may(Permission.ADMIN)
+        activity = self._audit_query.latest(actor, BrowseFilter.of_recent_changes(), _MOST_ROWS) if is_admin else []
         return {
             "counts": board.counts(actor),
-            "tasks": board.scanned(actor, Wanted(statuses=[Status.CLAIMED]), _MOST_ROWS),
+            "tasks": board.scanned(actor, TaskFilter(statuses=[Status.CLAIMED]), _MOST_ROWS),
             "claims": self._work.claims.scanned(actor, None, _MOST_ROWS),
             "activity": activity[::-1],
             "titles": board.titles(actor, {record.target for record in activity}),
-            "changed": [] if is_admin else board.scanned(actor, Wanted(latest_first=True), _MOST_ROWS),
+            "changed": [] if is_admin else board.scanned(actor, TaskFilter(latest_first=True), _MOST_ROWS),
         }

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission
-from sidecar.web.pages.visit import Visit
+from sidecar.api.actors import Permission
+from sidecar.web.pages.request import PageRequest
 
-Handler = Callable[[Visit], Awaitable[Response]]
+Handler = Callable[[PageRequest], Awaitable[Response]]
 
 
 @dataclass(frozen=True)

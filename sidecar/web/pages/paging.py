@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 from urllib.parse import urlencode
 
-from sidecar.web.pages.visit import Visit
+from sidecar.web.pages.request import PageRequest
 
 ROWS = 50
 
@@ -22,28 +22,28 @@ class Sheet(Generic[T]):
     span: str
 
 
-def offset_of(visit: Visit, size: int = ROWS) -> int:
+def offset_of(visit: PageRequest, size: int = ROWS) -> int:
     return (max(visit.number("page", 1), 1) - 1) * size
 
 
-def sheet_of_all(visit: Visit, rows: Sequence[T], size: int = ROWS) -> Sheet[T]:
+def sheet_of_all(visit: PageRequest, rows: Sequence[T], size: int = ROWS) -> Sheet[T]:
     """Past the end it gives the last sheet, as when that one's successor has just been emptied."""
     offset = min(offset_of(visit, size), max(len(rows) - 1, 0) // size * size)
     return _sheet(visit, rows[offset : offset + size + 1], offset, size, f" of {len(rows):,}")
 
 
-def sheet_of_window(visit: Visit, rows: Sequence[T]) -> Sheet[T]:
+def sheet_of_window(visit: PageRequest, rows: Sequence[T]) -> Sheet[T]:
     """`rows` begin at `offset_of`, and are one more than `ROWS` if another sheet follows."""
     return _sheet(visit, rows, offset_of(visit), ROWS, "")
 
 
-def with_query(visit: Visit, **changes: object) -> str:
+def with_query(visit: PageRequest, **changes: object) -> str:
     """The address of this page with some of its query changed."""
     query = {name: value for name, value in {**visit.given, **changes}.items() if value}
     return f"?{urlencode(query)}"
 
 
-def _sheet(visit: Visit, rows: Sequence[T], offset: int, size: int, total: str) -> Sheet[T]:
+def _sheet(visit: PageRequest, rows: Sequence[T], offset: int, size: int, total: str) -> Sheet[T]:
     number, shown = offset // size + 1, rows[:size]
     earlier = with_query(visit, page=number - 1) if offset else None
     later = with_query(visit, page=number + 1) if len(rows) > size else None

@@ -1,24 +1,24 @@
 """Principals with their grants, and spaces."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Permission, Role
 from sidecar.access.administration import Administration, flags_named
 from sidecar.access.directory import CEILINGS, FLAGS
+from sidecar.access.form_versions import FormVersions
 from sidecar.access.tokens import Tokens
-from sidecar.access.versions import Versions
-from sidecar.web.pages.addresses import url
+from sidecar.api.actors import Permission, Role
+from sidecar.executors import Executor
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.visit import Visit
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
 
 
 class PrincipalPages:
-    def __init__(self, administration: Administration, tokens: Tokens, versions: Versions) -> None:
+    def __init__(self, administration: Administration, tokens: Tokens, versions: FormVersions) -> None:
         self._versions = versions
         self._administration = administration
         self._tokens = tokens
@@ -37,20 +37,20 @@ class PrincipalPages:
             action("/spaces/change", self._change_space, Permission.ADMIN),
         ]
 
-    async def _list(self, visit: Visit) -> Response:
+    async def _list(self, visit: PageRequest) -> Response:
         words = visit.line("q").casefold()
         found = [each for each in self._administration.principals(visit.actor) if words in each.name.casefold()]
-        grants = await asyncio.to_thread(self._administration.grants, visit.actor)
+        grants = await Executor.WEB.run(self._administration.grants, visit.actor)
         return await visit.render("principals.html", sheet=sheet_of_all(visit, found), grants=grants, roles=list(Role))
 
-    async def _add(self, visit: Visit) -> Response:
+    async def _add(self, visit: PageRequest) -> Response:
         role, local = visit.choice("role", Role) or Role.READER, bool(visit.line("local"))
         add = self._administration.add_principal
-        principal = await asyncio.to_thread(add, visit.actor, visit.line("name"), role, local=local)
+        principal = await Executor.WEB.run(add, visit.actor, visit.line("name"), role, local=local)
         advice = "" if local else " Give it a token." if role is Role.ADMIN else " Give it grants and a token."
         return visit.redirect(url("principals", principal.name), f"Added `{principal.name}`.{advice}")
 
-    async def _show(self, visit: Visit) -> Response:
+    async def _show(self, visit: PageRequest) -> Response:
         seen = self._versions.of_principal(visit.part("name"))
         principal = self._administration.principal(visit.actor, visit.part("name"))
         return await visit.render(
@@ -65,7 +65,7 @@ class PrincipalPages:
             ceiling=CEILINGS[principal.role],
         )
 
-    async def _change(self, visit: Visit) -> Response:
+    async def _change(self, visit: PageRequest) -> Response:
         """A grant that the form did not offer, as to an ADMIN, stays as it is."""
         offered = visit.given.getlist("offered")
         code, model = (name in visit.given if name in offered else None for name in ("code", "model"))
@@ -75,12 +75,12 @@ class PrincipalPages:
         )
         return visit.redirect(url("principals", visit.part("name")), "Saved.")
 
-    async def _switch(self, visit: Visit) -> Response:
+    async def _switch(self, visit: PageRequest) -> Response:
         name, enabled = visit.part("name"), bool(visit.line("enabled"))
         await self._save(visit, partial(self._administration.change_principal, visit.actor, name, enabled=enabled))
         return visit.redirect(url("principals", name), f"`{name}` is {'enabled' if enabled else 'disabled'}.")
 
-    async def _set_grants(self, visit: Visit) -> Response:
+    async def _set_grants(self, visit: PageRequest) -> Response:
         """Only the rows that the person changed, so that a default which was left alone stays a default."""
         name = visit.part("name")
 
@@ -93,27 +93,27 @@ class PrincipalPages:
         await self._save(visit, set_grants)
         return visit.redirect(url("principals", name), "Saved the grants.")
 
-    async def _reset_grant(self, visit: Visit) -> Response:
+    async def _reset_grant(self, visit: PageRequest) -> Response:
         name, space = visit.part("name"), visit.text("reset")
         await self._save(visit, partial(self._administration.set_grant, visit.actor, name, space, None))
         return visit.redirect(url("principals", name), f"It has a local agent's default in `{space}` again.")
 
-    async def _save(self, visit: Visit, change: Callable[[], object]) -> None:
+    async def _save(self, visit: PageRequest, change: Callable[[], object]) -> None:
         tied = (self._versions.of_principal, visit.part("name"), visit.line("seen"))
         await self._versions.if_unchanged(*tied, change)
 
-    async def _spaces(self, visit: Visit) -> Response:
+    async def _spaces(self, visit: PageRequest) -> Response:
         seen = partial(self._versions.of_space, directory=visit.around.access.registry.current)
         sheet = sheet_of_all(visit, self._administration.spaces(visit.actor))
-        grants = await asyncio.to_thread(self._administration.grants, visit.actor)
+        grants = await Executor.WEB.run(self._administration.grants, visit.actor)
         return await visit.render("spaces.html", sheet=sheet, grants=grants, seen=seen)
 
-    async def _add_space(self, visit: Visit) -> Response:
+    async def _add_space(self, visit: PageRequest) -> Response:
         key, private = visit.line("key"), bool(visit.line("private"))
-        await asyncio.to_thread(self._administration.add_space, visit.actor, key, private=private)
+        await Executor.WEB.run(self._administration.add_space, visit.actor, key, private=private)
         return visit.redirect(url("spaces"), f"Added `{key}`.")
 
-    async def _change_space(self, visit: Visit) -> Response:
+    async def _change_space(self, visit: PageRequest) -> Response:
         key, private = visit.text("key"), bool(visit.line("private"))
         change = partial(self._administration.change_space, visit.actor, key, private=private)
         await self._versions.if_unchanged(self._versions.of_space, key, visit.line("seen"), change)

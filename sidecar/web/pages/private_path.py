@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
-from sidecar.web.pages.addresses import HOME
+from sidecar.web.pages.urls import HOME
 
 _IN_SCOPE = "sidecar.browser_key"
 _KEY = re.compile("[0-9a-f]{32}")

@@ -1,23 +1,23 @@
 """The board, the list, and one task with its history and its place among the others."""
 
-import asyncio
 from dataclasses import dataclass, replace
 
 from starlette.responses import Response
 
-from sidecar.access.actors import Kind, Permission
+from sidecar.api.actors import Kind, Permission
+from sidecar.api.task_values import ENDED, Status, Task
+from sidecar.dispatch.service import Dispatch
+from sidecar.executors import Executor
 from sidecar.inbox.service import Inbox
-from sidecar.web.pages.addresses import url
+from sidecar.tasks.query import TaskFilter
+from sidecar.tasks.service import Work
+from sidecar.tasks.transitions import TRANSITIONS, Move
+from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
-from sidecar.web.pages.picture import Node, picture_of
-from sidecar.web.pages.visit import Visit
-from sidecar.web.pages.wording import tone
-from sidecar.work.board import Wanted
-from sidecar.work.dispatch.service import Dispatch
-from sidecar.work.lifecycle import TRANSITIONS, Move
-from sidecar.work.service import Work
-from sidecar.work.values import ENDED, Status, Task
+from sidecar.web.pages.render import tone
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
 
 _COLUMNS = {
     "Planned": (Status.OPEN, Status.BLOCKED),
@@ -51,7 +51,7 @@ class Column:
 
 class TaskPages:
     def __init__(self, work: Work, inbox: Inbox, dispatch: Dispatch) -> None:
-        self._board = work.board
+        self._board = work.query
         self._inbox = inbox
         self._dispatch = dispatch
 
@@ -62,10 +62,10 @@ class TaskPages:
             page("/tasks/{id}", self._task, Permission.READ_TASKS),
         ]
 
-    async def _show_board(self, visit: Visit) -> Response:
-        return await visit.render("board.html", columns=await asyncio.to_thread(self._columns, visit))
+    async def _show_board(self, visit: PageRequest) -> Response:
+        return await visit.render("board.html", columns=await Executor.WEB.run(self._columns, visit))
 
-    def _columns(self, visit: Visit) -> list[Column]:
+    def _columns(self, visit: PageRequest) -> list[Column]:
         wanted = _wanted(visit)
         counts = self._board.counts(visit.actor, wanted.space)
         columns: list[Column] = []
@@ -78,17 +78,17 @@ class TaskPages:
             columns.append(Column(title, found[:_CARDS], count, len(found) > _CARDS, address))
         return columns
 
-    async def _list(self, visit: Visit) -> Response:
+    async def _list(self, visit: PageRequest) -> Response:
         statuses = [status for status in Status if status in visit.line("status").split(",")]
         wanted = replace(_wanted(visit), statuses=statuses, latest_first=bool(statuses) and set(statuses) <= ENDED)
-        found = await asyncio.to_thread(self._board.listed, visit.actor, wanted, ROWS + 1, offset_of(visit))
+        found = await Executor.WEB.run(self._board.listed, visit.actor, wanted, ROWS + 1, offset_of(visit))
         return await visit.render("tasks.html", sheet=sheet_of_window(visit, found), statuses=list(Status))
 
-    async def _task(self, visit: Visit) -> Response:
+    async def _task(self, visit: PageRequest) -> Response:
         actor = visit.actor
-        task, steps = await asyncio.to_thread(self._board.get, actor, visit.part("id"))
-        below = await asyncio.to_thread(self._board.with_all_they_need, actor, [task], len(task.dependencies) + 1)
-        above = await asyncio.to_thread(self._board.scanned, actor, Wanted(needs=task.id), _MOST_RELATIVES)
+        task, steps = await Executor.WEB.run(self._board.get, actor, visit.part("id"))
+        below = await Executor.WEB.run(self._board.with_all_they_need, actor, [task], len(task.dependencies) + 1)
+        above = await Executor.WEB.run(self._board.scanned, actor, TaskFilter(needs=task.id), _MOST_RELATIVES)
         waiting = await self._inbox.waiting(actor)
         is_admin = visit.may(Permission.ADMIN)
         has_agents = bool(self._dispatch.roster.agents)
@@ -111,20 +111,20 @@ class TaskPages:
         )
 
 
-def _wanted(visit: Visit) -> Wanted:
-    return Wanted(visit.line("space") or None, words=visit.line("q"))
+def _wanted(visit: PageRequest) -> TaskFilter:
+    return TaskFilter(visit.line("space") or None, words=visit.line("q"))
 
 
 def _node(task: Task) -> Node:
     return Node(task.title, url("tasks", task.id), tone(task.status))
 
 
-def _may(visit: Visit, task: Task, move: Move) -> bool:
+def _may(visit: PageRequest, task: Task, move: Move) -> bool:
     rule = TRANSITIONS[move]
     return task.status in rule.sources and rule.permission is not None and visit.may(rule.permission, task.space)
 
 
-def _moves(visit: Visit, task: Task) -> dict[str, Status | None]:
+def _moves(visit: PageRequest, task: Task) -> dict[str, Status | None]:
     """The buttons that change the status. An approval and a holder's claim have buttons of their own."""
     has_own_way = task.status in (Status.AWAITING_APPROVAL, Status.CLAIMED)
     offered = (move for move in _STATUS_BUTTONS if _may(visit, task, move) and not (move is Move.READY and has_own_way))

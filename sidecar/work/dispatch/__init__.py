@@ -1,1 +1,1 @@
-"""The dispatcher, which hands runnable tasks to agents, and the workers that do them."""
+"""What a worker from another package may import."""

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from sidecar.executors import Executor
 from sidecar.text import decode
 
 JOB_VARIABLE = "SIDECAR_JOB_ID"
@@ -123,7 +124,7 @@ class _Capture(asyncio.SubprocessProtocol):
 
 
 async def _finish(transport: asyncio.SubprocessTransport, capture: _Capture, job_id: str | None) -> None:
-    await asyncio.to_thread(_end, transport.get_pid(), job_id)
+    await Executor.DISPATCH.run(_end, transport.get_pid(), job_id)
     with suppress(TimeoutError):
         await asyncio.wait_for(capture.drained.wait(), _DRAIN_SECONDS)
     transport.close()

@@ -8,16 +8,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
-from sidecar.access.actors import Actor
-from sidecar.access.service import Access
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor
+from sidecar.api.task_values import Task
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.settings import Settings
 from sidecar.errors import SidecarError
-from sidecar.knowledge.service import Knowledge
-from sidecar.ollama.model import Model
-from sidecar.shipped import prompt
-from sidecar.work.values import Task
+from sidecar.model.service import Model
+from sidecar.notes.service import Notes
+from sidecar.templates import prompt
 
 
 class WorkFailed(SidecarError):
@@ -41,7 +41,7 @@ class Services:
     access: Access
     model: Model
     brains: Brains
-    knowledge: Knowledge
+    knowledge: Notes
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 import pytest
 
-from sidecar.access.actors import OWNER
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Level, Rights, Wish
-from sidecar.config.oauth import OAuthSettings
+from sidecar.api.actors import OWNER
+from sidecar.config.settings import OAuthSettings
 from tests.support.oauth import CALLBACK, CHALLENGE
 
 

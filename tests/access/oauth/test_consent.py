@@ -1,9 +1,9 @@
 import pytest
 
-from sidecar.access.actors import OWNER, Permission, Role
-from sidecar.access.oauth.addresses import check_resource, is_redirect_uri, redirect_for
+from sidecar.access.oauth.redirect_uris import check_resource, is_redirect_uri, redirect_for
 from sidecar.access.oauth.values import Level, Refused, Rights
-from sidecar.config.oauth import OAuthSettings
+from sidecar.api.actors import OWNER, Permission, Role
+from sidecar.config.settings import OAuthSettings
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, Unauthorized
 
 ALLOWED = (

@@ -4,12 +4,12 @@ from contextlib import suppress
 import pytest
 from sqlalchemy import func, select
 
-from sidecar.access.actors import OWNER
 from sidecar.access.oauth.values import Refused
-from sidecar.config.oauth import OAuthSettings
+from sidecar.api.actors import OWNER
+from sidecar.config.settings import OAuthSettings
 from sidecar.errors import InvalidRequest, Unauthorized
 from sidecar.secrets import find_secret
-from sidecar.store.state import oauth_tables
+from sidecar.store.state import tables as oauth_tables
 from tests.support.postgres import stored_bytes
 
 DAY = 86_400

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.backup.carrying import carry_over
-from sidecar.backup.witnesses import Witness
-from sidecar.config.access import LocalAgents
+from sidecar.backup.restrictions.apply import carry_over
+from sidecar.backup.restrictions.later_states import LaterState
+from sidecar.config.settings import LocalAgents
 from sidecar.errors import SidecarError
 from tests.support.postgres import sqlite_only
 
@@ -20,7 +20,7 @@ def test_what_a_client_has_spent_stays_so_while_an_idle_connection_goes_on(world
     oauth.refresh(client, spent)
     oauth.exchange.redeem(client, code, oauth.resource)
 
-    assert "stay revoked" in carry_over(copy, [Witness(world.state.path)], LocalAgents.PROPOSE)[0]
+    assert "stay revoked" in carry_over(copy, [LaterState(world.state.path)], LocalAgents.PROPOSE)[0]
 
     with closing(type(world)(copy)) as restored:
         oauth = type(oauth)(restored)
@@ -37,6 +37,8 @@ def test_a_replaced_state_that_is_missing_or_never_knew_a_token_is_not_relied_on
 
     for name in ("new.db", "missing.db"):
         world.state.copy_to(copy := tmp_path / f"over-{name}")
-        assert "Ended 1 OAuth connection" in " ".join(carry_over(copy, [Witness(tmp_path / name)], LocalAgents.PROPOSE))
+        assert "Ended 1 OAuth connection" in " ".join(
+            carry_over(copy, [LaterState(tmp_path / name)], LocalAgents.PROPOSE)
+        )
         with closing(type(world)(copy)) as restored, pytest.raises(SidecarError, match="connection is revoked"):
             type(oauth)(restored).refresh(client, pair)

@@ -1,6 +1,6 @@
 from typer.testing import CliRunner
 
-from sidecar.cli.app import app as command_line
+from tests.support.command_line import app as command_line
 from tests.support.oauth import App
 from tests.support.web import rpc
 

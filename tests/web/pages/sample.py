@@ -2,7 +2,7 @@
 
 import sys
 
-from sidecar.daemon.demo_sample import play_history
+from sidecar.daemon.demo import play_history
 from tests.support.project import wait_until
 from tests.support.web import new_token
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sidecar.daemon.demo_sample import write_sources
+from sidecar.daemon.demo import write_sources
 from tests.support.browser import Window, launched_chromium
 from tests.support.fake_ollama import FakeOllama
 from tests.support.in_process import InProcessDaemon

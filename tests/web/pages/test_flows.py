@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from sidecar.daemon.demo_sample import write_sources
+from sidecar.daemon.demo import write_sources
 from tests.support.web import new_token, open_port
 from tests.web.pages.sample import addresses, fill
 

@@ -3,7 +3,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.cli.app import app
+from tests.support.command_line import app
 
 
 @pytest.fixture

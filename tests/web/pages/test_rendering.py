@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sidecar.knowledge.differences import unified_diff
-from sidecar.web.pages.addresses import url, within_the_pages
+from sidecar.notes.diffs import unified_diff
+from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.diffs import rows_of
 from sidecar.web.pages.markdown import rendered
-from sidecar.web.pages.picture import Node, picture_of
-from sidecar.web.pages.wording import highlighted, sentence, when
+from sidecar.web.pages.render import highlighted, sentence, when
+from sidecar.web.pages.urls import url, within_the_pages
 
 TAGS = {"p", "a", "em", "strong", "s", "code", "pre", "ul", "ol", "li", "blockquote", "hr", "br"}
 TAGS |= {"table", "thead", "tbody", "tr", "th", "td", *(f"h{level}" for level in range(1, 7))}

@@ -5,8 +5,8 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from sidecar.access.sessions import LINK_SECONDS, SESSION_SECONDS, Sessions
-from sidecar.cli.app import app
+from sidecar.access.browser_sessions import LINK_SECONDS, SESSION_SECONDS, BrowserSessions
+from tests.support.command_line import app
 from tests.support.pages import Visitor, text_of
 from tests.support.project import wait_until
 from tests.support.web import new_token, open_port
@@ -21,13 +21,13 @@ def stranger(daemon):
 @pytest.fixture
 def clock(monkeypatch):
     """The seconds by which the sessions' clock is ahead. Ask for it before the daemon."""
-    ahead, open_sessions = [0], Sessions.open
+    ahead, open_sessions = [0], BrowserSessions.open
 
     def open_with_this_clock(sessions):
         sessions.now = lambda: time.time() + ahead[0]
         open_sessions(sessions)
 
-    monkeypatch.setattr(Sessions, "open", open_with_this_clock)
+    monkeypatch.setattr(BrowserSessions, "open", open_with_this_clock)
     return ahead
 
 

@@ -1,0 +1,91 @@
+"""Lets any client register, and later prove that it is the one that did. Everything here blocks.
+
+Registering gives no right and needs no credential, so it is bounded, and it stays out of the audit log, which is never
+trimmed. A client that nobody consents to is forgotten after a week, or sooner if many newer ones are waiting.
+"""
+
+import hmac
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, insert, select
+
+from sidecar.access.names import digest_of
+from sidecar.access.oauth.redirect_uris import is_redirect_uri
+from sidecar.access.oauth.scopes import SCOPES, known_scopes
+from sidecar.access.oauth.values import Client, Refused, SecretPrefix
+from sidecar.config.settings import OAuthSettings
+from sidecar.store.state.database import State
+from sidecar.store.state.tables import clients
+from sidecar.text import clip, one_line
+
+_WAITING_SECONDS = 7 * 86_400
+_LONGEST_NAME = 80
+_MOST_REDIRECTS = 10
+_ID = re.compile(r"[0-9a-f]{16}")
+_IS_WAITING = clients.c.principal.is_(None)
+
+
+class Registrations:
+    def __init__(self, state: State, settings: Callable[[], OAuthSettings]) -> None:
+        self._state = state
+        self._settings = settings
+
+    def register(
+        self, name: str | None, redirect_uris: Sequence[str], scope: str | None, *, with_secret: bool
+    ) -> tuple[Client, str | None]:
+        """The client, and its secret, which is given out only now."""
+        if not 0 < len(redirect_uris) <= _MOST_REDIRECTS or not all(map(is_redirect_uri, redirect_uris)):
+            raise Refused(
+                "invalid_redirect_uri",
+                f"A redirect address is not allowed; give up to {_MOST_REDIRECTS}, with no fragment, each on https, "
+                "on the loopback, or in a scheme of the app's own.",
+            )
+        secret = SecretPrefix.CLIENT.new() if with_secret else None
+        row: dict[str, Any] = {
+            "id": secrets.token_hex(8),
+            "name": clip(one_line(name or ""), _LONGEST_NAME) or "Unnamed client",
+            "redirect_uris": " ".join(redirect_uris),
+            "scopes": " ".join(known_scopes(scope) or SCOPES),
+            "secret_digest": secret and digest_of(secret),
+            "created_at": self._state.now(),
+        }
+        with self._state.writing() as connection:
+            self._make_room(connection)
+            return client_from(connection.execute(insert(clients).returning(clients), row).one()), secret
+
+    def client(self, client_id: str) -> Client:
+        return client_from(self._row(client_id))
+
+    def authenticate(self, client_id: str, secret: str | None) -> Client:
+        row = self._row(client_id)
+        if row.secret_digest and not hmac.compare_digest(row.secret_digest, digest_of(secret or "")):
+            raise Refused("invalid_client", "The client secret is missing or wrong; register again.")
+        return client_from(row)
+
+    def _row(self, client_id: str) -> Row[Any]:
+        with self._state.reading() as connection:
+            return client_row(connection, client_id)
+
+    def _make_room(self, connection: Connection) -> None:
+        newest = select(clients.c.id).where(_IS_WAITING).order_by(clients.c.created_at.desc())
+        is_surplus = clients.c.id.not_in(newest.limit(self._settings().waiting_clients - 1))
+        is_old = clients.c.created_at < self._state.now() - _WAITING_SECONDS
+        connection.execute(delete(clients).where(_IS_WAITING, is_old | is_surplus))
+
+
+def client_row(connection: Connection, client_id: str) -> Row[Any]:
+    found = select(clients).where(clients.c.id == client_id)
+    row = connection.execute(found).first() if _ID.fullmatch(client_id) else None
+    if row is None:
+        raise Refused(
+            "invalid_client", "That client is not registered here; remove the server from the client, and add it again."
+        )
+    return row
+
+
+def client_from(row: Row[Any]) -> Client:
+    redirect_uris, scopes = tuple(row.redirect_uris.split()), tuple(row.scopes.split())
+    return Client(row.id, row.name, redirect_uris, scopes, row.secret_digest is not None, row.principal, row.created_at)

@@ -1,0 +1,1 @@
+"""The `.brain` files on disk."""

@@ -1,0 +1,229 @@
+"""The brain files of one worktree on disk: where each belongs, and which Sidecar may write or remove.
+
+It replaces files atomically, writes only what would change, never goes through a link, and leaves alone what git tracks
+or someone else wrote. A brain is no more readable than its source.
+"""
+
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from sidecar.brains.files.mirror import MIRROR, MIRROR_RULES, SCRATCH, Mirror
+from sidecar.brains.files.parse import BrainFile, parse_brain
+from sidecar.brains.index.list_files import BRAIN_SUFFIX
+from sidecar.brains.index.path_rules import lineage
+from sidecar.brains.index.read_source import goes_through_link
+from sidecar.config.settings import Placement
+from sidecar.files import Stamp, read_plain_file, replace_file, stamp_of
+from sidecar.git.checkout import Checkout, GitFailed
+from sidecar.syntax.paths import extension_of, folder_of
+from sidecar.text import decode
+
+PUBLISHED_FOLDERS = frozenset({"public", "static", "assets", "res", "resources"})
+_LARGEST_BRAIN = 256_000
+_UNREADABLE = "(unreadable)"
+
+
+class GitIsWriting(Exception):
+    """Whether git tracks a file cannot be known until git has finished."""
+
+
+def places_of(path: str) -> tuple[str, str]:
+    """Where the brain of `path` can be: beside it, and in the mirror."""
+    return f"{path}{BRAIN_SUFFIX}", f"{MIRROR}/{path}{BRAIN_SUFFIX}"
+
+
+def source_of(place: str) -> str:
+    return place.removeprefix(f"{MIRROR}/").removesuffix(BRAIN_SUFFIX)
+
+
+def _is_mirrored(place: str) -> bool:
+    return place.startswith(f"{MIRROR}/")
+
+
+def _mode_for(source: Stamp) -> int:
+    """Unless everyone may read the source, only the owner may read its brain, whose group can be another."""
+    return stat.S_IRUSR | source.mode & (0o644 if source.mode & 0o044 == 0o044 else 0o600)
+
+
+def _is_more_readable(brain: Stamp | None, source: Stamp) -> bool:
+    return brain is not None and bool(brain.mode & 0o044 & ~_mode_for(source))
+
+
+class BrainFiles:
+    """Any thread may look; one at a time may write.
+
+    `shown_to_git` has the places beside sources where some worktree holds a file that is not Sidecar's.
+    `excludes_are_due` is set when that may have changed.
+    """
+
+    def __init__(self, root: Path, checkout: Checkout | None) -> None:
+        self._root = root
+        self._checkout = checkout
+        self._seen: dict[str, Stamp] = {}
+        self._written: dict[str, Stamp | None] = {}
+        self.mirror = Mirror(root)
+        self.last_stashed = 0
+        self.placement = Placement.NONE
+        self.model: str | None = None
+        self.shown_to_git: frozenset[str] = frozenset()
+        self.excludes_are_due = False
+
+    def was_touched(self, path: str) -> bool:
+        """Whether someone else made, changed or removed a brain of `path` since the last look."""
+        return any(self._stamp(place) != self._seen.get(place) for place in places_of(path))
+
+    def is_too_readable(self, path: str, source: Stamp) -> bool:
+        """Whether, at the last look, someone could read a brain of `path` who cannot read the source."""
+        return any(_is_more_readable(self._seen.get(place), source) for place in places_of(path))
+
+    def look(self, path: str) -> list[BrainFile]:
+        found = (self._read(place, stamp) for place in places_of(path) if (stamp := self._note(place)))
+        return [brain for brain in found if brain.is_brain()]
+
+    def read(self, place: str) -> BrainFile | None:
+        stamp = self._stamp(place)
+        return self._read(place, stamp) if stamp else None
+
+    def is_own(self, place: str) -> bool:
+        """Whether Sidecar wrote the file. Outside the mirror, an empty one or a renamed copy is the user's."""
+        brain = self.read(place)
+        if brain is None or place.endswith(f"/{SCRATCH}") or place == SCRATCH:
+            return brain is not None
+        return brain.ours and (_is_mirrored(place) or bool(brain.digest and extension_of(source_of(place))))
+
+    def notice(self, place: str) -> None:
+        """Takes in that a file of a brain's name may have come, or changed hands."""
+        stamp = self._stamp(place)
+        if stamp and stamp != self._written.get(place) and (place in self.shown_to_git) == self.is_own(place):
+            self.excludes_are_due = True
+
+    def put(self, path: str, digest: str, text: str, *, tracked_too: bool = False, force: bool = False) -> None:
+        """Makes `text` the brain of `path`, and removes Sidecar's own from the other place.
+
+        `tracked_too` and `force` also reach a brain beside the source while brains go to the mirror.
+        """
+        beside, mirrored = places_of(path)
+        sibling = self.read(beside)
+        target = self._place_for(path, sibling)
+        if target is not None:
+            self._put_at(target, digest, text, tracked_too=tracked_too, force=force)
+        if (
+            target == mirrored
+            and sibling
+            and sibling.is_brain()
+            and (force or (tracked_too and self._is_tracked(beside)))
+        ):
+            self._put_at(beside, digest, text, tracked_too=tracked_too, force=force)
+        for place in (beside, mirrored):
+            if place != target:
+                self.remove(place, prune=place == mirrored)
+
+    def remove(self, place: str, *, prune: bool = True) -> bool:
+        """Removes a brain of Sidecar's that git does not track, and the folders that it alone kept alive."""
+        stamp = self._stamp(place)
+        if stamp is None:
+            self._written.pop(place, None)
+            return False
+        if not self.is_own(place):
+            return False
+        self._wait_for_git(place, stamp)
+        if self._is_tracked(place):
+            return False
+        (self._root / place).unlink(missing_ok=True)
+        self._seen.pop(place, None)
+        self._written.pop(place, None)
+        if self.placement is not Placement.BESIDE and not _is_mirrored(place):
+            self.excludes_are_due = True
+        if prune:
+            with suppress(OSError):
+                for folder in reversed(lineage(folder_of(place))):
+                    (self._root / folder).rmdir()
+            if _is_mirrored(place):
+                self.mirror.remove_if_empty()
+        return True
+
+    def make_mirror(self, folder: str = "") -> bool:
+        """False while git's stash holds the mirror's ignore file, since git would refuse to pop it over a new one."""
+        if not self.mirror.is_ignored() and MIRROR_RULES in self.stashed():
+            return False
+        self.mirror.make(folder)
+        return True
+
+    def stashed(self) -> frozenset[str]:
+        """The brains in git's stash. They are not written meanwhile, or the stash could not be popped."""
+        stashed: frozenset[str] = frozenset()
+        if self._checkout is not None:
+            with suppress(GitFailed):
+                stashed = self._checkout.stashed_brains(MIRROR_RULES)
+        self.last_stashed = len(stashed) - (MIRROR_RULES in stashed)
+        return stashed
+
+    def forget(self, path: str) -> None:
+        for place in places_of(path):
+            self._seen.pop(place, None)
+
+    def _place_for(self, path: str, sibling: BrainFile | None) -> str | None:
+        """A brain keeps out of folders that get published, and away from a name that someone else's file has."""
+        if self.placement is Placement.NONE:
+            return None
+        beside, mirrored = places_of(path)
+        is_published = not PUBLISHED_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+        is_taken = not sibling.is_brain() if sibling and not sibling.ours else beside in self.shown_to_git
+        return mirrored if is_published or is_taken or self.placement is Placement.MIRROR else beside
+
+    def _put_at(self, place: str, digest: str, text: str, *, tracked_too: bool, force: bool) -> None:
+        source = self._stamp(source_of(place))
+        # A folder that is being deleted must not get a new file.
+        if source is None:
+            return
+        stamp = self._stamp(place)
+        if stamp is None and place in self.stashed() and not tracked_too:
+            return
+        if goes_through_link(self._root, place):
+            raise OSError(0, "its folder is a link")
+        if _is_mirrored(place) and not self.make_mirror(folder_of(source_of(place))):
+            return
+        if stamp is not None:
+            existing = self._read(place, stamp)
+            is_current = existing.says_the_same_as(text) and not _is_more_readable(stamp, source)
+            is_protected = not existing.ours and (existing.digest == digest or not existing.gives_way(self.model))
+            if is_current or (is_protected and not force):
+                return
+            self._wait_for_git(place, stamp)
+        if tracked_too or not self._is_tracked(place):
+            replace_file(self._root / place, text.encode(), mode=_mode_for(source), scratch=SCRATCH)
+            self._written[place] = self._note(place)
+            if place in self.shown_to_git:
+                self.excludes_are_due = True
+
+    def _read(self, place: str, stamp: Stamp) -> BrainFile:
+        """A link, a folder or a binary file reads as someone else's file, and so is kept."""
+        text = None
+        if stat.S_ISREG(stamp.mode) and not goes_through_link(self._root, place):
+            with suppress(OSError):
+                data = read_plain_file(self._root / place, _LARGEST_BRAIN)
+                # A power cut can leave a file of the right size that holds only zeros.
+                text = decode(data) if data.strip(b"\0") else ""
+        return parse_brain(_UNREADABLE if text is None else text)
+
+    def _stamp(self, place: str) -> Stamp | None:
+        return stamp_of(f"{self._root}/{place}")
+
+    def _note(self, place: str) -> Stamp | None:
+        stamp = self._stamp(place)
+        if stamp is None:
+            self._seen.pop(place, None)
+        else:
+            self._seen[place] = stamp
+        return stamp
+
+    def _wait_for_git(self, place: str, stamp: Stamp) -> None:
+        if self._checkout and self._written.get(place) != stamp and self._checkout.may_be_writing(stamp):
+            raise GitIsWriting
+
+    def _is_tracked(self, place: str) -> bool:
+        try:
+            return self._checkout is not None and place in self._checkout.tracked_brains()
+        except GitFailed:
+            return place not in self._written and self._stamp(place) is not None

@@ -1,0 +1,115 @@
+"""Turns a source file into an entry: parses it if its bytes changed, and finds prose that was already written for it.
+
+It never calls the model. It looks in the archive by bytes, then in the brain files, then by shape.
+"""
+
+import time
+from dataclasses import replace
+
+from sidecar.brains.files.disk import BrainFiles
+from sidecar.brains.files.parse import BrainFile
+from sidecar.brains.index.cache import Edition, EntryCache, unit_digests
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.path_rules import PathRules
+from sidecar.brains.index.read_source import SourceFile
+from sidecar.brains.prose.text import Prose, Vocabulary, without_secrets
+from sidecar.files import Stamp
+from sidecar.secrets.mask import without_values
+from sidecar.syntax.registry import FACTS_VERSION, read_facts
+from sidecar.syntax.shape import read_shape
+
+
+def examine(
+    source: SourceFile, stamp: Stamp, earlier: Entry | None, rules: PathRules, shelf: BrainFiles, archive: EntryCache
+) -> Entry:
+    """The entry for `source`. It equals `earlier` if nothing that matters has changed."""
+    is_unchanged = earlier is not None and earlier.digest == source.digest and earlier.facts_version == FACTS_VERSION
+    entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
+    verdict = rules.facts_only(source.path)
+    on_disk = [_without_secrets(brain, source) for brain in shelf.look(source.path)]
+    entry = replace(
+        entry,
+        facts_only=source.is_generated() if verdict is None else verdict,
+        kept=any(_is_kept(brain, source, shelf) for brain in on_disk),
+    )
+    prose = _current_prose(source, entry, on_disk, archive, reformatted=not is_unchanged)
+    if prose is not None:
+        return entry if entry.current and prose == entry.prose else with_prose(entry, prose)
+    return replace(entry, prose=_stale_prose(source, entry, on_disk, shelf), current=False)
+
+
+def with_prose(entry: Entry, prose: Prose) -> Entry:
+    return replace(entry, prose=prose, current=True, failure=None, generated_at=time.time())
+
+
+def _parsed(source: SourceFile, stamp: Stamp, earlier: Entry | None) -> Entry:
+    source.check_worth_a_brain()
+    now = time.time()
+    return Entry(
+        path=source.path,
+        digest=source.digest,
+        modified_at=stamp.mtime_ns / 1e9,
+        generated_at=now,
+        facts=read_facts(source.path, source.text),
+        facts_version=FACTS_VERSION,
+        edited_at=now if earlier is not None and earlier.digest != source.digest else 0,
+        prose=earlier.prose if earlier else None,
+    )
+
+
+def _without_secrets(brain: BrainFile, source: SourceFile) -> BrainFile:
+    """Whoever wrote it may have seen the source unmasked, and may quote a password where nothing shows it to be one."""
+    return replace(brain, body=without_values(brain.body, source.masked.values))
+
+
+def _is_kept(brain: BrainFile, source: SourceFile, shelf: BrainFiles) -> bool:
+    return not brain.gives_way(shelf.model) and (brain.digest != source.digest or brain.prose() is None)
+
+
+def _current_prose(
+    source: SourceFile, entry: Entry, on_disk: list[BrainFile], archive: EntryCache, *, reformatted: bool
+) -> Prose | None:
+    matching = [brain for brain in on_disk if brain.digest == source.digest and brain.fresh]
+    for prose in (brain.prose() for brain in matching if not brain.ours):
+        if prose is not None:
+            is_known = entry.current and entry.prose and replace(entry.prose, fingerprint="") == prose
+            return entry.prose if is_known else _adopt(source, prose, archive)
+    if entry.current:
+        return entry.prose
+    if entry.kept and any(brain.prose() for brain in on_disk if not brain.ours):
+        return None
+    if edition := archive.by_digest(source.digest):
+        prose = without_secrets(edition.prose, source.masked.values)
+        if prose != edition.prose:
+            archive.save(source.digest, replace(edition, prose=prose))
+            archive.index.erase_replaced()
+        return prose
+    for prose in (brain.prose() for brain in matching):
+        if prose is not None:
+            return _adopt(source, Vocabulary(source.path, source.text).ground(prose), archive)
+    # A shape costs more than the facts, so it is made here only for a file that could keep its prose by it.
+    if reformatted and entry.prose is not None:
+        edition = archive.by_fingerprint(read_shape(source.path, source.text).fingerprint)
+        if edition is not None:
+            archive.save(source.digest, edition)
+            return edition.prose
+    return None
+
+
+def _adopt(source: SourceFile, prose: Prose, archive: EntryCache) -> Prose:
+    """Takes prose from a brain file into the archive, where it serves every copy of this content."""
+    shape = read_shape(source.path, source.text)
+    prose = replace(prose, fingerprint=shape.fingerprint)
+    archive.save(source.digest, Edition(prose, unit_digests(shape)))
+    return prose
+
+
+def _stale_prose(source: SourceFile, entry: Entry, on_disk: list[BrainFile], shelf: BrainFiles) -> Prose | None:
+    """Earlier prose, without its remarks on what is gone. A kept brain's prose is served as it stands."""
+    for brain in on_disk:
+        if _is_kept(brain, source, shelf) and (prose := brain.prose()):
+            return prose
+    if entry.facts_only:
+        return None
+    prose = entry.prose or next(filter(None, (brain.prose() for brain in on_disk)), None)
+    return prose and Vocabulary(source.path, source.text).ground(prose)

@@ -1,0 +1,76 @@
+"""Keeps entries and prose in the index. Prose is found by content, whatever the file's name, branch or worktree."""
+
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.prose.text import Prose
+from sidecar.store.brain_index import Index
+from sidecar.syntax.facts import Shape
+
+_UNUSED_PROSE_SECONDS = 365 * 24 * 3600
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Edition:
+    """Prose with what the next edit needs: the digest of each unit that it covers, and how far it has drifted.
+
+    `patched_bytes` and `patches` count the partial updates since the model last read the whole file.
+    """
+
+    prose: Prose
+    units: dict[str, str]
+    patched_bytes: int = 0
+    patches: int = 0
+
+
+def unit_digests(shape: Shape) -> dict[str, str]:
+    return {unit.name: unit.digest[:16] for unit in shape.units}
+
+
+class EntryCache:
+    """Safe to use from any thread."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._entries = TypeAdapter(Entry)
+        self._editions = TypeAdapter(Edition)
+
+    def entries(self, root: str) -> dict[str, Entry]:
+        parsed = {path: _parse(self._entries, record) for path, record in self.index.files(root).items()}
+        return {path: entry for path, entry in parsed.items() if entry is not None}
+
+    def save_entries(self, root: str, entries: Mapping[str, Entry | None]) -> None:
+        if entries:
+            records = {
+                path: None if entry is None else self._entries.dump_json(entry, exclude_defaults=True)
+                for path, entry in entries.items()
+            }
+            self.index.save_files(root, records)
+
+    def by_digest(self, digest: str) -> Edition | None:
+        return _parse(self._editions, self.index.prose_by_digest(digest))
+
+    def by_fingerprint(self, fingerprint: str) -> Edition | None:
+        return _parse(self._editions, self.index.prose_by_fingerprint(fingerprint))
+
+    def save(self, digest: str, edition: Edition) -> None:
+        record = self._editions.dump_json(edition)
+        self.index.save_prose(digest, edition.prose.fingerprint, record)
+
+    def prune(self, fingerprints_in_use: Collection[str]) -> None:
+        self.index.prune_prose(fingerprints_in_use, time.time() - _UNUSED_PROSE_SECONDS)
+
+
+def _parse(adapter: TypeAdapter[T], record: bytes | None) -> T | None:
+    """A record that cannot be read is as good as lost, and will be made again."""
+    try:
+        return None if record is None else adapter.validate_json(record)
+    except ValidationError:
+        return None

@@ -1,0 +1,261 @@
+"""The entries and import graph of one worktree in memory, with their counts, changed under one lock and cached.
+
+It does no slow work under that lock, so a read never waits for a parse.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeVar
+
+from sidecar.brains.files.render import render
+from sidecar.brains.index.cache import EntryCache
+from sidecar.brains.index.entry import Entry, ProseState
+from sidecar.syntax.facts import Facts
+from sidecar.syntax.graph import ImportGraph
+
+T = TypeVar("T")
+
+_MOST_DEPARTED = 500
+_DEPARTED_SECONDS = 600
+_CHANGES_KEPT = 4096
+
+
+@dataclass
+class EntryCounts:
+    """`failed` gives each path's reason. The files in `kept` have an outdated brain of someone else's."""
+
+    states: dict[ProseState, int] = field(default_factory=lambda: dict.fromkeys(ProseState, 0))
+    facts_only: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    kept: set[str] = field(default_factory=set)
+
+    def replace(self, old: Entry | None, new: Entry | None) -> None:
+        if old is not None:
+            self.states[old.state] -= 1
+            self.facts_only -= old.facts_only
+            self.failed.pop(old.path, None)
+            self.kept.discard(old.path)
+        if new is not None:
+            self.states[new.state] += 1
+            self.facts_only += new.facts_only
+            if new.failure is not None:
+                self.failed[new.path] = new.failure.reason
+            if new.kept:
+                self.kept.add(new.path)
+
+    def copy(self) -> "EntryCounts":
+        return EntryCounts(self.states.copy(), self.facts_only, self.failed.copy(), self.kept.copy())
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What a look at `path` found. With nothing set, the path is gone.
+
+    `since` is the ledger's revision of the path from before the look; an overtaken finding is dropped.
+    `reused` says that new bytes got prose which existed already.
+    """
+
+    path: str
+    since: int
+    entry: Entry | None = None
+    skipped: str | None = None
+    manifest: str | None = None
+    importable: bool = False
+    reused: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Brain:
+    entry: Entry
+    text: str
+
+
+class Entries:
+    """`on_change` gets the paths whose brains changed, on the thread that changed them."""
+
+    def __init__(self, key: str, archive: EntryCache, on_change: Callable[[Collection[str]], None]) -> None:
+        self._key = key
+        self._archive = archive
+        self._on_change = on_change
+        self._lock = threading.Lock()
+        self._graph = ImportGraph()
+        self._entries: dict[str, Entry] = {}
+        self._skipped: dict[str, str] = {}
+        self._manifests: dict[str, str] = {}
+        self._revisions: dict[str, int] = {}
+        self._departed: dict[str, tuple[float, Entry]] = {}
+        self._revision = 0
+        self._changes: deque[str] = deque(maxlen=_CHANGES_KEPT)
+        self._change_count = 0
+        self.reuses = 0
+        self._tally = EntryCounts()
+        # Apart from the other lock, since the event loop takes it.
+        self._tally_lock = threading.Lock()
+        self._generation = archive.index.generation
+        self._stored = archive.entries(key)
+
+    @property
+    def size(self) -> int:
+        return len(self._entries)
+
+    def entry(self, path: str) -> Entry | None:
+        return self._entries.get(path)
+
+    def last_known(self, path: str) -> Entry | None:
+        """The entry of `path`, even one from before this start that has not been checked yet."""
+        return self._entries.get(path) or self._stored.get(path)
+
+    def departed(self, path: str) -> Entry | None:
+        """The entry of a file that went a moment ago, as one does for an instant when some editors save it."""
+        when, entry = self._departed.get(path, (0.0, None))
+        return entry if time.monotonic() - when < _DEPARTED_SECONDS else None
+
+    def entries(self) -> list[Entry]:
+        return list(self._entries.values())
+
+    def skipped(self) -> dict[str, str]:
+        return dict(self._skipped)
+
+    def skip_reason(self, path: str) -> str | None:
+        return self._skipped.get(path)
+
+    def revision(self, path: str) -> int:
+        """Rises whenever `path` changes; 0 for a path that is not known."""
+        return self._revisions.get(path, 0)
+
+    def paths(self) -> set[str]:
+        with self._lock:
+            return {*self._revisions, *self._stored}
+
+    def changed_since(self, count: int) -> tuple[int, set[str] | None]:
+        """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
+        with self._lock:
+            missed = self._change_count - count
+            paths = set(islice(reversed(self._changes), missed)) if missed <= len(self._changes) else None
+            return self._change_count, paths
+
+    def tally(self) -> EntryCounts:
+        with self._tally_lock:
+            return self._tally.copy()
+
+    def importer_count(self, path: str) -> int:
+        """Takes no lock, since the event loop asks."""
+        return self._graph.importer_count(path)
+
+    def imports(self, path: str) -> list[str]:
+        with self._lock:
+            return list(self._graph.imports(path))
+
+    def importers(self, path: str) -> list[str]:
+        with self._lock:
+            return list(self._graph.importers(path))
+
+    def import_edges(self) -> dict[str, list[str]]:
+        """What each file imports, at one moment."""
+        with self._lock:
+            return {path: list(self._graph.imports(path)) for path in self._entries}
+
+    def consulted(self, path: str) -> list[str]:
+        with self._lock:
+            return list(self._graph.consulted(path))
+
+    def brain(self, path: str) -> Brain | None:
+        with self._lock:
+            entry = self._entries.get(path)
+            if entry is None:
+                return None
+            imports, importers = set(self._graph.imports(path)), list(self._graph.importers(path))
+        return Brain(entry, render(entry, imports, importers))
+
+    def record(self, findings: Iterable[Finding]) -> set[str]:
+        """Takes in `findings`, and returns the paths whose findings had been overtaken."""
+        overtaken = set()
+        facts: dict[str, Facts | None] = {}
+        manifests: dict[str, str | None] = {}
+        unsaved: dict[str, Entry | None] = {}
+        changed = set()
+        with self._lock:
+            for finding in findings:
+                path = finding.path
+                if finding.since != self.revision(path):
+                    overtaken.add(path)
+                    continue
+                if finding.entry != self.last_known(path):
+                    unsaved[path] = finding.entry
+                earlier = self._entries.get(path)
+                if finding.entry != earlier or path in unsaved:
+                    changed.add(path)
+                if earlier is None or finding.entry is None or finding.entry.facts is not earlier.facts:
+                    facts[path] = finding.entry.facts if finding.entry else Facts() if finding.importable else None
+                if finding.manifest != self._manifests.get(path):
+                    manifests[path] = finding.manifest
+                self._keep(finding)
+            changed |= self._graph.update(facts, manifests)
+            self._archive.save_entries(self._key, unsaved)
+        if changed:
+            self._on_change(changed)
+        return overtaken
+
+    def amend(self, path: str, digest: str, change: Callable[[Entry], Entry]) -> bool:
+        """Changes the entry of `path` only if it still describes the bytes of `digest`."""
+        with self._lock:
+            entry = self._entries.get(path)
+            if entry is None or entry.digest != digest:
+                return False
+            entry = change(entry)
+            self._put(path, entry)
+            self._revisions[path] = self._next_revision()
+            self._archive.save_entries(self._key, {path: entry})
+        self._on_change([path])
+        return True
+
+    def save_again_if_lost(self) -> None:
+        """Refills an index that was rebuilt, or that could not be written for a while."""
+        index = self._archive.index
+        with self._lock:
+            if self._generation != index.generation:
+                self._generation = index.generation
+                index.add_worktree(self._key)
+                self._archive.save_entries(self._key, self._entries)
+
+    def fall_silent(self) -> None:
+        """Drops `on_change`, which leads back here and would keep all this in memory until a full collection."""
+        self._on_change = lambda _paths: None
+
+    def _keep(self, finding: Finding) -> None:
+        path = finding.path
+        self._stored.pop(path, None)
+        if finding.entry is not None:
+            self._departed.pop(path, None)
+        elif (earlier := self._entries.get(path)) and earlier.prose:
+            self._departed[path] = (time.monotonic(), earlier)
+            if len(self._departed) > _MOST_DEPARTED:
+                del self._departed[next(iter(self._departed))]
+        self._put(path, finding.entry)
+        self.reuses += finding.reused
+        _set_or_remove(self._skipped, path, finding.skipped)
+        _set_or_remove(self._manifests, path, finding.manifest)
+        is_gone = finding == Finding(path, finding.since)
+        _set_or_remove(self._revisions, path, None if is_gone else self._next_revision())
+
+    def _put(self, path: str, entry: Entry | None) -> None:
+        with self._tally_lock:
+            self._tally.replace(self._entries.get(path), entry)
+        _set_or_remove(self._entries, path, entry)
+        self._changes.append(path)
+        self._change_count += 1
+
+    def _next_revision(self) -> int:
+        self._revision += 1
+        return self._revision
+
+
+def _set_or_remove(table: dict[str, T], key: str, value: T | None) -> None:
+    if value is None:
+        table.pop(key, None)
+    else:
+        table[key] = value

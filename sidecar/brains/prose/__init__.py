@@ -1,0 +1,1 @@
+"""The part of a brain that the model writes."""

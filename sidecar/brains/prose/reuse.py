@@ -1,0 +1,114 @@
+"""Gets prose for one file: from the archive if this content was ever described, else from the model.
+
+Prose is stored under the content that the model read, and shown as fresh only on an entry with those very bytes.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from enum import Enum, auto
+from functools import partial
+from pathlib import Path
+
+from sidecar.brains.index.build_entry import with_prose
+from sidecar.brains.index.cache import Edition, EntryCache
+from sidecar.brains.index.entry import Failure, Recipe
+from sidecar.brains.index.read_source import Skip
+from sidecar.brains.prose.generate import ProseDraft, ProseGenerator, prompts_version
+from sidecar.brains.prose.project_context import context_for_brains
+from sidecar.brains.prose.text import Vocabulary
+from sidecar.brains.worktree import Worktree
+from sidecar.executors import Executor
+from sidecar.model.service import Model
+from sidecar.model.values import CallPriority, ModelRequest, Reply
+from sidecar.syntax.shape import read_shape
+
+
+class ProseOutcome(Enum):
+    WRITTEN = auto()
+    REUSED = auto()
+    OUTDATED = auto()
+
+
+def read_draft(worktree: Worktree, path: str) -> ProseDraft | None:
+    """The file as it is now, or None if it is no source any more. Its entry is brought up to date too."""
+    source = worktree.read_for_model(path)
+    with suppress(Skip):
+        if source is not None:
+            text = source.text
+            return ProseDraft(path, source.digest, text, read_shape(path, text), Vocabulary(path, text))
+    return None
+
+
+class ProseSupplier:
+    """For use on the event loop."""
+
+    def __init__(self, model: Model, archive: EntryCache, main: Path) -> None:
+        self._model = model
+        self._archive = archive
+        self._main = main
+        self._in_hand: dict[str, asyncio.Event] = {}
+        self.calls = 0
+        self.reuses = 0
+        self.files_written = 0
+        self.model_seconds = 0.0
+
+    async def write(
+        self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, *, force: bool
+    ) -> ProseOutcome:
+        """Raises `Hopeless`, or the model's own errors."""
+        fingerprint = draft.shape.fingerprint
+        # Two copies of one content take turns, and the second finds the first one's prose. A caller never waits.
+        while priority is not CallPriority.CALLER and fingerprint in self._in_hand:
+            await self._in_hand[fingerprint].wait()
+        turn = self._in_hand.setdefault(fingerprint, asyncio.Event())
+        try:
+            edition, outcome = await self._edition(worktree, draft, priority, force)
+            # A finished answer is kept even if the file has moved on, since an undo may bring it back.
+            is_attached = await asyncio.shield(Executor.BRAINS.run(self._keep, worktree, draft, edition))
+        finally:
+            self._in_hand.pop(fingerprint, None)
+            turn.set()
+        return outcome if is_attached else ProseOutcome.OUTDATED
+
+    async def fail(self, worktree: Worktree, path: str, digest: str, failure: Failure) -> None:
+        def record() -> None:
+            worktree.ledger.amend(path, digest, partial(replace, failure=failure))
+            worktree.publisher.flush()
+
+        await Executor.BRAINS.run(record)
+
+    async def _edition(
+        self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, force: bool
+    ) -> tuple[Edition, ProseOutcome]:
+        choice = await self._model.choice()
+        recipe = Recipe(choice.name, prompts_version())
+        stored, earlier, context = await Executor.BRAINS.run(self._look_up, worktree, draft)
+        is_refresh = earlier is not None and earlier.prose.fingerprint == draft.shape.fingerprint
+        if stored is not None and not force and not (is_refresh and recipe.would_change(stored.prose)):
+            self.reuses += 1
+            return stored, ProseOutcome.REUSED
+        if earlier is not None and (force or earlier.prose.foreign or recipe.would_change(earlier.prose)):
+            earlier = None
+        edition = await ProseGenerator(draft, context, choice.window, partial(self._ask, priority)).write(earlier)
+        self.files_written += 1
+        return edition, ProseOutcome.WRITTEN
+
+    async def _ask(self, priority: CallPriority, request: ModelRequest) -> Reply:
+        reply = await self._model.ask(request, priority)
+        self.calls += 1
+        self.model_seconds += reply.seconds
+        return reply
+
+    def _look_up(self, worktree: Worktree, draft: ProseDraft) -> tuple[Edition | None, Edition | None, str]:
+        """The edition for this content, the one that the file shows now, and the project's context."""
+        entry = worktree.ledger.entry(draft.path)
+        shown = self._archive.by_fingerprint(entry.prose.fingerprint) if entry and entry.prose else None
+        return self._archive.by_fingerprint(draft.shape.fingerprint), shown, context_for_brains(self._main)
+
+    def _keep(self, worktree: Worktree, draft: ProseDraft, edition: Edition) -> bool:
+        self._archive.save(draft.digest, edition)
+        worktree.refresh([draft.path])
+        is_attached = worktree.ledger.amend(draft.path, draft.digest, partial(with_prose, prose=edition.prose))
+        worktree.publisher.flush()
+        return is_attached

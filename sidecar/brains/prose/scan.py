@@ -1,0 +1,104 @@
+"""A scan: someone asks for the prose of certain files now, and waits for it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.prose.reuse import ProseOutcome
+from sidecar.brains.prose.scheduler import Scheduler
+from sidecar.brains.worktree import Worktree
+from sidecar.errors import SidecarError
+from sidecar.executors import Executor
+from sidecar.model.errors import ModelUnavailable
+
+OnProgress = Callable[[str, int, int], Awaitable[None]]
+
+
+@dataclass
+class ScanReport:
+    """`skipped` and `failed` give a reason for each path. `problem` is why the `queued` ones could not be done."""
+
+    generated: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    queued: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+    def headline(self) -> str:
+        total = len(self.generated) + len(self.skipped) + len(self.failed) + len(self.queued)
+        return (
+            f"Scanned {total} files: {len(self.generated)} generated, "
+            f"{len(self.skipped)} skipped, {len(self.failed)} failed."
+        )
+
+
+@dataclass(frozen=True)
+class Scan:
+    """`force` rewrites prose that is current or someone else's. What is not done in `seconds` goes to the backlog."""
+
+    paths: Sequence[str]
+    force: bool = False
+    seconds: float | None = None
+    rewrites_tracked: bool = False
+
+
+async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_progress: OnProgress) -> ScanReport:
+    report = ScanReport()
+    deadline = None if scan.seconds is None else time.monotonic() + scan.seconds
+    for done, path in enumerate(scan.paths):
+        entry = worktree.ledger.entry(path)
+        if entry is None:
+            report.skipped[path] = worktree.ledger.skip_reason(path) or "gone"
+            continue
+        if not scan.force and (reason := _reason_to_skip(entry)):
+            report.skipped[path] = reason
+        elif report.queued:
+            report.queued.append(path)
+        else:
+            await on_progress(path, done, len(scan.paths))
+            _note(report, path, await _describe(worktree, entry, scheduler, scan.force, deadline))
+        if scan.force and path in report.queued[-1:] and (report.problem or len(report.queued) > 1):
+            scheduler.want(worktree, path, force=True)
+        if scan.rewrites_tracked or scan.force:
+            force = scan.force and path in report.generated[-1:]
+            await Executor.BRAINS.run(worktree.publish_as_asked, path, tracked_too=scan.rewrites_tracked, force=force)
+    return report
+
+
+def _reason_to_skip(entry: Entry) -> str | None:
+    if entry.current:
+        return "unchanged"
+    if entry.facts_only:
+        return "generated or vendored, so facts only"
+    return None if entry.takes_prose else "its brain was written by something else; force replaces it"
+
+
+async def _describe(
+    worktree: Worktree, entry: Entry, scheduler: Scheduler, force: bool, deadline: float | None
+) -> ProseOutcome | SidecarError | None:
+    """The outcome, or None if the file is left to the background."""
+    task = await scheduler.start_now(worktree, entry, force=force)
+    try:
+        await asyncio.wait([task], timeout=None if deadline is None else max(0, deadline - time.monotonic()))
+    except asyncio.CancelledError:
+        task.cancel()
+        raise
+    if not task.done():
+        return None
+    return ProseOutcome.OUTDATED if task.cancelled() else task.result()
+
+
+def _note(report: ScanReport, path: str, outcome: ProseOutcome | SidecarError | None) -> None:
+    if outcome is ProseOutcome.WRITTEN:
+        report.generated.append(path)
+    elif outcome is ProseOutcome.REUSED:
+        report.skipped[path] = "this content was described before"
+    elif outcome is ProseOutcome.OUTDATED:
+        report.skipped[path] = "it changed meanwhile, and is queued again"
+    elif outcome is None or isinstance(outcome, ModelUnavailable):
+        report.queued.append(path)
+        report.problem = None if outcome is None else str(outcome)
+    else:
+        report.failed[path] = str(outcome)

@@ -1,0 +1,100 @@
+"""The state of the brains at one moment, as `status` shows it."""
+
+import filecmp
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sidecar.brains.prose.reuse import ProseSupplier
+from sidecar.brains.prose.scheduler import Scheduler
+from sidecar.brains.watch.loop import WatchLoop
+from sidecar.client.location import SETTINGS_NAME
+from sidecar.text import counted
+
+
+@dataclass(frozen=True)
+class PathReason:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class QueueReport:
+    """`held_by` names the git operation that holds the queue. The counts of calls are since the daemon started."""
+
+    files: int
+    in_hand: list[str]
+    held_by: str | None
+    seconds_left: float | None
+    calls: int
+    calls_saved: int
+
+
+@dataclass(frozen=True)
+class BrainsReport:
+    """`files` have a brain. The `facts_only` among them count as fresh, since no prose is owed."""
+
+    root: str
+    indexing: bool
+    files: int
+    facts_only: int
+    prose: dict[str, int]
+    queue: QueueReport
+    skipped: list[PathReason]
+    failed: list[PathReason]
+    watches: int
+    polling: bool
+    problems: list[str]
+
+
+def report_on(keeper: WatchLoop, scheduler: Scheduler, writer: ProseSupplier, reuses: int) -> BrainsReport:
+    worktree = keeper.worktree
+    tally = worktree.ledger.tally()
+    skipped = worktree.ledger.skipped() | worktree.tree.last.skipped
+    waiting = scheduler.outstanding(worktree) if scheduler.enabled else 0
+    pace = writer.model_seconds / writer.files_written / scheduler.concurrency if writer.files_written else None
+    return BrainsReport(
+        root=str(worktree.root),
+        indexing=not worktree.scanned.is_set(),
+        files=sum(tally.states.values()),
+        facts_only=tally.facts_only,
+        prose={state.value: count for state, count in tally.states.items()},
+        queue=QueueReport(
+            files=waiting,
+            in_hand=scheduler.in_hand(worktree),
+            held_by=worktree.checkout.operation() if worktree.checkout else None,
+            seconds_left=None if pace is None else round(waiting * pace, 1),
+            calls=writer.calls,
+            calls_saved=writer.reuses + reuses,
+        ),
+        skipped=[PathReason(path, skipped[path]) for path in sorted(skipped)],
+        failed=[PathReason(path, tally.failed[path]) for path in sorted(tally.failed)],
+        watches=keeper.watches,
+        polling=keeper.polling is not None,
+        problems=_problems(keeper, sorted(tally.kept)),
+    )
+
+
+def unused_settings(root: Path, main: Path) -> str | None:
+    """A warning if a linked worktree has settings of its own, which do not count."""
+    own, used = root / SETTINGS_NAME, main / SETTINGS_NAME
+    with suppress(OSError):
+        if own.exists() and not (used.exists() and filecmp.cmp(own, used, shallow=False)):
+            return f"{own} is not used, since all worktrees go by {used}; make the change there."
+    return None
+
+
+def _problems(keeper: WatchLoop, kept: list[str]) -> list[str]:
+    worktree = keeper.worktree
+    problems = [keeper.problem, keeper.polling, worktree.tree.problem]
+    if errors := list(worktree.publisher.errors.items()):
+        path, reason = errors[0]
+        problems.append(f"{counted(len(errors), 'brain')} cannot be written ({path}: {reason}); MCP still serves them.")
+    if stashed := worktree.shelf.last_stashed:
+        problems.append(f"git's stash holds {counted(stashed, 'brain')}, which return when it is popped or dropped.")
+    if kept:
+        problems.append(
+            f"Keeping {counted(len(kept), 'outdated brain')} that something else wrote, such as that of {kept[0]}; "
+            "`sidecar scan --force PATH` replaces one."
+        )
+    return [problem for problem in problems if problem]

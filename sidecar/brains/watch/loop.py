@@ -1,0 +1,247 @@
+"""The thread that keeps one worktree current: it acts on events, polls what it does not watch, and inspects at times.
+
+Only a request, lost events or a change of the topmost ignore rules rescan the repository. The inspection that looks for
+what events have missed runs on a thread of its own, so that no save or search waits for it.
+"""
+
+import logging
+import threading
+import time
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+
+from sidecar.brains.watch.changes import ChangeHandler
+from sidecar.brains.watch.plan import WatchPlan
+from sidecar.brains.worktree import Worktree
+from sidecar.config.settings import Settings
+from sidecar.syntax.paths import folder_of
+from sidecar.system.folder_watcher import Events
+
+_log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1.0
+# Idle work waits this many times as long as it took, which bounds its share of a core.
+_IDLE_FACTOR = 3000
+_POLLING_FACTOR = 50
+_WALKS_AN_INSPECTION = 2
+_LONGEST_POLL_PAUSE = 60
+_LONGEST_INSPECTION_PAUSE = 3600
+
+_Request = tuple[Future[None], tuple[Settings, bool] | None]
+
+
+class WatchLoop:
+    def __init__(self, worktree: Worktree) -> None:
+        self.worktree = worktree
+        self.problem: str | None = None
+        self._wake = threading.Event()
+        self._coverage = WatchPlan(worktree, self._wake)
+        self._follower = ChangeHandler(worktree, self._coverage)
+        self._requests: list[_Request] = []
+        # Keeps `_wake` from being set for a request that has been taken already.
+        self._asking = threading.Lock()
+        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+        self._inspector: threading.Thread | None = None
+        self._catching_up = ThreadPoolExecutor(1, "catch-up")
+        # Held from seeing a folder's news to having taken them in, since each piece of news is told only once.
+        self._looking = threading.Lock()
+        self._rules_stamp: object = None
+        self._owes_a_rescan = False
+        self._next_poll = 0.0
+        self._next_round = 0.0
+        self._next_inspection = float("inf")
+
+    @property
+    def watches(self) -> int:
+        return len(self._coverage.watcher.watched)
+
+    @property
+    def polling(self) -> str | None:
+        return self._coverage.polling
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Blocks until the thread has written its last file."""
+        self.worktree.stop.set()
+        self._wake.set()
+        self._thread.join()
+        self.worktree.ledger.fall_silent()
+
+    def rescan(self, configuration: tuple[Settings, bool] | None = None) -> Future[None]:
+        """Asks for a rescan, under new settings if given. The future is done when every brain is on disk."""
+        done: Future[None] = Future()
+        done.set_running_or_notify_cancel()
+        with self._asking:
+            self._requests.append((done, configuration))
+            self._wake.set()
+        if self.worktree.stop.is_set():
+            self._answer([done])
+        return done
+
+    def catch_up(self) -> Future[None]:
+        """Takes in every change that is on disk by now, without waiting for its event.
+
+        That can take as long as a rescan, so callers take turns on a thread of this worktree's own.
+        """
+        return self._catching_up.submit(self._catch_up)
+
+    def _catch_up(self) -> None:
+        with self._looking:
+            if self.worktree.stop.is_set():
+                return
+            paths, folders = self._coverage.doubts()
+            is_settled = not self._owes_a_rescan and self._follower.look_in(folders, paths)
+        if not is_settled:
+            self.rescan().result()
+
+    def _run(self) -> None:
+        while not self.worktree.stop.is_set():
+            asked = self._take_requests()
+            try:
+                self._step(asked)
+            except Exception as error:
+                _log.exception("Unexpected failure while following %s", self.worktree.root)
+                self.problem = f"Following {self.worktree.root} failed ({error!r}); `sidecar logs` has the details."
+                self._owes_a_rescan = True
+                self.worktree.stop.wait(5)
+            self._answer(asked)
+        if self._inspector is not None:
+            self._inspector.join()
+        with self._looking:
+            self._coverage.close()
+        self._answer(self._take_requests())
+
+    def _take_requests(self) -> list[Future[None]]:
+        with self._asking:
+            requests, self._requests = self._requests, []
+            self._wake.clear()
+        for _, configuration in requests:
+            if configuration is not None:
+                self.worktree.configure(configuration[0], set_up=configuration[1])
+        return [done for done, _ in requests]
+
+    def _take_if_only(self, requests: list[_Request]) -> list[Future[None]]:
+        """Takes `requests` off the queue, unless more have come or they bring new settings."""
+        with self._asking:
+            if requests != self._requests or any(configuration for _, configuration in requests):
+                return []
+            self._requests = []
+            self._wake.clear()
+        return [done for done, _ in requests]
+
+    @staticmethod
+    def _answer(asked: list[Future[None]]) -> None:
+        for done in asked:
+            with suppress(InvalidStateError):
+                done.set_result(None)
+
+    def _step(self, asked: list[Future[None]]) -> None:
+        """Adds to `asked` the later requests that it meets too."""
+        # A wait that is cut short drops its events, which is safe because a rescan follows.
+        events = Events() if asked else self._coverage.watcher.wait(_TICK_SECONDS)
+        if self._wake.is_set() and not asked:
+            return
+        if not self.worktree.exists():
+            self._owes_a_rescan = True
+            self.worktree.stop.wait(_TICK_SECONDS)
+            return
+        is_due = asked or events.lost or self._owes_a_rescan or self._current_rules_stamp() != self._rules_stamp
+        with self._looking:
+            if is_due or not self._follower.follow(events.paths, events.vanished) or not self._poll():
+                asked += self._rescan()
+        self.worktree.restore_mirror()
+        self.worktree.publisher.flush(early=bool(asked))
+        if self.worktree.shelf.excludes_are_due:
+            self._update_excludes()
+        # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
+        if self.worktree.publisher.enabled or not self._wake.is_set():
+            self.worktree.scanned.set()
+        if self._coverage.is_due:
+            self._renew_watches()
+        if time.monotonic() >= self._next_inspection and not (self._inspector and self._inspector.is_alive()):
+            self._inspector = threading.Thread(target=self._inspect, name="inspector", daemon=True)
+            self._inspector.start()
+
+    def _update_excludes(self) -> None:
+        """These lines bear on no source, so their change calls for no rescan."""
+        is_current = self._current_rules_stamp() == self._rules_stamp
+        self.worktree.update_excludes()
+        if is_current:
+            self._rules_stamp = self._current_rules_stamp()
+        self.worktree.publisher.flush()
+
+    def _current_rules_stamp(self) -> object:
+        return self.worktree.checkout.rules_stamp() if self.worktree.checkout else None
+
+    def _poll(self) -> bool:
+        """Looks at the folders that have no watch: all that lead to sources, and a few others. False for a rescan."""
+        coverage = self._coverage
+        news: set[str] = set()
+        if time.monotonic() >= self._next_round:
+            started = time.thread_time()
+            news = self.worktree.tree.news_in(coverage.next_unwatched())
+            self._next_round = _after(started, _IDLE_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
+        if time.monotonic() < self._next_poll:
+            return self._follower.follow(news)
+        started = time.thread_time()
+        is_settled = self._follower.look_in(coverage.polled | coverage.late, news)
+        self._next_poll = _after(started, _POLLING_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
+        return is_settled
+
+    def _renew_watches(self) -> None:
+        with self._looking:
+            self._coverage.renew(self.worktree.ledger.paths())
+            # No event tells what came between the old watches and the new.
+            if not self._follower.look_in(self._coverage.watcher.watched):
+                self._owes_a_rescan = True
+        self.worktree.publisher.flush()
+
+    def _rescan(self) -> list[Future[None]]:
+        """Gives the requests that came while the first one walked, as that of `sidecar up` does: they need no other."""
+        worktree = self.worktree
+        self._owes_a_rescan = False
+        if self._current_rules_stamp() != self._rules_stamp:
+            worktree.republish()
+            self._rules_stamp = self._current_rules_stamp()
+        known_before = worktree.ledger.paths()
+        started = time.thread_time()
+        survey = worktree.tree.survey()
+        self._plan_inspection(started, _WALKS_AN_INSPECTION * _IDLE_FACTOR)
+        self._coverage.renew(survey.files)
+        before_reading = list(self._requests)
+        worktree.reconcile(survey, known_before)
+        worktree.tidy(worktree.shelf.mirror.brains())
+        worktree.shelf.excludes_are_due = True
+        self.problem = None
+        # Whatever came between the walk and the watches shows in the folders' times, or in those of the rules.
+        news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)
+        if not self._follower.follow(news) or self._current_rules_stamp() != self._rules_stamp:
+            self._owes_a_rescan = True
+        elif not worktree.scanned.is_set():
+            return self._take_if_only(before_reading)
+        return []
+
+    def _inspect(self) -> None:
+        started = time.thread_time()
+        try:
+            doubtful = self.worktree.inspect()
+            with self._looking:
+                if doubtful is None or not self._follower.follow(doubtful):
+                    self._owes_a_rescan = True
+                elif doubtful:
+                    # Their watches may have died, as that of a folder does which is deleted and made again.
+                    self._coverage.late.update(map(folder_of, doubtful))
+        except Exception:
+            _log.exception("Unexpected failure while inspecting %s", self.worktree.root)
+        self._plan_inspection(started, _IDLE_FACTOR)
+
+    def _plan_inspection(self, started: float, factor: float) -> None:
+        least = self.worktree.settings.watch.rescan_seconds
+        self._next_inspection = _after(started, factor, least, _LONGEST_INSPECTION_PAUSE)
+
+
+def _after(started: float, factor: float, least: float, most: float) -> float:
+    """When to repeat the work that began at the thread's time `started`."""
+    return time.monotonic() + max(least, min((time.thread_time() - started) * factor, most))

@@ -1,0 +1,108 @@
+"""Decides which folders of a worktree are watched and which are polled, and says where a change may have gone unseen.
+
+watchfiles cannot add a watch, and renewing them all takes time in proportion to their number. So a new folder is polled
+for a moment, and renewals are spaced by what they cost.
+"""
+
+import heapq
+import logging
+import threading
+import time
+from collections.abc import Iterable, Set
+
+from sidecar.brains.index.path_rules import lineage
+from sidecar.brains.worktree import Worktree
+from sidecar.syntax.paths import folder_of
+from sidecar.system.folder_watcher import FolderWatcher
+from sidecar.system.inotify import InotifyQueue
+from sidecar.text import counted
+
+_log = logging.getLogger(__name__)
+
+_SPARE_WATCHES = 32
+_RENEWAL_FACTOR = 20
+_FOLDERS_A_ROUND = 500
+# Fewer files are checked one by one in a few milliseconds, which is not worth a second watch on each folder.
+_FEWEST_FILES_FOR_A_JOURNAL = 500
+
+
+class WatchPlan:
+    """For one thread at a time. `polled` folders lead to sources but can get no watch; `late` ones await theirs."""
+
+    def __init__(self, worktree: Worktree, wake: threading.Event) -> None:
+        self._worktree = worktree
+        self._journal = InotifyQueue(worktree.root)
+        self._round: list[str] = []
+        self._next_renewal = 0.0
+        self.watcher = FolderWatcher(worktree.root, wake)
+        self.polled: set[str] = set()
+        self.late: set[str] = set()
+
+    @property
+    def polling(self) -> str | None:
+        """Why folders with sources are polled instead of watched, if any are."""
+        if not self.polled:
+            return None
+        folders = counted(len(self.polled), "folder")
+        if self.watcher.refusal:
+            return (
+                f"Polling {folders}, since the system refused more watches ({self.watcher.refusal}); "
+                "raise fs.inotify.max_user_watches and max_user_instances for instant updates."
+            )
+        return f"Polling {folders}, past watch.max_watches ({self._worktree.settings.watch.max_watches})."
+
+    @property
+    def is_due(self) -> bool:
+        return bool(self.late) and time.monotonic() >= self._next_renewal
+
+    def renew(self, files: Iterable[str]) -> None:
+        """Watches the folders that lead to sources, and the newest few of the others, where sources may come next."""
+        started = time.thread_time()
+        was_polling = self.polling
+        folders = self._worktree.tree.last.folders
+        needed = {"", *(ancestor for folder in set(map(folder_of, files)) for ancestor in lineage(folder))}
+        spare = heapq.nlargest(_SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
+        plan = [*sorted(needed, key=lambda folder: (folder.count("/"), folder)), *spare]
+        self._watch(plan[: self._worktree.settings.watch.max_watches])
+        self.polled = needed - self.watcher.watched
+        self.late = set()
+        self._next_renewal = time.monotonic() + (time.thread_time() - started) * _RENEWAL_FACTOR
+        if self.polling and not was_polling:
+            _log.warning("%s", self.polling)
+
+    def include(self, folders: set[str]) -> None:
+        self.late |= folders - self.watcher.watched - self.polled
+
+    def doubts(self) -> tuple[set[str], Set[str]]:
+        """The paths that have changed since the last call, and the folders in which anything may have."""
+        paths: set[str] = set()
+        folders: Set[str] = self.watcher.watched
+        if self._worktree.ledger.size >= _FEWEST_FILES_FOR_A_JOURNAL:
+            paths, folders = self._journal.read(folders)
+        else:
+            self._journal.close()
+        if len(self._worktree.tree.last.folders) - len(self.watcher.watched) <= _FOLDERS_A_ROUND:
+            paths |= self._worktree.tree.news_in(self._unwatched())
+        return paths, folders | self.polled | self.late
+
+    def next_unwatched(self) -> list[str]:
+        """A few of the folders that have no watch, each in its turn."""
+        if not self._round:
+            self._round = self._unwatched()
+        folders = self._round[-_FOLDERS_A_ROUND:]
+        del self._round[-_FOLDERS_A_ROUND:]
+        return folders
+
+    def close(self) -> None:
+        self.watcher.close()
+        self._journal.close()
+
+    def _watch(self, folders: list[str]) -> None:
+        self.watcher.watch(folders)
+        if self.watcher.refusal and self._journal.is_open:
+            # The journal's watches only speed a search up, so they give way.
+            self._journal.close()
+            self.watcher.watch(folders)
+
+    def _unwatched(self) -> list[str]:
+        return list(self._worktree.tree.last.folders.keys() - self.watcher.watched)

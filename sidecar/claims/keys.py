@@ -1,0 +1,228 @@
+"""Turns what callers write for a file or a resource into one spelling. It looks at the disk, so it blocks."""
+
+import json
+import os
+import posixpath
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+
+from sidecar.claims.globs import is_plain, overlap
+from sidecar.claims.text_limits import checked_text
+from sidecar.config.settings import Settings
+from sidecar.errors import InvalidRequest
+from sidecar.files import as_on_disk
+from sidecar.syntax.paths import extension_of
+from sidecar.text import has_controls
+
+# No pattern holds it, so it sorts after all that may follow a head.
+LAST_CHARACTER = "\U0010ffff"
+
+_REPO = "repo:"
+_MOST_KEYS = 100
+# An answer repeats the keys, and must fit in a tool's result.
+_MOST_BYTES = 16_000
+_MOST_WILDCARDS = 32
+_PLACE_IN_FILE = re.compile(r"(?:#|::|:(?=L?\d)|(?<=\.\w):|(?<=\.\w\w):|(?<=\.\w\w\w):|(?<=\.\w{4}):).*")
+# These tell a file that is yet to be made from a name such as `api.example.com` or `release/v1.2`.
+_OTHER_EXTENSIONS = ".md .rst .txt .json .toml .yaml .yml .xml .ini .lock .html .css .scss .sql"
+_FILE_EXTENSIONS = frozenset((*Settings().brains.extensions, *_OTHER_EXTENSIONS.split()))
+_MARK = re.compile(r"[{,}]")
+
+
+@dataclass(frozen=True)
+class Key:
+    """`pattern` is the glob for the files that a `repo:` key covers, and None for any other key.
+
+    `source` is the text that it was read from, if that may be the text of a stored claim: what is a path or has
+    choices today may have been a plain name when it was claimed.
+    """
+
+    text: str
+    pattern: str | None = None
+    source: str = field(default="", compare=False)
+
+    @property
+    def texts(self) -> set[str]:
+        """What a claim on it may be stored as, in NFC. A name may have been a path in the same way."""
+        return {_composed(self.text), self.source, "" if self.pattern else _REPO + self.text} - {""}
+
+    def is_same(self, other: "Key") -> bool:
+        """A folder may have come or gone between two readings of one text."""
+        return _composed(self.text) in other.texts or (self.pattern is not None and self.pattern == other.pattern)
+
+
+def keys_of(given: str | Sequence[str], root: Path, longest: int) -> list[Key]:
+    """The distinct keys that `given` stands for: one or a list, where a string may hold a JSON list."""
+    items = [key for each in ([given] if isinstance(given, str) else given) for key in _listed(each)]
+    if not items:
+        raise InvalidRequest("The list of keys is empty; give a path, a glob or a name.")
+    texts = (_checked(item, longest) for item in items)
+    spellings = ((text, each.strip()) for text in texts for each in expand(text, partial(_exists, root)))
+    found = list(islice(spellings, _MOST_KEYS + 1))
+    if len(found) > _MOST_KEYS or sum(len(each.encode()) for _, each in found) > _MOST_BYTES:
+        raise InvalidRequest(
+            f"That is over {_MOST_KEYS} keys or {_MOST_BYTES:,} bytes, with each `{{a,b}}` spelt out; "
+            "claim a folder or a glob instead."
+        )
+    return list(dict.fromkeys(_key(root, spelling, text) for text, spelling in found))
+
+
+def _listed(given: str) -> Sequence[str]:
+    with suppress(ValueError, RecursionError):
+        items = json.loads(given)
+        if isinstance(items, list) and all(isinstance(item, str) for item in items):
+            return items
+    return [given]
+
+
+def _checked(given: str, longest: int) -> str:
+    if len(given) > longest:
+        raise InvalidRequest(
+            f"The key has {len(given):,} characters, over limits.key_characters ({longest}); shorten it."
+        )
+    return _composed(checked_text(given, "resource_key", longest).strip())
+
+
+def _key(root: Path, text: str, source: str) -> Key:
+    if not text or has_controls(text):
+        raise InvalidRequest("A resource key is one line of text; give a path, a glob or a name.")
+    has_prefix = text.lower().startswith(_REPO)
+    spelt = _path_in(text)
+    path = _inside(root, spelt) if spelt else None
+    if not has_prefix and (path is None or not _names_files(root, spelt, path)):
+        return Key(text, source=source)
+    if path is None or path != path.strip():
+        raise InvalidRequest(
+            f"`{text}` names nothing in the worktree; give a path or glob from its root, or `repo:**`."
+        )
+    if len(re.findall(r"\*+|\?", path)) > _MOST_WILDCARDS:
+        raise InvalidRequest(f"A glob has at most {_MOST_WILDCARDS} wildcards; claim a simpler one.")
+    if has_prefix and source == text:
+        source = ""
+    if not path:
+        return Key(f"{_REPO}**", "**", source)
+    has_slash = spelt.endswith(("/", "/."))
+    pattern = _followed(root, path) + ("/**" if has_slash or os.path.isdir(root / path) else "")
+    return Key(_composed(_REPO + path) + ("/" if has_slash else ""), _comparable(root, pattern.lstrip("/")), source)
+
+
+def _path_in(text: str) -> str:
+    return re.sub(rf"(?i)^{_REPO}", "", text).strip().replace("\\", "/")
+
+
+def _exists(root: Path, text: str) -> bool:
+    path = _inside(root, _path_in(text))
+    return path is not None and os.path.lexists(root / path)
+
+
+def _names_files(root: Path, spelt: str, path: str) -> bool:
+    """Whether a key without `repo:` is meant as files, which need not exist yet, and not as a name."""
+    top = path.partition("/")[0]
+    if os.path.lexists(root / top):
+        return True
+    if ":" in top:
+        return False
+    if spelt.startswith(("./", "*", f"{root.as_posix()}/")) or path.endswith("/**"):
+        return True
+    if extension_of(path) in _FILE_EXTENSIONS:
+        return " " not in top
+    return not is_plain(top) and any(overlap(_composed(top), _composed(name)) for name in os.listdir(root))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def stored_forms(text: str) -> set[str]:
+    """The Unicode forms in which a database may hold `text`."""
+    return {text, _composed(text), unicodedata.normalize("NFD", text)}
+
+
+def file_key(root: Path, path: str) -> Key:
+    """The key of one file, given relative to `root`."""
+    return Key(
+        _REPO + path, _comparable(root, _followed(root, as_on_disk(root, path.encode(errors="replace").decode())))
+    )
+
+
+def _comparable(root: Path, path: str) -> str:
+    """`path` as it is compared with others: without letter case, if the worktree's file system ignores that."""
+    path = _composed(path).replace(LAST_CHARACTER, "\ufffd")
+    return path.lower() if os.path.lexists(root / ".GIT") else path
+
+
+def target_path(target_ref: str | None, root: Path) -> str | None:
+    """The file that a reference such as `repo:src/cart.py`, `./src/cart.py:12` or `src/cart.py#Cart` names."""
+    if not target_ref or "://" in target_ref:
+        return None
+    spelt = re.sub(r"(?i)^(?:repo|file): *", "", target_ref).replace("\\", "/")
+    whole = _inside(root, spelt)
+    if whole and os.path.isfile(root / whole):
+        return whole
+    return _inside(root, _PLACE_IN_FILE.sub("", spelt)) or None
+
+
+def _inside(root: Path, spelt: str) -> str | None:
+    """Relative to `root`, or None if it lies outside. A leading slash may stand for the root, as in .gitignore."""
+    if re.search(r"\*\*[^/]*/(?:.*/)?\.\.(?:/|$)", spelt):
+        return None
+    path = posixpath.normpath(re.sub("/+", "/", spelt))
+    if path.startswith("/"):
+        real = Path(os.path.realpath(as_on_disk(root, path)))
+        top = path.split("/")[1]
+        if real.is_relative_to(root):
+            path = real.relative_to(root).as_posix()
+        elif top and os.path.lexists(f"/{top}") and not os.path.lexists(root / top):
+            return None
+    path = path.lstrip("/")
+    if path.split("/")[0] == "..":
+        return None
+    return "" if path == "." else as_on_disk(root, path)
+
+
+def _followed(root: Path, path: str) -> str:
+    """`path` with the links in its plain beginning followed, as long as they stay in the worktree."""
+    names = path.split("/")
+    plain = next((index for index, name in enumerate(names) if not is_plain(name)), len(names))
+    real = Path(os.path.realpath(root.joinpath(*names[:plain])))
+    return "/".join([*real.relative_to(root).parts, *names[plain:]]) if real.is_relative_to(root) else path
+
+
+def expand(text: str, exists: Callable[[str], bool]) -> Iterator[str]:
+    """Gives the spellings one at a time, so that the caller can stop at its limit.
+
+    A group is plain text too if it is part of a name that `exists`, which is asked of the text up to that name's end.
+    """
+    pending = [text]
+    while pending:
+        text = pending.pop()
+        marks = next((marks for marks in _groups(text) if not exists(_through_name(text, marks[-1]))), None)
+        if marks is None:
+            yield text
+        else:
+            choices = [text[start + 1 : end].strip() for start, end in pairwise(marks)]
+            pending += [text[: marks[0]] + choice + text[marks[-1] + 1 :] for choice in reversed(choices)]
+
+
+def _groups(text: str) -> list[list[int]]:
+    """The positions of each group's braces and commas, an outer group before those in it."""
+    unclosed: list[list[int]] = []
+    groups = []
+    for mark in _MARK.finditer(text):
+        if mark[0] == "{":
+            unclosed.append([mark.start()])
+        elif unclosed:
+            unclosed[-1].append(mark.start())
+            if mark[0] == "}":
+                groups.append(unclosed.pop())
+    return sorted(marks for marks in groups if len(marks) > 2)
+
+
+def _through_name(text: str, position: int) -> str:
+    return text[:position] + re.split(r"[/\\]", text[position:], maxsplit=1)[0]

@@ -1,0 +1,1 @@
+"""The commands for principals, spaces, grants, tokens, OAuth and the audit log."""

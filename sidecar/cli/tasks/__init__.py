@@ -1,0 +1,1 @@
+"""The commands for tasks, claims and the dispatcher's agents."""

@@ -1,0 +1,71 @@
+"""Learns the editor's name and session ids, by which the daemon tells whose hook is asking."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from sidecar.client.control import CONTROL_GREETING, run_command
+from sidecar.client.location import Location
+from sidecar.client.socket import connect
+from sidecar.errors import SidecarError
+
+# With the lowest release it never makes an older daemon leave, since it would not start the successor.
+PASSIVE_GREETING = {**CONTROL_GREETING, "release": [0]}
+
+_LONGEST_ID = 200
+_MOST_IDS = 64
+_CLIENT_KEY = "io.modelcontextprotocol/clientInfo"
+
+
+def session_in_environment() -> str:
+    """Claude Code gives it to its servers and to its shell."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ID", "")[:_LONGEST_ID].encode(errors="replace").decode()
+
+
+def ask_quietly(location: Location, command: str, arguments: Mapping[str, object]) -> Any:
+    """The result of a command, or None if no daemon runs or it fails."""
+    with suppress(SidecarError, OSError):
+        if link := connect(location, PASSIVE_GREETING):
+            return run_command(link, command, arguments)
+    return None
+
+
+class Introduction:
+    """What the editor has said of itself so far."""
+
+    def __init__(self, holder: str) -> None:
+        self._holder = holder
+        self._sessions = list(filter(None, [session_in_environment()]))
+        self._client: str | None = None
+
+    def facts(self) -> dict[str, object]:
+        """They go into each greeting, so that a new daemon learns them too."""
+        return {"holder": self._holder, "sessions": self._sessions, "client": self._client}
+
+    def watching(self, lines: Iterable[bytes], location: Location) -> Iterator[bytes]:
+        """Passes the editor's lines on, once the daemon has heard what is new in them."""
+        for line in lines:
+            known = self.facts()
+            self._learn(line)
+            if self.facts() != known:
+                ask_quietly(location, "hook.introduce", self.facts())
+            yield line
+
+    def _learn(self, line: bytes) -> None:
+        if self._client is None and b'clientInfo"' in line:
+            self._client = _text_in(line, "clientInfo", "name") or _text_in(line, "_meta", _CLIENT_KEY, "name")
+        # Codex names its session in each call.
+        session = _text_in(line, "_meta", "sessionId") if b'"sessionId"' in line else None
+        if session and session not in self._sessions:
+            self._sessions = [*self._sessions, session][-_MOST_IDS:]
+
+
+def _text_in(line: bytes, *keys: str) -> str | None:
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        value = json.loads(line)["params"]
+        for key in keys:
+            value = value[key]
+        return value[:_LONGEST_ID].encode(errors="replace").decode() if isinstance(value, str) else None
+    return None

@@ -1,0 +1,120 @@
+"""One connection to a daemon: where it listens, the greeting, and lines in both directions.
+
+The daemon publishes its address in `endpoint.json`. A client sends one greeting line and reads one welcome line; what
+follows is MCP or a control command. Nothing but the greeting is sent to a listener that has not proved itself.
+"""
+
+import json
+import os
+import socket
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import sidecar
+from sidecar.client.location import Location
+from sidecar.errors import DaemonUnavailable, SidecarError, error_from
+
+_WELCOME_SECONDS = 20
+
+
+def release() -> list[int]:
+    """Orders installations: by version, then by when each was installed, since a git URL may not change the version."""
+    numbers = [int(part) for part in sidecar.__version__.split(".")[:3]]
+    return [*numbers, int(os.stat(sidecar.__file__).st_mtime)]
+
+
+def encode(message: object) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+
+
+class DaemonSocket:
+    """A connection that the daemon has welcomed."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._reader = connection.makefile("rb")
+        self.welcome: dict[str, Any] = {}
+
+    def send(self, line: bytes) -> None:
+        self._socket.sendall(line)
+
+    def receive(self) -> bytes:
+        """The next whole line, or nothing once the daemon has gone."""
+        try:
+            line = self._reader.readline()
+        except ConnectionError:
+            return b""
+        return line if line.endswith(b"\n") else b""
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._reader.close()
+        self._socket.close()
+
+
+def read_endpoint(location: Location) -> dict[str, Any] | None:
+    try:
+        endpoint = json.loads(location.endpoint_file.read_bytes())
+    except (OSError, ValueError):
+        return None
+    # A copied repository brings along the address of the original's daemon, and a moved one that of its former place.
+    is_own = isinstance(endpoint, dict) and endpoint.get("state") == str(location.state)
+    return endpoint if is_own and endpoint.get("project") in (None, str(location.main)) else None
+
+
+def connect(location: Location, greeting: Mapping[str, object]) -> DaemonSocket | None:
+    """A link to the running daemon. None if there is none, or if it is older and now gives way."""
+    endpoint = read_endpoint(location)
+    if endpoint is None:
+        return None
+    try:
+        connection = _dial(endpoint)
+    except (OSError, KeyError):
+        return None
+    link = DaemonSocket(connection)
+    try:
+        if _greet(link, endpoint, {"worktree": str(location.worktree), **greeting}):
+            connection.settimeout(None)
+            return link
+    except SidecarError:
+        link.close()
+        raise
+    link.close()
+    return None
+
+
+def _dial(endpoint: Mapping[str, Any]) -> socket.socket:
+    if "port" in endpoint:
+        connection = socket.create_connection(("127.0.0.1", endpoint["port"]), _WELCOME_SECONDS)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+    if os.lstat(os.path.dirname(endpoint["socket"])).st_uid != os.getuid():
+        raise PermissionError(endpoint["socket"])
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(_WELCOME_SECONDS)
+    try:
+        connection.connect(endpoint["socket"])
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def _greet(link: DaemonSocket, endpoint: Mapping[str, Any], greeting: Mapping[str, object]) -> bool:
+    try:
+        link.send(encode({"release": release(), "key": endpoint.get("key"), **greeting}))
+        welcome = json.loads(link.receive())
+    except TimeoutError:
+        raise DaemonUnavailable(
+            f"The daemon (pid {endpoint.get('pid')}) does not answer; run `sidecar down`, then `sidecar up`."
+        ) from None
+    except (OSError, ValueError):
+        return False
+    if not isinstance(welcome, dict) or welcome.get("proof") != endpoint.get("proof") or welcome.get("leaving"):
+        return False
+    if "error" in welcome:
+        raise error_from(welcome["error"], welcome["message"])
+    link.welcome = welcome
+    return True

@@ -1,0 +1,1 @@
+"""Hands tasks to agents that run unattended."""

@@ -1,0 +1,1 @@
+"""The workers that come with Sidecar, and the loading of others."""

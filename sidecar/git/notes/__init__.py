@@ -1,0 +1,1 @@
+"""The notes' git repository."""

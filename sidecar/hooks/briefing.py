@@ -1,0 +1,107 @@
+"""The briefing at the start of a session. Each section has its share, so that it stays under 2,000 characters."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from pathlib import Path
+
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Permission
+from sidecar.api.task_values import Status, Task
+from sidecar.brains.prose.project_context import context_for_brains
+from sidecar.errors import SidecarError
+from sidecar.hooks.claim_check import ClaimCheck, HookAnswer, HookCaller
+from sidecar.notes.read import NoteReader
+from sidecar.store.state.database import StateUnavailable
+from sidecar.tasks.query import TaskFilter
+from sidecar.tasks.service import Work
+from sidecar.text import clip, one_line
+
+_OPENING = "Sidecar serves this repository: start with search_code and get_brain, and claim files before you edit them."
+_CONTEXT_BYTES = 500
+_SECTION_CHARACTERS = 430
+_LINE_BYTES = 170
+_MOST_READ = 500
+_NOTES_SECONDS = 2
+
+
+class Briefing:
+    def __init__(
+        self, main: Path, access: Access, work: Work, reading: NoteReader, guard: ClaimCheck, threads: Executor
+    ) -> None:
+        self._threads = threads
+        self._main = main
+        self._access = access
+        self._work = work
+        self._reading = reading
+        self._guard = guard
+
+    async def briefing(self, asker: HookCaller) -> HookAnswer:
+        sections = await asyncio.gather(
+            asyncio.wrap_future(self._threads.submit(self._context, asker)),
+            asyncio.wrap_future(self._threads.submit(self._tasks_and_claims, asker)),
+            self._outdated_notes(asker),
+        )
+        return HookAnswer("\n\n".join(filter(None, [_OPENING, *sections])))
+
+    def _context(self, asker: HookCaller) -> str:
+        may_read = self._access.allows(asker.actor, Permission.CODE)
+        context = context_for_brains(self._main).splitlines() if may_read else []
+        text = "\n".join(line for line in map(one_line, context) if not line.endswith(":"))
+        return f"Project context:\n{clip(text, _CONTEXT_BYTES)}" if text else ""
+
+    def _tasks_and_claims(self, asker: HookCaller) -> str:
+        if not self._access.allows(asker.actor, Permission.READ_TASKS):
+            return ""
+        try:
+            return self._read_tasks_and_claims(asker)
+        except StateUnavailable as error:
+            return clip(f"Tasks and claims cannot be read now: {error}", _SECTION_CHARACTERS)
+
+    def _read_tasks_and_claims(self, asker: HookCaller) -> str:
+        actor = asker.actor
+        held = self._work.query.scanned(actor, TaskFilter(statuses=[Status.CLAIMED], holder=actor.name), _MOST_READ)
+        runnable = self._work.query.scanned(actor, TaskFilter(runnable=True), _MOST_READ)
+        names = (actor.name, self._work.state.member.plain_name(actor.name))
+        meant = [task for task in runnable if task.preferred_agent in names]
+        tasks = [_task_line(asker, task) for task in (*held, *meant)]
+        claims = [
+            f"`{claim.key.text}` {self._guard.described(asker, claim)}"
+            for claim in self._work.claims.listed(actor, None, _MOST_READ)
+            if not asker.match.surely_is(claim.lease.holder_id)
+        ]
+        sections = (_section("Your tasks (get_task)", tasks), _section("Claimed by others; leave these alone", claims))
+        return "\n\n".join(filter(None, sections))
+
+    async def _outdated_notes(self, asker: HookCaller) -> str:
+        if not self._access.allows(asker.actor, Permission.READ):
+            return ""
+        # The rest of the briefing is worth having while the notes are still being indexed.
+        with suppress(SidecarError, TimeoutError):
+            async with asyncio.timeout(_NOTES_SECONDS):
+                notes = await self._reading.documents(asker.actor, asker.root, outdated=True)
+            lines = [f"`{note.path}`: {', '.join(note.outdated)}" for note in notes]
+            return _section("Outdated notes, with the code that changed (get_document)", lines)
+        return ""
+
+
+def _task_line(asker: HookCaller, task: Task) -> str:
+    if task.status is not Status.CLAIMED or task.lease is None:
+        state = "ready for you"
+    elif asker.match.surely_is(task.lease.holder_id):
+        state = "claimed by you"
+    else:
+        state = f"claimed by a session of {task.lease.holder}"
+    return f"{task.id} ({task.priority}, {state}) {task.title}"
+
+
+def _section(heading: str, items: Sequence[str]) -> str:
+    lines = [f"{heading}:"]
+    for index, item in enumerate(items):
+        line = f"- {clip(one_line(item), _LINE_BYTES)}"
+        if len("\n".join([*lines, line])) > _SECTION_CHARACTERS:
+            lines.append(f"- and {len(items) - index:,}{'+' if len(items) >= _MOST_READ else ''} more")
+            break
+        lines.append(line)
+    return "\n".join(lines) if items else ""

@@ -1,0 +1,98 @@
+"""Decides what claims mean for an edit or a commit. Only a claim that is surely another's, here, stops an edit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sidecar.api.actors import OWNER, Actor
+from sidecar.claims.leases import Lease
+from sidecar.claims.rows import Claim
+from sidecar.hooks.proxies import Match
+from sidecar.tasks.service import Work
+from sidecar.text import clip, counted, printable
+
+_MOST_NAMED = 10
+_NOTE_BYTES = 120
+_ELSEWHERE = "You may edit your copy, but expect a merge conflict."
+
+
+@dataclass(frozen=True)
+class HookCaller:
+    """Whoever a hook speaks for. It is told only what `actor` may read."""
+
+    actor: Actor
+    root: Path
+    session: str
+    match: Match
+
+
+@dataclass(frozen=True)
+class HookAnswer:
+    text: str = ""
+    blocks: bool = False
+
+
+class ClaimCheck:
+    """Everything here blocks. Paths are relative to the asker's worktree."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+
+    def before_edit(self, asker: HookCaller, paths: Sequence[str]) -> HookAnswer:
+        found = self._claims_on(asker, paths)
+        if barred := [(path, claim) for path, claim in found if claim.lies_in(asker.root) and _is_others(asker, claim)]:
+            advice = "The edit was stopped. Work on something else, or wait until the claim ends; do not go round it."
+            return HookAnswer(self._report(asker, barred, advice), blocks=True)
+        if any(claim.lies_in(asker.root) for _, claim in found):
+            return HookAnswer(self._report(asker, found, "Unless that claim is your own, leave the file alone."))
+        return HookAnswer(self._report(asker, found, _ELSEWHERE))
+
+    def after_edit(self, asker: HookCaller, paths: Sequence[str]) -> HookAnswer:
+        advice = "Unless that claim is your own, go no further there, and tell the user what you changed."
+        found = self._claims_on(asker, paths)
+        is_here = any(claim.lies_in(asker.root) for _, claim in found)
+        return HookAnswer(self._report(asker, found, advice if is_here else _ELSEWHERE))
+
+    def before_commit(self, asker: HookCaller, paths: Sequence[str]) -> HookAnswer:
+        return HookAnswer(self._report(asker, self._claims_on(asker, paths), "The commit goes ahead."))
+
+    def described(self, asker: HookCaller, claim: Claim) -> str:
+        """Who holds a claim and until when, to follow the word `claimed`."""
+        where = "" if claim.lies_in(asker.root) else " in another worktree"
+        where = " on another machine" if claim.lease.is_elsewhere else where
+        if not self._work.claims.may_read(asker.actor, claim):
+            return f"by someone else{where}"
+        now = self._work.now()
+        until = claim.lease.until(now)
+        minutes = max(1, round((until - now) / 60))
+        note = f": {clip(claim.note, _NOTE_BYTES)}" if claim.note else ""
+        end = f"{datetime.fromtimestamp(until, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return f"by {claim.lease.shown_holder}{where} until {end} ({minutes} min from now){note}"
+
+    def _claims_on(self, asker: HookCaller, paths: Sequence[str]) -> list[tuple[str, Claim]]:
+        found = [(path, claim) for path in paths for claim in self._work.claims.on_file(asker.root, path)]
+        return [(path, claim) for path, claim in found if not asker.match.surely_is(claim.lease.holder_id)]
+
+    def _report(self, asker: HookCaller, found: Sequence[tuple[str, Claim]], advice: str) -> str:
+        lines = [
+            f"Sidecar: `{printable(path)}` is claimed {self.described(asker, claim).rstrip('.')}."
+            for path, claim in found[:_MOST_NAMED]
+        ]
+        rest = [f"The like holds for {counted(len(found) - _MOST_NAMED, 'more file')}."] if found[_MOST_NAMED:] else []
+        return "\n".join([*lines, *rest, advice]) if found else ""
+
+
+def _is_others(asker: HookCaller, claim: Claim) -> bool:
+    lease, match = claim.lease, asker.match
+    if lease.holder == OWNER.name:
+        return True
+    if not match.candidates or match.may_be(lease.holder_id):
+        return False
+    return lease.holder_id in match.connected or not _may_be_back(asker, lease)
+
+
+def _may_be_back(asker: HookCaller, lease: Lease) -> bool:
+    """Whether a holder that is not connected may be the asker: in a resumed session, or just after a restart."""
+    is_unseen_proxy = lease.follows_until is not None and lease.holder_id not in asker.match.departed
+    return lease.holder == asker.actor.name or (is_unseen_proxy and not asker.match.by_session)

@@ -1,0 +1,1 @@
+"""The local model: the queue, and Ollama behind it."""

@@ -1,0 +1,109 @@
+"""How recent calls went: the last seen speed and GPU share, how long to hold off, and what a person must be told."""
+
+import asyncio
+import contextlib
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sidecar.model.backoff import Backoff
+from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
+from sidecar.model.values import Choice, Pacing
+
+_RECENT_CALLS = 20
+
+
+class Readiness:
+    def __init__(self, pacing: Pacing, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._outage = Backoff(pacing.first_backoff, pacing.longest_backoff, clock)
+        self._trouble = Backoff(pacing.first_backoff, pacing.longest_backoff, clock)
+        # Retries renew a refusal that still holds. One that nothing retries must not be reported for ever.
+        self._refusal_lifetime = 2 * pacing.longest_backoff
+        self._refusal: tuple[str, float] | None = None
+        self._news = asyncio.Event()
+
+    def backoff_left(self) -> float:
+        return max(self._outage.left(), self._trouble.left())
+
+    def refusal(self) -> str | None:
+        """Why Ollama lately would not run a model that it lists."""
+        if self._refusal is None:
+            return None
+        message, when = self._refusal
+        return message if self._clock() - when < self._refusal_lifetime else None
+
+    def failed(self, failure: ModelError) -> None:
+        if isinstance(failure, ModelRefused):
+            self._refusal = (str(failure), self._clock())
+        backoff = self._outage if isinstance(failure, ModelUnavailable) else self._trouble
+        backoff.fail()
+
+    def reachable(self) -> None:
+        """A probe found a usable model. That ends an outage, but says nothing of why calls went wrong."""
+        if self.refusal() is None:
+            self._outage.reset()
+        self._announce()
+
+    def clear(self) -> None:
+        self._refusal = None
+        self._outage.reset()
+        self._trouble.reset()
+        self._announce()
+
+    def next_news(self) -> asyncio.Event:
+        """Set by the next good news. Take it before looking at the state, so that none is missed."""
+        return self._news
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+
+async def wait_for(news: asyncio.Event, seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await news.wait()
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long the model wrote, and whether a proxy held its answer back until the end."""
+
+    tokens: int
+    seconds: float
+    was_held_back: bool
+
+
+class Gauges:
+    def __init__(self, choice: Choice) -> None:
+        self.choice = choice
+        self.gpu_share: float | None = None
+        self._calls: deque[Pace] = deque(maxlen=_RECENT_CALLS)
+
+    def record(self, pace: Pace) -> None:
+        self._calls.append(pace)
+
+    def tokens_per_second(self) -> float | None:
+        seconds = sum(call.seconds for call in self._calls)
+        return sum(call.tokens for call in self._calls) / seconds if seconds > 0 else None
+
+    def warnings(self) -> tuple[str, ...]:
+        if not (self._calls and self._calls[-1].was_held_back):
+            return self._about_the_gpu()
+        held_back = (
+            "A proxy holds Ollama's answers back until they are whole, so no progress shows and a long one may time "
+            "out; turn its buffering off (proxy_buffering)."
+        )
+        return (*self._about_the_gpu(), held_back)
+
+    def _about_the_gpu(self) -> tuple[str, ...]:
+        name = self.choice.name
+        if self.gpu_share is None or self.gpu_share >= 1:
+            return ()
+        if self.gpu_share == 0:
+            return (f"{name} runs on the CPU, not a GPU, so it is slow; check the GPU driver, or use a smaller model.",)
+        return (
+            f"Only {int(self.gpu_share * 100)}% of {name} is on the GPU, so it is slow; "
+            "free GPU memory, or use a smaller model or window.",
+        )

@@ -1,0 +1,105 @@
+"""Turns what Ollama says when it fails into a typed failure whose message gives the next step."""
+
+import json
+import shutil
+
+from sidecar.model.errors import ModelBusy, ModelError, ModelRefused, ModelTrouble, ModelUnavailable
+from sidecar.model.ollama import proxies
+from sidecar.model.ollama.address import Address
+
+_TOO_LONG = ("exceeds the context length", "exceeds the available context", "prompt too long")
+_CANNOT_RUN = (
+    "requires more system memory",
+    "out of memory",
+    "unable to allocate",
+    "unable to load model",
+    "error loading model",
+    "model failed to load",
+    "runner process has terminated",
+    "does not support chat",
+)
+_LONGEST_QUOTE = 200
+
+
+class WindowExceeded(ModelError):
+    """Ollama found the input too long. Only the sender knows the sizes, and raises `InputTooLong` with them."""
+
+
+class LookupFailed(ModelUnavailable):
+    """Ollama answered a quick question with an error, as it does about a model whose files are damaged."""
+
+
+class ModelMissing(ModelUnavailable):
+    """The Ollama that answered lacks the model. Behind a balancer, the next one may have it."""
+
+
+def unreachable(address: Address) -> ModelUnavailable:
+    if address.secure:
+        fix = "check the network and the proxy before it, or correct the Ollama URL (SIDECAR_OLLAMA_URL)"
+    elif not address.local:
+        fix = "start it there with `ollama serve`, or correct the Ollama URL (SIDECAR_OLLAMA_URL)"
+    elif shutil.which("ollama"):
+        fix = "start it with `ollama serve`"
+    else:
+        fix = "install it from https://ollama.com/download, then start it with `ollama serve`"
+    return ModelUnavailable(f"Ollama does not answer at {address.base}; {fix}.")
+
+
+def stopping() -> ModelUnavailable:
+    return ModelUnavailable("Sidecar is stopping; run `sidecar up` and try again.")
+
+
+def not_ollama(address: Address) -> ModelUnavailable:
+    return ModelUnavailable(
+        f"What answers at {address.base} is not Ollama's API; correct the Ollama URL (SIDECAR_OLLAMA_URL)."
+    )
+
+
+def from_status(address: Address, status: int, body: bytes, context: proxies.Context | None = None) -> ModelError:
+    said = _error_in(body)
+    detail = quoted(said) if said else f"HTTP {status}"
+    if not (said and address.is_direct):
+        answer = proxies.Answer(status, detail, body, is_json=said is not None)
+        if failure := proxies.failure_of(address, answer, context or proxies.Context()):
+            return failure
+    if status in (401, 402, 403, 407):
+        return ModelRefused(
+            f"Ollama at {address.base} refused access ({detail}); "
+            "check the credentials, or run `ollama signin` for a cloud model."
+        )
+    if status == 503:
+        return ModelBusy(f"Ollama at {address.base} is busy ({detail}); try again shortly.")
+    if status in (429, 502, 504):
+        return ModelUnavailable(f"Ollama at {address.base} takes no requests now ({detail}); try again shortly.")
+    if status == 404 and said:
+        everywhere = "" if address.is_direct else ", or behind a balancer pull it on every back end"
+        return ModelMissing(f"Ollama no longer has the model ({detail}); run `sidecar model pull`{everywhere}.")
+    if status < 400 or status in (404, 405):
+        return not_ollama(address)
+    return from_error(detail)
+
+
+def from_error(said: str) -> ModelError:
+    """The failure for an error that only its text explains, as one inside a stream."""
+    lowered = said.lower()
+    if any(sign in lowered for sign in _TOO_LONG):
+        return WindowExceeded(quoted(said))
+    # A model that loaded and then crashed may have choked on this request, which must not be retried for ever.
+    if "while running the model" not in lowered and any(sign in lowered for sign in _CANNOT_RUN):
+        return ModelRefused(
+            f"Ollama cannot run the model ({quoted(said)}); free some memory, or choose another model (SIDECAR_MODEL)."
+        )
+    return ModelTrouble(f"Ollama failed ({quoted(said)}); its log may say why.")
+
+
+def quoted(text: str) -> str:
+    """Someone else's text as one short line that is safe on a terminal."""
+    printable = "".join(character if character.isprintable() else " " for character in text[:_LONGEST_QUOTE])
+    return " ".join(printable.split())
+
+
+def _error_in(body: bytes) -> str | None:
+    try:
+        return str(json.loads(body)["error"])
+    except (ValueError, LookupError, TypeError):
+        return None

@@ -1,0 +1,221 @@
+"""Lists, reads and searches notes and their history, within what the actor may read. Each checks the disk first."""
+
+import asyncio
+import posixpath
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from sidecar.api.actors import Actor, Permission
+from sidecar.audit.write import Audit, Event
+from sidecar.errors import InvalidRequest, NotFound
+from sidecar.notes.anchors import Anchors, Citing
+from sidecar.notes.checks import LONGEST_MESSAGE_BYTES, NoteChecks, known_commit, missing
+from sidecar.notes.diffs import unified_diff
+from sidecar.notes.paths import space_of
+from sidecar.notes.repository import OpenNotes
+from sidecar.notes.search import NoteQuery
+from sidecar.notes.sections import section_of
+from sidecar.notes.storage.background import BackgroundWork
+from sidecar.notes.storage.encoding import SavedText
+from sidecar.notes.sync.service import Sync
+from sidecar.notes.values import Document, Listed, NoteHit, Version, iso_time
+from sidecar.notes.worker import NotesWorker
+from sidecar.secrets import find_secret
+from sidecar.store.note_index import Revision
+from sidecar.text import clip
+
+_WITHHELD_MESSAGE = "(The message is not shown.)"
+
+
+class NoteReader:
+    """A `root` is the caller's worktree, against whose code a note is judged outdated."""
+
+    def __init__(self, worker: NotesWorker, guards: NoteChecks, audit: Audit, anchors: Anchors, sync: Sync) -> None:
+        self._sync = sync
+        self._worker = worker
+        self._guards = guards
+        self._access = guards.access
+        self._audit = audit
+        self._anchors = anchors
+        # Hooks and `get_brain` ask, and must not wait for a thread of the shared pool.
+        self._citing_threads = ThreadPoolExecutor(2, "citing")
+
+    async def spaces(self, actor: Actor) -> list[str]:
+        return await self._worker.run(
+            lambda _: self._guards.spaces(actor, None, "space.list"), sees=BackgroundWork.take_in_known
+        )
+
+    async def new_space(self, actor: Actor, given: str) -> str | None:
+        """The space that a note at this path would begin. Only an ADMIN can name one that does not exist."""
+
+        def job(library: OpenNotes) -> str | None:
+            space = space_of(self._guards.note(library, actor, Permission.READ, given, "note.write"))
+            return None if self._access.is_space(space) else space
+
+        return await self._worker.run(job) if self._access.allows(actor, Permission.ADMIN) else None
+
+    async def paths(self, actor: Actor) -> list[str]:
+        def job(library: OpenNotes) -> list[str]:
+            return sorted(path for path in library.committed.entries if self.may_read(actor, path))
+
+        return await self._worker.run(job, sees=BackgroundWork.take_in_known)
+
+    def may_read(self, actor: Actor, path: str) -> bool:
+        return self._access.allows(actor, Permission.READ, space_of(path))
+
+    async def documents(
+        self, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
+    ) -> list[Listed]:
+        def job(library: OpenNotes) -> list[Listed]:
+            spaces = self._folders_of(library, self._guards.spaces(actor, space, "note.list"))
+            entries = [entry for _, entry in sorted(library.committed.entries.items()) if entry.space in spaces]
+            stale = self.outdated(actor, root, [entry.path for entry in entries if entry.citations])
+            times = library.committed.index.times()
+            return [
+                Listed(
+                    entry.path,
+                    entry.space,
+                    posixpath.basename(entry.path),
+                    entry.title,
+                    iso_time(times.get(entry.path, 0)),
+                    "modified" if library.warning_for(entry.path) else "clean",
+                    stale.get(entry.path, []),
+                )
+                for entry in entries
+                if outdated in (None, entry.path in stale)
+            ]
+
+        return await self._worker.run(job, sees=BackgroundWork.take_in_all)
+
+    async def document(
+        self, actor: Actor, root: Path, given: str, section: str | None = None, commit: str | None = None
+    ) -> Document:
+        def job(library: OpenNotes) -> Document:
+            path = self._opened(library, actor, given, "note.read")
+            version = known_commit(library, commit) if commit else self._last_commit(library, path)
+            blob = self.blob_at(library, actor, path, version)
+            if blob is None:
+                raise NotFound(f"{path} did not exist at that commit; its history lists those that have it.")
+            text = library.committed.text_of(path, blob)
+            content = section_of(path, text, section) if section else text
+            is_current = blob == library.committed.blob_of(path)
+            outdated = self.outdated(actor, root, [path]).get(path, []) if is_current else []
+            self._audit.note(Event(actor, "note.read", path, space_of(path), {"commit": version}))
+            return Document(path, space_of(path), content, version, bool(section), outdated, library.warning_for(path))
+
+        await self._sync.catch_up_to(commit)
+        return await self._worker.run(job)
+
+    async def search(self, actor: Actor, text: str, space: str | None, limit: int) -> list[NoteHit]:
+        def job(library: OpenNotes) -> list[NoteHit]:
+            spaces = sorted(self._folders_of(library, self._guards.spaces(actor, space, "note.search")))
+            if not text.strip():
+                raise InvalidRequest('The query is empty; give some words, or a "phrase" in quotes.')
+            query = NoteQuery.parse(text)
+            head = library.committed.head
+            paths = _find(library, query, spaces, limit)
+            library.take_in(paths)
+            if library.committed.head != head:
+                paths = _find(library, query, spaces, limit)
+            self._audit.note(Event(actor, "note.search", space=space or "", details={"hits": paths}))
+            return [_hit(library, query, path) for path in paths]
+
+        return await self._worker.run(job, sees=BackgroundWork.take_in_known)
+
+    async def history(self, actor: Actor, given: str, limit: int) -> list[Version]:
+        def job(library: OpenNotes) -> list[Version]:
+            path = self._opened(library, actor, given, "note.history")
+            may_read = self._spaces_open_to(actor)
+            revisions = list(islice(library.committed.lineage(path, may_read), limit))
+            if not revisions:
+                raise missing(library, path)
+            self._audit.note(Event(actor, "note.history", path, space_of(path)))
+            return [_version(revision, may_read) for revision in revisions]
+
+        return await self._worker.run(job)
+
+    async def diff(self, actor: Actor, given: str, since: str | None = None, until: str | None = None) -> str:
+        """From `since`, or from before the last change, to `until` or now."""
+
+        def job(library: OpenNotes) -> str:
+            path = self._opened(library, actor, given, "note.read")
+            old = self.blob_at(library, actor, path, known_commit(library, since)) if since else None
+            old = old if since else self.blob_before_last_change(library, actor, path)
+            new = self.blob_at(library, actor, path, known_commit(library, until) if until else library.committed.head)
+            self._audit.note(Event(actor, "note.read", path, space_of(path), {"since": since, "until": until}))
+            return unified_diff(path, *(blob and library.committed.text_of(path, blob) for blob in (old, new)))
+
+        return await self._worker.run(job)
+
+    async def citing(self, actor: Actor, root: Path, file: str) -> list[Citing]:
+        """The notes that cite a source file. It never waits for the notes' thread."""
+        if self._anchors.cited_files.rules_out(file) or not self._access.allows(actor, Permission.READ):
+            return []
+        notes = await asyncio.get_running_loop().run_in_executor(self._citing_threads, self._anchors.citing, root, file)
+        sees_code = self._access.allows(actor, Permission.CODE)
+        return [note if sees_code else replace(note, outdated=[]) for note in notes if self.may_read(actor, note.path)]
+
+    def outdated(self, actor: Actor, root: Path, paths: Collection[str]) -> dict[str, list[str]]:
+        """Blocks. Whether cited code has changed is a fact about the code, so it takes the code grant."""
+        return self._anchors.outdated(root, paths) if self._access.allows(actor, Permission.CODE) else {}
+
+    def blob_at(self, library: OpenNotes, actor: Actor, path: str, commit: str | None) -> str | None:
+        """The note at that commit, under the name that it had then if the actor may know it."""
+        lineage = library.committed.lineage(path, self._spaces_open_to(actor))
+        revision = next((each for each in lineage if each.commit == commit), None)
+        return revision.blob if revision else library.repository.blob_at(commit, path)
+
+    def blob_before_last_change(self, library: OpenNotes, actor: Actor, path: str) -> str | None:
+        blobs = [each.blob for each in library.committed.lineage(path, self._spaces_open_to(actor))]
+        if not blobs:
+            raise missing(library, path)
+        return next((blob for blob in blobs if blob != library.committed.blob_of(path)), None)
+
+    def _folders_of(self, library: OpenNotes, spaces: list[str]) -> set[str]:
+        """A space's folder may have its name in another Unicode form."""
+        if all(key.isascii() for key in spaces):
+            return set(spaces)
+        folders = {entry.space for entry in library.committed.entries.values()}
+        return {folder for folder in folders if self._access.space_key(folder) in spaces}
+
+    def _spaces_open_to(self, actor: Actor) -> Callable[[str], bool]:
+        """The history may have top folders that never were spaces, which an ADMIN reads too."""
+        return partial(self._access.allows, actor, Permission.READ)
+
+    def _opened(self, library: OpenNotes, actor: Actor, given: str, action: str) -> str:
+        path = self._guards.note(library, actor, Permission.READ, given, action)
+        library.take_in([path])
+        return path
+
+    @staticmethod
+    def _last_commit(library: OpenNotes, path: str) -> str | None:
+        if path not in library.committed.entries:
+            raise missing(library, path)
+        return library.committed.last_commit(path)
+
+
+def _find(library: OpenNotes, query: NoteQuery, spaces: list[str], limit: int) -> list[str]:
+    """Notes with every term come first, then those with other forms of them. Some of the terms do if none has all."""
+    if not query.terms:
+        return []
+    index = library.committed.index
+    paths = index.search(query.exactly(), spaces, limit)
+    if len(paths) < limit and any(term.stem for term in query.terms):
+        paths += index.search(query.widely(index.words_holding), spaces, limit + len(paths))
+    return list(dict.fromkeys(paths))[:limit] or index.search(query.partly(), spaces, limit)
+
+
+def _hit(library: OpenNotes, query: NoteQuery, path: str) -> NoteHit:
+    saved = SavedText.of(library.repository.read(library.committed.entries[path].blob)) or SavedText()
+    return NoteHit(path, space_of(path), *query.passage(saved.text))
+
+
+def _version(revision: Revision, may_read: Callable[[str], bool]) -> Version:
+    """The message of a commit that touched other spaces too may speak of them."""
+    is_shown = all(map(may_read, revision.spaces.split("/"))) and not find_secret(revision.message)
+    message = clip(revision.message, LONGEST_MESSAGE_BYTES) if is_shown else _WITHHELD_MESSAGE
+    return Version(revision.commit, revision.author, iso_time(revision.time), message, revision.path)

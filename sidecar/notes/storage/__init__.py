@@ -1,0 +1,1 @@
+"""How notes get from the disk into git, and back."""

@@ -1,0 +1,253 @@
+"""Keeps the notes in step with `knowledge.remote`: soon after each commit, at an interval, and when asked.
+
+With no remote it does nothing. While the remote is away it tries less and less often, and writing goes on.
+"""
+
+import asyncio
+import logging
+import random
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Permission
+from sidecar.audit.write import Audit, Event
+from sidecar.client.location import Location
+from sidecar.config.settings import KnowledgeSettings
+from sidecar.errors import BadSetting, Conflict, SidecarError
+from sidecar.executors import Executor
+from sidecar.git.checkout import GitFailed
+from sidecar.git.notes.remote import Overtaken, RemoteFailed, shown_url
+from sidecar.git.notes.repository import COMMIT_ID
+from sidecar.notes.repository import OpenNotes
+from sidecar.notes.storage.background import BackgroundWork
+from sidecar.notes.sync.apply import Received
+from sidecar.notes.sync.conflicts import undecided
+from sidecar.notes.sync.round import Leave, RemoteSync
+from sidecar.notes.values import iso_time
+from sidecar.notes.worker import NotesWorker
+from sidecar.store.state.database import State
+
+_log = logging.getLogger(__name__)
+
+# A burst of writes goes in one push.
+_GATHERING_SECONDS = 0.5
+# Whoever has pushed leaves the remote alone for a few times as long, or one who must merge first gets no turn.
+_YIELDING_TIMES = (2, 6)
+_LONGEST_YIELD_SECONDS = 10
+_FIRST_BACKOFF_SECONDS = 2
+_LONGEST_BACKOFF_INTERVALS = 10
+_MOST_RACES = 10
+_RACE_PAUSE_SECONDS = 0.05
+_CATCH_UP_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    """`ahead` and `behind` count commits, as of the last contact.
+
+    `private_spaces` are the private ones that are pushed like the rest, and `held_spaces` those that stay here.
+    """
+
+    remote: str
+    branch: str | None
+    ahead: int
+    behind: int
+    last_success: str | None
+    fault: str | None
+    private_spaces: list[str]
+    held_spaces: list[str]
+
+
+@dataclass(frozen=True)
+class Round:
+    """`conflicts` are notes that have a proposal, from any round; `set_apart` names files that could not have one."""
+
+    sent: int
+    received: int
+    conflicts: tuple[str, ...]
+    set_apart: tuple[str, ...]
+    standing: SyncStatus
+
+
+class Sync:
+    """Make and use it on the event loop."""
+
+    def __init__(self, location: Location, worker: NotesWorker, state: State, access: Access, audit: Audit) -> None:
+        self._location = location
+        self._worker = worker
+        self._state = state
+        self._access = access
+        self._audit = audit
+        self._settings = KnowledgeSettings()
+        self._is_set_up = False
+        self._link: RemoteSync | None = None
+        self._one_round = asyncio.Lock()
+        self._woken = asyncio.Event()
+        self._stop = threading.Event()
+        self._failures = 0
+        self._yields_until = 0.0
+        self._fault: str | None = None
+        self._last_success: str | None = None
+        worker.changed.subscribe(self._on_commit)
+
+    def configure(self, settings: KnowledgeSettings, *, set_up: bool) -> None:
+        if (settings, set_up) == (self._settings, self._is_set_up):
+            return
+        self._settings = settings
+        self._is_set_up = set_up
+        self._link = self._fault = self._last_success = None
+        self._failures = 0
+        self._stop.set()
+        self._woken.set()
+
+    async def run(self) -> None:
+        while True:
+            self._woken.clear()
+            is_on = self._settings.remote is not None and self._is_set_up
+            if is_on:
+                await self._round_in_background()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._rest() if is_on else None):
+                    await self._woken.wait()
+                await asyncio.sleep(_GATHERING_SECONDS)
+            await asyncio.sleep(self._yields_until - time.monotonic())
+
+    async def now(self, actor: Actor, *, rejoin: bool = False, allow_secrets: bool = False) -> Round:
+        """One round, which takes along the saves that have not settled yet."""
+        self._access.require(actor, Permission.ADMIN, action="note.sync")
+        if self._settings.remote is None:
+            raise BadSetting(
+                "The notes have no remote; set knowledge.remote to the address of a git repository in "
+                f"{self._location.state / 'config.toml'}."
+            )
+        leave = Leave(rejoin, allow_secrets)
+        if leave != Leave():
+            await Executor.SYNC.run(self._record, Event(actor, "note.overrule", details=asdict(leave)))
+        await self._worker.run(lambda _: None, sees=BackgroundWork.take_in_all)
+        sent, received = await self._round(leave)
+        conflicts = await Executor.SYNC.run(undecided, self._state)
+        return Round(sent, received.commits, conflicts, received.set_apart, await self._standing())
+
+    async def catch_up(self) -> None:
+        """Fetches if that can be done in a moment."""
+        if self._settings.remote is not None and not self._failures:
+            with suppress(SidecarError, TimeoutError):
+                async with asyncio.timeout(_CATCH_UP_SECONDS):
+                    await self._round(Leave())
+
+    async def catch_up_to(self, commit: str | None) -> None:
+        """Catches up if a caller names a commit that is not here yet, as one that a teammate's daemon gave."""
+        if commit and self._settings.remote is not None and await self._worker.run(partial(_lacks, commit.strip())):
+            await self.catch_up()
+
+    async def standing(self) -> SyncStatus | None:
+        """For the owner. It waits neither for the remote nor for the notes' thread."""
+        return None if self._settings.remote is None else await self._standing()
+
+    async def _standing(self) -> SyncStatus:
+        link, library = self._link, self._worker.library
+        ahead = behind = 0
+        if link and library:
+            with suppress(GitFailed):
+                ahead, behind = await Executor.SYNC.run(link.distance, library.committed.head)
+        remote = shown_url(self._settings.remote or "")
+        held = library.spaces.held(self._settings.push_private) if library else []
+        pushed = [key for key in library.spaces.private() if key not in held] if library else []
+        branch = link.branch if link else None
+        return SyncStatus(remote, branch, ahead, behind, self._last_success, self._fault, pushed, held)
+
+    def _on_commit(self, _: list[str]) -> None:
+        link, library = self._link, self._worker.library
+        if link and library and not self._failures and library.committed.head != link.tip:
+            self._woken.set()
+
+    def _rest(self) -> float:
+        interval = self._settings.sync_seconds
+        if not self._failures:
+            return interval
+        doubled = min(_FIRST_BACKOFF_SECONDS, interval) * 2.0 ** min(self._failures - 1, 30)
+        return min(doubled, interval * _LONGEST_BACKOFF_INTERVALS)
+
+    async def _round_in_background(self) -> None:
+        try:
+            await self._round(Leave())
+        except SidecarError:
+            pass  # `status` shows it.
+        except Exception as error:
+            _log.exception("Unexpected failure in the notes' sync")
+            self._fault = f"Syncing the notes failed ({error!r}); `sidecar logs` has the details."
+            self._failures += 1
+
+    async def _round(self, leave: Leave) -> tuple[int, Received]:
+        async with self._one_round:
+            settings = self._settings
+            stop = self._stop = threading.Event()
+            try:
+                link = await self._linked(settings)
+                link.sent, link.received = 0, Received()
+                await self._exchange(link, stop, leave)
+            except SidecarError as error:
+                if settings is not self._settings:
+                    raise SidecarError("The settings changed during the sync; try again.") from None
+                self._note_fault(error)
+                raise
+            finally:
+                stop.set()
+            self._note_success()
+            return link.sent, link.received
+
+    async def _linked(self, settings: KnowledgeSettings) -> RemoteSync:
+        git_dir = await self._worker.run(lambda library: library.repository.git_dir)
+        if settings is not self._settings or settings.remote is None:
+            raise SidecarError("The settings changed during the sync; try again.")
+        if self._link is None or self._link.git_dir != git_dir:
+            self._link = RemoteSync(self._location, self._worker, settings, git_dir)
+        return self._link
+
+    async def _exchange(self, link: RemoteSync, stop: threading.Event, leave: Leave) -> None:
+        tips = set()
+        for race in range(1, _MOST_RACES + 1):
+            began = time.monotonic()
+            try:
+                await link.exchange(stop, leave)
+                break
+            except Overtaken:
+                tips.add(link.tip)
+                if race == _MOST_RACES and len(tips) == 1:
+                    raise  # Nobody is pushing: the remote's branch is locked.
+                if race == _MOST_RACES:
+                    self._woken.set()
+                    raise Conflict("Teammates keep pushing notes first; the sync goes on trying by itself.") from None
+            await asyncio.sleep(random.uniform(0, race * _RACE_PAUSE_SECONDS))
+        if link.sent:
+            took = time.monotonic() - began
+            self._yields_until = began + took + min(took * random.uniform(*_YIELDING_TIMES), _LONGEST_YIELD_SECONDS)
+
+    def _note_fault(self, error: SidecarError) -> None:
+        if self._fault is None:
+            _log.warning("%s", error)
+        self._fault = str(error)
+        self._failures = self._failures + 1 if isinstance(error, RemoteFailed) else 0
+
+    def _note_success(self) -> None:
+        if self._fault is not None:
+            _log.info("The notes are in step with their remote again")
+            self._woken.set()  # Commits that were made while backing off woke nobody.
+        self._fault = None
+        self._failures = 0
+        self._last_success = iso_time(self._state.now())
+
+    def _record(self, event: Event) -> None:
+        with self._state.writing() as connection:
+            self._audit.record(connection, event)
+
+
+def _lacks(given: str, library: OpenNotes) -> bool:
+    commit = library.repository.find_commit(given)
+    if commit is None:
+        return COMMIT_ID.fullmatch(given) is not None
+    return not library.repository.contains(library.committed.head, commit)

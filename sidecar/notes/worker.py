@@ -1,0 +1,193 @@
+"""The one thread on which the notes are read and written, and the watcher that gives it background work.
+
+Requests take turns there, so each sees all that went before it. One that has begun is finished even if it is cancelled.
+"""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from sidecar.access.permissions import Access
+from sidecar.client.location import Location
+from sidecar.config.load import Loaded
+from sidecar.config.settings import Settings
+from sidecar.errors import DaemonUnavailable, SidecarError
+from sidecar.executors import Executor
+from sidecar.git.notes.repository import STORAGE_ERRORS, storage_failure
+from sidecar.notes.privacy_record import PrivacyRecord
+from sidecar.notes.repository import OpenNotes
+from sidecar.notes.storage.background import BackgroundWork
+from sidecar.notes.storage.folder import choose_folder, is_users_choice
+from sidecar.notes.storage.records import Recorder
+from sidecar.signals import Signal
+from sidecar.store.note_index import IndexLost
+from sidecar.system.folder_watcher import FolderWatcher
+
+_log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_SECONDS_AFTER_FAILURE = 5
+
+T = TypeVar("T")
+
+
+class NotesWorker:
+    """Make it on the event loop. `changed` says there which notes have changed."""
+
+    def __init__(self, location: Location, loaded: Loaded, access: Access, recorder: Recorder) -> None:
+        self._location = location
+        self._access = access
+        self._recorder = recorder
+        self._loop = asyncio.get_running_loop()
+        self._thread = ThreadPoolExecutor(1, "notes")
+        self._stop = threading.Event()
+        self._woken = threading.Event()
+        self._watching = threading.Thread(target=self._watch, name="notes-watcher", daemon=True)
+        self._opened_for: tuple[str, bool, int] | None = None
+        self._upkeep: BackgroundWork | None = None
+        self._loaded = loaded
+        self._is_set_up = False
+        self.library: OpenNotes | None = None
+        self.problem: str | None = None
+        self.changed: Signal[list[str]] = Signal()
+
+    @property
+    def settings(self) -> Settings:
+        return self._loaded.settings
+
+    def configure(self, loaded: Loaded, *, set_up: bool) -> None:
+        self._loaded = loaded
+        self._is_set_up = set_up
+        self._woken.set()
+
+    def find_private_spaces(self) -> None:
+        """Blocks. Call it before anyone is served: the notes open later, and tasks and claims do not wait for them."""
+        loaded = self._loaded
+        with suppress(SidecarError, OSError):  # Opening the notes reports it.
+            folder = choose_folder(self._location, loaded.settings.knowledge.folder, is_trusted=is_users_choice(loaded))
+            self._access.privacy.record = PrivacyRecord(folder)
+            self._access.privacy.reconcile()
+
+    def start(self) -> None:
+        self._watching.start()
+
+    async def close(self) -> None:
+        self._stop.set()
+        self._woken.set()
+        if self._watching.is_alive():
+            await Executor.NOTES.run(self._watching.join)
+        await self._loop.run_in_executor(self._thread, self._close_library)
+        self._thread.shutdown()
+
+    async def run(self, job: Callable[[OpenNotes], T], *, sees: Callable[[BackgroundWork], None] | None = None) -> T:
+        """Runs `job` on the notes as git has them now, after `sees` has taken in saves on disk."""
+        if self._stop.is_set():
+            raise DaemonUnavailable("The daemon is stopping; try again in a moment.")
+        return await self._loop.run_in_executor(self._thread, self._do, job, sees)
+
+    def _do(self, job: Callable[[OpenNotes], T], sees: Callable[[BackgroundWork], None] | None) -> T:
+        try:
+            library, upkeep = self._opened()
+            try:
+                return self._attempt(library, upkeep, job, sees)
+            except IndexLost:
+                library.committed.reload()
+                return self._attempt(library, upkeep, job, sees)
+        except STORAGE_ERRORS as error:
+            raise storage_failure(error) from error
+
+    def _attempt(
+        self,
+        library: OpenNotes,
+        upkeep: BackgroundWork,
+        job: Callable[[OpenNotes], T],
+        sees: Callable[[BackgroundWork], None] | None,
+    ) -> T:
+        library.catch_up(wants_folder=self._is_set_up)
+        if sees is not None:
+            sees(upkeep)
+        return job(library)
+
+    def _opened(self) -> tuple[OpenNotes, BackgroundWork]:
+        loaded = self._loaded
+        is_trusted = is_users_choice(loaded)
+        wanted = (loaded.settings.knowledge.folder, is_trusted, loaded.settings.limits.note_bytes)
+        if (
+            self.library is None
+            or self._upkeep is None
+            or wanted != self._opened_for
+            or self.library.folder.is_replaced()
+        ):
+            self._close_library()
+            folder = choose_folder(self._location, wanted[0], is_trusted=is_trusted)
+            self._recorder.owes = True
+            self.library = OpenNotes(folder, wanted[2], self._access, self._recorder, self._announce)
+            self._upkeep = BackgroundWork(self.library)
+            self._opened_for = wanted
+        return self.library, self._upkeep
+
+    def _close_library(self) -> None:
+        if self.library is not None:
+            self.library.close()
+        self.library = self._upkeep = None
+
+    def _announce(self, paths: list[str]) -> None:
+        def tell() -> None:
+            self.changed.emit(paths)
+
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(tell)
+
+    def _watch(self) -> None:
+        watcher: FolderWatcher | None = None
+        watched_for: BackgroundWork | None = None
+        while not self._stop.is_set():
+            self._woken.clear()
+            self._tend()
+            library, upkeep = self.library, self._upkeep
+            if upkeep is not watched_for:
+                if watcher is not None:
+                    watcher.close()
+                watcher = FolderWatcher(library.folder.path, self._stop) if library else None
+                watched_for = upkeep
+            if watcher and library and upkeep:
+                self._renew_watches(watcher, library, upkeep)
+            self._woken.wait(_SECONDS_AFTER_FAILURE if self.problem else _TICK_SECONDS)
+            if watcher and upkeep:
+                _pass_on_events(watcher, upkeep)
+        if watcher is not None:
+            watcher.close()
+
+    def _tend(self) -> None:
+        problem = None
+        try:
+            self._thread.submit(self._do, lambda _: None, lambda upkeep: upkeep.tend(self.settings)).result()
+        except SidecarError as error:
+            problem = str(error)
+        except Exception as error:
+            _log.exception("Unexpected failure in the notes")
+            problem = f"Keeping the notes failed ({error!r}); `sidecar logs` has the details."
+        if problem not in (None, self.problem):
+            _log.warning("%s", problem)
+        self.problem = problem
+
+    def _renew_watches(self, watcher: FolderWatcher, library: OpenNotes, upkeep: BackgroundWork) -> None:
+        folders = library.disk.folders
+        wanted = folders if len(folders) <= self.settings.watch.max_watches else frozenset()
+        if watcher.watched != wanted and watcher.refusal is None:
+            watcher.watch(wanted)
+            upkeep.hints.append(None)
+        upkeep.is_watched = watcher.watched == folders
+
+
+def _pass_on_events(watcher: FolderWatcher, upkeep: BackgroundWork) -> None:
+    """Events gather while nobody waits for them, so asking once a tick costs less than waiting and loses none."""
+    events = watcher.wait(0)
+    upkeep.hints.extend(events.paths)
+    if events.lost or events.vanished & watcher.watched:
+        watcher.close()
+        upkeep.hints.append(None)

@@ -1,0 +1,51 @@
+"""What a language module hands to the registry."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from sidecar.syntax.facts import Facts
+from sidecar.syntax.layout import Layout
+from sidecar.syntax.parser import Grammar, Source
+from sidecar.syntax.resolver import Resolver
+from sidecar.syntax.units import Piece
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """A syntax error."""
+
+    line: int
+    message: str = "invalid syntax"
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    """Everything that is particular to one language.
+
+    `grammars` goes by extension. `extract` takes the parsed file and its base name. A language with a better parser
+    than its grammar also gives `judge`, which has the last word on syntax errors, and `pieces`, which returns None to
+    leave a file to `layout`. `mend` blanks out valid syntax that the grammar does not know, and keeps every line.
+    `outline` does the same to every file, and not only to one that fails to parse.
+    """
+
+    name: str
+    grammars: Mapping[str, Grammar]
+    extract: Callable[[Source, str], Facts]
+    resolver: type[Resolver]
+    layout: Layout
+    judge: Callable[[str, Source], Fault | None] | None = None
+    mend: Callable[[str], str] | None = None
+    pieces: Callable[[str], list[Piece] | None] | None = None
+    outline: Callable[[str], str] | None = None
+
+
+def rewriting(*rewrites: tuple[str, str]) -> Callable[[str], str]:
+    """The `mend` that applies each pattern and its replacement in turn."""
+
+    def mend(text: str) -> str:
+        for pattern, replacement in rewrites:
+            text = re.sub(pattern, replacement, text)
+        return text
+
+    return mend

@@ -1,0 +1,1 @@
+"""Tasks: filing, claiming, finishing and deciding on them."""

@@ -1,0 +1,127 @@
+"""Approval before the work and review after it. Repeating a decision changes nothing; reversing one is refused.
+
+A decision holds only for the version that it names, or else for what its connection last saw of the task, which is
+checked in its own transaction. From a connection that has seen nothing of the task, it is about the task as it stands.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import select
+
+from sidecar.api.actors import Actor, Kind, Permission
+from sidecar.api.task_values import Status, Task
+from sidecar.audit.write import Event
+from sidecar.claims.text_limits import checked_text
+from sidecar.errors import Forbidden, InvalidRequest
+from sidecar.store.state.tables import tasks
+from sidecar.tasks import store, transitions
+from sidecar.tasks.edit import touched_by
+from sidecar.tasks.seen_versions import PROGRESS, TaskReads
+from sidecar.tasks.store import VERSION, TaskStore
+from sidecar.tasks.transitions import TRANSITIONS, Move
+
+_APPROVING = (Move.APPROVE, Move.VOUCH)
+_DUE = {Status.AWAITING_REVIEW: Move.ACCEPT, Status.AWAITING_APPROVAL: Move.APPROVE}
+
+
+class TaskDecisions:
+    """Everything here blocks. An edge tells `reads` of each task that it shows."""
+
+    def __init__(self, book: TaskStore, reads_file: Path | None) -> None:
+        self.reads = TaskReads(book.transactions.access, reads_file)
+        self._book = book
+        self._transactions = book.transactions
+
+    def waiting(self, actor: Actor) -> list[tuple[Task, int]]:
+        """The tasks on which `actor` may decide, without dependencies, each with its version. It is not audited."""
+        readable = self._transactions.access.spaces(actor, Permission.READ_TASKS)
+        due = select(tasks, VERSION.label("version")).where(tasks.c.status.in_(_DUE), tasks.c.space.in_(readable))
+        with self._book.reading() as connection:
+            rows = connection.execute(due.order_by(tasks.c.number)).all()
+        found = [(store.task_in(row, self._transactions.state.member), row.version) for row in rows]
+        return [(task, version) for task, version in found if self._may_decide(actor, task, _DUE[task.status])]
+
+    def review(
+        self,
+        actor: Actor,
+        task_id: str,
+        *,
+        accept: bool,
+        rework: bool = False,
+        note: str = "",
+        version: int | None = None,
+    ) -> Task:
+        if accept and rework:
+            raise InvalidRequest("Accepted work is not done again; give `rework` only with a rejection.")
+        move = Move.ACCEPT if accept else Move.REWORK if rework else Move.DECLINE
+        return self._decide(actor, task_id, move, note, version)
+
+    def approve(self, actor: Actor, task_id: str, note: str = "", version: int | None = None) -> Task:
+        """The owner may also approve a task that waits for no approval, and so vouch for it."""
+        return self._decide(actor, task_id, Move.APPROVE, note, version)
+
+    def reject(self, actor: Actor, task_id: str, note: str = "", version: int | None = None) -> Task:
+        return self._decide(actor, task_id, Move.REJECT, note, version)
+
+    def follow_own_change(self, actor: Actor, task: Task) -> None:
+        """For an edge that does not show the changed task: only what others did is news to `actor`."""
+        seen = self.reads.of(actor, task.id)
+        if seen is None:
+            return
+        with self._book.reading() as connection:
+            since = self._book.history(connection, task)[seen.version : task.version]
+        if all(step.move in PROGRESS or step.actor == self._transactions.audit.name_of(actor) for step in since):
+            self.reads.answered(actor, task)
+
+    def _decide(self, actor: Actor, task_id: str, move: Move, note: str, version: int | None) -> Task:
+        note = checked_text(note, "note")
+        with self._book.writing() as turn:
+            task = self._book.load_for(turn, actor, task_id, move, version)
+            if version is None and (seen := self.reads.of(actor, task.id)):
+                self._book.refuse_if_changed(turn, task, seen)
+            if move is Move.APPROVE and _would_vouch(actor, task):
+                move = Move.VOUCH
+            if not _is_repeat(task, move):
+                transitions.check(task, move)
+                self._refuse_own_work(actor, task, move)
+                task = self._book.move(turn, actor, task, move, note, self._decided(actor, task, move, note))
+            return self._book.answer(turn, actor, task)
+
+    def _decided(self, actor: Actor, task: Task, move: Move, note: str) -> Task:
+        if move in _APPROVING:
+            is_vouched = task.owner_vouched or actor.kind is Kind.OWNER
+            return replace(task, approved_by=self._transactions.audit.name_of(actor), owner_vouched=is_vouched)
+        task = replace(task, decision=move)
+        if move is Move.ACCEPT:
+            return task
+        if move is Move.REWORK:
+            return replace(touched_by(actor, task), approved_by=None, feedback=note)
+        return replace(task, approved_by=None, owner_vouched=False, reason=note)
+
+    def _may_decide(self, actor: Actor, task: Task, move: Move) -> bool:
+        permission = TRANSITIONS[move].permission or Permission.ADMIN
+        return self._transactions.access.allows(actor, permission, task.space) and not self._is_barred(
+            actor, task, move
+        )
+
+    def _is_barred(self, actor: Actor, task: Task, move: Move) -> bool:
+        is_review = TRANSITIONS[move].permission is Permission.REVIEW
+        authors = [task.lease.holder] if is_review and task.lease else [task.created_by, task.edited_by]
+        return actor.name in authors and not self._transactions.access.allows(actor, Permission.ADMIN)
+
+    def _refuse_own_work(self, actor: Actor, task: Task, move: Move) -> None:
+        if self._is_barred(actor, task, move):
+            self._transactions.audit.note(Event(actor, f"task.{move}", task.id, task.space, outcome="denied"))
+            raise Forbidden(f"{task.id} is your own work, on which only an ADMIN may decide; ask someone else.")
+
+
+def _would_vouch(actor: Actor, task: Task) -> bool:
+    is_settled = task.owner_vouched and task.approved_by is not None
+    return actor.kind is Kind.OWNER and not is_settled and task.status in TRANSITIONS[Move.VOUCH].sources
+
+
+def _is_repeat(task: Task, move: Move) -> bool:
+    if task.status in TRANSITIONS[move].sources:
+        return False
+    return task.approved_by is not None if move is Move.APPROVE else task.decision == move

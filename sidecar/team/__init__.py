@@ -1,0 +1,1 @@
+"""Team mode: the state in a PostgreSQL database that several daemons share."""

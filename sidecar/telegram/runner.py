@@ -1,0 +1,64 @@
+"""Runs the bot while the settings ask for one. Until then none of its code is loaded; new settings start it anew."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from sidecar.config.settings import Settings, TelegramSettings
+from sidecar.errors import BadSetting, SidecarError
+from sidecar.executors import Executor
+from sidecar.telegram.services import BotServices
+
+if TYPE_CHECKING:
+    from sidecar.telegram.bot import Bot
+
+
+class Telegram:
+    def __init__(self, services: BotServices, load: Callable[[str], Awaitable[object]]) -> None:
+        self._services = services
+        self._load = load
+        self._settings = TelegramSettings()
+        self._changed = asyncio.Event()
+        self._bot: Bot | None = None
+        self._problem: str | None = None
+
+    def configure(self, settings: Settings) -> None:
+        if settings.telegram != self._settings:
+            self._settings = settings.telegram
+            self._changed.set()
+
+    async def run(self) -> None:
+        while True:
+            self._changed.clear()
+            async with asyncio.TaskGroup() as group:
+                serving = group.create_task(self._serve(self._settings))
+                await self._changed.wait()
+                serving.cancel()
+
+    def tells_of(self, space: str) -> bool:
+        """Whether a person is now told of new items in that space."""
+        return self._bot is not None and self._bot.tells_of(space)
+
+    def status(self) -> Mapping[str, Any]:
+        if self._bot is None:
+            return {"telegram": None, "problems": [self._problem]}
+        return {"telegram": self._bot.report(), "problems": self._bot.problems()}
+
+    async def _serve(self, settings: TelegramSettings) -> None:
+        self._bot = self._problem = None
+        if not settings.token:
+            return
+        await self._load("sidecar.telegram.bot")
+        try:
+            self._bot = await Executor.TELEGRAM.run(self._make_bot, settings)
+        except SidecarError as error:
+            self._problem = str(error)
+        else:
+            await self._bot.run()
+
+    def _make_bot(self, settings: TelegramSettings) -> "Bot":
+        from sidecar.telegram.bot import Bot
+
+        if settings.user_id is None:
+            raise BadSetting("Telegram is off, since `telegram.user_id` is not set; run `sidecar telegram setup`.")
+        return Bot(settings, settings.user_id, self._services)

@@ -1,0 +1,22 @@
+"""What the daemon hands to the bot."""
+
+from dataclasses import dataclass
+
+from sidecar.access.permissions import Access
+from sidecar.audit.write import Audit
+from sidecar.inbox.service import Inbox
+from sidecar.router import Router
+from sidecar.store.state.database import State
+
+
+@dataclass(frozen=True)
+class BotServices:
+    """`site` names this daemon among those on the database, and `folder` is the repository's name."""
+
+    state: State
+    access: Access
+    audit: Audit
+    inbox: Inbox
+    site: str
+    folder: str
+    operations: Router

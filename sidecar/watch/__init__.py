@@ -1,1 +1,0 @@
-"""File system events. They are hints: whoever uses them must also rescan."""

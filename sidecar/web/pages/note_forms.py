@@ -1,0 +1,171 @@
+"""Writing, proposing, moving, deleting and reverting notes. Whatever is refused, the editor returns with its text."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.responses import Response
+
+from sidecar.api.actors import Permission
+from sidecar.errors import Conflict, SidecarError
+from sidecar.executors import Executor
+from sidecar.notes.checks import WouldExpose
+from sidecar.notes.merge_draft import Collision, DraftMerger
+from sidecar.notes.paths import TOP_LEVEL_SPACE, space_of
+from sidecar.notes.service import Notes
+from sidecar.text import plain_lines
+from sidecar.web.errors import status_of
+from sidecar.web.pages.markdown import Rendered, rendered
+from sidecar.web.pages.page import Page, action, page
+from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.urls import url
+
+
+@dataclass(frozen=True)
+class Typed:
+    """`base` is the commit at which the text was begun, and empty for a new note."""
+
+    path: str
+    content: str = ""
+    message: str = ""
+    base: str = ""
+
+    @property
+    def commit_message(self) -> str:
+        return self.message or f"{'Edit' if self.base else 'Add'} {self.path}"
+
+
+class NoteForms:
+    def __init__(self, root: Path, knowledge: Notes, most_bytes: Callable[[], int]) -> None:
+        self._root = root
+        self._reading = knowledge.reader
+        self._writing = knowledge.writer
+        self._proposals = knowledge.proposals
+        self._merging = DraftMerger(knowledge.worker, knowledge.reader)
+        self._most_bytes = most_bytes
+
+    def pages(self) -> list[Page]:
+        return [
+            page("/notes/new", self._new, Permission.PROPOSE),
+            page("/notes/edit", self._edit, Permission.PROPOSE),
+            action("/notes/new", self._save, Permission.PROPOSE),
+            action("/notes/edit", self._save, Permission.PROPOSE),
+            action("/notes/move", self._move, Permission.WRITE),
+            action("/notes/delete", self._delete, Permission.WRITE),
+            action("/notes/revert", self._revert, Permission.WRITE),
+            action("/notes/confirm", self._confirm, Permission.WRITE),
+        ]
+
+    async def _new(self, visit: PageRequest) -> Response:
+        spaces = visit.spaces(Permission.WRITE) or visit.spaces(Permission.PROPOSE)
+        space = visit.line("space") or (TOP_LEVEL_SPACE if TOP_LEVEL_SPACE in spaces or not spaces else spaces[0])
+        return await self._editor(visit, Typed(visit.line("path") or f"{space}/"))
+
+    async def _edit(self, visit: PageRequest) -> Response:
+        note = await self._reading.document(visit.actor, self._root, visit.line("path"))
+        return await self._editor(visit, Typed(note.path, plain_lines(note.content), base=note.commit or ""))
+
+    async def _save(self, visit: PageRequest) -> Response:
+        path = visit.line("path")
+        path += "" if path.lower().endswith((".md", "/")) else ".md"
+        typed = Typed(path, visit.text("content"), visit.line("message"), visit.line("base"))
+        try:
+            if visit.line("how") == "preview":
+                return await self._editor(visit, typed, preview=await Executor.WEB.run(rendered, typed.content, path))
+            if new_space := await self._undecided_space(visit, path):
+                question = f"There is no space `{new_space}`. Check the spelling, or choose who may read the new space."
+                return await self._editor(visit, typed, Conflict(question), new_space=new_space)
+            return await (self._propose if visit.line("how") == "propose" else self._write)(visit, typed)
+        except Conflict as error:
+            return await self._collided(visit, typed, error)
+        except SidecarError as error:
+            return await self._editor(visit, typed, error)
+
+    async def _undecided_space(self, visit: PageRequest, path: str) -> str | None:
+        """The space that a note at `path` would begin. If the form says who may read it, it is made instead."""
+        space, how = await self._reading.new_space(visit.actor, path), visit.line("how")
+        if how not in ("private", "open"):
+            return space
+        await self._writing.add_space(visit.actor, path, private=how == "private")
+        return None
+
+    async def _write(self, visit: PageRequest, typed: Typed) -> Response:
+        """After a collision, `seen` is the commit that the person was shown and chose to merge with or replace."""
+        how, content = visit.line("how"), typed.content
+        expected = visit.line("seen") if how in ("merge", "replace") else typed.base
+        if how == "merge":
+            merged = (await self._merging.collision(visit.actor, self._root, typed.path, typed.base, content)).merged
+            if merged is None:
+                raise Conflict("The changes overlap.")
+            content = merged
+        written = await self._writing.write(
+            visit.actor, self._root, typed.path, content, typed.commit_message, expected or None, in_own_style=True
+        )
+        notice = "Nothing had changed." if written.commit == typed.base else f"Saved as `{written.commit[:8]}`."
+        return visit.redirect(url("notes/view", path=written.path), notice)
+
+    async def _propose(self, visit: PageRequest, typed: Typed) -> Response:
+        proposal = await self._proposals.propose(
+            visit.actor, typed.path, typed.content, typed.commit_message, typed.base or None
+        )
+        return visit.redirect(url("inbox/proposals", proposal.proposal_id), "Proposed. It now waits for an approval.")
+
+    async def _collided(self, visit: PageRequest, typed: Typed, error: Conflict) -> Response:
+        if not typed.base and "current_commit" in error.details:
+            taken = Conflict(f"There is a note {typed.path} already; choose another path.")
+            return await self._editor(visit, typed, taken)
+        collision = None
+        if typed.base:
+            collision = await self._merging.collision(visit.actor, self._root, typed.path, typed.base, typed.content)
+        is_news = collision is not None and (collision.commit is None or collision.their_diff)
+        return await self._editor(visit, typed, error, collision if is_news else None)
+
+    async def _editor(
+        self,
+        visit: PageRequest,
+        typed: Typed,
+        error: SidecarError | None = None,
+        collision: Collision | None = None,
+        preview: Rendered | None = None,
+        new_space: str | None = None,
+    ) -> Response:
+        return await visit.render(
+            "note_editor.html",
+            status=status_of(error) if error else 200,
+            typed=typed,
+            may_write=visit.may(Permission.WRITE, space_of(typed.path) if typed.base else None),
+            error=error and visit.told(error),
+            collision=collision,
+            preview=preview,
+            new_space=new_space,
+            most_bytes=self._most_bytes(),
+        )
+
+    async def _move(self, visit: PageRequest) -> Response:
+        form = {name: visit.line(name) for name in ("path", "new_path", "base")}
+        path, target, base = form.values()
+        new_space = await self._undecided_space(visit, target)
+        if new_space is None:
+            with suppress(WouldExpose):
+                message, is_answered = f"Move {path} to {target}", bool(visit.line("how"))
+                moved = await self._writing.move(
+                    visit.actor, self._root, path, target, message, base, may_expose=is_answered
+                )
+                return visit.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
+        spaces = {"old_space": space_of(path), "target_space": space_of(target), "new_space": new_space}
+        return await visit.render("note_move.html", status=409, form=form, **spaces)
+
+    async def _delete(self, visit: PageRequest) -> Response:
+        path = visit.line("path")
+        await self._writing.delete(visit.actor, self._root, path, f"Delete {path}", visit.line("base"))
+        return visit.redirect(url("notes/history", path=path), "Deleted. An earlier version can be restored here.")
+
+    async def _revert(self, visit: PageRequest) -> Response:
+        path, commit = visit.line("path"), visit.line("commit")
+        await self._writing.revert(visit.actor, self._root, path, commit, visit.line("base"))
+        return visit.redirect(url("notes/view", path=path), f"Restored the version `{commit[:8]}`, in a new commit.")
+
+    async def _confirm(self, visit: PageRequest) -> Response:
+        await self._writing.confirm(visit.actor, self._root, visit.line("path"), visit.line("base"), visit.line("seen"))
+        return visit.redirect(url("notes/view", path=visit.line("path")), "The note is tied to the code as it is now.")

@@ -1,0 +1,121 @@
+"""One request of a signed-in person: what they sent, and the ways to answer."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TypeVar
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from sidecar.access.permissions import Access
+from sidecar.access.redact_errors import for_outsiders
+from sidecar.api.actors import Actor, Permission
+from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.executors import Executor
+from sidecar.text import plain_lines, printable
+from sidecar.web.pages.navigation import sections_for
+from sidecar.web.pages.render import Renderer
+from sidecar.web.pages.urls import within_the_pages
+
+_LONGEST_NUMBER = 9
+
+E = TypeVar("E", bound=StrEnum)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Shown once, at the top of the next page. `secret` is shown beside a button that copies it."""
+
+    text: str
+    secret: str | None = None
+
+
+@dataclass(frozen=True)
+class PageContext:
+    """What all visits share. `waiting` counts an actor's inbox; `notices` are by holder, and so by session."""
+
+    root: Path
+    renderer: Renderer
+    access: Access
+    waiting: Callable[[Actor], Awaitable[int]]
+    notices: dict[str, Notice]
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    """`given` is the query of a GET, or the form of a POST."""
+
+    request: Request
+    actor: Actor
+    csrf: str
+    given: ImmutableMultiDict[str, str]
+    around: PageContext
+
+    @property
+    def is_refresh(self) -> bool:
+        """Whether an open page is bringing itself up to date, which must leave no trace."""
+        return "x-sidecar-refresh" in self.request.headers
+
+    @property
+    def here(self) -> str:
+        query = self.request.scope["query_string"].decode("latin-1")
+        path: str = self.request.scope["raw_path"].decode("latin-1")
+        return f"{path}?{query}" if query else path
+
+    def part(self, name: str) -> str:
+        """A parameter of the path."""
+        return str(self.request.path_params[name])
+
+    def text(self, name: str) -> str:
+        """A field, or nothing. Browsers send every line end as CRLF; here it is `\\n`."""
+        return plain_lines(self.given.get(name, ""))
+
+    def line(self, name: str) -> str:
+        return self.text(name).replace("\0", "").strip()
+
+    def items(self, name: str) -> tuple[str, ...]:
+        """What a field lists, with commas."""
+        return tuple(filter(None, map(str.strip, self.line(name).split(","))))
+
+    def number(self, name: str, default: int) -> int:
+        given = self.line(name)
+        if given and not (given.isascii() and given.isdigit() and len(given) <= _LONGEST_NUMBER):
+            raise InvalidRequest(f"`{name}` is not a whole number of up to {_LONGEST_NUMBER} digits; correct it.")
+        return int(given) if given else default
+
+    def choice(self, name: str, choices: type[E]) -> E | None:
+        given = self.line(name)
+        if given and given not in set(choices):
+            raise InvalidRequest(f"`{printable(given[:50])}` is no {name}; choose from {', '.join(choices)}.")
+        return choices(given) if given else None
+
+    def may(self, permission: str, space: str | None = None) -> bool:
+        return self.around.access.allows(self.actor, Permission(permission), space)
+
+    def spaces(self, permission: str = Permission.READ) -> list[str]:
+        return self.around.access.spaces(self.actor, Permission(permission))
+
+    def told(self, error: SidecarError) -> SidecarError:
+        """As much of a failure as this person may know."""
+        return error if self.may(Permission.ADMIN) else for_outsiders(error, self.around.root)
+
+    async def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
+        frame = {
+            "visit": self,
+            "sections": sections_for(self.may, self.request.url.path),
+            "waiting": await self.around.waiting(self.actor),
+            "notice": None if self.is_refresh else self.around.notices.pop(self.actor.holder, None),
+        }
+        return await Executor.WEB.run(self.around.renderer.page, template, frame | values, status)
+
+    def redirect(self, address: str, notice: str | None = None, secret: str | None = None) -> Response:
+        if notice:
+            self.around.notices[self.actor.holder] = Notice(notice, secret)
+        return RedirectResponse(address, 303)
+
+    def back(self, otherwise: str, notice: str, secret: str | None = None) -> Response:
+        """To the page that the form's field `next` names."""
+        return self.redirect(within_the_pages(self.line("next"), otherwise), notice, secret)

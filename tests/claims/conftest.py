@@ -1,0 +1,3 @@
+from tests.tasks.conftest import world
+
+__all__ = ["world"]

@@ -1,0 +1,146 @@
+import pytest
+
+from sidecar.client.location import pause_marker
+from sidecar.dispatch import agent_loop
+from sidecar.dispatch.workers import ollama as ollama_worker
+from tests.dispatch.crew import Crew
+from tests.support.fake_ollama import SENTENCE
+from tests.support.project import wait_until
+
+
+@pytest.fixture
+def writer(crew, monkeypatch):
+    monkeypatch.setattr(agent_loop, "LOOK_AGAIN_SECONDS", 0.05)
+    monkeypatch.setattr(agent_loop, "_FIRST_REST_SECONDS", 0.05)
+    monkeypatch.setattr(ollama_worker, "_PAUSE_CHECK_SECONDS", 0.05)
+    crew.command("agent.add", name="ollama")
+    crew.command("agent.resume")
+    return crew
+
+
+def note(crew, path, content):
+    crew.command("notes.write", given=path, content=content, message="Add a note")
+
+
+def test_the_model_gets_the_task_the_brain_and_only_the_notes_that_its_agent_may_read(writer, ollama):
+    writer.command("space.add", key="hr", private=True)
+    note(writer, "team/money.md", "# Money\n\n`cart.py` counts in cents.\n")
+    note(writer, "team/rounding.md", "# Rounding\n\nWe round half up.\n")
+    note(writer, "hr/rounding.md", "# Rounding\n\nSalaries in `cart.py` are confidential.\n")
+    task = writer.wait(writer.file("Rounding", description="Explain it.", type="research", target_ref="cart.py:4"))
+
+    [call] = ollama.calls
+    for text in ("Explain it.", "Prices a basket.", "counts in cents", "round half up"):
+        assert text in call.prompt
+    assert "confidential" not in call.prompt
+    assert task["result"] == SENTENCE
+    assert task["result_refs"] == ["repo:cart.py", "team/money.md", "team/rounding.md"]
+
+
+def test_filing_a_task_is_no_way_to_read_with_the_agents_grants(writer, ollama):
+    note(writer, "team/rounding.md", "# Rounding\n\nWe round half up.\n")
+    note(writer, "shared/rounding.md", "# Rounding\n\nAsk the team.\n")
+    writer.command("principal.add", name="guest", role="AGENT")
+    writer.command("grant.set", name="guest", space="shared", flags=["create_tasks"])
+    guest = writer.daemon.client(token=writer.command("token.create", name="guest")["token"])
+
+    for target in ("cart.py", "team/rounding.md"):
+        filed = guest.call("create_task", space="shared", title="Rounding", type="content", target_ref=target)
+        assert writer.wait(filed.json["task_id"])["result_refs"] == ["shared/rounding.md"]
+    assert not any("half up" in call.prompt or "basket" in call.prompt for call in ollama.calls)
+
+
+def test_a_private_note_goes_only_into_a_task_of_its_own_space(writer):
+    writer.command("space.add", key="hr", private=True)
+    writer.command("grant.set", name="ollama", space="hr", flags=["all"])
+    note(writer, "hr/rounding.md", "# Rounding\n\nSalaries are rounded down.\n")
+
+    for space, sources in (("shared", []), ("hr", ["hr/rounding.md"])):
+        assert writer.wait(writer.file("Rounding", type="research", space=space))["result_refs"] == sources
+
+
+def test_it_uses_only_what_every_reader_of_the_task_may_read(writer):
+    for space in ("team", "projects"):
+        note(writer, f"{space}/rounding.md", "# Rounding\n\nWe round half up.\n")
+    writer.command("principal.add", name="guest", role="READER")
+    writer.command("grant.set", name="guest", space="team", flags=["read"])
+
+    everything = ["projects/rounding.md", "repo:cart.py", "team/rounding.md"]
+    for space, sources in (("team", ["team/rounding.md"]), ("projects", everything)):
+        task = writer.wait(writer.file("Rounding", type="research", space=space, target_ref="cart.py"))
+        assert sorted(task["result_refs"]) == sources
+
+
+def test_it_takes_only_tasks_that_ask_for_text(writer):
+    others = [writer.file(), writer.file(type="bug"), writer.file(type="content", action_class="CODE_CHANGE")]
+
+    writer.pass_over(*others, type="content")
+
+
+def test_nothing_is_cut_in_silence(writer, ollama):
+    note(writer, "team/long.md", "# Rounding\n\n" + "Rounding is hard. " * 3000)
+    assert "Not shown to the model" in writer.wait(writer.file("Rounding", type="research"))["result"]
+    assert "is hard" not in ollama.calls[0].prompt
+
+    too_long = writer.file(type="research", description="word " * 12_000)
+    assert "the model's window is" in writer.wait(too_long, "FAILED")["reason"]
+    assert writer.statuses(too_long) == ["FAILED"]
+
+    ollama.fail_next("length")
+    cut_off = writer.file(type="research")
+    writer.wait(cut_off)
+    assert writer.statuses(cut_off) == ["FAILED", "SUCCEEDED"]
+
+
+def test_an_outage_burns_no_attempt(writer, ollama):
+    writer.configure(attempts=1, breaker_failures=1)
+    ollama.hold()
+    task_id = writer.file(type="research")
+    wait_until(lambda: ollama.calls)
+    ollama.stop()
+    wait_until(lambda: writer.statuses() == ["DEFERRED"])
+    assert writer.command("agent.show", name="ollama")["state"] == "unavailable"
+
+    ollama.release()
+    ollama.fail_next("503")
+    ollama.start()
+    writer.wait(task_id)
+    assert [(job["status"], job["attempt"]) for job in writer.jobs()] == [("DEFERRED", 1)] * 2 + [("SUCCEEDED", 1)]
+
+
+def test_a_waiting_caller_and_a_model_pause_both_win(writer, ollama):
+    ollama.hold()
+    task_id = writer.file(type="research")
+    wait_until(lambda: ollama.calls)
+    client = writer.daemon.client()
+    asking = client.send("tools/call", {"name": "codebrain_generate", "arguments": {"prompt": "Me first."}})
+    wait_until(lambda: ollama.calls[0].cancelled and "Me first." in ollama.calls[-1].prompt)
+
+    pause_marker().parent.mkdir(parents=True, exist_ok=True)
+    pause_marker().touch()
+    writer.command("reload")
+    ollama.release()
+    assert not client.result_of(asking).failed
+    wait_until(lambda: writer.statuses() == ["DEFERRED"])
+    assert "sidecar model resume" in writer.why(task_id, "ollama")
+
+    pause_marker().unlink()
+    writer.command("reload")
+    writer.wait(task_id)
+
+
+def test_it_finishes_a_task_on_the_real_ollama(live_ollama, monkeypatch, start, tmp_path):
+    monkeypatch.setenv("SIDECAR_OLLAMA_URL", live_ollama.url)
+    monkeypatch.setenv("SIDECAR_MODEL", live_ollama.model)
+    monkeypatch.setenv("SIDECAR_OLLAMA_THREADS", "1")
+    monkeypatch.setenv("SIDECAR_OLLAMA_WINDOW", "2048")
+    crew = Crew(start(set_up=False), tmp_path)
+    crew.configure(attempts=5, breaker_failures=9)  # So small a model sometimes rambles until it is cut off.
+    crew.command("agent.add", name="ollama")
+    crew.command("agent.resume")
+    task_id = crew.file("What is the capital of France? Answer in one word.", type="research", risk_level="HIGH")
+
+    wait_until(lambda: crew.task(task_id)["status"] in ("AWAITING_REVIEW", "FAILED"), 600)
+    task = crew.task(task_id)
+    assert (task["status"], task["worked_by"]) == ("AWAITING_REVIEW", "ollama")
+    assert task["result"].strip()
