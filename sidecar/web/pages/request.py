@@ -13,8 +13,10 @@ from starlette.responses import RedirectResponse, Response
 from sidecar.access.permissions import Access
 from sidecar.access.redact_errors import for_outsiders
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.operation import Call, Operation
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.executors import Executor
+from sidecar.router import Router
 from sidecar.text import plain_lines, printable
 from sidecar.web.pages.navigation import sections_for
 from sidecar.web.pages.render import Renderer
@@ -23,6 +25,7 @@ from sidecar.web.pages.urls import within_the_pages
 _LONGEST_NUMBER = 9
 
 E = TypeVar("E", bound=StrEnum)
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,12 @@ class Notice:
 
 @dataclass(frozen=True)
 class PageContext:
-    """What all visits share. `waiting` counts an actor's inbox; `notices` are by holder, and so by session."""
+    """What all requests share. `waiting` counts an actor's inbox; `notices` are by holder, and so by session."""
 
     root: Path
     renderer: Renderer
     access: Access
+    operations: Router
     waiting: Callable[[Actor], Awaitable[int]]
     notices: dict[str, Notice]
 
@@ -101,6 +105,13 @@ class PageRequest:
     def told(self, error: SidecarError) -> SidecarError:
         """As much of a failure as this person may know."""
         return error if self.may(Permission.ADMIN) else for_outsiders(error, self.around.root)
+
+    async def run(self, asked: Operation[R]) -> R:
+        """Runs an operation as this person, in the main worktree.
+
+        A form's version goes in as the operation's argument, so that its handler checks it together with the change.
+        """
+        return await self.around.operations.run(Call(self.actor, self.around.root), asked)
 
     async def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
         frame = {
