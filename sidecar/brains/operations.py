@@ -1,11 +1,12 @@
-"""The commands behind `sidecar up`, `scan` and `brain`."""
+"""Carries out `sync`, `wait` and `scan`. The daemon serves them before it has loaded its other features."""
 
 import asyncio
 
+from sidecar.api.brains import ScanFiles, ScanReport, SyncBrains, Synced, WaitForProse
+from sidecar.api.operation import Call, handler
 from sidecar.brains.prose.scan import Scan
 from sidecar.brains.service import Brains
 from sidecar.errors import SidecarError
-from sidecar.mcp.legacy import Command, Order
 from sidecar.model.service import Model
 
 _POLL_SECONDS = 0.1
@@ -17,37 +18,34 @@ class BrainOperations:
         self._brains = brains
         self._model = model
 
-    def commands(self) -> dict[str, Command]:
-        return {"sync": self._sync, "wait": self._wait, "scan": self._scan}
+    @handler
+    async def sync(self, call: Call, asked: SyncBrains) -> Synced:
+        await self._brains.sync(call.root, call.progress)
+        return Synced(await self._brains.packager_hints(call.root))
 
-    async def _sync(self, order: Order) -> object:
-        await self._brains.sync(order.root, order.progress)
-        return {"packagers": await self._brains.packager_hints(order.root)}
+    @handler
+    async def scan(self, call: Call, asked: ScanFiles) -> ScanReport:
+        paths = await self._brains.sources_under(call.root, asked.paths)
+        return await self._brains.scan(call.root, Scan(paths, asked.force, rewrites_tracked=True), call.progress)
 
-    async def _wait(self, order: Order) -> None:
-        """Returns when the model has nothing left to write here, and fails if it cannot write."""
+    @handler
+    async def wait(self, call: Call, asked: WaitForProse) -> None:
         if name := (await self._model.health()).name:
             self._brains.use_model(name)
         polls = most = 0
-        while waiting := await self._brains.outstanding(order.root):
+        while waiting := await self._brains.outstanding(call.root):
             if polls % _POLLS_A_HEALTH_CHECK == 0:
-                await self._check_that_prose_can_come(order)
+                await self._check_that_prose_can_come(call)
             most = max(most, waiting)
-            order.report("Writing prose", most - waiting, most)
+            await call.progress("Writing prose", most - waiting, most)
             polls += 1
             await asyncio.sleep(_POLL_SECONDS)
 
-    async def _check_that_prose_can_come(self, order: Order) -> None:
+    async def _check_that_prose_can_come(self, call: Call) -> None:
         health = await self._model.health()
         if health.problem:
             raise SidecarError(health.problem)
         if health.paused:
             raise SidecarError("The model is paused; run `sidecar model resume`.")
-        if operation := (await self._brains.report(order.root)).queue.held_by:
+        if operation := (await self._brains.report(call.root)).queue.held_by:
             raise SidecarError(f"Prose waits for the unfinished {operation}; finish it, or run `sidecar scan`.")
-
-    async def _scan(self, order: Order) -> object:
-        paths = await self._brains.sources_under(order.root, order.arguments["paths"])
-        scan = Scan(paths, order.arguments["force"], rewrites_tracked=True)
-        report = await self._brains.scan(order.root, scan, order.progress)
-        return {"headline": report.headline(), **vars(report)}

@@ -2,49 +2,16 @@
 
 import filecmp
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from sidecar.api.brains import BrainsReport as BrainsReport
+from sidecar.api.brains import PathReason
+from sidecar.api.brains import QueueReport as QueueReport
 from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.brains.prose.scheduler import Scheduler
 from sidecar.brains.watch.loop import WatchLoop
 from sidecar.client.location import SETTINGS_NAME
 from sidecar.text import counted
-
-
-@dataclass(frozen=True)
-class PathReason:
-    path: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class QueueReport:
-    """`held_by` names the git operation that holds the queue. The counts of calls are since the daemon started."""
-
-    files: int
-    in_hand: list[str]
-    held_by: str | None
-    seconds_left: float | None
-    calls: int
-    calls_saved: int
-
-
-@dataclass(frozen=True)
-class BrainsReport:
-    """`files` have a brain. The `facts_only` among them count as fresh, since no prose is owed."""
-
-    root: str
-    indexing: bool
-    files: int
-    facts_only: int
-    prose: dict[str, int]
-    queue: QueueReport
-    skipped: list[PathReason]
-    failed: list[PathReason]
-    watches: int
-    polling: bool
-    problems: list[str]
 
 
 def report_on(keeper: WatchLoop, scheduler: Scheduler, writer: ProseSupplier, reuses: int) -> BrainsReport:

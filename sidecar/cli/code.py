@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from sidecar.api.brains import ScanFiles
 from sidecar.api.search import Hit, MapRepository, SearchCode
 from sidecar.cli.lifecycle import start_set_up
 from sidecar.cli.options import AsJson, Root, as_typed, ask, ask_daemon
@@ -45,22 +46,22 @@ def scan(
     location = locate(root)
     if not location.set_up_marker.exists():
         start_set_up(location)
-    arguments = {"paths": [as_typed(location, path) for path in paths] if paths else ["."], "force": force}
+    asked = ScanFiles(paths=[as_typed(location, path) for path in paths] if paths else ["."], force=force)
     with progress() as on_progress:
-        report = ask_daemon(location, "scan", arguments, on_progress)
+        report = ask(location, asked, on_progress)
     if as_json:
-        print_json(report)
+        print_json({"headline": report.headline(), **vars(report)})
     else:
-        say(report["headline"])
-        for path, reason in report["skipped"].items():
+        say(report.headline())
+        for path, reason in report.skipped.items():
             if reason != "unchanged" and paths:
                 say(f"Skipped {path}: {reason}")
-        for path, reason in report["failed"].items():
+        for path, reason in report.failed.items():
             warn(f"{path}: {reason}")
-    if report["problem"]:
-        waiting = counted(len(report["queued"]), "file")
-        raise SidecarError(f"The facts are current, but the prose of {waiting} must wait. {report['problem']}")
-    if report["failed"]:
+    if report.problem:
+        waiting = counted(len(report.queued), "file")
+        raise SidecarError(f"The facts are current, but the prose of {waiting} must wait. {report.problem}")
+    if report.failed:
         raise typer.Exit(1)
 
 

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from sidecar.api.brains import ScanReport as ScanReport
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.prose.reuse import ProseOutcome
 from sidecar.brains.prose.scheduler import Scheduler
@@ -14,24 +15,6 @@ from sidecar.executors import Executor
 from sidecar.model.errors import ModelUnavailable
 
 OnProgress = Callable[[str, int, int], Awaitable[None]]
-
-
-@dataclass
-class ScanReport:
-    """`skipped` and `failed` give a reason for each path. `problem` is why the `queued` ones could not be done."""
-
-    generated: list[str] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)
-    queued: list[str] = field(default_factory=list)
-    problem: str | None = None
-
-    def headline(self) -> str:
-        total = len(self.generated) + len(self.skipped) + len(self.failed) + len(self.queued)
-        return (
-            f"Scanned {total} files: {len(self.generated)} generated, "
-            f"{len(self.skipped)} skipped, {len(self.failed)} failed."
-        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,83 @@
+"""Reading brains, having them written, and how far they are."""
+
+from dataclasses import dataclass, field
+
+from sidecar.api.operation import Operation
+
+
+@dataclass(frozen=True)
+class PathReason:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class QueueReport:
+    """The files that wait for the model. `held_by` names the git operation that holds them.
+
+    The counts of calls are since the daemon started.
+    """
+
+    files: int
+    in_hand: list[str]
+    held_by: str | None
+    seconds_left: float | None
+    calls: int
+    calls_saved: int
+
+
+@dataclass(frozen=True)
+class BrainsReport:
+    """The state of a worktree's brains. `files` have one; the `facts_only` count as fresh, since no prose is owed."""
+
+    root: str
+    indexing: bool
+    files: int
+    facts_only: int
+    prose: dict[str, int]
+    queue: QueueReport
+    skipped: list[PathReason]
+    failed: list[PathReason]
+    watches: int
+    polling: bool
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class Synced:
+    """`packagers` has advice for each packager that would ship the brains."""
+
+    packagers: list[str]
+
+
+@dataclass
+class ScanReport:
+    """What a scan did. `skipped` and `failed` give each path's reason, and `problem` why the `queued` ones wait."""
+
+    generated: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    queued: list[str] = field(default_factory=list)
+    problem: str | None = None
+
+    def headline(self) -> str:
+        total = len(self.generated) + len(self.skipped) + len(self.failed) + len(self.queued)
+        return (
+            f"Scanned {total} files: {len(self.generated)} generated, "
+            f"{len(self.skipped)} skipped, {len(self.failed)} failed."
+        )
+
+
+class SyncBrains(Operation[Synced], name="sync", needs_state=False):
+    """Returns when every file's current facts are on disk."""
+
+
+class WaitForProse(Operation[None], name="wait", needs_state=False):
+    """Returns when the model has nothing left to write in the worktree, and fails if it cannot write."""
+
+
+class ScanFiles(Operation[ScanReport], name="scan", needs_state=False):
+    """Has the model describe files or folders now. This alone updates brains that git tracks."""
+
+    paths: list[str]
+    force: bool = False
