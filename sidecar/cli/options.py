@@ -72,6 +72,12 @@ def ask(location: Location, asked: Operation[R], on_progress: OnProgress | None 
     return ask_on(connect_or_start(location, CONTROL_GREETING, deliberate=True), asked, on_progress)
 
 
+def ask_running(location: Location, asked: Operation[R]) -> R | None:
+    """Runs an operation in the daemon, or gives None if there is none."""
+    link = link_if_running(location)
+    return None if link is None else ask_on(link, asked)
+
+
 def ask_on(link: DaemonSocket, asked: Operation[R], on_progress: OnProgress | None = None) -> R:
     result: R = from_json(asked.spec.result, run_command(link, asked.spec.name, to_json(asked), on_progress))
     return result

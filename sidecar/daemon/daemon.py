@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import sidecar
+from sidecar.api.daemon import Reload, Stop
+from sidecar.api.operation import Call, handler
 from sidecar.brains.operations import BrainOperations
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location, locate, pause_marker
@@ -35,7 +37,8 @@ from sidecar.system.memory import give_back_free_memory
 _log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
-_UNUSED_SECONDS = 3600
+# How long a daemon stays in a repository that is not set up, once its last editor has left.
+UNUSED_SECONDS = 3600
 _TICKS_A_TRIM = 60
 _TICKS_A_PRUNE = 24 * 3600
 
@@ -62,7 +65,7 @@ class Daemon:
         self._connections = Connections(core, self._late, early, self.stop)
 
     def commands(self) -> dict[str, Command]:
-        return {"status": self._status, "reload": self._reload, "stop": self._stop_as_ordered}
+        return {"status": self._status}
 
     def stop(self, reason: str) -> None:
         if not self._stopping.is_set():
@@ -79,7 +82,7 @@ class Daemon:
             await self._apply()
             self._supervise(self._brains.run(), stack)
             stack.push_async_callback(self._late.close)
-            self._supervise(self._keep_house(), stack)
+            self._supervise(self._check_each_tick(), stack)
             self._supervise(self._warm_up(), stack)
             stack.push_async_callback(self._connections.close)
             await self._connections.listener.open()
@@ -110,7 +113,7 @@ class Daemon:
             await self._late.mcp_server()
         await Executor.DAEMON.run(give_back_free_memory)
 
-    async def _keep_house(self) -> None:
+    async def _check_each_tick(self) -> None:
         for tick in itertools.count(1):
             await asyncio.sleep(_TICK_SECONDS)
             await self._brains.drop_vanished_worktrees()
@@ -135,7 +138,7 @@ class Daemon:
             self.stop("the worktree that held its settings is gone")
         elif self._location.is_state_apart and locate(self._location.main).state != self._location.state:
             self.stop("another project has taken its place")
-        elif time.monotonic() - self._last_needed > _UNUSED_SECONDS:
+        elif time.monotonic() - self._last_needed > UNUSED_SECONDS:
             self.stop("the repository is not set up, and no editor has used it for an hour")
 
     async def _listen_again_if_needed(self) -> None:
@@ -161,11 +164,13 @@ class Daemon:
             else:
                 self._model.resume()
 
-    async def _reload(self, order: Order) -> None:
-        self._settings.reload(order.arguments.get("variables"))
+    @handler
+    async def _reload(self, call: Call, asked: Reload) -> None:
+        self._settings.reload(asked.variables)
         await self._apply()
 
-    async def _stop_as_ordered(self, _: Order) -> int:
+    @handler
+    async def _stop(self, call: Call, asked: Stop) -> int:
         self.stop("asked to by the command line")
         return os.getpid()
 

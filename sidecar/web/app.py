@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from starlette.requests import Request
 
@@ -14,6 +13,7 @@ from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import SecretPrefix
 from sidecar.access.sign_in import SignIn
 from sidecar.api.actors import Actor
+from sidecar.api.daemon import PortReport
 from sidecar.config.settings import HttpSettings, LimitSettings
 from sidecar.errors import Conflict
 from sidecar.executors import Executor
@@ -34,8 +34,8 @@ class Serving:
     site: Site
     mcp: McpEndpoint
 
-    def report(self) -> dict[str, Any]:
-        return {"url": self.site.url, "local_url": self.site.local_url, "sessions": len(self.mcp.sessions)}
+    def report(self) -> PortReport:
+        return PortReport(self.site.url, self.site.local_url, len(self.mcp.sessions))
 
 
 class _Bearers:

@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from sidecar.api.daemon import OpenPort, PortReport
+from sidecar.api.operation import Call, handler
 from sidecar.client.location import short_hash
 from sidecar.config.settings import HttpSettings, Settings, address_to_bind
 from sidecar.errors import SidecarError
-from sidecar.mcp.legacy import Command, Order
 from sidecar.web.services import WebServices
 
 if TYPE_CHECKING:
@@ -108,9 +109,6 @@ class WebServer:
             self._port.want(self._serve if self._http.listen or self._is_asked_for else None)
             self._spare.want(None)
 
-    def commands(self) -> Mapping[str, Command]:
-        return {"http.open": self._open}
-
     async def status(self, *, quick: bool) -> Mapping[str, Any]:
         if not quick:
             await self._port.settled()
@@ -125,16 +123,16 @@ class WebServer:
     async def _with_own(self, problems: Awaitable[list[str]]) -> list[str]:
         return [*await problems, *([str(self._port.failure)] if self._port.failure else [])]
 
-    async def _open(self, order: Order) -> object:
-        """With the argument `anywhere` a spare port will do, and the answer's `problem` says why it took one."""
+    @handler
+    async def _open(self, call: Call, asked: OpenPort) -> PortReport:
         self._is_asked_for |= not self._http.listen
         try:
             return (await self._port.opened(self._serve)).report()
         except SidecarError as error:
-            if not order.arguments.get("anywhere"):
+            if not asked.anywhere:
                 raise
             spare = await self._spare.opened(partial(self._serve, HttpSettings()))
-            return spare.report() | {"problem": str(error)}
+            return replace(spare.report(), problem=str(error))
 
     async def _serve(self, instead: HttpSettings | None = None) -> AbstractAsyncContextManager["Serving"]:
         http = instead or self._http

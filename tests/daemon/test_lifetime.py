@@ -181,7 +181,7 @@ def test_a_bare_repository_keeps_its_settings_when_its_first_worktree_goes(proje
 
 def test_a_daemon_that_nobody_asked_for_leaves_when_its_editors_have(project, start, monkeypatch):
     client = start(set_up=False).client()
-    monkeypatch.setattr("sidecar.daemon.daemon._UNUSED_SECONDS", 0.5)
+    monkeypatch.setattr("sidecar.daemon.daemon.UNUSED_SECONDS", 0.5)
 
     client.close()
 
