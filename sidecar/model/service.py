@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from sidecar.api.model import Health
 from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelBusy, ModelTrouble, ModelUnavailable, OutputCut
 from sidecar.model.health import Gauges, Readiness, wait_for
@@ -20,7 +21,7 @@ from sidecar.model.ollama.models import Installed, OllamaModels
 from sidecar.model.queue import CallQueue
 from sidecar.model.selection import Selection, select
 from sidecar.model.tokens import estimate_tokens
-from sidecar.model.values import DEFAULT_MODEL, CallPriority, Choice, Health, ModelOptions, ModelRequest, Pacing, Reply
+from sidecar.model.values import DEFAULT_MODEL, CallPriority, Choice, ModelOptions, ModelRequest, Pacing, Reply
 
 __all__ = ["Model", "estimate_tokens"]
 
