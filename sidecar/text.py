@@ -1,53 +1,33 @@
 """Turns bytes, as people's editors save them, into text; and makes any text safe to show on one line."""
 
 import re
+from contextlib import suppress
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_WESTERN = "cp1252"
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
-_ACCENTED = re.compile(
-    "[äöüßÄÖÜáàâãåæçéèêëíìîïñóòôõøúùûÀÁÅÆÇÉÈÍÑÓØÚ¡¿«»°±§©®µ£€²³×–—…\u2018\u2019“”„\xa0]{1,4}".encode(_WESTERN)
-)
 
 
 def encoding_of(data: bytes) -> str | None:
-    """The name of the codec that reads `data`, or None for binary data."""
+    """The name of the codec that reads `data`, or None for binary data. It is "utf-8" with a byte-order mark too."""
     if b"\0" not in data:
-        try:
+        with suppress(UnicodeDecodeError):
             data.decode("utf-8")
-        except UnicodeDecodeError:
-            pass
-        else:
             return "utf-8"
-    return _guess(data)
-
-
-def _guess(data: bytes) -> str | None:
     # Imported late: it costs start-up time, and most repositories are wholly UTF-8.
-    from charset_normalizer import from_bytes
+    import chardet
 
-    if b"\0" in data:
-        wide = from_bytes(data, cp_isolation=["utf_16", "utf_32", "utf_16_le", "utf_16_be"], threshold=0.5).best()
-        return wide.encoding if wide and "\0" not in str(wide) and "\n" in plain_lines(str(wide)) else None
-    if _is_western(data):
-        return _WESTERN
-    matches = from_bytes(data)
-    best = matches.best()
-    # A few accents fit a dozen code pages equally well; the Western one is by far the most common.
-    if best is None or any(_WESTERN in match.could_be_from_charset for match in matches):
-        return _WESTERN
-    return best.encoding
+    # The code pages of DOS and the old Mac are left out, since a short Western text fits them as well as its own.
+    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    found = chardet.detect(data, encoding_era=eras, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    encoding = found["encoding"]
+    return encoding if encoding and "\0" not in data.decode(encoding, errors="replace") else None
 
 
-def _is_western(data: bytes) -> bool:
-    """Whether it reads as Latin letters with some accents. A guess takes a short text of that kind for Chinese."""
-    runs = _BEYOND_ASCII.findall(data)
-    return 2 * sum(map(len, runs)) <= len(data) and all(map(_ACCENTED.fullmatch, runs))
+def decode(data: bytes, encoding: str | None = None) -> str | None:
+    """The text of `data` with no byte-order mark and `\\n` line ends, or None for binary data.
 
-
-def decode(data: bytes) -> str | None:
-    """The text of `data` with no byte-order mark and `\\n` line ends, or None for binary data."""
-    encoding = encoding_of(data)
+    A caller that has asked `encoding_of` already passes its answer.
+    """
+    encoding = encoding or encoding_of(data)
     if encoding is None:
         return None
     return plain_lines(data.decode(encoding, errors="replace").removeprefix("\ufeff"))
@@ -70,7 +50,12 @@ def has_controls(text: str) -> bool:
 
 def printable(name: str) -> str:
     """A file name with its control characters and undecodable bytes spelt out."""
-    return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", name)
+    return _CONTROLS.sub(lambda match: _spelt_out(ord(match[0])), name)
+
+
+def _spelt_out(code: int) -> str:
+    is_byte = code <= 0xFF or 0xDC80 <= code <= 0xDCFF  # Python keeps an undecodable byte as such a surrogate.
+    return f"\\x{code & 0xFF:02x}" if is_byte else f"\\u{code:04x}"
 
 
 def clip(text: str, max_bytes: int) -> str:

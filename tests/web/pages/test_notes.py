@@ -25,8 +25,8 @@ def test_an_edit_keeps_the_note_s_own_line_ends_and_encoding(project, daemon, ow
         assert ">\n# Café\n\none\n</textarea>" in editor.text
         form = {"path": path, "base": field_in(editor, "base")}
         assert "Nothing had changed" in owner.submit("/notes/edit", content="# Café\r\n\r\none\r\n", **form)
-        assert "Saved as" in owner.submit("/notes/edit", content="# Café\r\n\r\nnaïve\r\n", **form)
-        assert file.read_bytes() == mark + f"# Café{end}{end}naïve{end}".encode(encoding)
+        assert "Saved as" in owner.submit("/notes/edit", content="# Café\r\n\r\nfermé\r\n", **form)
+        assert file.read_bytes() == mark + f"# Café{end}{end}fermé{end}".encode(encoding)
 
 
 def test_a_collision_can_be_merged_or_overridden_but_only_as_it_was_seen(daemon, owner):

@@ -88,7 +88,7 @@ def test_a_diff_is_numbered_and_marks_the_words_that_changed():
         ("removed", 9, "It costs 25 cents"),
         ("removed", 10, "-- end"),
         ("added", 9, "It costs 40 cents"),
-        ("added", 10, "++ \\x2eend"),
+        ("added", 10, "++ \\u202eend"),
     ]
     assert [text for row in (rows[4], rows[6]) for text, is_marked in row.pieces if is_marked] == ["25", "40"]
 
