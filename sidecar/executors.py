@@ -35,6 +35,7 @@ class Executor(Enum):
     MODEL = auto()
     NOTES = auto()
     OFFLOAD = auto()
+    PROSE = auto()
     SYNC = auto()
     TASKS = auto()
     TELEGRAM = auto()

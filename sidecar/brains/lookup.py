@@ -4,6 +4,8 @@ Whatever a caller names is confined to the worktree, and never reaches an ignore
 """
 
 import os
+import re
+from collections.abc import Container
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,6 +21,8 @@ from sidecar.syntax.paths import extension_of, folder_of, name_of
 from sidecar.text import has_controls, printable
 
 _LEAST_LIKENESS = 0.85
+# How many other files a look-up may read before the first scan has come to them.
+_MOST_READ_AHEAD = 30
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,12 @@ def look_up(worktree: Worktree, path: str) -> Brain | Listing:
     earlier = ledger.entry(path)
     worktree.refresh([path])
     entry = ledger.entry(path)
-    if entry is not None and (earlier is None or earlier.digest != entry.digest):
+    if entry is not None and (earlier is None or earlier.digest != entry.digest or not worktree.scanned.is_set()):
         # What it imports may have been written a moment ago too, before the watcher could tell.
-        _catch_up(worktree, ledger.consulted(path))
-    worktree.refresh([other for other in ledger.imports(path) if not os.path.lexists(f"{worktree.root}/{other}")])
+        named = " ".join(name for each in entry.facts.imports for name in (each.module, *each.names))
+        _catch_up(worktree, ledger.consulted(path), set(re.findall(r"[\w-]+", named)))
+    deleted = [other for other in ledger.imports(path) if not os.path.lexists(f"{worktree.root}/{other}")]
+    worktree.refresh(deleted, urgent=True)
     if brain := ledger.brain(path):
         return brain
     if reason := ledger.skip_reason(path):
@@ -99,23 +105,27 @@ def _check_is_source(worktree: Worktree, path: str) -> None:
 def _listing(worktree: Worktree, folder: str) -> Listing:
     if folder and folder not in worktree.tree.last.folders:
         check_readable(worktree, f"{folder}/")
+    if not worktree.scanned.is_set():
+        _catch_up(worktree, [folder])
     prefix = f"{folder}/" if folder else ""
     entries = [entry for entry in worktree.ledger.entries() if entry.path.startswith(prefix)]
     return Listing(folder, sorted(entries, key=lambda entry: (folder_of(entry.path), entry.path)))
 
 
-def _catch_up(worktree: Worktree, folders: list[str]) -> None:
-    """Takes in the sources in `folders` that are not known yet."""
+def _catch_up(worktree: Worktree, folders: list[str], likely_names: Container[str] = ()) -> None:
+    """Takes in the sources in `folders` that are not known yet: during the first scan only a few, the likely first."""
     tree = worktree.tree
     unknown = []
     for folder in folders:
-        if folder not in tree.last.folders and not _is_new_folder(worktree, folder):
+        if folder and folder not in tree.last.folders and not _is_new_folder(worktree, folder):
             continue
         paths = (f"{folder}/{name}".lstrip("/") for name in _names_in(worktree.root / folder))
         unknown += [path for path in paths if tree.rules.is_source(path) and not worktree.ledger.revision(path)]
-    worktree.refresh(
-        tree.admit([path for path in unknown if path not in tree.last.passed_over and not has_controls(path)])
-    )
+    unknown = [path for path in unknown if path not in tree.last.passed_over and not has_controls(path)]
+    if not worktree.scanned.is_set():
+        unknown.sort(key=lambda path: name_of(path).partition(".")[0] not in likely_names)
+        del unknown[_MOST_READ_AHEAD:]
+    worktree.refresh(tree.admit(unknown), urgent=True)
 
 
 def _is_new_folder(worktree: Worktree, folder: str) -> bool:

@@ -1,14 +1,13 @@
 """The brains of one repository, across its worktrees: the one door for the MCP tools and the CLI.
 
 It lives on the event loop and sends everything that touches the disk to a thread. No read waits for the model,
-and a read of a brain has threads that nothing else can use up.
+and scans stand aside while a brain is read.
 """
 
 import asyncio
 import os
 import threading
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -33,9 +32,9 @@ from sidecar.model.service import Model
 from sidecar.signals import Signal
 from sidecar.store.brain_index import Index
 
-# How long a read waits for the first scan before it answers without all importers.
+# How long an answer waits for the first scan: one that draws on all files, and one about a single path.
 _FIRST_SCAN_SECONDS = 20
-_READ_THREADS = 4
+_LOOK_UP_SECONDS = 1
 
 
 class Brains:
@@ -53,7 +52,7 @@ class Brains:
         self._starting: set[asyncio.Task[None]] = set()
         self._is_closed = False
         self._opening = asyncio.Lock()
-        self._reads = ThreadPoolExecutor(_READ_THREADS, "brains")
+        self._first_look_ups: dict[Path, float] = {}
         self._may_scan = threading.Event()
         self._may_scan.set()
         self.changed: Signal[Path, Collection[str]] = Signal()
@@ -101,6 +100,7 @@ class Brains:
         for root, keeper in list(self._keepers.items()):
             if not keeper.worktree.exists():
                 del self._keepers[root]
+                self._first_look_ups.pop(root, None)
                 self._scheduler.remove(keeper.worktree)
                 await Executor.BRAINS.run(keeper.stop)
                 await Executor.BRAINS.run(self._archive.index.remove_worktree, str(root))
@@ -131,8 +131,9 @@ class Brains:
 
     async def first_scan(self, root: Path) -> None:
         """Waits, but not for long, until the worktree has been read once."""
-        worktree = await self.worktree(root)
-        deadline = self._loop.time() + _FIRST_SCAN_SECONDS
+        await self._wait_for_scan(await self.worktree(root), self._loop.time() + _FIRST_SCAN_SECONDS)
+
+    async def _wait_for_scan(self, worktree: Worktree, deadline: float) -> None:
         while not worktree.scanned.is_set() and self._loop.time() < deadline:
             await asyncio.sleep(0.02)
 
@@ -159,11 +160,17 @@ class Brains:
         real = lookup.resolve(root, given)
         worktree = await self.worktree(self._owner(root, real))
         path = lookup.relative_path(worktree.root, given if worktree.root == root else str(real))
-        await (self.current if os.path.isdir(real) else self.first_scan)(worktree.root)
-        found = await self._loop.run_in_executor(self._reads, lookup.look_up, worktree, path)
+        # All look-ups share one wait, so that neither many paths nor many calls add up to a long one.
+        began = self._first_look_ups.setdefault(worktree.root, self._loop.time())
+        await self._wait_for_scan(worktree, began + _LOOK_UP_SECONDS)
+        is_complete = worktree.scanned.is_set()
+        if is_complete and os.path.isdir(real):
+            await self.current(worktree.root)
+        with self.scans_paused():
+            found = await Executor.BRAINS.run(lookup.look_up, worktree, path)
         if isinstance(found, Brain) and not found.entry.current:
             self._scheduler.want(worktree, found.entry.path)
-        return Found(found, worktree.scanned.is_set())
+        return Found(found, is_complete)
 
     async def read_text(self, root: Path, given: str) -> tuple[str, str]:
         """The relative path and the text of a file that a caller may have read on their behalf."""
@@ -239,7 +246,7 @@ class Brains:
                 if self._is_closed:
                     raise DaemonUnavailable("The daemon is stopping; run `sidecar up`.")
                 if root not in self._keepers:
-                    keeper = WatchLoop(await self._loop.run_in_executor(self._reads, self._open, root))
+                    keeper = WatchLoop(await Executor.BRAINS.run(self._open, root))
                     self._keepers[root] = keeper
                     self._scheduler.add(keeper.worktree)
                     keeper.rescan((self._settings, self.is_set_up))

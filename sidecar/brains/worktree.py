@@ -150,10 +150,10 @@ class Worktree:
         self.shelf.excludes_are_due = True
         return [path for path in survey.files if not self._is_current(path)] if is_known else None
 
-    def refresh(self, paths: Collection[str]) -> None:
-        """Brings `paths`, which the tree has admitted, up to date with the disk."""
+    def refresh(self, paths: Collection[str], *, urgent: bool = False) -> None:
+        """Brings `paths`, which the tree has admitted, up to date with the disk. An `urgent` call is never paused."""
         doubtful = [path for path in paths if not self._is_current(path)]
-        if len(doubtful) > _BATCH:
+        if len(doubtful) > _BATCH and not urgent:
             doubtful = self._refresh_in_batches(doubtful)
         while doubtful and not self.stop.is_set():
             doubtful = self._record([self._look(path) for path in doubtful])

@@ -21,7 +21,9 @@ class Found:
 
 def describe(found: Found) -> list[str]:
     """Pieces that may go on separate pages: a brain with its warnings, or a folder's heading and lines."""
-    unfinished = [] if found.complete else ["Sidecar is still reading this repository, so some files are missing here."]
+    is_file = isinstance(found.subject, Brain)
+    gap = "this file's imports and importers may be incomplete" if is_file else "some files are missing here"
+    unfinished = [] if found.complete else [f"Sidecar is still reading this repository, so {gap}."]
     if isinstance(found.subject, Brain):
         return [found.subject.text + _quoted([*_warnings(found.subject.entry), *unfinished])]
     listing = found.subject

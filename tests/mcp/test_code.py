@@ -92,17 +92,36 @@ def test_only_the_chosen_toolsets_are_listed_and_callable(client):
     assert client.call("codebrain_status").failed
 
 
-def test_tools_are_listed_while_the_first_scan_is_stuck(project, start, monkeypatch):
-    project.write("slow.py", SOURCE)
-    may_parse = threading.Event()
+def test_tools_are_listed_and_brains_given_while_the_first_scan_is_stuck(project, start, monkeypatch):
+    for name in ("a_slow", "tax", *(f"other_{number}" for number in range(250))):
+        project.write(f"src/{name}.py", "from . import cart\n" + SOURCE)
+    project.write("src/cart.py", "from .tax import total\n")
+    project.write("docs/conf.py", SOURCE)
+    may_parse, gave_up, read_ahead = threading.Event(), [], []
     read_facts = build_entry.read_facts
-    monkeypatch.setattr(build_entry, "read_facts", lambda *given: may_parse.wait(30) and read_facts(*given))
-    daemon = start(wait=False)
 
-    assert daemon.client().request("tools/list")["tools"]
+    def held_in_a_scan(path, text):
+        if not threading.current_thread().name.startswith("parse"):
+            read_ahead.append(path)
+        elif not may_parse.wait(15):
+            gave_up.append(may_parse.set())
+        return read_facts(path, text)
+
+    monkeypatch.setattr(build_entry, "read_facts", held_in_a_scan)
+    daemon = start(set_up=False, wait=False)
+    client = daemon.client()
+
+    assert client.request("tools/list")["tools"]
+    early = client.get_brain("src/cart.py", "docs")
+    assert "`src/tax.py` — imported here" in early
+    assert "importers may be incomplete" in early
+    assert "- `docs/conf.py` — Adds things up." in early
+    assert len(read_ahead) < 50
     assert daemon.status()["indexing"]
+    assert not gave_up
     may_parse.set()
     wait_until(lambda: not daemon.status()["indexing"])
+    assert "Warning" not in client.get_brain("src/cart.py")
 
 
 def test_brains_are_resources(project, client):

@@ -65,7 +65,7 @@ class ProseSupplier:
         try:
             edition, outcome = await self._edition(worktree, draft, priority, force)
             # A finished answer is kept even if the file has moved on, since an undo may bring it back.
-            is_attached = await asyncio.shield(Executor.BRAINS.run(self._keep, worktree, draft, edition))
+            is_attached = await asyncio.shield(Executor.PROSE.run(self._keep, worktree, draft, edition))
         finally:
             self._in_hand.pop(fingerprint, None)
             turn.set()
@@ -76,14 +76,14 @@ class ProseSupplier:
             worktree.ledger.amend(path, digest, partial(replace, failure=failure))
             worktree.publisher.flush()
 
-        await Executor.BRAINS.run(record)
+        await Executor.PROSE.run(record)
 
     async def _edition(
         self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, force: bool
     ) -> tuple[Edition, ProseOutcome]:
         choice = await self._model.choice()
         recipe = Recipe(choice.name, prompts_version())
-        stored, earlier, context = await Executor.BRAINS.run(self._look_up, worktree, draft)
+        stored, earlier, context = await Executor.PROSE.run(self._look_up, worktree, draft)
         is_refresh = earlier is not None and earlier.prose.fingerprint == draft.shape.fingerprint
         if stored is not None and not force and not (is_refresh and recipe.would_change(stored.prose)):
             self.reuses += 1

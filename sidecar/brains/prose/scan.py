@@ -46,7 +46,7 @@ async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_prog
             scheduler.want(worktree, path, force=True)
         if scan.rewrites_tracked or scan.force:
             force = scan.force and path in report.generated[-1:]
-            await Executor.BRAINS.run(worktree.publish_as_asked, path, tracked_too=scan.rewrites_tracked, force=force)
+            await Executor.PROSE.run(worktree.publish_as_asked, path, tracked_too=scan.rewrites_tracked, force=force)
     return report
 
 

@@ -206,7 +206,7 @@ class Scheduler:
 
     async def _work(self, worktree: Worktree, job: QueuedFile) -> ProseOutcome | SidecarError:
         try:
-            draft = await Executor.BRAINS.run(read_draft, worktree, job.path)
+            draft = await Executor.PROSE.run(read_draft, worktree, job.path)
             if draft is None or draft.digest != job.digest:
                 return ProseOutcome.OUTDATED
             self._running[worktree, job.path].fingerprint = draft.shape.fingerprint
@@ -247,7 +247,7 @@ class Scheduler:
 
     async def _cancel_if_outdated(self, worktree: Worktree, running: _Running) -> None:
         """A call goes on through a reformat, since its answer will still fit."""
-        draft = await Executor.BRAINS.run(read_draft, worktree, running.job.path)
+        draft = await Executor.PROSE.run(read_draft, worktree, running.job.path)
         if draft is None or draft.shape.fingerprint != running.fingerprint:
             running.task.cancel()
 
