@@ -44,9 +44,12 @@ def test_filing_a_task_is_no_way_to_read_with_the_agents_grants(writer, ollama):
     writer.command("grant.set", name="guest", space="shared", flags=["create_tasks"])
     guest = writer.daemon.client(token=writer.command("token.create", name="guest")["token"])
 
-    for target in ("cart.py", "team/rounding.md"):
-        filed = guest.call("create_task", space="shared", title="Rounding", type="content", target_ref=target)
-        assert writer.wait(filed.json["task_id"])["result_refs"] == ["shared/rounding.md"]
+    def file(**target):
+        return guest.call("create_task", space="shared", title="Rounding", type="content", **target).json["task_id"]
+
+    assert writer.wait(file())["result_refs"] == ["shared/rounding.md"]
+    targets = ("cart.py", "team/rounding.md", "nowhere/rounding.md")
+    assert len({writer.wait(file(target_ref=target), "FAILED")["reason"] for target in targets}) == 1
     assert not any("half up" in call.prompt or "basket" in call.prompt for call in ollama.calls)
 
 
@@ -66,9 +69,31 @@ def test_it_uses_only_what_every_reader_of_the_task_may_read(writer):
     writer.command("grant.set", name="guest", space="team", flags=["read"])
 
     everything = ["projects/rounding.md", "repo:cart.py", "team/rounding.md"]
-    for space, sources in (("team", ["team/rounding.md"]), ("projects", everything)):
-        task = writer.wait(writer.file("Rounding", type="research", space=space, target_ref="cart.py"))
+    for space, target, sources in (("team", None, ["team/rounding.md"]), ("projects", "cart.py", everything)):
+        task = writer.wait(writer.file("Rounding", type="research", space=space, target_ref=target))
         assert sorted(task["result_refs"]) == sources
+
+
+def test_a_target_is_never_dropped_in_silence(writer, ollama):
+    def file(space, target):
+        return writer.file("Zebra plan", type="research", space=space, target_ref=target)
+
+    writer.command("space.add", key="hr", private=True)
+    writer.command("grant.set", name="ollama", space="hr", flags=["all"])
+    for space in ("projects", "hr"):
+        note(writer, f"{space}/plan.md", "# Stripes\n")
+    writer.command("principal.add", name="guest", role="READER")
+    writer.command("grant.set", name="guest", space="team", flags=["read"])
+
+    withheld = ("projects/plan.md", "projects/missing.md", "hr/plan.md", "cart.py", "repo:missing.py:3")
+    [reason] = {writer.wait(file("team", target), "FAILED")["reason"] for target in withheld}
+    assert "not every reader of this task may read it" in reason
+    assert (writer.statuses(), ollama.calls) == (["FAILED"] * len(withheld), [])
+
+    for target in ("projects/missing.md", "docs/new.md", "missing.py", "https://example.com/plan"):
+        assert "The target was not shown" in writer.wait(file("projects", target))["result"]
+    task = writer.wait(file("projects", "projects/plan.md"))
+    assert (task["result"], task["result_refs"]) == (SENTENCE, ["projects/plan.md"])
 
 
 def test_it_takes_only_tasks_that_ask_for_text(writer):

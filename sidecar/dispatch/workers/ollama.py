@@ -4,10 +4,12 @@ A source must be readable by the agent and, unless the owner vouches for the tas
 filing a task would be a way to read with the agent's grants. All who read the task see its result, so each of them must
 be able to read the source too. A private space's notes go only to that space's own tasks.
 
-The task is sent whole or not at all, and so is each source. The result names the sources that had no room.
+A task whose target may not be used so fails. The task is sent whole or not at all, and so is each source. The result
+names the sources that had no room, and a target of which there was nothing to show.
 """
 
 import asyncio
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -41,6 +43,11 @@ _NEXT_LOCAL_AGENT = Principal.new("", Role.AGENT, Kind.LOCAL, 0)
 # The model can only write text, so it could never truly finish a task of any other class.
 _ACTION_CLASSES = (None, ActionClass.RESEARCH, ActionClass.INTERNAL_READ, ActionClass.INTERNAL_WRITE)
 _PAUSED = "Background model work is paused; run `sidecar model resume`."
+_TARGET_IS_WITHHELD = (
+    "The target cannot be used, since not every reader of this task may read it, or its agent or its creator may not; "
+    "move the task to a space whose readers all may, change the grants, or take the target out."
+)
+_NOTHING_TO_SHOW = "The target was not shown to the model, since it names no note and no source file that has a brain."
 _PAUSE_CHECK_SECONDS = 0.5
 _TEMPLATE_TOKENS = 64
 
@@ -61,10 +68,24 @@ class Sources:
         self._agent = job.agent
         self._task = job.task
         self._target = job.task.target_path or job.task.target_ref or ""
+        self._is_markdown = self._target.lower().endswith(".md")
 
-    async def gather(self) -> list[PromptSource]:
-        found = [await self._brain(), *[await self._note(path) for path in await self._note_paths()]]
-        return list(filter(None, found))
+    async def gather(self) -> tuple[list[PromptSource], bool]:
+        """The sources, the target's first, and whether the task has a target that is not among them."""
+        if self._task.target_path and not await Executor.DISPATCH.run(self._may_use_target):
+            raise TaskUnfit(_TARGET_IS_WITHHELD)
+        own = [await self._brain(), await self._note(self._target) if self._is_markdown else None]
+        found = [*own, *[await self._note(path) for path in await self._note_paths()]]
+        return list(dict.fromkeys(filter(None, found))), bool(self._target) and not any(own)
+
+    def _may_use_target(self) -> bool:
+        """A refusal tells nobody whether the target exists, and only the owner can learn whether a space does."""
+        space = space_of(self._target)
+        is_code = not self._is_markdown or (
+            not self._services.access.is_space(space)
+            and (self._task.owner_vouched or os.path.isfile(self._root / self._target))
+        )
+        return self._may(Permission.CODE) if is_code else self._may(Permission.READ, space)
 
     async def _brain(self) -> PromptSource | None:
         if self._target and self._may(Permission.CODE):
@@ -74,14 +95,16 @@ class Sources:
         return None
 
     async def _note_paths(self) -> list[str]:
-        paths = [self._target] if self._target.endswith(".md") else []
+        paths = []
         with suppress(SidecarError):
             if self._target:
                 paths += [note.path for note in await self._reading.citing(self._agent, self._root, self._target)]
             paths += [hit.path for hit in await self._reading.search(self._agent, self._task.title, None, _MOST_NOTES)]
-        return [path for path in dict.fromkeys(paths) if self._may(Permission.READ, space_of(path))]
+        return [path for path in dict.fromkeys(paths) if path != self._target]
 
     async def _note(self, path: str) -> PromptSource | None:
+        if not self._may(Permission.READ, space_of(path)):
+            return None
         with suppress(SidecarError):
             note = await self._reading.document(self._agent, self._root, path)
             # The path as given may spell its space in another way.
@@ -143,7 +166,7 @@ class OllamaWorker(Worker):
         window = (await self.services.model.choice()).window
         system = prompt("worker_ollama_system")
         task = task_text(job.task)
-        sources = await Sources(self.services, job).gather()
+        sources, lacks_target = await Sources(self.services, job).gather()
         fixed = system + prompt("worker_ollama", sources="", task=task)
         room = window * 2 // 3 - _TEMPLATE_TOKENS
         shown = await Executor.DISPATCH.run(_those_that_fit, sources, room, fixed)
@@ -153,8 +176,9 @@ class OllamaWorker(Worker):
         if not reply.text.strip():
             raise WorkFailed(f"{reply.model} gave an empty answer; word the task differently, or use another model.")
         left_out = ", ".join(source.ref for source in sources if source not in shown)
-        if left_out:
-            await job.leave_note(f"Not shown to the model, for lack of room in its {window:,} tokens: {left_out}.")
+        no_room = left_out and f"Not shown to the model, for lack of room in its {window:,} tokens: {left_out}."
+        if note := f"{_NOTHING_TO_SHOW if lacks_target else ''} {no_room}".strip():
+            await job.leave_note(note)
         return Result(reply.text.strip(), tuple(source.ref for source in shown))
 
     async def _ask(self, request: ModelRequest) -> Reply:
