@@ -17,11 +17,12 @@ from pathlib import Path
 
 import sidecar
 from sidecar.access.permissions import Access
-from sidecar.api.actors import Actor, Permission
+from sidecar.api.actors import Permission
+from sidecar.api.backup import Summary
 from sidecar.audit.write import Audit, Event, moment
 from sidecar.backup import format
 from sidecar.backup.archive import writing
-from sidecar.backup.format import Header, Summary
+from sidecar.backup.format import BackupRequest, Header
 from sidecar.backup.note_files import NoteFiles
 from sidecar.backup.prose import export_prose
 from sidecar.backup.swap import flush_folder
@@ -39,14 +40,6 @@ from sidecar.text import printable
 
 
 @dataclass(frozen=True)
-class BackupRequest:
-    actor: Actor
-    target: Path
-    overwrite: bool = False
-    series: str | None = None
-
-
-@dataclass(frozen=True)
 class _Snapshot:
     """`notes` are the uncommitted ones, whose copies lie in the scratch folder."""
 
@@ -58,7 +51,7 @@ class _Snapshot:
 
 
 class Backups:
-    """Use it on the event loop. Backups take turns, and one that is cancelled leaves nothing behind."""
+    """Takes backups one at a time, on the event loop. One that is cancelled leaves nothing behind."""
 
     def __init__(self, location: Location, state: State, access: Access, audit: Audit, worker: NotesWorker) -> None:
         self._location = location

@@ -6,7 +6,9 @@ A field that an older release can do without may be added within a format, since
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from sidecar.api.actors import Actor
 from sidecar.git.notes.pack import Tips
 
 FORMAT = 1
@@ -57,24 +59,13 @@ class Contents:
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What checking an archive has found. `audit_fault` is None if the chain of its audit log holds."""
+class BackupRequest:
+    """An archive to be written. `series` goes into its header."""
 
-    file: str
-    bytes: int
-    format: int
-    created_at: str
-    repository: str
-    knowledge_folder: str
-    notes: int
-    uncommitted_files: int
-    commits: int
-    head: str | None
-    audit_records: int
-    audit_checkpoint: str
-    audit_fault: str | None
-    prose: int
-    warnings: tuple[str, ...]
+    actor: Actor
+    target: Path
+    overwrite: bool = False
+    series: str | None = None
 
 
 def is_plain_path(path: str) -> bool:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import OWNER
+from sidecar.api.backup import Summary
 from sidecar.audit.write import Audit
-from sidecar.backup.create import BackupRequest, Backups
-from sidecar.backup.format import Summary
-from sidecar.backup.swap import finish_interrupted
+from sidecar.backup.create import Backups
+from sidecar.backup.format import BackupRequest
+from sidecar.backup.swap import finish_interrupted, put_notes_in_place
 from sidecar.client.control import OnProgress
 from sidecar.client.location import Location
 from sidecar.config.load import load_settings
-from sidecar.daemon.set_up import put_notes_in_place
 from sidecar.notes.service import Notes
 from sidecar.team.membership import state_for
 

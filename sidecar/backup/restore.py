@@ -6,8 +6,9 @@ a database that `state.url` names is never overwritten.
 
 import os
 import shutil
+import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,21 +16,21 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sidecar.api.actors import OWNER
+from sidecar.api.backup import Piece, Summary
 from sidecar.audit.write import Audit, Event
 from sidecar.backup.archive import read_header
-from sidecar.backup.format import Summary
 from sidecar.backup.note_files import lay_out
-from sidecar.backup.pieces import Piece
 from sidecar.backup.prose import import_prose
 from sidecar.backup.restrictions.apply import carry_over
 from sidecar.backup.restrictions.later_states import LaterState
 from sidecar.backup.second_copy import folders
+from sidecar.backup.second_copy.pack import pack
 from sidecar.backup.swap import Swap, finish_interrupted, is_interrupted, swap_in, unused
 from sidecar.backup.verify import Unpacked, opened, unpack_checked
 from sidecar.client.control import OnProgress
 from sidecar.client.location import NOTE_INDEX_NAME, Location
 from sidecar.config.load import Loaded
-from sidecar.errors import Conflict, InvalidRequest, SidecarError
+from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
 from sidecar.git.notes.pack import has_sound_settings
 from sidecar.notes.privacy_record import carry_record
 from sidecar.notes.storage.folder import NotesFolder, choose_folder, is_users_choice
@@ -62,25 +63,27 @@ class Restored:
 
 
 class Restoration:
-    """One run. `source` is the second copy that the archive was packed from."""
+    """One restore of the `wanted` pieces from `file`, which is an archive or the folder of a second copy."""
 
-    def __init__(
-        self, location: Location, loaded: Loaded, pieces: frozenset[Piece], source: folders.Copy | None = None
-    ) -> None:
-        self._source = source
+    def __init__(self, location: Location, loaded: Loaded, file: Path, wanted: Collection[Piece]) -> None:
+        self._file = file
+        self._copy = folders.read_copy(file)
+        self._pieces = self._copy.pieces().intersection(wanted) if self._copy else frozenset(wanted)
+        if not self._pieces:
+            raise NotFound(f"The copy in {file} holds no {' or '.join(sorted(set(wanted)))}; nothing was changed.")
         self._location = location
-        self._pieces = pieces
         self._settings = loaded.settings
         self._state_file = location.state / "state.db"
         self._parts = location.state / "restoring"
         self._stamp = time.strftime("%Y-%m-%d-%H%M%S")
         self._kept = unused(location.state / "replaced" / self._stamp)
         self._folder: NotesFolder | None = None
-        if Piece.NOTES in pieces:
+        if Piece.NOTES in self._pieces:
             self._folder = choose_folder(location, loaded.settings.knowledge.folder, is_trusted=is_users_choice(loaded))
 
-    def run(self, file: Path, stopped: Stopped, on_progress: OnProgress, *, force: bool) -> Restored:
-        read_header(file)
+    def run(self, stopped: Stopped, on_progress: OnProgress, *, force: bool) -> Restored:
+        if self._copy is None:
+            read_header(self._file)
         self._location.make_state_folder()
         with self._alone():
             if is_interrupted(self._location):
@@ -88,7 +91,7 @@ class Restoration:
                     finish_interrupted(self._location)
             self._refuse_to_replace(force)
             try:
-                unpacked = self._stage(file, on_progress)
+                unpacked = self._stage(on_progress)
                 with stopped():
                     self._refuse_to_replace(force)
                     return self._put_in_place(unpacked)
@@ -139,21 +142,21 @@ class Restoration:
         for staged in (self._parts, *([self._notes_swap(self._folder).staged] if self._folder else [])):
             shutil.rmtree(staged, ignore_errors=True)
 
-    def _stage(self, file: Path, on_progress: OnProgress) -> Unpacked:
+    def _stage(self, on_progress: OnProgress) -> Unpacked:
         self._clear_stage()
         self._parts.mkdir(0o700)
         folder = self._folder
         notes = self._notes_swap(folder).staged if folder else None
         if notes is not None:
             notes.mkdir(parents=True)
-        unpacked = unpack_checked(file, self._parts, notes, on_progress)
+        with tempfile.TemporaryDirectory(dir=self._parts) as scratch:
+            file = pack(self._copy, self._pieces, Path(scratch)) if self._copy else self._file
+            unpacked = unpack_checked(file, self._parts, notes, on_progress)
         if folder is not None and notes is not None:
             on_progress("Laying out the notes", 0, 0)
             lay_out(notes, unpacked.git_dir, unpacked.header.history.head, unpacked.contents.notes)
             _join_to_history(folder, notes, unpacked.git_dir)
-        if self._source is not None:
-            return replace(unpacked, summary=replace(unpacked.summary, file=printable(str(self._source.folder))))
-        return unpacked
+        return replace(unpacked, summary=replace(unpacked.summary, file=printable(str(self._file))))
 
     def _put_in_place(self, unpacked: Unpacked) -> Restored:
         location, folder = self._location, self._folder
@@ -164,7 +167,7 @@ class Restoration:
             places[Piece.STATE] = self._state_file
             swaps.append(Swap(unpacked.state, self._state_file, self._kept / self._state_file.name))
             warnings += [_TEAM_DATABASE] if self._settings.state.url else []
-            is_final = self._source is not None and self._source.record.is_final
+            is_final = self._copy is not None and self._copy.record.is_final
             default = self._settings.access.local_agents
             warnings += carry_over(unpacked.state, self._witnesses(), default, trusts_local_grants=is_final)
             self._record(State(unpacked.state), unpacked.summary)

@@ -12,8 +12,10 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from sidecar.client.location import Location
+from sidecar.config.load import Loaded
 from sidecar.errors import SidecarError
 from sidecar.files import replace_file
+from sidecar.notes.storage.move_folder import is_move_due, move_notes
 
 # SQLite would apply the old database's journal to the new one.
 _COMPANIONS = ("-wal", "-shm", "-journal")
@@ -63,6 +65,14 @@ def finish_interrupted(location: Location) -> bool:
             "mend that, then run `sidecar down` and `sidecar up`."
         ) from None
     return True
+
+
+def put_notes_in_place(location: Location, loaded: Loaded) -> None:
+    """The caller holds the daemon's lock. The plan of an interrupted restore names the former place, so it is first."""
+    if is_move_due(location, loaded):
+        finish_interrupted(location)
+    if not is_interrupted(location):
+        move_notes(location, loaded)
 
 
 def flush_folder(folder: Path) -> None:

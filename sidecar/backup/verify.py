@@ -12,11 +12,12 @@ from pathlib import Path
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import OWNER
+from sidecar.api.backup import Summary
 from sidecar.audit.query import AuditQuery, ChainCheck
 from sidecar.audit.write import Audit
 from sidecar.backup import format
 from sidecar.backup.archive import BadArchive, unpack
-from sidecar.backup.format import Contents, Header, Summary
+from sidecar.backup.format import Contents, Header
 from sidecar.backup.prose import count_prose
 from sidecar.client.control import OnProgress
 from sidecar.errors import InvalidRequest, SidecarError

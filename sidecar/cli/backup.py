@@ -3,19 +3,18 @@
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sidecar.backup.pieces import Piece
+from sidecar.api.backup import Piece, Summary, TakeBackup
 from sidecar.cli.lifecycle import stop_to_move_notes, stopped
-from sidecar.cli.options import AsJson, Root, link_if_running
+from sidecar.cli.options import AsJson, Root, ask_on, link_if_running
 from sidecar.cli.output import local_time, print_fields, print_json, progress, say, warn
-from sidecar.client.control import OnProgress, run_command
+from sidecar.client.control import OnProgress
 from sidecar.client.location import Location, locate
 from sidecar.errors import Conflict, NotFound, SidecarError
 from sidecar.text import counted
@@ -39,18 +38,18 @@ def backup(
     file = _resolved(file)
     with _working() as on_progress:
         if check:
-            from sidecar.backup import verify as checking
+            from sidecar.backup import verify
 
-            summary = asdict(checking.check(file, on_progress))
+            summary = verify.check(file, on_progress)
         else:
             summary = _take(locate(root), file, force, on_progress)
     if as_json:
         print_json(summary)
     else:
-        if not (check and summary["audit_fault"]):
-            say(f"{summary['file']} is sound." if check else f"Saved and verified {summary['file']}.", "green")
+        if not (check and summary.audit_fault):
+            say(f"{summary.file} is sound." if check else f"Saved and verified {summary.file}.", "green")
         _say_contents(summary)
-    if check and summary["audit_fault"]:
+    if check and summary.audit_fault:
         raise SidecarError(f"The audit log in {file} does not verify; look for an older backup whose log does.")
 
 
@@ -65,18 +64,15 @@ def restore(
 ) -> None:
     """Check a backup, stop the daemon, and bring back the state, the notes and the prose."""
     from sidecar.backup.restore import Restoration
-    from sidecar.backup.second_copy.folders import read_copy
-    from sidecar.backup.second_copy.recover import packed
     from sidecar.config.load import load_settings
 
-    location, file, pieces = locate(root), _resolved(file), frozenset(only or Piece)
+    location = locate(root)
     stop_to_move_notes(location)
-    loaded, copy = load_settings(location, os.environ), read_copy(file)
-    with _working() as on_progress, packed(copy, pieces, location) if copy else nullcontext((file, pieces)) as source:
-        restoration = Restoration(location, loaded, source[1], copy)
-        restored = restoration.run(source[0], lambda: stopped(location), on_progress, force=force)
+    restoration = Restoration(location, load_settings(location, os.environ), _resolved(file), only or list(Piece))
+    with _working() as on_progress:
+        restored = restoration.run(lambda: stopped(location), on_progress, force=force)
     if as_json:
-        print_json(asdict(restored))
+        print_json(restored)
     else:
         _say_restored(restored)
 
@@ -97,7 +93,7 @@ def _working() -> Iterator[OnProgress]:
         logger.removeHandler(nowhere)
 
 
-def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) -> Any:
+def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) -> Summary:
     """Through the daemon if there is one, and else in its stead."""
     from sidecar.system.daemon_lock import LifetimeLock
 
@@ -110,36 +106,36 @@ def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) 
             try:
                 from sidecar.backup.offline import back_up_alone
 
-                return asdict(back_up_alone(location, file, on_progress, force=force))
+                return back_up_alone(location, file, on_progress, force=force)
             finally:
                 lock.release()
         if time.monotonic() > deadline:
             raise Conflict(f"Another command holds {location.lock_file}; try again when it has finished.")
-    return run_command(link, "backup", {"file": str(file), "force": force}, on_progress)
+    return ask_on(link, TakeBackup(file=str(file), force=force), on_progress)
 
 
-def _say_contents(summary: Mapping[str, Any]) -> None:
+def _say_contents(summary: Summary) -> None:
     from rich.filesize import decimal
 
-    notes = [counted(summary["notes"], "note"), counted(summary["commits"], "commit")]
+    notes = [counted(summary.notes, "note"), counted(summary.commits, "commit")]
     print_fields(
         {
-            "Made": f"{local_time(summary['created_at'])}, of {summary['repository']}",
-            "Notes": [*notes, counted(summary["uncommitted_files"], "uncommitted file")],
-            "Audit": counted(summary["audit_records"], "record"),
-            "Prose": f"for {counted(summary['prose'], 'version')} of files",
-            "Size": decimal(summary["bytes"]),
+            "Made": f"{local_time(summary.created_at)}, of {summary.repository}",
+            "Notes": [*notes, counted(summary.uncommitted_files, "uncommitted file")],
+            "Audit": counted(summary.audit_records, "record"),
+            "Prose": f"for {counted(summary.prose, 'version')} of files",
+            "Size": decimal(summary.bytes),
         }
     )
-    for warning in summary["warnings"]:
+    for warning in summary.warnings:
         warn(warning)
-    if summary["audit_fault"]:
-        warn(f"The audit log does not verify: {summary['audit_fault']}.")
+    if summary.audit_fault:
+        warn(f"The audit log does not verify: {summary.audit_fault}.")
 
 
 def _say_restored(restored: "Restored") -> None:
     say(f"Restored {restored.backup.file}.", "green")
-    _say_contents(asdict(restored.backup))
+    _say_contents(restored.backup)
     for piece, place in restored.places.items():
         say(f"Put the {piece} in {place}")
     for place in restored.kept:

@@ -3,20 +3,34 @@
 import os
 import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sidecar.cli.options import AsJson
 from sidecar.cli.output import local_time, print_json, print_table, say
 from sidecar.errors import Conflict, InvalidRequest, NotFound
+from sidecar.files import stamp_of
 from sidecar.text import printable
 
 if TYPE_CHECKING:
     from sidecar.backup.second_copy.folders import Copy
 
 app = typer.Typer(help="The second copy of each project's notes and tasks.", no_args_is_help=True)
+
+
+@dataclass(frozen=True)
+class _Project:
+    name: str
+    path: str
+    origin: str | None
+    checkout: str
+    running: bool
+    bytes: int
+    copied_at: float | None
+    folder: Path
 
 
 @app.command("list")
@@ -31,8 +45,7 @@ def list_projects(as_json: AsJson = False) -> None:
         print_json(rows)
         return
     cells = [
-        (row["name"], row["path"], row["checkout"], row["running"], decimal(row["bytes"]), local_time(row["copied_at"]))
-        for row in rows
+        (row.name, row.path, row.checkout, row.running, decimal(row.bytes), local_time(row.copied_at)) for row in rows
     ]
     headings = ("name", "path", "checkout", "running", "size", "copied")
     print_table(headings, cells, empty="No project has a copy yet; `sidecar up` makes one.")
@@ -50,18 +63,18 @@ def forget(
 
     copy = _named(project)
     row = _described(copy)
-    if row["running"]:
-        raise Conflict(f"The daemon of {row['path']} would make the copy again; run `sidecar down` there first.")
-    if row["checkout"] != "present" and sys.stdin.isatty() and not as_json:
-        typer.confirm(f"This is the last copy of these notes and tasks of {row['path']}. Delete it?", abort=True)
+    if row.running:
+        raise Conflict(f"The daemon of {row.path} would make the copy again; run `sidecar down` there first.")
+    if row.checkout != "present" and sys.stdin.isatty() and not as_json:
+        typer.confirm(f"This is the last copy of these notes and tasks of {row.path}. Delete it?", abort=True)
     with assigning():
         if read_copy(copy.folder) != copy:
-            raise Conflict(f"The copy {row['name']} changed just now; look at `sidecar projects list` again.")
+            raise Conflict(f"The copy {row.name} changed just now; look at `sidecar projects list` again.")
         shutil.rmtree(copy.folder)
     if as_json:
         print_json(row)
     else:
-        say(f"Deleted {row['name']}, the copy of {row['path']}.")
+        say(f"Deleted {row.name}, the copy of {row.path}.")
 
 
 def _named(given: str) -> "Copy":
@@ -78,18 +91,16 @@ def _named(given: str) -> "Copy":
     return found[0]
 
 
-def _described(copy: "Copy") -> dict[str, Any]:
-    from sidecar.files import stamp_of
-
+def _described(copy: "Copy") -> _Project:
     record = copy.record
     stamps = (stamp_of(Path(folder, name)) for folder, _, names in os.walk(copy.folder) for name in names)
-    return {
-        "name": copy.folder.name,
-        "path": printable(record.path),
-        "origin": record.origin and printable(record.origin),
-        "checkout": "superseded" if record.is_superseded else "present" if record.has_checkout() else "gone",
-        "running": copy.is_held(),
-        "bytes": sum(stamp.size for stamp in stamps if stamp),
-        "copied_at": copy.copied_at() or None,
-        "folder": copy.folder,
-    }
+    return _Project(
+        name=copy.folder.name,
+        path=printable(record.path),
+        origin=record.origin and printable(record.origin),
+        checkout="superseded" if record.is_superseded else "present" if record.has_checkout() else "gone",
+        running=copy.is_held(),
+        bytes=sum(stamp.size for stamp in stamps if stamp),
+        copied_at=copy.copied_at() or None,
+        folder=copy.folder,
+    )

@@ -2,12 +2,12 @@
 
 import os
 
-from sidecar.backup.swap import finish_interrupted, is_interrupted
+from sidecar.backup.swap import put_notes_in_place as put_notes_in_place
 from sidecar.brains.set_up import SetUp, set_up
 from sidecar.client.location import Location
 from sidecar.config.load import Loaded, load_settings
 from sidecar.notes.storage.folder import make_folder
-from sidecar.notes.storage.move_folder import is_move_due, move_notes
+from sidecar.notes.storage.move_folder import is_move_due
 from sidecar.system.daemon_lock import LifetimeLock
 
 
@@ -32,11 +32,3 @@ def move_notes_if_due(location: Location, loaded: Loaded) -> None:
             put_notes_in_place(location, loaded)
         finally:
             lock.release()
-
-
-def put_notes_in_place(location: Location, loaded: Loaded) -> None:
-    """The caller holds the daemon's lock. The plan of an interrupted restore names the former place, so it is first."""
-    if is_move_due(location, loaded):
-        finish_interrupted(location)
-    if not is_interrupted(location):
-        move_notes(location, loaded)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sidecar.api.actors import OWNER
-from sidecar.backup.operations import BackupOperations
+from sidecar.backup.service import BackupService
 from sidecar.config.live import LiveSettings
 from sidecar.daemon.database import Database
 from sidecar.dispatch.service import Dispatch
@@ -31,7 +31,7 @@ class FeatureStatus:
     work: Work
     dispatch: Dispatch
     telegram: Telegram
-    backup: BackupOperations
+    backup: BackupService
 
     def commands(self) -> Mapping[str, Command]:
         return {"state.show": self._show_state}
@@ -45,8 +45,9 @@ class FeatureStatus:
 
     async def report(self, root: Path) -> dict[str, Any]:
         state, dispatch = self.database.state, self.dispatch
-        notes, telegram, backup = dict(vars(self.notes.report())), self.telegram.status(), self.backup.status()
-        report: dict[str, Any] = {"state": state.described(), "knowledge": notes, **telegram, **backup}
+        notes, telegram, backup = dict(vars(self.notes.report())), self.telegram.status(), self.backup
+        report: dict[str, Any] = {"state": state.described(), "knowledge": notes, **telegram}
+        report |= {"backup": backup.report(), "second_copy": backup.second_copy}
         report["search"] = {"indexed": self.search.indexed(root), "problem": self.search.problem}
         with suppress(StateUnavailable):
             notes["proposals"] = len(await state.promptly(self.notes.proposals.listing(OWNER, ProposalStatus.PENDING)))
@@ -66,5 +67,5 @@ class FeatureStatus:
             *notes.pop("problems"),
             *dispatch.problems(),
         ]
-        report["problems"] += [sync and sync.fault, *telegram["problems"], *backup["problems"]]
+        report["problems"] += [sync and sync.fault, *telegram["problems"], *backup.problems()]
         return report

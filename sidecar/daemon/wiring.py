@@ -18,6 +18,7 @@ from sidecar.audit.operations import AuditOperations
 from sidecar.audit.query import AuditQuery
 from sidecar.audit.write import Audit
 from sidecar.backup.operations import BackupOperations
+from sidecar.backup.service import BackupService
 from sidecar.backup.swap import finish_interrupted
 from sidecar.claims.leases import Leases
 from sidecar.claims.notices import ClaimNotices
@@ -98,7 +99,7 @@ class Features:
         answers = FileAnswers(notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
         self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
-        self._backup = BackupOperations(location, core.load, state, access, audit, notes.worker)
+        self._backup = BackupService(location, core.load, state, access, audit, notes.worker)
 
         inbox = Inbox(ProposalItems(notes.proposals, access, main), TaskItems(work))
         self._inbox_watcher = ChangeWatcher(state, access.registry, inbox.changed)
@@ -124,7 +125,7 @@ class Features:
             OAuthOperations(oauth),
             inbox_operations,
             self._hooks,
-            self._backup,
+            BackupOperations(self._backup),
             self.status,
         ]
         router = Router(operations, access.admit)

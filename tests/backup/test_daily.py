@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sidecar.backup.daily import Daily
+from sidecar.backup.daily import DailyBackups
 from sidecar.config.load import load_settings
 from sidecar.config.settings import BackupSettings
 from sidecar.errors import BadSetting
@@ -19,14 +19,14 @@ DAY = 24 * HOUR
 
 
 class Calendar:
-    """A `Daily` on a clock of its own. Its backups are headers alone, since only their names and series matter."""
+    """Daily backups on a clock of their own. They are headers alone, since only their names and series matter."""
 
     def __init__(self, project, folder, keep=2):
         project.location.make_state_folder()
         self.now = datetime(2027, 1, 1, 12).timestamp()
         self.taken = []
         self.audit_fault = None
-        self.daily = Daily(project.location, self, lambda: self.now)
+        self.daily = DailyBackups(project.location, self.take, lambda: self.now)
         self.daily.configure(BackupSettings(folder=str(folder), keep=keep))
 
     async def take(self, request, _):
@@ -37,8 +37,8 @@ class Calendar:
 
     def after(self, seconds):
         self.now += seconds
-        asyncio.run(self.daily.tend())
-        return self.daily.report
+        asyncio.run(self.daily.back_up_if_due())
+        return SimpleNamespace(**vars(self.daily.report), problems=self.daily.problems)
 
 
 @pytest.fixture

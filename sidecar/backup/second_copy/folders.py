@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
+from sidecar.api.backup import Piece
 from sidecar.client.location import Location, data_folder, locate
 from sidecar.errors import Conflict, InvalidRequest
 from sidecar.files import replace_file
@@ -89,6 +90,10 @@ class Copy:
         except OSError as error:
             return isinstance(error, Timeout)
 
+    def pieces(self) -> frozenset[Piece]:
+        files = {Piece.STATE: [STATE], Piece.NOTES: [HISTORY, FILES]}
+        return frozenset(piece for piece in files if any((self.folder / name).exists() for name in files[piece]))
+
     def copied_at(self) -> float:
         files = (self.folder / name for name in (STATE, f"{HISTORY}/FETCH_HEAD"))
         return max((file.stat().st_mtime for file in files if file.exists()), default=0)
@@ -134,9 +139,12 @@ def placed(record: CopyRecord, location: Location) -> CopyRecord:
     return replace(record, path=str(location.main), repository=str(repository), state=str(location.state))
 
 
+def file_name_for(location: Location) -> str:
+    return re.sub(r"[^\w-]+", "-", location.main.name, flags=re.ASCII).strip("-")[:40]
+
+
 def new_copy(location: Location, record: CopyRecord) -> Copy:
-    name = re.sub(r"[^\w-]+", "-", location.main.name, flags=re.ASCII).strip("-")[:40] or "project"
-    folder = copies_folder() / f"{name}-{secrets.token_hex(4)}"
+    folder = copies_folder() / f"{file_name_for(location) or 'project'}-{secrets.token_hex(4)}"
     folder.mkdir(0o700)
     _write(folder, record)
     return Copy(folder, record)

@@ -1,7 +1,5 @@
 """Gives a new clone the notes and the state of an earlier clone of its repository, if that one has gone.
 
-The copy is packed as an archive, so that it comes back through the same checks and renames as a backup.
-
 The daemon's lock is held, and nothing is open yet. The copy becomes the new clone's first, so after a kill the next
 start goes on with it. Every daemon's start imports this, so the backup code is loaded only when there is a copy.
 """
@@ -9,36 +7,22 @@ start goes on with it. Every daemon's start imports this, so the backup code is 
 import os
 import shlex
 import shutil
-import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-import sidecar
-from sidecar.audit.write import moment
-from sidecar.backup import format
-from sidecar.backup.archive import writing
-from sidecar.backup.create import sync_marks
-from sidecar.backup.format import FolderListing, Header
-from sidecar.backup.note_files import NoteFiles
-from sidecar.backup.pieces import Piece
-from sidecar.backup.restrictions.later_states import LaterState
+from sidecar.api.backup import Piece
 from sidecar.backup.second_copy import folders
 from sidecar.backup.second_copy.folders import Copy
 from sidecar.backup.swap import finish_interrupted, is_interrupted
-from sidecar.backup.verify import opened
 from sidecar.client.location import Location
 from sidecar.config.load import load_settings
-from sidecar.errors import NotFound, SidecarError
+from sidecar.errors import SidecarError
 from sidecar.git.identity import Identity, first_commits_of, origin_of
-from sidecar.git.notes.pack import Tips, files_at, head_of, read_tips, write_pack
-from sidecar.git.notes.repository import create_repository
 from sidecar.notes.storage.folder import NotesFolder, folder_of
-from sidecar.store.state.database import State
-from sidecar.text import counted, printable
+from sidecar.text import counted
 
 # The daemon of a clone that was just deleted is still making its last copy.
 _LAST_COPY_SECONDS = 15
@@ -111,6 +95,7 @@ def _bring_back(location: Location, copy: Copy) -> list[str]:
     """Each piece by itself, so that damage to one does not cost the other."""
     from sidecar.backup.restore import Restoration
     from sidecar.backup.restrictions.apply import RIGHTS
+    from sidecar.backup.restrictions.later_states import LaterState
 
     finish_interrupted(location)
     brought, warnings = [], []
@@ -121,7 +106,7 @@ def _bring_back(location: Location, copy: Copy) -> list[str]:
     elif has_settings:
         shutil.copy2(copy.folder / folders.SETTINGS, settings)
     loaded = load_settings(location, os.environ)
-    for piece in (each for each in Piece if each in pieces_in(copy)):
+    for piece in (each for each in Piece if each in copy.pieces()):
         try:
             folder = None
             if piece is Piece.NOTES:
@@ -130,9 +115,8 @@ def _bring_back(location: Location, copy: Copy) -> list[str]:
                     continue
             elif loaded.settings.state.url or (location.state / folders.STATE).exists():
                 continue
-            with packed(copy, [piece], location) as (file, pieces):
-                restoration = Restoration(location, loaded, pieces, copy)
-                restored = restoration.run(file, nullcontext, lambda *_: None, force=True)
+            restoration = Restoration(location, loaded, copy.folder, [piece])
+            restored = restoration.run(nullcontext, lambda *_: None, force=True)
             if folder is None:
                 warnings += [line for line in restored.warnings if line != RIGHTS]
                 tasks = LaterState(location.state / folders.STATE).rows("SELECT count(*) AS count FROM tasks")
@@ -167,46 +151,3 @@ def _put_back_saves(kept: list[Path], folder: NotesFolder) -> list[str]:
                 (folder.path / path).parent.mkdir(parents=True, exist_ok=True)
                 (former / path).rename(folder.path / path)
     return warnings
-
-
-def pieces_in(copy: Copy) -> frozenset[Piece]:
-    files = {Piece.STATE: [folders.STATE], Piece.NOTES: [folders.HISTORY, folders.FILES]}
-    return frozenset(piece for piece, names in files.items() if any((copy.folder / name).exists() for name in names))
-
-
-@contextmanager
-def packed(copy: Copy, wanted: Collection[Piece], location: Location) -> Iterator[tuple[Path, frozenset[Piece]]]:
-    """The archive, and those of the `wanted` pieces that it has. The others are empty there."""
-    pieces = pieces_in(copy).intersection(wanted)
-    if not pieces:
-        raise NotFound(f"The copy in {copy.folder} holds no {' or '.join(sorted(wanted))}; nothing was changed.")
-    location.make_state_folder()
-    with tempfile.TemporaryDirectory(prefix="packing-", dir=location.state) as name:
-        yield _pack(copy, pieces, Path(name)), pieces
-
-
-def _pack(copy: Copy, pieces: frozenset[Piece], scratch: Path) -> Path:
-    state, git_dir, files = (copy.folder / name for name in (folders.STATE, folders.HISTORY, folders.FILES))
-    if Piece.STATE not in pieces:
-        with opened(State(state := scratch / format.STATE)):
-            pass
-    head, branch = head_of(git_dir) if Piece.NOTES in pieces else (None, None)
-    if head is None:
-        create_repository(git_dir := scratch / folders.HISTORY)
-    tips = read_tips(git_dir, head, branch) if head else Tips(None, None, {})
-    write_pack(git_dir, tips, scratch / format.HISTORY)
-    (scratch / format.PROSE).touch()
-    uncommitted = NoteFiles(files, {}).files if Piece.NOTES in pieces else []
-    when, places = copy.copied_at(), (printable(copy.record.path), printable(str(copy.folder)))
-    header = Header(format.FORMAT, sidecar.__version__, moment(when), *places, tips, None, sync_marks(git_dir))
-    with writing(file := scratch / "copy.tar.gz") as archive:
-        archive.describe(format.HEADER, header, when)
-        archive.add(format.STATE, state)
-        for name in (format.HISTORY, format.PROSE):
-            archive.add(name, scratch / name)
-        for path in uncommitted:
-            archive.add(format.NOTES + path, files / path)
-        archive.finish(
-            FolderListing(dict.fromkeys(files_at(git_dir, head).keys() - set(uncommitted), when), {}, (), ()), when
-        )
-    return file

@@ -67,7 +67,7 @@ class _Pace:
 
 
 class CopySchedule:
-    """`wake`, `problems` and `folder` are for any thread. Before `is_set_up`, only one with content gets a copy."""
+    """Decides when each part is copied. A project that is not set up gets a copy only once it has content."""
 
     def __init__(
         self,
@@ -82,9 +82,9 @@ class CopySchedule:
         self._access = access
         self._worker = worker
         self._writer = CopyWriter(location, state)
-        self._thread = threading.Thread(target=self._run, name="copier", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="second-copy", daemon=True)
         self._recent = RecentCommits()
-        self._reader = ThreadPoolExecutor(1, "recent-commits")
+        self._reader = ThreadPoolExecutor(1, "recent-commits")  # One thread, so that they are read in order.
         self._woken = threading.Event()
         self._stop = threading.Event()
         self._history, self._files, self._database, self._commits = (_Pace(clock) for _ in range(4))
@@ -95,7 +95,7 @@ class CopySchedule:
         self._directory = access.registry.current
         self._is_behind = False
         self._failure: str | None = None
-        self.is_set_up = False
+        self._is_set_up = False
 
     @property
     def folder(self) -> Path | None:
@@ -115,16 +115,20 @@ class CopySchedule:
         return list(filter(None, (self._failure, loss)))
 
     def start(self) -> None:
+        self._state.written.subscribe(self._woken.set)
+        self._access.registry.changed.subscribe(self._woken.set)
+        self._worker.changed.subscribe(self._on_commit)
         self._thread.start()
 
-    def wake(self) -> None:
+    def configure(self, *, set_up: bool) -> None:
+        self._is_set_up = set_up
         self._woken.set()
 
-    def note_commit(self) -> None:
-        """Call it at once after each commit. The copier's own thread may be busy for longer than a clone lasts."""
+    def _on_commit(self, paths: list[str]) -> None:
+        """Reads it at once, since the copying thread may be busy for longer than a clone lasts."""
         if (library := self._worker.library) is not None and not self._stop.is_set():
             self._reader.submit(self._recent.read, library.repository.git_dir)
-        self.wake()
+        self._woken.set()
 
     def close(self) -> None:
         """Blocks for the last copy. Call it while the state and the notes are still open."""
@@ -133,19 +137,19 @@ class CopySchedule:
         if self._thread.is_alive():
             self._thread.join()
         self._reader.shutdown()
-        self.tend(is_last=True)
+        self._copy_what_is_due(is_last=True)
         self._writer.close()
 
     def _run(self) -> None:
         while not self._stop.is_set():
             self._woken.clear()
-            self.tend()
+            self._copy_what_is_due()
             self._stop.wait(_RETRY_SECONDS if self._failure else _SECONDS_BETWEEN_PASSES)
             if not (self._is_behind or self._failure or self._stop.is_set()):
                 self._woken.wait(_LOOK_SECONDS)
 
-    def tend(self, *, is_last: bool = False) -> None:
-        """Copies what is due. When nothing is, it writes nothing."""
+    def _copy_what_is_due(self, *, is_last: bool = False) -> None:
+        """When nothing is due, it writes nothing."""
         self._is_behind = False
         failures: list[str] = []
         with _noting(failures):
@@ -155,7 +159,7 @@ class CopySchedule:
                     with _noting(failures):
                         step(is_last)
                 if self.folder != self._copied_to:  # The copy was superseded, and the new one lacks some pieces.
-                    self.tend(is_last=is_last)
+                    self._copy_what_is_due(is_last=is_last)
                     return
         failure = next(iter(failures), None) if self._writer.has_checkout() else None
         if failure not in (None, self._failure):
@@ -164,7 +168,7 @@ class CopySchedule:
 
     def _open(self) -> bool:
         if not self._writer.is_open():
-            if not (self._writer.has_checkout() and (self.is_set_up or self._has_content())):
+            if not (self._writer.has_checkout() and (self._is_set_up or self._has_content())):
                 return False
             self._writer.open()
             self._writer.copy_identity(with_commits=False)

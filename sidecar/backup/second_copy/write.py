@@ -15,6 +15,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import select
 
+from sidecar.api.backup import Piece
 from sidecar.backup import format
 from sidecar.backup.restrictions.later_states import LaterState
 from sidecar.backup.second_copy import folders
@@ -42,7 +43,7 @@ HAS_CONTENT = f"{' UNION ALL '.join(_WORTH_KEEPING)} LIMIT 1"
 def has_content(copy: Copy) -> bool:
     """A state that cannot be read may have some."""
     state = LaterState(copy.folder / folders.STATE)
-    if any((copy.folder / name).exists() for name in (folders.HISTORY, folders.FILES)):
+    if Piece.NOTES in copy.pieces():
         return True
     return state.file.exists() and (bool(state.rows(HAS_CONTENT)) or not state.is_sound())
 
