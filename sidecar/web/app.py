@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
+from socket import socket
 
 from starlette.requests import Request
 
@@ -23,7 +24,7 @@ from sidecar.web.oauth.endpoints import Endpoints
 from sidecar.web.oauth.pages import OAuthPages
 from sidecar.web.oauth.provider import resource_of
 from sidecar.web.pages.app import page_routes
-from sidecar.web.port import Port
+from sidecar.web.port import Port, bound, local_url
 from sidecar.web.rate_limits import RateLimits
 from sidecar.web.services import WebServices
 from sidecar.web.site import Site
@@ -75,27 +76,24 @@ async def serve(
         async with one_check:
             return not services.state.problem or await Executor.WEB.run(has_recovered, services.state, services.audit)
 
-    port = await _first_free(addresses)
-    async with aclosing(port):
-        site = Site(http.public_url or port.local_url, port.local_url, RateLimits(services.sign_in, limits))
+    async with AsyncExitStack() as stack:
+        sockets = await _first_free(addresses, stack)
+        local = local_url(sockets[0])
+        site = Site(http.public_url or local, local, RateLimits(services.sign_in, limits))
         mcp = McpEndpoint(
             services.catalog, services.location.main, site, _Bearers(services.sign_in, services.oauth, site), limits
         )
         pages = page_routes(site, services, OAuthPages(services.oauth, site).pages())
         routes = [*own_routes(mcp, is_well), *Endpoints(services.oauth, site).routes(), *pages]
-        async with mcp.running():
-            await port.serve(guarded(routes, site, http, limits), http.trusted_proxies if http.public_url else ())
-            try:
-                yield Serving(site, mcp)
-            finally:
-                port.stop_listening()
+        port = Port(sockets, guarded(routes, site, http, limits), http.trusted_proxies if http.public_url else ())
+        stack.push_async_callback(port.aclose)
+        await stack.enter_async_context(mcp.running())
+        stack.callback(port.stop_listening)
+        yield Serving(site, mcp)
 
 
-async def _first_free(addresses: Sequence[tuple[str, int]]) -> Port:
-    port = Port()
+async def _first_free(addresses: Sequence[tuple[str, int]], stack: AsyncExitStack) -> list[socket]:
     for address in addresses[:-1]:
         with suppress(Conflict):
-            await port.bind(*address)
-            return port
-    await port.bind(*addresses[-1])
-    return port
+            return await stack.enter_async_context(bound(*address))
+    return await stack.enter_async_context(bound(*addresses[-1]))

@@ -24,7 +24,8 @@ from sidecar.web.errors import MCP_PATH, TooLarge, TooSlow, refusal
 from sidecar.web.mcp import McpEndpoint
 from sidecar.web.site import Site
 
-_BODY_SECONDS = 120
+# How long a request may take to send its body.
+BODY_SECONDS = 120
 _SAFE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -49,7 +50,7 @@ class Exchange:
         self._most_bytes = most_bytes
         self._limit_name = limit_name
         self._received = 0
-        self._deadline: float | None = asyncio.get_running_loop().time() + _BODY_SECONDS
+        self._deadline: float | None = asyncio.get_running_loop().time() + BODY_SECONDS
         self.fault: SidecarError | None = None
         self.is_answered = False
 
@@ -64,7 +65,7 @@ class Exchange:
             except TooLarge as error:
                 self.fault = error
             except TimeoutError:
-                self.fault = TooSlow(f"The request did not arrive within {_BODY_SECONDS} s; send it again.")
+                self.fault = TooSlow(f"The request did not arrive within {BODY_SECONDS} s; send it again.")
         return {"type": "http.disconnect"}
 
     async def send(self, message: Message) -> None:

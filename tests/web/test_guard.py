@@ -71,12 +71,12 @@ def test_failed_sign_ins_are_throttled_and_fill_no_log_and_lock_nobody_out(serve
 
 
 def test_connections_that_stall_are_ended(served, monkeypatch):
-    monkeypatch.setattr(port, "_HEADER_SECONDS", 0.2)
+    monkeypatch.setattr(port, "HEADER_SECONDS", 0.2)
     with connect(served) as silent:
         assert silent.recv(100) == b""
 
-    monkeypatch.setattr(port, "_HEADER_SECONDS", 60)
-    monkeypatch.setattr(guard, "_BODY_SECONDS", 0.2)
+    monkeypatch.setattr(port, "HEADER_SECONDS", 60)
+    monkeypatch.setattr(guard, "BODY_SECONDS", 0.2)
     head = f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {served.token}\r\nContent-Length: 9\r\n\r\n"
     with connect(served) as stalled:
         stalled.sendall(head.encode() + b"{")
