@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, ask_daemon, ask_if_running
+from sidecar.api.daemon import Reload, Stop
+from sidecar.cli.options import AsJson, Root, ask, ask_daemon, ask_running
 from sidecar.cli.output import print_json, progress, say, warn
 from sidecar.cli.status import NOT_SET_UP, prose_summary, warnings_in
 from sidecar.client.control import OnProgress
 from sidecar.client.location import BRAIN_FOLDER, Location, locate
 from sidecar.client.socket import read_endpoint
 from sidecar.errors import Conflict, DaemonUnavailable, SidecarError
+from sidecar.system.process import kill_if_it_has_open
 from sidecar.text import counted
 
 if TYPE_CHECKING:
@@ -82,14 +84,14 @@ def start_set_up(location: Location) -> "SetUp":
     stop_to_move_notes(location)
     with ThreadPoolExecutor(1) as pool:
         # The daemon loads on another core meanwhile. It writes nothing until it is told of the set-up.
-        starting = pool.submit(ask_daemon, location, "reload")
+        starting = pool.submit(ask, location, Reload())
 
         from sidecar.config.sources import setting_variables
         from sidecar.daemon.set_up import prepare
 
         made = prepare(location)
         starting.result()
-    ask_daemon(location, "reload", {"variables": setting_variables(os.environ)})
+    ask(location, Reload(variables=setting_variables(os.environ)))
     return made
 
 
@@ -172,32 +174,19 @@ def stopped(location: Location) -> Iterator[int | None]:
     location.stopped_marker.touch()
     lock = LifetimeLock(location)
     deadline = time.monotonic() + _STOP_SECONDS
+    last_deadline = deadline + 2 * _STOP_SECONDS
     pid = None
     while not lock.acquire(timeout=0.05):
         pid = (read_endpoint(location) or {}).get("pid", pid)
         if time.monotonic() < deadline:
             with suppress(DaemonUnavailable):
-                pid = ask_if_running(location, "stop") or pid
-        elif pid is None or not _kill_holder(pid, location) or time.monotonic() > deadline + 2 * _STOP_SECONDS:
+                pid = ask_running(location, Stop()) or pid
+        elif not (pid and kill_if_it_has_open(pid, location.lock_file)) or time.monotonic() > last_deadline:
             raise Conflict(f"A process that does not answer holds {location.lock_file}; end it, then try again.")
     try:
         yield pid
     finally:
         lock.release()
-
-
-def _kill_holder(pid: int, location: Location) -> bool:
-    """Kills `pid` only if it has the lock's file open, since in a container that number can be another process."""
-    import psutil
-
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        if any(file.path == str(location.lock_file) for file in process.open_files()):
-            process.kill()
-            with suppress(psutil.TimeoutExpired):
-                process.wait(2)
-            return True
-    return False
 
 
 def serve(
@@ -233,11 +222,10 @@ def _check_address(location: Location, listen: str) -> None:
 
     from sidecar.config.load import load_settings
     from sidecar.config.settings import address_to_bind
-    from sidecar.web.port import Port
+    from sidecar.web.port import bound
 
     async def try_it() -> None:
-        port = Port()
-        await port.bind(*address_to_bind(listen, load_settings(location, os.environ).settings.http.public_url))
-        port.stop_listening()
+        async with bound(*address_to_bind(listen, load_settings(location, os.environ).settings.http.public_url)):
+            pass
 
     asyncio.run(try_it())

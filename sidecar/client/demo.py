@@ -16,22 +16,22 @@ def demo_repository() -> Iterator[Location]:
     """A sample repository with a running daemon. Both are gone when the block ends, or soon after this process."""
     import subprocess  # Only the demo pays for this import.
 
-    keeper = subprocess.Popen(
+    daemon = subprocess.Popen(
         [sys.executable, "-P", "-m", "sidecar.daemon.demo"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         cwd=os.path.abspath(os.sep),
         start_new_session=True,
     )
-    assert keeper.stdout is not None
+    assert daemon.stdout is not None
     try:
-        report = json.loads(keeper.stdout.readline() or "{}")
+        report = json.loads(daemon.stdout.readline() or "{}")
         if "root" not in report:
             raise DaemonUnavailable(report.get("error", "The demo died as it started; run `sidecar doctor`."))
         yield locate(report["root"])
     finally:
         # This closes the daemon's input, then waits until it has cleaned up and closed its output.
-        keeper.communicate()
+        daemon.communicate()
 
 
 def demo_link(location: Location, greeting: Mapping[str, object]) -> DaemonSocket:

@@ -7,6 +7,7 @@ from sidecar.client.control import CONTROL_GREETING
 from sidecar.client.launch import LISTENING, LOCK_IS_HELD, connect_or_start
 from sidecar.client.location import locate
 from sidecar.errors import SidecarError
+from sidecar.system.process import become_a_grandchild
 
 
 def _report(outcome: str) -> None:
@@ -19,9 +20,7 @@ def _report(outcome: str) -> None:
 
 
 def main() -> int:
-    # As a grandchild it is out of reach of an editor that ends its server's process tree.
-    if hasattr(os, "fork") and os.fork():
-        return 0
+    become_a_grandchild()
 
     from sidecar.system.daemon_lock import LifetimeLock
 

@@ -28,15 +28,14 @@ from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.git.checkout import run_git
 from sidecar.model.from_settings import is_beside
 from sidecar.system.daemon_lock import LifetimeLock
+from sidecar.system.process import become_a_grandchild
 
 _AGENT = "demo-agent"
 _HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": _AGENT, "version": "1"}}
 
 
 def main() -> None:
-    # As a grandchild it can still clean up after an editor that ends its server's whole process tree.
-    if hasattr(os, "fork") and os.fork():
-        os._exit(0)
+    become_a_grandchild()
     try:
         with tempfile.TemporaryDirectory(prefix="sidecar-demo-") as folder, socket.socket() as silent:
             silent.bind(("127.0.0.1", 0))
@@ -58,9 +57,9 @@ def _serve(folder: Path, silent_url: str) -> None:
     prepare(location)
     lock = LifetimeLock(location)
     lock.acquire()
-    attendant = threading.Thread(target=_attend, args=(location,), daemon=True)
+    until_input_closes = threading.Thread(target=_fill_and_wait, args=(location,), daemon=True)
     try:
-        run_daemon(location, lock, attendant.start, echo_log=False)
+        run_daemon(location, lock, until_input_closes.start, echo_log=False)
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
@@ -84,7 +83,7 @@ def _isolate(home: Path, variables: dict[str, str]) -> None:
     os.environ.update(variables, HOME=str(home), USERPROFILE=str(home), SIDECAR_DAEMON_TRANSPORT="tcp")
 
 
-def _attend(location: Location) -> None:
+def _fill_and_wait(location: Location) -> None:
     try:
         play_history(location)
         _report(root=str(location.worktree))

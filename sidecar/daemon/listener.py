@@ -9,17 +9,13 @@ import hmac
 import json
 import os
 import secrets
-import socket
-import stat
-import struct
-import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
 from sidecar.client.location import Location, short_hash
-from sidecar.errors import DaemonUnavailable
 from sidecar.files import Stamp, replace_file, stamp_of
+from sidecar.system.unix_socket import HAS_UNIX_SOCKETS, bind, is_another_user, private_folder
 
 OnConnection = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
 
@@ -33,7 +29,7 @@ class Listener:
         self._server: asyncio.Server | None = None
         self._made: dict[Path, Stamp | None] = {}
         self.proof = secrets.token_urlsafe()
-        self.uses_tcp = transport == "tcp" or (transport == "auto" and sys.platform == "win32")
+        self.uses_tcp = transport == "tcp" or (transport == "auto" and not HAS_UNIX_SOCKETS)
         self.address = ""
 
     async def open(self) -> None:
@@ -46,8 +42,8 @@ class Listener:
             port = endpoint["port"] = self._server.sockets[0].getsockname()[1]
             self.address = f"127.0.0.1:{port}"
         else:
-            path = _private_folder() / f"{short_hash(self._location.state)}.sock"
-            self._server = await asyncio.start_server(self._on_connection, sock=_bind(path), limit=self._line_bytes)
+            path = private_folder() / f"{short_hash(self._location.state)}.sock"
+            self._server = await asyncio.start_server(self._on_connection, sock=bind(path), limit=self._line_bytes)
             self._made[path] = stamp_of(path)
             self.address = endpoint["socket"] = str(path)
         file = self._location.endpoint_file
@@ -59,10 +55,8 @@ class Listener:
         return self._location.endpoint_file in self._made and all(map(self._is_still_ours, self._made))
 
     def admits(self, writer: asyncio.StreamWriter, key: object) -> bool:
-        if not self.uses_tcp and hasattr(socket, "SO_PEERCRED"):
-            credentials = writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-            if struct.unpack("iII", credentials)[1] != os.getuid():
-                return False
+        if not self.uses_tcp and is_another_user(writer.get_extra_info("socket")):
+            return False
         return isinstance(key, str) and hmac.compare_digest(key.encode(errors="replace"), self._key.encode())
 
     def close(self) -> None:
@@ -76,26 +70,3 @@ class Listener:
 
     def _is_still_ours(self, path: Path) -> bool:
         return stamp_of(path) == self._made[path]
-
-
-def _private_folder() -> Path:
-    """Short, as macOS allows 103 bytes, and independent of the variables that editors strip."""
-    folder = Path(f"/tmp/sidecar-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid():
-        raise DaemonUnavailable(f'{folder} belongs to someone else; remove it, or set daemon.transport = "tcp".')
-    if status.st_mode & 0o077:
-        folder.chmod(0o700)
-    return folder
-
-
-def _bind(path: Path) -> socket.socket:
-    path.unlink(missing_ok=True)
-    listening = socket.socket(socket.AF_UNIX)
-    try:
-        listening.bind(str(path))
-    except OSError:
-        listening.close()
-        raise
-    return listening

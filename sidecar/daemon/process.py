@@ -22,7 +22,7 @@ from sidecar.text import printable
 
 OLD_LOGS = 2
 # Python's default of 5 ms would add that much to each hop of a request while a scan runs.
-_THREAD_TURN_SECONDS = 0.001
+_THREAD_SWITCH_SECONDS = 0.001
 
 
 class _Formatter(logging.Formatter):
@@ -43,7 +43,7 @@ def run_daemon(
     settings = LiveSettings(location, os.environ, flags)
     start_log(location, settings.current.daemon.log_bytes, echo=echo_log)
     tune_allocator()
-    sys.setswitchinterval(_THREAD_TURN_SECONDS)
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
 
     async def run() -> Path | None:
         daemon = Daemon(location, lock, settings)

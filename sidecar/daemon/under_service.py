@@ -4,7 +4,6 @@ It never fights for the repository: while an editor's or a newer daemon serves i
 After `sidecar down` it waits until someone starts Sidecar again. It ends for good only when the repository is gone.
 """
 
-import fcntl
 import sys
 import time
 from contextlib import suppress
@@ -19,7 +18,8 @@ from sidecar.system.autostart.manager import START_AGAIN
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.text import printable
 
-_LOOK_SECONDS = 2.0
+# How often a resting service looks whether Sidecar was started again.
+LOOK_SECONDS = 2.0
 
 
 def run_as_service(root: Path | None) -> int:
@@ -41,7 +41,8 @@ def run_as_service(root: Path | None) -> int:
         _serve(location, lock)
     else:
         _tell("Another daemon serves the repository; standing by until it ends.")
-        _wait_for_holder(location)
+        with suppress(KeyboardInterrupt):
+            lock.wait_until_free()
     return START_AGAIN
 
 
@@ -68,13 +69,7 @@ def _serve(location: Location, lock: LifetimeLock) -> None:
 def _wait_while_resting(location: Location) -> None:
     with suppress(KeyboardInterrupt):
         while location.state.is_dir() and is_resting(location):
-            time.sleep(_LOOK_SECONDS)
-
-
-def _wait_for_holder(location: Location) -> None:
-    """In the kernel, so that waiting costs nothing."""
-    with suppress(FileNotFoundError, KeyboardInterrupt), location.lock_file.open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+            time.sleep(LOOK_SECONDS)
 
 
 def _tell(message: str) -> None:

@@ -30,6 +30,13 @@ class LifetimeLock:
         self._endpoint_file.unlink(missing_ok=True)
         return True
 
+    def wait_until_free(self) -> None:
+        """In the kernel, so that waiting costs nothing. Not on Windows."""
+        import fcntl
+
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+
     def release(self) -> None:
         self._lock.release()
 

@@ -1,8 +1,7 @@
 """Streamable HTTP at `/mcp`: the socket's server and checks, for whoever shows a bearer token with each request.
 
-A client that sends `initialize` gets a session, which belongs to the credential that opened it and is a holder.
-
-A client that sends `initialize` gets a session. Any other request without one, in either protocol era, stands alone.
+A client that sends `initialize` gets a session, which belongs to the credential that opened it and is a holder. Any
+other request without one, in either protocol era, stands alone.
 
 A session ends with its token, at its client's word, after an idle hour, or when its principal has too many newer ones.
 """

@@ -1,7 +1,7 @@
 """The rate limits of every route, and the throttle on failed sign-ins.
 
 A request counts against its principal, or against its address if it has none. So callers behind one proxy do not use
-up each other's turns, and nobody's failures lock out a good credential.
+up each other's share, and nobody's failures lock out a good credential.
 """
 
 from collections.abc import Callable, Iterator

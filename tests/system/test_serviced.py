@@ -36,7 +36,7 @@ def starts(monkeypatch):
 @pytest.fixture
 def run_until(location, capsys, monkeypatch):
     """Runs the service until it says that it waits, then ends its wait, and gives its exit status."""
-    monkeypatch.setattr(under_service, "_LOOK_SECONDS", 0.01)
+    monkeypatch.setattr(under_service, "LOOK_SECONDS", 0.01)
 
     def run(words, end_the_wait):
         said = []

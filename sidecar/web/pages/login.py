@@ -26,8 +26,10 @@ _CODE_IN_A_LINK = re.compile(r"[?&]code=(\w+)")
 class LoginPages:
     """A link is used up by the POST that its page sends, so that nothing which merely fetches it can spoil it."""
 
-    def __init__(self, door: RateLimits, sessions: BrowserSessions, cookie: SessionCookie, renderer: Renderer) -> None:
-        self._door = door
+    def __init__(
+        self, rate_limits: RateLimits, sessions: BrowserSessions, cookie: SessionCookie, renderer: Renderer
+    ) -> None:
+        self._rate_limits = rate_limits
         self._sessions = sessions
         self._cookie = cookie
         self._renderer = renderer
@@ -59,9 +61,9 @@ class LoginPages:
         token = given.get("token", "").strip()
         pasted = _CODE_IN_A_LINK.search(token)
         if code := pasted[1] if pasted else given.get("code"):
-            with self._door.signing_in(request):
+            with self._rate_limits.signing_in(request):
                 return await Executor.WEB.run(self._sessions.begin_by_link, code)
-        self._door.identify(request, token, VIA)
+        self._rate_limits.identify(request, token, VIA)
         return await Executor.WEB.run(self._sessions.begin_by_token, token)
 
     async def _form(self, given: Given, *, code: str = "", error: str = "", status: int = 200) -> Response:

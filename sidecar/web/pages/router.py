@@ -53,8 +53,10 @@ _SECRET = ("csrf", "token", "code")
 
 
 class PageRouter:
-    def __init__(self, door: RateLimits, sessions: BrowserSessions, cookie: SessionCookie, around: PageContext) -> None:
-        self._door = door
+    def __init__(
+        self, rate_limits: RateLimits, sessions: BrowserSessions, cookie: SessionCookie, around: PageContext
+    ) -> None:
+        self._rate_limits = rate_limits
         self._sessions = sessions
         self._cookie = cookie
         self._around = around
@@ -93,7 +95,7 @@ class PageRouter:
         try:
             actor = self._sessions.actor_of(self._cookie.secret_in(request))
         finally:
-            self._door.admit(request, actor)
+            self._rate_limits.admit(request, actor)
         return actor
 
     async def _visit(self, declared: Page, request: Request, actor: Actor | None, given: Given) -> Response:
