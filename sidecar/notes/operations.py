@@ -1,88 +1,85 @@
-"""The commands behind `sidecar notes` and `sidecar proposals`."""
+"""Carries out the operations of `api/notes.py` and `api/proposals.py`.
 
-from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
+The changes to a note are handled in `write.py`, its history in `read.py`, and the sync in `sync/service.py`.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from sidecar.mcp.knowledge import knowledge_tools
-from sidecar.mcp.legacy import Command, Order
-from sidecar.notes.repository import OpenNotes
+from sidecar.api import notes as api
+from sidecar.api.operation import Call, handler
+from sidecar.api.proposals import (
+    ApproveProposal,
+    ListProposals,
+    Proposal,
+    ProposalStatus,
+    Propose,
+    Proposed,
+    RejectProposal,
+    Review,
+    ShowProposal,
+)
+from sidecar.notes.repository import PATIENCE_SECONDS, OpenNotes
 from sidecar.notes.service import Notes
-from sidecar.notes.values import ProposalStatus
-
-_PATIENCE_SECONDS = 2.0
-
-
-def knowledge_commands(knowledge: Notes) -> dict[str, Command]:
-    """A command's arguments are those of its service function, by name."""
-    reading, writing, proposals = knowledge.reader, knowledge.writer, knowledge.proposals
-
-    async def list_proposals(order: Order) -> object:
-        return await proposals.listing(order.actor, ProposalStatus.named(order.arguments.get("status")))
-
-    async def folder(_: Order) -> object:
-        return await knowledge.worker.run(_laid_out_folder)
-
-    async def take_in(order: Order) -> object:
-        return await knowledge.worker.run(partial(_take_in, str(order.arguments["path"])))
-
-    in_a_worktree: dict[str, Callable[..., Awaitable[object]]] = {
-        "notes.list": reading.documents,
-        "notes.show": reading.document,
-        "notes.write": writing.write,
-        "notes.append": writing.append,
-        "notes.move": writing.move,
-        "notes.delete": writing.delete,
-        "notes.revert": writing.revert,
-        "notes.confirm": writing.confirm,
-        "proposals.approve": proposals.approve,
-    }
-    anywhere: dict[str, Callable[..., Awaitable[object]]] = {
-        "notes.search": reading.search,
-        "notes.history": reading.history,
-        "notes.diff": reading.diff,
-        "proposals.show": proposals.review,
-        "proposals.reject": proposals.reject,
-    }
-    return {
-        **{name: _with_root(function) for name, function in in_a_worktree.items()},
-        **{name: _plain(function) for name, function in anywhere.items()},
-        "notes.folder": folder,
-        "notes.take_in": take_in,
-        "proposals.list": list_proposals,
-    }
-
-
-def _laid_out_folder(library: OpenNotes) -> Path:
-    library.catch_up(wants_folder=True)
-    return library.folder.path
-
-
-def _take_in(path: str, library: OpenNotes) -> str | None:
-    """Commits a person's save at once, or says why not."""
-    library.take_in([path], _PATIENCE_SECONDS)
-    return library.warning_for(path)
-
-
-def _with_root(function: Callable[..., Awaitable[object]]) -> Command:
-    return lambda order: function(order.actor, order.root, **order.arguments)
-
-
-def _plain(function: Callable[..., Awaitable[object]]) -> Command:
-    return lambda order: function(order.actor, **order.arguments)
+from sidecar.notes.worker import on_notes_thread
 
 
 class NoteOperations:
     """`notifies` says whether a person is told of new proposals in a space."""
 
     def __init__(self, notes: Notes, notifies: Callable[[str], bool]) -> None:
-        self._notes = notes
+        self._worker = notes.worker
+        self._sync = notes.sync
+        self._reader = notes.reader
+        self._proposals = notes.proposals
         self._notifies = notifies
+        self.handlers = (self, notes.reader, notes.writer, notes.sync)
 
-    def tools(self) -> Iterable[Any]:
-        return knowledge_tools(self._notes, self._notifies)
+    @handler
+    async def list_notes(self, call: Call, asked: api.ListNotes) -> list[api.Listed]:
+        return await self._reader.documents(call.actor, call.root, asked.space or None, asked.outdated)
 
-    def commands(self) -> dict[str, Command]:
-        sync = self._notes.sync
-        return knowledge_commands(self._notes) | {"notes.sync": lambda order: sync.now(order.actor, **order.arguments)}
+    @handler
+    async def read(self, call: Call, asked: api.ReadNote) -> api.Document:
+        commit, _ = asked.place()
+        return await self._reader.document(call.actor, call.root, asked.path, asked.section, commit)
+
+    @handler
+    async def search(self, call: Call, asked: api.SearchNotes) -> list[api.NoteHit]:
+        return await self._reader.search(
+            call.actor, asked.query, asked.space or None, min(asked.limit, asked.most_hits)
+        )
+
+    @handler
+    @on_notes_thread()
+    def prepare_folder(self, library: OpenNotes, call: Call, asked: api.PrepareNotesFolder) -> Path:
+        library.catch_up(wants_folder=True)
+        return library.folder.path
+
+    @handler
+    @on_notes_thread()
+    def commit_save(self, library: OpenNotes, call: Call, asked: api.CommitSave) -> str | None:
+        library.take_in([asked.path], PATIENCE_SECONDS)
+        return library.warning_for(asked.path)
+
+    @handler
+    async def propose(self, call: Call, asked: Propose) -> Proposed:
+        await self._sync.catch_up_to(asked.expected_git_commit)
+        made = await self._proposals.add(call.actor, asked)
+        return Proposed(made.proposal_id, made.status, made.space, made.path, self._notifies(made.space))
+
+    @handler
+    async def list_proposals(self, call: Call, asked: ListProposals) -> list[Proposal]:
+        return await self._proposals.listing(call.actor, ProposalStatus.named(asked.status), asked.limit())
+
+    @handler
+    async def show_proposal(self, call: Call, asked: ShowProposal) -> Review:
+        return await self._proposals.review(call.actor, asked.key)
+
+    @handler
+    async def approve(self, call: Call, asked: ApproveProposal) -> Proposal:
+        return await self._proposals.approve(call.actor, call.root, asked.key, asked.reason)
+
+    @handler
+    async def reject(self, call: Call, asked: RejectProposal) -> Proposal:
+        return await self._proposals.reject(call.actor, asked.key, asked.reason)

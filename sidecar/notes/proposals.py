@@ -17,6 +17,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, insert, or_, select, update
 
 from sidecar.api.actors import NOBODY, Actor, Permission
+from sidecar.api.notes import iso_time
+from sidecar.api.proposals import Proposal, ProposalStatus, Propose, Review
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from sidecar.executors import Executor
@@ -30,8 +32,7 @@ from sidecar.notes.storage.records import CommitRecord
 from sidecar.notes.sync.merge_lines import merge_texts
 from sidecar.notes.sync.service import Sync
 from sidecar.notes.sync.trailers import SYNC
-from sidecar.notes.values import Proposal, ProposalStatus, Review, iso_time
-from sidecar.notes.worker import NotesWorker
+from sidecar.notes.worker import NotesWorker, on_notes_thread
 from sidecar.notes.write import text_in
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.tables import proposals
@@ -51,32 +52,28 @@ class Proposals:
         self._state = state
         self._audit = audit
 
-    async def propose(self, actor: Actor, given: str, content: str, message: str, expected: str | None) -> Proposal:
-        """The proposal changes the note as it was at `expected`, or as it is now."""
-
-        def job(library: OpenNotes) -> Proposal:
-            path = self._guards.note(library, actor, Permission.PROPOSE, given, "proposal.create")
-            library.take_in([path])
-            seen = known_commit(library, expected) if expected else library.committed.head
-            blob = library.repository.blob_at(seen, path)
-            base = blob and library.committed.text_of(path, blob)
-            texts = {"content": self._guards.content(actor, content, base or ""), "message": checked_message(message)}
-            key = f"p-{secrets.token_hex(5)}"
-            row = {
-                "id": key,
-                "path": path,
-                "space": self._access.space_key(space_of(path)),
-                "proposer": actor.name,
-                **texts,
-            }
-            row |= {"status": ProposalStatus.PENDING}
-            with self._state.writing() as connection:
-                connection.execute(insert(proposals), {**row, "base": base, "created_at": self._state.now()})
-                self._audit.record(connection, Event(actor, "proposal.create", path, space_of(path), {"proposal": key}))
-            return _proposal(self._row(actor, key))
-
-        await self._sync.catch_up_to(expected)
-        return await self._worker.run(job)
+    @on_notes_thread()
+    def add(self, library: OpenNotes, actor: Actor, asked: Propose) -> Proposal:
+        """The proposal changes the note as it was at the expected commit, or as it is now."""
+        path = self._guards.note(library, actor, Permission.PROPOSE, asked.path, "proposal.create")
+        library.take_in([path])
+        expected = asked.expected_git_commit
+        blob = library.repository.blob_at(known_commit(library, expected) if expected else library.committed.head, path)
+        base = blob and library.committed.text_of(path, blob)
+        key = f"p-{secrets.token_hex(5)}"
+        row = {
+            "id": key,
+            "path": path,
+            "space": self._access.space_key(space_of(path)),
+            "proposer": actor.name,
+            "content": self._guards.content(actor, asked.content, base or ""),
+            "message": checked_message(asked.commit_message),
+            "status": ProposalStatus.PENDING,
+        }
+        with self._state.writing() as connection:
+            connection.execute(insert(proposals), {**row, "base": base, "created_at": self._state.now()})
+            self._audit.record(connection, Event(actor, "proposal.create", path, space_of(path), {"proposal": key}))
+        return _proposal(self._row(actor, key))
 
     async def listing(
         self, actor: Actor, status: ProposalStatus | None = None, limit: int | None = None
@@ -92,22 +89,20 @@ class Proposals:
 
         return await Executor.NOTES.run(query)
 
-    async def review(self, actor: Actor, key: str) -> Review:
-        def job(library: OpenNotes) -> Review:
-            row = self._row(actor, key)
-            self._audit.note(Event(actor, "proposal.read", row.path, row.space, {"proposal": row.id}))
-            as_proposed = unified_diff(row.path, row.base, _content(row))
-            if row.status != ProposalStatus.PENDING:
-                return Review(_proposal(row), as_proposed)
-            library.take_in([row.path])
-            blob = library.committed.blob_of(row.path)
-            try:
-                now = blob and library.committed.text_of(row.path, blob)
-                return Review(_proposal(row), unified_diff(row.path, now, _merged(library, row, now)))
-            except Conflict as conflict:
-                return Review(_proposal(row), as_proposed, str(conflict))
-
-        return await self._worker.run(job)
+    @on_notes_thread()
+    def review(self, library: OpenNotes, actor: Actor, key: str) -> Review:
+        row = self._row(actor, key)
+        self._audit.note(Event(actor, "proposal.read", row.path, row.space, {"proposal": row.id}))
+        as_proposed = unified_diff(row.path, row.base, _content(row))
+        if row.status != ProposalStatus.PENDING:
+            return Review(_proposal(row), as_proposed)
+        library.take_in([row.path])
+        blob = library.committed.blob_of(row.path)
+        try:
+            now = blob and library.committed.text_of(row.path, blob)
+            return Review(_proposal(row), unified_diff(row.path, now, _merged(library, row, now)))
+        except Conflict as conflict:
+            return Review(_proposal(row), as_proposed, str(conflict))
 
     async def approve(self, actor: Actor, root: Path, key: str, reason: str | None = None) -> Proposal:
         def job(library: OpenNotes) -> Proposal:
@@ -130,15 +125,13 @@ class Proposals:
             await self._sync.catch_up()
         return await self._worker.run(job)
 
-    async def reject(self, actor: Actor, key: str, reason: str) -> Proposal:
-        def job(_: OpenNotes) -> Proposal:
-            row = self._to_decide(actor, key, ProposalStatus.REJECTED, "proposal.reject")
-            if row.status == ProposalStatus.PENDING:
-                remark = checked_message(reason, "The reason")
-                self._decide(actor, row, ProposalStatus.REJECTED, remark)
-            return _proposal(self._row(actor, key))
-
-        return await self._worker.run(job)
+    @on_notes_thread()
+    def reject(self, _: OpenNotes, actor: Actor, key: str, reason: str) -> Proposal:
+        row = self._to_decide(actor, key, ProposalStatus.REJECTED, "proposal.reject")
+        if row.status == ProposalStatus.PENDING:
+            remark = checked_message(reason, "The reason")
+            self._decide(actor, row, ProposalStatus.REJECTED, remark)
+        return _proposal(self._row(actor, key))
 
     def _visible_to(self, actor: Actor) -> ColumnElement[bool]:
         is_own = (proposals.c.proposer == actor.name) & proposals.c.space.in_(self._access.spaces(actor))

@@ -1,17 +1,18 @@
 """Lists, reads and searches notes and their history, within what the actor may read. Each checks the disk first."""
 
-import asyncio
 import posixpath
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.notes import DiffNote, Document, Listed, ListNoteSpaces, NoteHistory, NoteHit, Version, iso_time
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import InvalidRequest, NotFound
+from sidecar.executors import Executor
 from sidecar.notes.anchors import Anchors, Citing
 from sidecar.notes.checks import LONGEST_MESSAGE_BYTES, NoteChecks, known_commit, missing
 from sidecar.notes.diffs import unified_diff
@@ -22,8 +23,7 @@ from sidecar.notes.sections import section_of
 from sidecar.notes.storage.background import BackgroundWork
 from sidecar.notes.storage.encoding import SavedText
 from sidecar.notes.sync.service import Sync
-from sidecar.notes.values import Document, Listed, NoteHit, Version, iso_time
-from sidecar.notes.worker import NotesWorker
+from sidecar.notes.worker import NotesWorker, on_notes_thread
 from sidecar.secrets import find_secret
 from sidecar.store.note_index import Revision
 from sidecar.text import clip
@@ -32,7 +32,7 @@ _WITHHELD_MESSAGE = "(The message is not shown.)"
 
 
 class NoteReader:
-    """A `root` is the caller's worktree, against whose code a note is judged outdated."""
+    """Reads the notes for an actor. A `root` is the caller's worktree, against whose code a note is judged outdated."""
 
     def __init__(self, worker: NotesWorker, guards: NoteChecks, audit: Audit, anchors: Anchors, sync: Sync) -> None:
         self._sync = sync
@@ -41,13 +41,11 @@ class NoteReader:
         self._access = guards.access
         self._audit = audit
         self._anchors = anchors
-        # Hooks and `get_brain` ask, and must not wait for a thread of the shared pool.
-        self._citing_threads = ThreadPoolExecutor(2, "citing")
 
-    async def spaces(self, actor: Actor) -> list[str]:
-        return await self._worker.run(
-            lambda _: self._guards.spaces(actor, None, "space.list"), sees=BackgroundWork.take_in_known
-        )
+    @handler
+    @on_notes_thread(sees=BackgroundWork.take_in_known)
+    def spaces(self, _: OpenNotes, call: Call, asked: ListNoteSpaces) -> list[str]:
+        return self._guards.spaces(call.actor, None, "space.list")
 
     async def new_space(self, actor: Actor, given: str) -> str | None:
         """The space that a note at this path would begin. Only an ADMIN can name one that does not exist."""
@@ -58,38 +56,34 @@ class NoteReader:
 
         return await self._worker.run(job) if self._access.allows(actor, Permission.ADMIN) else None
 
-    async def paths(self, actor: Actor) -> list[str]:
-        def job(library: OpenNotes) -> list[str]:
-            return sorted(path for path in library.committed.entries if self.may_read(actor, path))
-
-        return await self._worker.run(job, sees=BackgroundWork.take_in_known)
+    @on_notes_thread(sees=BackgroundWork.take_in_known)
+    def paths(self, library: OpenNotes, actor: Actor) -> list[str]:
+        return sorted(path for path in library.committed.entries if self.may_read(actor, path))
 
     def may_read(self, actor: Actor, path: str) -> bool:
         return self._access.allows(actor, Permission.READ, space_of(path))
 
-    async def documents(
-        self, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
+    @on_notes_thread(sees=BackgroundWork.take_in_all)
+    def documents(
+        self, library: OpenNotes, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
     ) -> list[Listed]:
-        def job(library: OpenNotes) -> list[Listed]:
-            spaces = self._folders_of(library, self._guards.spaces(actor, space, "note.list"))
-            entries = [entry for _, entry in sorted(library.committed.entries.items()) if entry.space in spaces]
-            stale = self.outdated(actor, root, [entry.path for entry in entries if entry.citations])
-            times = library.committed.index.times()
-            return [
-                Listed(
-                    entry.path,
-                    entry.space,
-                    posixpath.basename(entry.path),
-                    entry.title,
-                    iso_time(times.get(entry.path, 0)),
-                    "modified" if library.warning_for(entry.path) else "clean",
-                    stale.get(entry.path, []),
-                )
-                for entry in entries
-                if outdated in (None, entry.path in stale)
-            ]
-
-        return await self._worker.run(job, sees=BackgroundWork.take_in_all)
+        spaces = self._folders_of(library, self._guards.spaces(actor, space, "note.list"))
+        entries = [entry for _, entry in sorted(library.committed.entries.items()) if entry.space in spaces]
+        stale = self.outdated(actor, root, [entry.path for entry in entries if entry.citations])
+        times = library.committed.index.times()
+        return [
+            Listed(
+                entry.path,
+                entry.space,
+                posixpath.basename(entry.path),
+                entry.title,
+                iso_time(times.get(entry.path, 0)),
+                "modified" if library.warning_for(entry.path) else "clean",
+                stale.get(entry.path, []),
+            )
+            for entry in entries
+            if outdated in (None, entry.path in stale)
+        ]
 
     async def document(
         self, actor: Actor, root: Path, given: str, section: str | None = None, commit: str | None = None
@@ -110,52 +104,47 @@ class NoteReader:
         await self._sync.catch_up_to(commit)
         return await self._worker.run(job)
 
-    async def search(self, actor: Actor, text: str, space: str | None, limit: int) -> list[NoteHit]:
-        def job(library: OpenNotes) -> list[NoteHit]:
-            spaces = sorted(self._folders_of(library, self._guards.spaces(actor, space, "note.search")))
-            if not text.strip():
-                raise InvalidRequest('The query is empty; give some words, or a "phrase" in quotes.')
-            query = NoteQuery.parse(text)
-            head = library.committed.head
+    @on_notes_thread(sees=BackgroundWork.take_in_known)
+    def search(self, library: OpenNotes, actor: Actor, text: str, space: str | None, limit: int) -> list[NoteHit]:
+        spaces = sorted(self._folders_of(library, self._guards.spaces(actor, space, "note.search")))
+        if not text.strip():
+            raise InvalidRequest('The query is empty; give some words, or a "phrase" in quotes.')
+        query = NoteQuery.parse(text)
+        head = library.committed.head
+        paths = _find(library, query, spaces, limit)
+        library.take_in(paths)
+        if library.committed.head != head:
             paths = _find(library, query, spaces, limit)
-            library.take_in(paths)
-            if library.committed.head != head:
-                paths = _find(library, query, spaces, limit)
-            self._audit.note(Event(actor, "note.search", space=space or "", details={"hits": paths}))
-            return [_hit(library, query, path) for path in paths]
+        self._audit.note(Event(actor, "note.search", space=space or "", details={"hits": paths}))
+        return [_hit(library, query, path) for path in paths]
 
-        return await self._worker.run(job, sees=BackgroundWork.take_in_known)
+    @handler
+    @on_notes_thread()
+    def history(self, library: OpenNotes, call: Call, asked: NoteHistory) -> list[Version]:
+        path = self._opened(library, call.actor, asked.path, "note.history")
+        may_read = self._spaces_open_to(call.actor)
+        revisions = list(islice(library.committed.lineage(path, may_read), asked.limit))
+        if not revisions:
+            raise missing(library, path)
+        self._audit.note(Event(call.actor, "note.history", path, space_of(path)))
+        return [_version(revision, may_read) for revision in revisions]
 
-    async def history(self, actor: Actor, given: str, limit: int) -> list[Version]:
-        def job(library: OpenNotes) -> list[Version]:
-            path = self._opened(library, actor, given, "note.history")
-            may_read = self._spaces_open_to(actor)
-            revisions = list(islice(library.committed.lineage(path, may_read), limit))
-            if not revisions:
-                raise missing(library, path)
-            self._audit.note(Event(actor, "note.history", path, space_of(path)))
-            return [_version(revision, may_read) for revision in revisions]
-
-        return await self._worker.run(job)
-
-    async def diff(self, actor: Actor, given: str, since: str | None = None, until: str | None = None) -> str:
-        """From `since`, or from before the last change, to `until` or now."""
-
-        def job(library: OpenNotes) -> str:
-            path = self._opened(library, actor, given, "note.read")
-            old = self.blob_at(library, actor, path, known_commit(library, since)) if since else None
-            old = old if since else self.blob_before_last_change(library, actor, path)
-            new = self.blob_at(library, actor, path, known_commit(library, until) if until else library.committed.head)
-            self._audit.note(Event(actor, "note.read", path, space_of(path), {"since": since, "until": until}))
-            return unified_diff(path, *(blob and library.committed.text_of(path, blob) for blob in (old, new)))
-
-        return await self._worker.run(job)
+    @handler
+    @on_notes_thread()
+    def diff(self, library: OpenNotes, call: Call, asked: DiffNote) -> str:
+        actor, since, until = call.actor, asked.since, asked.until
+        path = self._opened(library, actor, asked.path, "note.read")
+        old = self.blob_at(library, actor, path, known_commit(library, since)) if since else None
+        old = old if since else self.blob_before_last_change(library, actor, path)
+        new = self.blob_at(library, actor, path, known_commit(library, until) if until else library.committed.head)
+        self._audit.note(Event(actor, "note.read", path, space_of(path), {"since": since, "until": until}))
+        return unified_diff(path, *(blob and library.committed.text_of(path, blob) for blob in (old, new)))
 
     async def citing(self, actor: Actor, root: Path, file: str) -> list[Citing]:
         """The notes that cite a source file. It never waits for the notes' thread."""
         if self._anchors.cited_files.rules_out(file) or not self._access.allows(actor, Permission.READ):
             return []
-        notes = await asyncio.get_running_loop().run_in_executor(self._citing_threads, self._anchors.citing, root, file)
+        notes = await Executor.NOTES.run(self._anchors.citing, root, file)
         sees_code = self._access.allows(actor, Permission.CODE)
         return [note if sees_code else replace(note, outdated=[]) for note in notes if self.may_read(actor, note.path)]
 

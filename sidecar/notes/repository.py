@@ -34,7 +34,8 @@ from sidecar.text import counted
 
 _log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 2.0
+# How long a writer waits for a person's git or editor.
+PATIENCE_SECONDS = 2.0
 _RETRY_SECONDS = 0.02
 _CALM_SECONDS = 0.3
 _MANY_BLOBS = 200
@@ -132,10 +133,10 @@ class OpenNotes:
 
     def change(self, deed: CommitRecord, paths: Sequence[str], plan: Callable[[], Sequence[Edit]]) -> str | None:
         """Commits the edits that `plan` makes of the notes at `paths`, if any. `plan` may be asked more than once."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
-                self.take_in(paths, _PATIENCE_SECONDS)
+                self.take_in(paths, PATIENCE_SECONDS)
                 edits = [edit for edit in plan() if edit.old != edit.new]
                 return self._commit_edits(deed, edits) if edits else None
             except (SavedMeanwhile, BranchMoved):
@@ -287,7 +288,7 @@ class OpenNotes:
         name = deed.author or deed.actor.name
         is_owner = deed.author is None and deed.actor.kind is Kind.OWNER
         author = self._person() if is_owner else Author(name, f"{re.sub('[ @]', '-', name)}@sidecar.invalid")
-        with self.committer.turn(parent, _PATIENCE_SECONDS):
+        with self.committer.turn(parent, PATIENCE_SECONDS):
             blobs = {edit.path: None if edit.new is None else self.repository.store(edit.new) for edit in edits}
             commit = self.committer.commit(parent, blobs, author, self.message_for(deed), edits)
         self.follow_own_commit(deed)

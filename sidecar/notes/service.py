@@ -39,7 +39,7 @@ class Notes:
         anchors = Anchors(state, self._code)
         self.worker = NotesWorker(location, loaded, access, Recorder(location, state, audit, anchors))
         guards = NoteChecks(self.worker, access)
-        self.sync = Sync(location, self.worker, state, access, audit)
+        self.sync = Sync(location, self.worker, state, audit)
         self.reader = NoteReader(self.worker, guards, audit, anchors, self.sync)
         self.writer = NoteWriter(self.worker, guards, self.reader, state, audit, anchors, self.sync)
         self.proposals = Proposals(self.worker, guards, state, audit, self.sync)

@@ -6,10 +6,11 @@ Requests take turns there, so each sees all that went before it. One that has be
 import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from sidecar.access.permissions import Access
 from sidecar.client.location import Location
@@ -32,6 +33,7 @@ _log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.5
 _SECONDS_AFTER_FAILURE = 5
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -182,6 +184,28 @@ class NotesWorker:
             watcher.watch(wanted)
             upkeep.hints.append(None)
         upkeep.is_watched = watcher.watched == folders
+
+
+class _HasWorker(Protocol):
+    _worker: NotesWorker
+
+
+S = TypeVar("S", bound=_HasWorker)
+
+
+def on_notes_thread(
+    *, sees: Callable[[BackgroundWork], None] | None = None
+) -> Callable[[Callable[Concatenate[S, OpenNotes, P], T]], Callable[Concatenate[S, P], Coroutine[Any, Any, T]]]:
+    """Makes `def method(self, notes, ...)` a job for `self._worker.run`. It is called as `await it.method(...)`."""
+
+    def decorate(method: Callable[Concatenate[S, OpenNotes, P], T]) -> Callable[Concatenate[S, P], Any]:
+        @wraps(method)
+        async def run(self: S, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+            return await self._worker.run(lambda notes: method(self, notes, *arguments, **keywords), sees=sees)
+
+        return run
+
+    return decorate
 
 
 def _pass_on_events(watcher: FolderWatcher, upkeep: BackgroundWork) -> None:

@@ -5,7 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from sidecar.access.form_versions import refuse_if_changed, version_of
+from sidecar.api import notes as api
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.notes import Written
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.notes.anchors import Anchors
@@ -18,8 +21,7 @@ from sidecar.notes.storage.commit import Edit
 from sidecar.notes.storage.encoding import SavedText
 from sidecar.notes.storage.records import CommitRecord
 from sidecar.notes.sync.service import Sync
-from sidecar.notes.values import Written
-from sidecar.notes.worker import NotesWorker
+from sidecar.notes.worker import NotesWorker, on_notes_thread
 from sidecar.store.state.database import State
 from sidecar.text import clip, plain_lines
 
@@ -30,7 +32,7 @@ Rewrite = Callable[[OpenNotes, str, bytes | None], bytes | None]
 
 
 class NoteWriter:
-    """`expected` is a commit at which the writer saw the note. A `root` is the worktree whose code the note cites."""
+    """Carries out the operations that change a note. The code that a note cites is that of the caller's worktree."""
 
     def __init__(
         self,
@@ -50,22 +52,14 @@ class NoteWriter:
         self._audit = audit
         self._anchors = anchors
 
-    async def write(
-        self,
-        actor: Actor,
-        root: Path,
-        given: str,
-        content: str,
-        message: str,
-        expected: str | None = None,
-        *,
-        in_own_style: bool = False,
-    ) -> Written:
-        """With `in_own_style`, a note that exists keeps its encoding and line ends."""
+    @handler
+    async def write(self, call: Call, asked: api.WriteNote) -> Written:
+        content, expected = asked.content, asked.expected_git_commit or None
+        in_own_style = isinstance(asked, api.SaveTypedNote)
 
         def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes | None:
             saved = text_in(old)
-            new = self._guards.content(actor, content, saved.text).encode()
+            new = self._guards.content(call.actor, content, saved.text).encode()
             is_same = content == saved.text or (in_own_style and content == plain_lines(saved.text))
             if old is not None and (old == new or is_same):
                 return old
@@ -80,147 +74,119 @@ class NoteWriter:
                     new = saved.rewritten(content).to_bytes()
             return self._guards.size(new)
 
-        return await self._change(CommitRecord(actor, "note.write", message, root), given, rewrite, expected)
+        return await self._change(call, "note.write", asked, rewrite, expected)
 
-    async def append(
-        self, actor: Actor, root: Path, given: str, text: str, message: str, expected: str | None = None
-    ) -> Written:
+    @handler
+    async def append(self, call: Call, asked: api.AppendToNote) -> Written:
         def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes:
             saved = text_in(old)
-            if not self._guards.content(actor, text, saved.text, "The text"):
+            if not self._guards.content(call.actor, asked.text, saved.text, "The text"):
                 raise InvalidRequest("The text is empty; give something to append.")
-            _check_unchanged(library, path, expected)
-            return self._checked(actor, saved.appended(text), saved)
+            _check_unchanged(library, path, asked.expected_git_commit or None)
+            return self._checked(call.actor, saved.appended(asked.text), saved)
 
-        return await self._change(CommitRecord(actor, "note.append", message, root), given, rewrite, expected)
+        return await self._change(call, "note.append", asked, rewrite, asked.expected_git_commit)
 
-    async def edit(self, actor: Actor, root: Path, given: str, old_text: str, new_text: str, message: str) -> Written:
+    @handler
+    async def edit(self, call: Call, asked: api.EditNote) -> Written:
         def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes:
             if old is None:
                 raise missing(library, path)
-            if not old_text:
+            if not asked.old_text:
                 raise InvalidRequest("The old text is empty; quote the passage to replace, or append instead.")
             saved = text_in(old)
-            return self._checked(actor, saved.edited(old_text, new_text), saved)
+            return self._checked(call.actor, saved.edited(asked.old_text, asked.new_text), saved)
 
-        return await self._change(CommitRecord(actor, "note.edit", message, root), given, rewrite)
+        return await self._change(call, "note.edit", asked, rewrite)
 
-    async def delete(self, actor: Actor, root: Path, given: str, message: str, expected: str | None) -> Written:
+    @handler
+    async def delete(self, call: Call, asked: api.DeleteNote) -> Written:
         def rewrite(library: OpenNotes, path: str, old: bytes | None) -> None:
             if old is None:
                 raise missing(library, path)
-            _check_unchanged(library, path, expected)
+            _check_unchanged(library, path, asked.expected_git_commit)
 
-        return await self._change(CommitRecord(actor, "note.delete", message, root), given, rewrite, expected)
+        return await self._change(call, "note.delete", asked, rewrite, asked.expected_git_commit)
 
-    async def revert(
-        self, actor: Actor, root: Path, given: str, commit: str | None = None, expected: str | None = None
-    ) -> Written:
-        """A new commit gives the note the bytes that it had at `commit`, or before its last change."""
-
+    @handler
+    async def revert(self, call: Call, asked: api.RevertNote) -> Written:
         def rewrite(library: OpenNotes, path: str, _: bytes | None) -> bytes:
-            _check_unchanged(library, path, expected)
-            if commit is None:
-                blob = self._reading.blob_before_last_change(library, actor, path)
+            _check_unchanged(library, path, asked.expected_git_commit)
+            if asked.commit is None:
+                blob = self._reading.blob_before_last_change(library, call.actor, path)
             else:
-                blob = self._reading.blob_at(library, actor, path, known_commit(library, commit))
+                blob = self._reading.blob_at(library, call.actor, path, known_commit(library, asked.commit))
             if blob is None:
                 raise NotFound(f"{path} has no such earlier version; see its history, or delete it.")
             library.committed.text_of(path, blob)
             return library.repository.read(blob)
 
-        message = f"Revert to {commit[:12]}" if commit else "Revert the last change"
-        return await self._change(CommitRecord(actor, "note.revert", message, root), given, rewrite, commit)
+        message = f"Revert to {asked.commit[:12]}" if asked.commit else "Revert the last change"
+        change: api.NoteChange[Written] = api.NoteChange(path=asked.path, commit_message=message)
+        return await self._change(call, "note.revert", change, rewrite, asked.commit)
 
-    async def move(
-        self,
-        actor: Actor,
-        root: Path,
-        given: str,
-        new_given: str,
-        message: str,
-        expected: str | None = None,
-        *,
-        may_expose: bool = True,
-    ) -> Written:
-        """Without `may_expose`, a move out of a private space raises `WouldExpose`."""
+    @handler
+    @on_notes_thread()
+    def move(self, library: OpenNotes, call: Call, asked: api.MoveNote) -> Written:
+        source = self._guards.note(library, call.actor, Permission.WRITE, asked.path, "note.move")
+        target = self._guards.note(library, call.actor, Permission.WRITE, asked.new_path, "note.move")
+        if not asked.may_expose:
+            self._guards.refuse_to_expose(library, source, target)
 
-        def job(library: OpenNotes) -> Written:
-            paths = [
-                self._guards.note(library, actor, Permission.WRITE, each, "note.move") for each in (given, new_given)
-            ]
-            source, target = paths
-            if not may_expose:
-                self._guards.refuse_to_expose(library, source, target)
+        def plan() -> list[Edit]:
+            data = library.current(source)
+            _check_unchanged(library, source, asked.expected_git_commit)
+            if data is None:
+                raise missing(library, source)
+            if library.current(target) is not None:
+                raise Conflict(f"{target} exists already; choose another path, or delete that note first.")
+            return [Edit(target, None, data), Edit(source, data, None)]
 
-            def plan() -> list[Edit]:
-                data = library.current(source)
-                _check_unchanged(library, source, expected)
-                if data is None:
-                    raise missing(library, source)
-                if library.current(target) is not None:
-                    raise Conflict(f"{target} exists already; choose another path, or delete that note first.")
-                return [Edit(target, None, data), Edit(source, data, None)]
+        deed = CommitRecord(call.actor, "note.move", checked_message(asked.commit_message), call.root)
+        return Written(target, library.change(deed, [source, target], plan) or "")
 
-            deed = CommitRecord(actor, "note.move", checked_message(message), root)
-            return Written(target, library.change(deed, paths, plan) or "")
+    @handler
+    @on_notes_thread()
+    def add_space(self, library: OpenNotes, call: Call, asked: api.AddSpaceForNote) -> None:
+        space = space_of(self._guards.note(library, call.actor, Permission.READ, asked.path, "space.add"))
+        library.spaces.add(call.actor, space, private=asked.private)
 
-        return await self._worker.run(job)
-
-    async def add_space(self, actor: Actor, given: str, *, private: bool) -> None:
-        """For the first note of a space, once its writer has said who may read it."""
-
-        def job(library: OpenNotes) -> None:
-            space = space_of(self._guards.note(library, actor, Permission.READ, given, "space.add"))
-            library.spaces.add(actor, space, private=private)
-
-        await self._worker.run(job)
-
-    async def cited_version(self, actor: Actor, root: Path, given: str) -> str:
+    @on_notes_thread()
+    def cited_version(self, library: OpenNotes, actor: Actor, root: Path, given: str) -> str:
         """The version of a note together with the code that it cites, for `confirm`."""
+        entry = library.committed.entries.get(self._guards.note(library, actor, Permission.READ, given, "note.read"))
+        sees_code = self._guards.access.allows(actor, Permission.CODE)
+        return version_of(entry and sees_code and self._anchors.afresh(root, [entry]).rows)
 
-        def job(library: OpenNotes) -> str:
-            entry = library.committed.entries.get(
-                self._guards.note(library, actor, Permission.READ, given, "note.read")
-            )
-            sees_code = self._guards.access.allows(actor, Permission.CODE)
-            return version_of(entry and sees_code and self._anchors.afresh(root, [entry]).rows)
-
-        return await self._worker.run(job)
-
-    async def confirm(
-        self, actor: Actor, root: Path, given: str, expected: str | None = None, seen: str | None = None
-    ) -> list[str]:
-        """Ties an unchanged note to the code as it is now, and gives the citations that were outdated."""
-
-        def job(library: OpenNotes) -> list[str]:
-            path = self._guards.note(library, actor, Permission.WRITE, given, "note.confirm")
-            self._guards.access.require(actor, Permission.CODE, action="note.confirm", target=path)
-            library.take_in([path])
-            if path not in library.committed.entries:
-                raise missing(library, path)
-            _check_unchanged(library, path, expected)
-            outdated = self._anchors.outdated(root, [path]).get(path, [])
-            renewal = self._anchors.afresh(root, [library.committed.entries[path]])
-            refuse_if_changed("The code that the note cites", seen, version_of(renewal.rows))
-            with self._state.writing() as connection:
-                renewal.apply(connection)
-                self._audit.record(connection, Event(actor, "note.confirm", path, space_of(path), {"was": outdated}))
-            return outdated
-
-        return await self._worker.run(job)
+    @handler
+    @on_notes_thread()
+    def confirm(self, library: OpenNotes, call: Call, asked: api.ConfirmNote) -> list[str]:
+        path = self._guards.note(library, call.actor, Permission.WRITE, asked.path, "note.confirm")
+        self._guards.access.require(call.actor, Permission.CODE, action="note.confirm", target=path)
+        library.take_in([path])
+        if path not in library.committed.entries:
+            raise missing(library, path)
+        _check_unchanged(library, path, asked.expected_git_commit)
+        outdated = self._anchors.outdated(call.root, [path]).get(path, [])
+        renewal = self._anchors.afresh(call.root, [library.committed.entries[path]])
+        refuse_if_changed("The code that the note cites", asked.seen, version_of(renewal.rows))
+        with self._state.writing() as connection:
+            renewal.apply(connection)
+            self._audit.record(connection, Event(call.actor, "note.confirm", path, space_of(path), {"was": outdated}))
+        return outdated
 
     async def _change(
-        self, deed: CommitRecord, given: str, rewrite: Rewrite, named_commit: str | None = None
+        self, call: Call, action: str, asked: api.NoteChange[Written], rewrite: Rewrite, named_commit: str | None = None
     ) -> Written:
         def job(library: OpenNotes) -> Written:
-            path = self._guards.note(library, deed.actor, Permission.WRITE, given, deed.action)
-            checked_message(deed.message)
+            path = self._guards.note(library, call.actor, Permission.WRITE, asked.path, action)
+            checked_message(asked.commit_message)
 
             def plan() -> list[Edit]:
                 old = library.current(path)
                 return [Edit(path, old, rewrite(library, path, old))]
 
+            deed = CommitRecord(call.actor, action, asked.commit_message, call.root)
             return Written(path, library.change(deed, [path], plan) or library.committed.last_commit(path) or "")
 
         await self._sync.catch_up_to(named_commit)

@@ -3,16 +3,18 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from sidecar.api import notes as api
+from sidecar.api.operation import Operation
 from sidecar.cli.notes import folder
 from sidecar.cli.notes.folder import Note
 from sidecar.cli.notes.output import print_diff, print_note
-from sidecar.cli.options import AsJson, Root, ask_daemon
+from sidecar.cli.options import AsJson, Root, ask, report
 from sidecar.cli.output import local_time, print_json, print_table, say
-from sidecar.client.location import Location, locate
+from sidecar.client.location import locate
 from sidecar.errors import InvalidRequest
 from sidecar.text import counted, decode
 
@@ -29,11 +31,11 @@ _SHORT = 10
 @app.command("list")
 def list_notes(space: Space = None, root: Root = None, as_json: AsJson = False) -> None:
     """List the notes."""
-    documents = _ask(root, "list", space=space)
+    documents = ask(locate(root), api.ListNotes(space=space))
     if as_json:
         print_json({"documents": documents})
         return
-    rows = [(each["path"], each["title"], local_time(each["modified_at"]), _state_of(each)) for each in documents]
+    rows = [(each.path, each.title, local_time(each.modified_at), _state_of(each)) for each in documents]
     empty = "No notes yet. Run `sidecar notes edit PATH`, or save a .md file in `sidecar notes path`."
     print_table(("path", "title", "modified", "state"), rows, empty=empty)
 
@@ -47,16 +49,16 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a note."""
-    note = _ask(root, "show", given=path, section=section, commit=commit)
+    note = ask(locate(root), api.ReadNote(path=_as_note(root, path), section=section, commit=commit))
     if as_json:
-        version, is_section = note.pop("commit"), note.pop("is_section")
-        print_json(note | ({"partial": True} if is_section else {"git_commit": version}))
+        fields = {name: value for name, value in vars(note).items() if name not in ("commit", "is_section")}
+        print_json(fields | ({"partial": True} if note.is_section else {"git_commit": note.commit}))
         return
-    print_note(note["content"])
-    if note["outdated"]:
-        say(f"Outdated: {', '.join(note['outdated'])} changed after this was saved.", "yellow", stderr=True)
-    if note["warning"]:
-        say(note["warning"], "yellow", stderr=True)
+    print_note(note.content)
+    if note.outdated:
+        say(f"Outdated: {', '.join(note.outdated)} changed after this was saved.", "yellow", stderr=True)
+    if note.warning:
+        say(note.warning, "yellow", stderr=True)
 
 
 @app.command()
@@ -68,21 +70,21 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Search the notes, best first."""
-    hits = _ask(root, "search", text=" ".join(query), space=space, limit=limit)
+    hits = ask(locate(root), api.SearchNotes(query=" ".join(query), space=space, limit=limit))
     if as_json:
         print_json({"hits": hits})
         return
-    print_table(("path", "passage"), [(hit["path"], hit["snippet"]) for hit in hits], empty="No note has that.")
+    print_table(("path", "passage"), [(hit.path, hit.snippet) for hit in hits], empty="No note has that.")
 
 
 @app.command()
 def outdated(space: Space = None, root: Root = None, as_json: AsJson = False) -> None:
     """List the notes whose code has changed since they were saved."""
-    documents = _ask(root, "list", space=space, outdated=True)
+    documents = ask(locate(root), api.ListNotes(space=space, outdated=True))
     if as_json:
         print_json({"documents": documents})
         return
-    rows = [(each["path"], each["outdated"]) for each in documents]
+    rows = [(each.path, each.outdated) for each in documents]
     print_table(("path", "changed or gone"), rows, empty="No note is outdated.")
     if rows:
         say("Edit each, or run `sidecar notes confirm PATH` if it still holds.", stderr=True)
@@ -91,7 +93,7 @@ def outdated(space: Space = None, root: Root = None, as_json: AsJson = False) ->
 @app.command()
 def confirm(path: Note, root: Root = None, as_json: AsJson = False) -> None:
     """Say that an outdated note still holds for the code as it is now."""
-    was_outdated = _ask(root, "confirm", given=path)
+    was_outdated = ask(locate(root), api.ConfirmNote(path=_as_note(root, path)))
     if as_json:
         print_json({"path": path, "confirmed": was_outdated})
     else:
@@ -106,13 +108,12 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show who changed a note, when and why, even after it was deleted."""
-    commits = _ask(root, "history", given=path, limit=limit)
+    commits = ask(locate(root), api.NoteHistory(path=_as_note(root, path), limit=limit))
     if as_json:
         print_json({"commits": commits})
         return
     rows = [
-        (each["commit"][:_SHORT], local_time(each["date"]), each["author"], each["message"].partition("\n")[0])
-        for each in commits
+        (each.commit[:_SHORT], local_time(each.date), each.author, each.message.partition("\n")[0]) for each in commits
     ]
     print_table(("commit", "date", "author", "message"), rows, empty="It has no history.")
 
@@ -126,7 +127,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show how a note changed between two commits."""
-    text = _ask(root, "diff", given=path, since=since, until=until)
+    text = ask(locate(root), api.DiffNote(path=_as_note(root, path), since=since, until=until))
     if as_json:
         print_json({"path": path, "diff": text})
     else:
@@ -141,7 +142,7 @@ def revert(
     as_json: AsJson = False,
 ) -> None:
     """Bring back an earlier version of a note, or a deleted one, as a new commit."""
-    _report("Reverted", _ask(root, "revert", given=path, commit=commit), as_json)
+    _change(root, as_json, api.RevertNote(path=_as_note(root, path), commit=commit), "Reverted")
 
 
 @app.command()
@@ -154,8 +155,9 @@ def write(
     as_json: AsJson = False,
 ) -> None:
     """Create a note, or with --expect replace one. Saving a file in the knowledge folder does the same."""
-    change = {"content": _text_from(source), "message": message or f"Write {path}", "expected": expected}
-    _report("Wrote", _ask(root, "write", given=path, **change), as_json)
+    text, message = _text_from(source), message or f"Write {path}"
+    asked = api.WriteNote(path=_as_note(root, path), content=text, commit_message=message, expected_git_commit=expected)
+    _change(root, as_json, asked, "Wrote")
 
 
 @app.command()
@@ -163,8 +165,10 @@ def append(
     path: Note, source: Source = None, message: Message = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Add lines to the end of a note."""
-    change = {"text": _text_from(source), "message": message or f"Append to {path}"}
-    _report("Appended to", _ask(root, "append", given=path, **change), as_json)
+    text, message = _text_from(source), message or f"Append to {path}"
+    _change(
+        root, as_json, api.AppendToNote(path=_as_note(root, path), text=text, commit_message=message), "Appended to"
+    )
 
 
 @app.command()
@@ -177,8 +181,8 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """Rename a note, keeping its history."""
-    change = {"new_given": new_path, "message": message or f"Move {path} to {new_path}"}
-    _report("Moved to", _ask(root, "move", given=path, may_expose=yes, **change), as_json)
+    old, new, message = _as_note(root, path), _as_note(root, new_path), message or f"Move {path} to {new_path}"
+    _change(root, as_json, api.MoveNote(path=old, new_path=new, commit_message=message, may_expose=yes), "Moved to")
 
 
 @app.command()
@@ -186,9 +190,9 @@ def delete(
     path: Note, message: Message = None, expected: Expected = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Delete a note. `sidecar notes revert` brings it back."""
-    _report(
-        "Deleted", _ask(root, "delete", given=path, message=message or f"Delete {path}", expected=expected), as_json
-    )
+    message = message or f"Delete {path}"
+    asked = api.DeleteNote(path=_as_note(root, path), commit_message=message, expected_git_commit=expected)
+    _change(root, as_json, asked, "Deleted")
 
 
 @app.command()
@@ -199,40 +203,32 @@ def sync(
     as_json: AsJson = False,
 ) -> None:
     """Fetch, merge and push the notes now, through knowledge.remote."""
-    done = _ask(root, "sync", rejoin=rejoin, allow_secrets=allow_secrets)
-    standing = done.pop("standing")
+    done = ask(locate(root), api.SyncNotes(rejoin=rejoin, allow_secrets=allow_secrets))
+    status, sent, received = done.status, done.sent, done.received
     if as_json:
-        print_json(done | standing)
+        print_json({name: value for name, value in vars(done).items() if name != "status"} | vars(status))
         return
-    sent, received = done["sent"], done["received"]
     moved = f"Sent {counted(sent, 'commit')} and received {received:,}. " if sent or received else ""
-    say(f"{moved}The notes are in step with {standing['remote']} ({standing['branch']}).")
-    for path in done["conflicts"]:
+    say(f"{moved}The notes are in step with {status.remote} ({status.branch}).")
+    for path in done.conflicts:
         say(f"{path} has a conflict, and both versions are kept; see `sidecar proposals list`.", "yellow")
-    for path in done["set_apart"]:
+    for path in done.set_apart:
         say(f"Two versions of a file could not be merged; one is kept as {path}.", "yellow")
-    if standing["private_spaces"]:
-        say(f"Whoever can read the remote can read the private spaces too: {', '.join(standing['private_spaces'])}.")
-    if standing["held_spaces"]:
-        held = ", ".join(standing["held_spaces"])
+    if status.private_spaces:
+        say(f"Whoever can read the remote can read the private spaces too: {', '.join(status.private_spaces)}.")
+    if held := ", ".join(status.held_spaces):
         say(f"These private spaces stay on this machine: {held}. To share one, name it in knowledge.push_private.")
 
 
-def _ask(root: Path | None, command: str, **arguments: object) -> Any:
-    location = locate(root)
-    paths = {name: _as_note(location, str(arguments[name])) for name in ("given", "new_given") if name in arguments}
-    return ask_daemon(location, f"notes.{command}", arguments | paths)
-
-
-def _as_note(location: Location, path: str) -> str:
+def _as_note(root: Path | None, path: str) -> str:
     """Takes the path of a file in the default folder too, as the shell completes it."""
-    folder, file = location.notes_folder, Path(os.path.abspath(path))
+    folder, file = locate(root).notes_folder, Path(os.path.abspath(path))
     is_meant = file.is_relative_to(folder) and (file.is_file() or not Path.cwd().is_relative_to(folder))
     return file.relative_to(folder).as_posix() if is_meant else path
 
 
-def _state_of(document: dict[str, Any]) -> list[str] | None:
-    flags = {"outdated": document["outdated"], "uncommitted save": document["git_status"] != "clean"}
+def _state_of(document: api.Listed) -> list[str] | None:
+    flags = {"outdated": document.outdated, "uncommitted save": document.git_status != "clean"}
     return [name for name, is_set in flags.items() if is_set] or None
 
 
@@ -245,11 +241,8 @@ def _text_from(source: Path | None) -> str:
     return text
 
 
-def _report(verb: str, written: dict[str, str], as_json: bool) -> None:
-    if as_json:
-        print_json(written)
-    else:
-        say(f"{verb} {written['path']} in commit {written['commit'][:_SHORT]}.")
+def _change(root: Path | None, as_json: bool, asked: Operation[api.Written], verb: str) -> None:
+    report(root, as_json, asked, lambda written: say(f"{verb} {written.path} in commit {written.commit[:_SHORT]}."))
 
 
 app.command()(folder.path)

@@ -1,11 +1,12 @@
 """`sidecar proposals`: see what agents want to write, and decide."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from sidecar.api.proposals import ApproveProposal, ListProposals, Proposal, RejectProposal, ShowProposal
 from sidecar.cli.notes.output import print_diff
-from sidecar.cli.options import AsJson, Root, ask_daemon
+from sidecar.cli.options import AsJson, Root, ask, report
 from sidecar.cli.output import local_time, print_fields, print_json, print_table, say, warn
 from sidecar.client.location import locate
 
@@ -22,43 +23,43 @@ def list_proposals(
     as_json: AsJson = False,
 ) -> None:
     """List the proposals that wait for a decision, newest first."""
-    proposals = ask_daemon(locate(root), "proposals.list", {"status": None if every else status})
+    proposals = ask(locate(root), ListProposals(status=None if every else status))
     if as_json:
         print_json({"proposals": proposals})
         return
     rows = [
-        (each["proposal_id"], each["status"], each["path"], each["proposer"], each["commit_message"].partition("\n")[0])
+        (each.proposal_id, each.status, each.path, each.proposer, each.commit_message.partition("\n")[0])
         for each in proposals
     ]
     empty = "No proposals." if every else f"No {status} proposals; --all shows every one."
     print_table(("id", "status", "path", "proposer", "message"), rows, empty=empty)
-    if any(each["decided_by"] is None for each in proposals):
+    if any(each.decided_by is None for each in proposals):
         say("`sidecar proposals show ID` has the diff; then `approve ID`, or `reject ID`.", "dim", stderr=True)
 
 
 @app.command()
 def show(key: Key, root: Root = None, as_json: AsJson = False) -> None:
     """Show a proposal with the whole diff that approving it would make."""
-    review = ask_daemon(locate(root), "proposals.show", {"key": key})
-    proposal = review.pop("proposal")
+    review = ask(locate(root), ShowProposal(key=key))
+    proposal = review.proposal
     if as_json:
-        print_json(proposal | review)
+        print_json(vars(proposal) | {"diff": review.diff, "conflict": review.conflict})
         return
-    subject, _, body = proposal["commit_message"].partition("\n")
+    subject, _, body = proposal.commit_message.partition("\n")
     fields = {
-        "Proposal": f"{proposal['proposal_id']}, {proposal['status'].replace('_', ' ')}",
-        "Note": proposal["path"],
-        "Proposed": f"by {proposal['proposer']}, {local_time(proposal['created_at'])}",
+        "Proposal": f"{proposal.proposal_id}, {proposal.status.replace('_', ' ')}",
+        "Note": proposal.path,
+        "Proposed": f"by {proposal.proposer}, {local_time(proposal.created_at)}",
         "Message": subject.strip(),
         "Details": " ".join(body.split()),
-        "Decided": proposal["decided_by"] and f"by {proposal['decided_by']}, {local_time(proposal['decided_at'])}",
-        "Reason": proposal["reason"],
+        "Decided": proposal.decided_by and f"by {proposal.decided_by}, {local_time(proposal.decided_at)}",
+        "Reason": proposal.reason,
     }
     print_fields({name: value for name, value in fields.items() if value})
     say("")
-    print_diff(review["diff"])
-    if review["conflict"]:
-        warn(review["conflict"])
+    print_diff(review.diff)
+    if review.conflict:
+        warn(review.conflict)
 
 
 @app.command()
@@ -69,7 +70,7 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Commit a proposal, merged with any later edits of the note."""
-    _report(ask_daemon(locate(root), "proposals.approve", {"key": key, "reason": reason}), as_json)
+    report(root, as_json, ApproveProposal(key=key, reason=reason), _print_decision)
 
 
 @app.command()
@@ -80,12 +81,9 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Turn a proposal down."""
-    _report(ask_daemon(locate(root), "proposals.reject", {"key": key, "reason": reason}), as_json)
+    report(root, as_json, RejectProposal(key=key, reason=reason), _print_decision)
 
 
-def _report(proposal: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(proposal)
-        return
-    commit = f", in commit {proposal['commit'][:10]}" if proposal["commit"] else ""
-    say(f"{proposal['proposal_id']} for {proposal['path']} is {proposal['status']}{commit}.")
+def _print_decision(proposal: Proposal) -> None:
+    commit = f", in commit {proposal.commit[:10]}" if proposal.commit else ""
+    say(f"{proposal.proposal_id} for {proposal.path} is {proposal.status}{commit}.")

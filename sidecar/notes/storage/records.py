@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlalchemy import Connection, insert, select, update
 
 from sidecar.api.actors import OWNER_ON_DISK, Actor, Kind
+from sidecar.api.proposals import ProposalStatus
 from sidecar.audit.write import Audit, Event, new_event_id
 from sidecar.client.location import Location, short_hash
 from sidecar.git.notes.log import Logged, commits_between, last_with_trailer, read_log, with_trailers
@@ -22,7 +23,6 @@ from sidecar.notes.paths import is_note, space_of
 from sidecar.notes.storage.head import HeadChanges
 from sidecar.notes.sync.conflicts import proposals_for
 from sidecar.notes.sync.trailers import SYNC, Arrival
-from sidecar.notes.values import ProposalStatus
 from sidecar.store.note_index import NoteEntry
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import proposals

@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import select
 
+from sidecar.api.proposals import ProposalStatus
 from sidecar.git.notes.log import Logged
 from sidecar.git.notes.repository import NoteRepository
 from sidecar.notes.paths import space_of
 from sidecar.notes.storage.head import Unfit, fit_text
 from sidecar.notes.sync.merge_trees import versions_of
 from sidecar.notes.sync.trailers import SYNC, Clash, clashes_in
-from sidecar.notes.values import ProposalStatus
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.tables import proposals
 

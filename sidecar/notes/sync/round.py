@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from sidecar.api.notes import SyncNotes
 from sidecar.client.location import Location, short_hash
 from sidecar.config.settings import KnowledgeSettings
 from sidecar.errors import BadSetting
@@ -25,14 +26,6 @@ from sidecar.notes.sync.outgoing import commit_to_push, note_as_sent
 from sidecar.notes.worker import NotesWorker
 
 _USUAL_BRANCHES = ("main", "master")
-
-
-@dataclass(frozen=True)
-class Leave:
-    """What a person has allowed for one round."""
-
-    rejoin: bool = False
-    allow_secrets: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,7 @@ class RemoteSync:
         self.received = Received()
         self.sent = 0
 
-    async def exchange(self, stop: threading.Event, leave: Leave) -> None:
+    async def exchange(self, stop: threading.Event, asked: SyncNotes) -> None:
         """Raises `Overtaken` if someone else has pushed meanwhile."""
         remote = Remote(self.git_dir, self._url, self._settings.remote_timeout, stop)
         branches = await Executor.SYNC.run(remote.branches)
@@ -75,7 +68,7 @@ class RemoteSync:
             await Executor.SYNC.run(self._meet, branches)
         if tip and tip != self._fetched and not await self._has(tip):
             await Executor.SYNC.run(remote.fetch, branch)
-        head, pushed = await self._worker.run(lambda library: self._receive(library, tip, agreed, leave))
+        head, pushed = await self._worker.run(lambda library: self._receive(library, tip, agreed, asked))
         if pushed is not None and pushed != tip:
             await Executor.SYNC.run(remote.push, pushed, branch)
             self.tip = self._fetched = pushed
@@ -102,14 +95,14 @@ class RemoteSync:
         self._first_commits = safety_checks.first_commits_of_the_code(self._location)
 
     def _receive(
-        self, library: OpenNotes, tip: str | None, agreed: _Agreement, leave: Leave
+        self, library: OpenNotes, tip: str | None, agreed: _Agreement, asked: SyncNotes
     ) -> tuple[str | None, str | None]:
         """Gives the branch's commit, and the one to push for it."""
         if library.repository.git_dir != self.git_dir or (tip and not library.repository.find_commit(tip)):
             raise Overtaken("The notes or their remote changed during the sync; try again.")
         self.tip = self._fetched = tip
         safety_checks.refuse_another_branch(library, agreed.branch)
-        if not leave.rejoin:
+        if not asked.rejoin:
             safety_checks.refuse_rewritten(library, tip, agreed.commit)
         if tip is not None:
             if agreed.commit is None:
@@ -126,7 +119,7 @@ class RemoteSync:
         pushed = self._outgoing[1]
         if pushed is None or pushed == tip:
             return head, pushed
-        if not leave.allow_secrets:
+        if not asked.allow_secrets:
             self._refuse_leak(library, pushed, tip)
         try:
             return note_as_sent(library, head, pushed), pushed

@@ -9,11 +9,10 @@ import random
 import threading
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from functools import partial
 
-from sidecar.access.permissions import Access
-from sidecar.api.actors import Actor, Permission
+from sidecar.api.notes import Round, SyncNotes, SyncStatus, iso_time
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.client.location import Location
 from sidecar.config.settings import KnowledgeSettings
@@ -26,8 +25,7 @@ from sidecar.notes.repository import OpenNotes
 from sidecar.notes.storage.background import BackgroundWork
 from sidecar.notes.sync.apply import Received
 from sidecar.notes.sync.conflicts import undecided
-from sidecar.notes.sync.round import Leave, RemoteSync
-from sidecar.notes.values import iso_time
+from sidecar.notes.sync.round import RemoteSync
 from sidecar.notes.worker import NotesWorker
 from sidecar.store.state.database import State
 
@@ -45,42 +43,13 @@ _RACE_PAUSE_SECONDS = 0.05
 _CATCH_UP_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class SyncStatus:
-    """`ahead` and `behind` count commits, as of the last contact.
-
-    `private_spaces` are the private ones that are pushed like the rest, and `held_spaces` those that stay here.
-    """
-
-    remote: str
-    branch: str | None
-    ahead: int
-    behind: int
-    last_success: str | None
-    fault: str | None
-    private_spaces: list[str]
-    held_spaces: list[str]
-
-
-@dataclass(frozen=True)
-class Round:
-    """`conflicts` are notes that have a proposal, from any round; `set_apart` names files that could not have one."""
-
-    sent: int
-    received: int
-    conflicts: tuple[str, ...]
-    set_apart: tuple[str, ...]
-    standing: SyncStatus
-
-
 class Sync:
-    """Make and use it on the event loop."""
+    """Decides when to sync, and knows how the last round went. Make and use it on the event loop."""
 
-    def __init__(self, location: Location, worker: NotesWorker, state: State, access: Access, audit: Audit) -> None:
+    def __init__(self, location: Location, worker: NotesWorker, state: State, audit: Audit) -> None:
         self._location = location
         self._worker = worker
         self._state = state
-        self._access = access
         self._audit = audit
         self._settings = KnowledgeSettings()
         self._is_set_up = False
@@ -116,19 +85,18 @@ class Sync:
                 await asyncio.sleep(_GATHERING_SECONDS)
             await asyncio.sleep(self._yields_until - time.monotonic())
 
-    async def now(self, actor: Actor, *, rejoin: bool = False, allow_secrets: bool = False) -> Round:
+    @handler
+    async def now(self, call: Call, asked: SyncNotes) -> Round:
         """One round, which takes along the saves that have not settled yet."""
-        self._access.require(actor, Permission.ADMIN, action="note.sync")
         if self._settings.remote is None:
             raise BadSetting(
                 "The notes have no remote; set knowledge.remote to the address of a git repository in "
                 f"{self._location.state / 'config.toml'}."
             )
-        leave = Leave(rejoin, allow_secrets)
-        if leave != Leave():
-            await Executor.SYNC.run(self._record, Event(actor, "note.overrule", details=asdict(leave)))
+        if asked.rejoin or asked.allow_secrets:
+            await Executor.SYNC.run(self._record, Event(call.actor, "note.overrule", details=vars(asked)))
         await self._worker.run(lambda _: None, sees=BackgroundWork.take_in_all)
-        sent, received = await self._round(leave)
+        sent, received = await self._round(asked)
         conflicts = await Executor.SYNC.run(undecided, self._state)
         return Round(sent, received.commits, conflicts, received.set_apart, await self._standing())
 
@@ -137,7 +105,7 @@ class Sync:
         if self._settings.remote is not None and not self._failures:
             with suppress(SidecarError, TimeoutError):
                 async with asyncio.timeout(_CATCH_UP_SECONDS):
-                    await self._round(Leave())
+                    await self._round(SyncNotes())
 
     async def catch_up_to(self, commit: str | None) -> None:
         """Catches up if a caller names a commit that is not here yet, as one that a teammate's daemon gave."""
@@ -174,7 +142,7 @@ class Sync:
 
     async def _round_in_background(self) -> None:
         try:
-            await self._round(Leave())
+            await self._round(SyncNotes())
         except SidecarError:
             pass  # `status` shows it.
         except Exception as error:
@@ -182,14 +150,14 @@ class Sync:
             self._fault = f"Syncing the notes failed ({error!r}); `sidecar logs` has the details."
             self._failures += 1
 
-    async def _round(self, leave: Leave) -> tuple[int, Received]:
+    async def _round(self, asked: SyncNotes) -> tuple[int, Received]:
         async with self._one_round:
             settings = self._settings
             stop = self._stop = threading.Event()
             try:
                 link = await self._linked(settings)
                 link.sent, link.received = 0, Received()
-                await self._exchange(link, stop, leave)
+                await self._exchange(link, stop, asked)
             except SidecarError as error:
                 if settings is not self._settings:
                     raise SidecarError("The settings changed during the sync; try again.") from None
@@ -208,12 +176,12 @@ class Sync:
             self._link = RemoteSync(self._location, self._worker, settings, git_dir)
         return self._link
 
-    async def _exchange(self, link: RemoteSync, stop: threading.Event, leave: Leave) -> None:
+    async def _exchange(self, link: RemoteSync, stop: threading.Event, asked: SyncNotes) -> None:
         tips = set()
         for race in range(1, _MOST_RACES + 1):
             began = time.monotonic()
             try:
-                await link.exchange(stop, leave)
+                await link.exchange(stop, asked)
                 break
             except Overtaken:
                 tips.add(link.tip)

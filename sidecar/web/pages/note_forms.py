@@ -7,7 +7,9 @@ from pathlib import Path
 
 from starlette.responses import Response
 
+from sidecar.api import notes as api
 from sidecar.api.actors import Permission
+from sidecar.api.proposals import Propose
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
 from sidecar.notes.checks import WouldExpose
@@ -40,8 +42,6 @@ class NoteForms:
     def __init__(self, root: Path, knowledge: Notes, most_bytes: Callable[[], int]) -> None:
         self._root = root
         self._reading = knowledge.reader
-        self._writing = knowledge.writer
-        self._proposals = knowledge.proposals
         self._merging = DraftMerger(knowledge.worker, knowledge.reader)
         self._most_bytes = most_bytes
 
@@ -63,7 +63,7 @@ class NoteForms:
         return await self._editor(visit, Typed(visit.line("path") or f"{space}/"))
 
     async def _edit(self, visit: PageRequest) -> Response:
-        note = await self._reading.document(visit.actor, self._root, visit.line("path"))
+        note = await visit.run(api.ReadNote(path=visit.line("path")))
         return await self._editor(visit, Typed(note.path, plain_lines(note.content), base=note.commit or ""))
 
     async def _save(self, visit: PageRequest) -> Response:
@@ -87,7 +87,7 @@ class NoteForms:
         space, how = await self._reading.new_space(visit.actor, path), visit.line("how")
         if how not in ("private", "open"):
             return space
-        await self._writing.add_space(visit.actor, path, private=how == "private")
+        await visit.run(api.AddSpaceForNote(path=path, private=how == "private"))
         return None
 
     async def _write(self, visit: PageRequest, typed: Typed) -> Response:
@@ -99,16 +99,18 @@ class NoteForms:
             if merged is None:
                 raise Conflict("The changes overlap.")
             content = merged
-        written = await self._writing.write(
-            visit.actor, self._root, typed.path, content, typed.commit_message, expected or None, in_own_style=True
+        written = await visit.run(
+            api.SaveTypedNote(
+                path=typed.path, content=content, commit_message=typed.commit_message, expected_git_commit=expected
+            )
         )
         notice = "Nothing had changed." if written.commit == typed.base else f"Saved as `{written.commit[:8]}`."
         return visit.redirect(url("notes/view", path=written.path), notice)
 
     async def _propose(self, visit: PageRequest, typed: Typed) -> Response:
-        proposal = await self._proposals.propose(
-            visit.actor, typed.path, typed.content, typed.commit_message, typed.base or None
-        )
+        path, message = typed.path, typed.commit_message
+        asked = Propose(path=path, content=typed.content, commit_message=message, expected_git_commit=typed.base)
+        proposal = await visit.run(asked)
         return visit.redirect(url("inbox/proposals", proposal.proposal_id), "Proposed. It now waits for an approval.")
 
     async def _collided(self, visit: PageRequest, typed: Typed, error: Conflict) -> Response:
@@ -149,23 +151,30 @@ class NoteForms:
         if new_space is None:
             with suppress(WouldExpose):
                 message, is_answered = f"Move {path} to {target}", bool(visit.line("how"))
-                moved = await self._writing.move(
-                    visit.actor, self._root, path, target, message, base, may_expose=is_answered
+                moved = await visit.run(
+                    api.MoveNote(
+                        path=path,
+                        new_path=target,
+                        commit_message=message,
+                        expected_git_commit=base,
+                        may_expose=is_answered,
+                    )
                 )
                 return visit.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
         spaces = {"old_space": space_of(path), "target_space": space_of(target), "new_space": new_space}
         return await visit.render("note_move.html", status=409, form=form, **spaces)
 
     async def _delete(self, visit: PageRequest) -> Response:
-        path = visit.line("path")
-        await self._writing.delete(visit.actor, self._root, path, f"Delete {path}", visit.line("base"))
+        path, base = visit.line("path"), visit.line("base")
+        await visit.run(api.DeleteNote(path=path, commit_message=f"Delete {path}", expected_git_commit=base))
         return visit.redirect(url("notes/history", path=path), "Deleted. An earlier version can be restored here.")
 
     async def _revert(self, visit: PageRequest) -> Response:
         path, commit = visit.line("path"), visit.line("commit")
-        await self._writing.revert(visit.actor, self._root, path, commit, visit.line("base"))
+        await visit.run(api.RevertNote(path=path, commit=commit, expected_git_commit=visit.line("base")))
         return visit.redirect(url("notes/view", path=path), f"Restored the version `{commit[:8]}`, in a new commit.")
 
     async def _confirm(self, visit: PageRequest) -> Response:
-        await self._writing.confirm(visit.actor, self._root, visit.line("path"), visit.line("base"), visit.line("seen"))
-        return visit.redirect(url("notes/view", path=visit.line("path")), "The note is tied to the code as it is now.")
+        path = visit.line("path")
+        await visit.run(api.ConfirmNote(path=path, expected_git_commit=visit.line("base"), seen=visit.line("seen")))
+        return visit.redirect(url("notes/view", path=path), "The note is tied to the code as it is now.")

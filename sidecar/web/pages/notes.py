@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from sidecar.access.names import folded
 from sidecar.api.actors import Permission
+from sidecar.api.notes import MOST_HITS, DiffNote, ListNotes, NoteHistory, ReadNote, SearchNotes
 from sidecar.errors import NotFound
 from sidecar.executors import Executor
 from sidecar.notes.paths import space_of
@@ -21,7 +22,6 @@ from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_all, sheet_of_win
 from sidecar.web.pages.request import PageRequest
 from sidecar.web.pages.urls import url
 
-_MOST_HITS = 50
 _VERSIONS_LOOKED_AT = 100_000
 
 # Gives the test of whether a path has a brain that the visitor may see.
@@ -46,26 +46,25 @@ class NotePages:
 
     async def _list(self, visit: PageRequest) -> Response:
         space, words = visit.line("space") or None, visit.line("q")
-        notes = await self._reading.documents(visit.actor, self._root, space, True if visit.line("outdated") else None)
+        notes = await visit.run(ListNotes(space=space, outdated=True if visit.line("outdated") else None))
         snippets = {}
         if words:
-            snippets = {
-                hit.path: hit.snippet for hit in await self._reading.search(visit.actor, words, space, _MOST_HITS)
-            }
+            hits = await visit.run(SearchNotes(query=words, space=space, limit=MOST_HITS))
+            snippets = {hit.path: hit.snippet for hit in hits}
             by_path = {note.path: note for note in notes}
             notes = [by_path[path] for path in snippets if path in by_path]
         elif visit.line("order") != "path":
             notes.sort(key=lambda note: note.modified_at, reverse=True)
-        is_cut = len(snippets) == _MOST_HITS
+        is_cut = len(snippets) == MOST_HITS
         return await visit.render("notes.html", sheet=sheet_of_all(visit, notes), snippets=snippets, is_cut=is_cut)
 
     async def _view(self, visit: PageRequest) -> Response:
         path, commit = visit.line("path"), visit.line("commit") or None
         try:
-            note = await self._reading.document(visit.actor, self._root, path, commit=commit)
+            note = await visit.run(ReadNote(path=path, commit=commit))
         except NotFound as error:
             return await self._missing(visit, path, error)
-        [latest] = await self._reading.history(visit.actor, note.path, 1)
+        [latest] = await visit.run(NoteHistory(path=note.path, limit=1))
         has_brain = await self._brain_finder(visit)
         title = (await Executor.WEB.run(outline_of, note.path, note.content)).title
         body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain)
@@ -78,7 +77,7 @@ class NotePages:
     async def _missing(self, visit: PageRequest, path: str, error: NotFound) -> Response:
         versions = []
         with suppress(NotFound):
-            versions = await self._reading.history(visit.actor, path, 1)
+            versions = await visit.run(NoteHistory(path=path, limit=1))
         return await visit.render(
             "note_missing.html", status=404, path=path, space=space_of(path), error=error, has_history=bool(versions)
         )
@@ -94,23 +93,23 @@ class NotePages:
 
     async def _history(self, visit: PageRequest) -> Response:
         path, offset = visit.line("path"), offset_of(visit)
-        versions = await self._reading.history(visit.actor, path, offset + ROWS + 1)
+        versions = await visit.run(NoteHistory(path=path, limit=offset + ROWS + 1))
         sheet = sheet_of_window(visit, versions[offset:])
         return await visit.render("note_history.html", path=path, space=space_of(path), sheet=sheet, latest=versions[0])
 
     async def _diff(self, visit: PageRequest) -> Response:
         """What one commit did to the note, or with `to=now` all that has happened since."""
         path, commit = visit.line("path"), visit.line("commit")
-        versions = await self._reading.history(visit.actor, path, _VERSIONS_LOOKED_AT)
+        versions = await visit.run(NoteHistory(path=path, limit=_VERSIONS_LOOKED_AT))
         place = next((place for place, each in enumerate(versions) if each.commit == commit), None)
         if place is None:
             raise NotFound(f"That commit did not change {path}; its history lists those that did.")
         if visit.line("to") == "now":
-            diff = await self._reading.diff(visit.actor, path, commit)
+            diff = await visit.run(DiffNote(path=path, since=commit))
         elif place + 1 < len(versions):
-            diff = await self._reading.diff(visit.actor, path, versions[place + 1].commit, commit)
+            diff = await visit.run(DiffNote(path=path, since=versions[place + 1].commit, until=commit))
         else:
-            diff = _as_added((await self._reading.document(visit.actor, self._root, path, commit=commit)).content)
+            diff = _as_added((await visit.run(ReadNote(path=path, commit=commit))).content)
         return await visit.render(
             "note_diff.html", path=path, space=space_of(path), version=versions[place], diff=diff, latest=versions[0]
         )
