@@ -28,7 +28,7 @@ def test_a_switch_that_empties_the_folder_carries_no_note_to_the_other_branch(no
 
 
 def test_reads_and_writes_leave_the_branch_to_a_commit_that_waits_for_its_message(notes, tmp_path, monkeypatch):
-    monkeypatch.setattr("sidecar.notes.repository._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("sidecar.notes.repository.PATIENCE_SECONDS", 0.05)
     notes.write("a.md", "Agent\n")
     notes.disk.write("a.md", "Person\n")
     notes.disk.git("add", "a.md")

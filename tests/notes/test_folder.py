@@ -103,7 +103,7 @@ def test_the_owner_sees_history_from_a_folder_that_never_was_a_space(make_projec
     brainy.git("mv", "old", "new")
     brainy.commit("Rename")
     monkeypatch.setenv("BRAINY_KNOWLEDGE_ROOT", str(brainy.root))
-    history = start().command("notes.history", given="new/a.md", limit=10)
+    history = start().command("notes.history", path="new/a.md", limit=10)
     assert [each["message"] for each in history] == ["Rename", "Begin"]
 
 

@@ -11,9 +11,9 @@ PASSED = f"# Demo\n\n{LINE}{MARK}\n"
 
 def test_the_owner_passes_a_line_and_an_agent_can_only_keep_it(notes):
     with pytest.raises(SidecarError, match=MARK):
-        notes.daemon.command("notes.write", given="a.md", content=LINE, message="Write")
+        notes.daemon.command("notes.write", path="a.md", content=LINE, commit_message="Write")
     assert "the owner" in notes.refused_change("write_document", "a.md", content=PASSED)["message"]
-    notes.daemon.command("notes.write", given="a.md", content=PASSED, message="Write")
+    notes.daemon.command("notes.write", path="a.md", content=PASSED, commit_message="Write")
 
     notes.change("append_document", "a.md", text="More.\n")
     notes.change("edit_document", "a.md", old_text=LINE, new_text=LINE.replace("demo", "sample"))

@@ -82,7 +82,7 @@ def test_a_pull_and_an_unfinished_merge_are_respected(notes, tmp_path):
 
 
 def test_a_persons_lock_is_waited_for_and_never_cleared(notes, monkeypatch):
-    monkeypatch.setattr("sidecar.notes.repository._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("sidecar.notes.repository.PATIENCE_SECONDS", 0.05)
     lock = notes.daemon.project.location.state / "knowledge.git/index.lock"
     lock.write_bytes(b"DIRC")
     assert notes.refused_change("write_document", "a.md", content="x")["error"] == "conflict"

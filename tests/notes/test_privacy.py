@@ -62,7 +62,7 @@ def test_a_private_space_shows_in_no_answer(notes):
 
 def test_a_private_folder_stays_private_when_it_is_copied_respelt_or_renamed(notes):
     notes.daemon.command("space.add", key="hr", private=True)
-    notes.daemon.command("notes.write", given="hr/pay.md", content="Salaries\n", message="Add")
+    notes.daemon.command("notes.write", path="hr/pay.md", content="Salaries\n", commit_message="Add")
     root = notes.disk.root
 
     shutil.copytree(root / "hr", root / "hr copy")
@@ -76,7 +76,7 @@ def test_a_private_folder_stays_private_when_it_is_copied_respelt_or_renamed(not
     notes.restart(lambda: (notes.disk.git("mv", "people", "staff"), notes.disk.commit()))
 
     assert notes.found("salaries") == []
-    assert len(notes.daemon.command("notes.search", text="salaries", space=None, limit=10)) == 3
+    assert len(notes.daemon.command("notes.search", query="salaries", space=None, limit=10)) == 3
 
 
 def lose_state(notes, how="deleted"):
@@ -94,7 +94,7 @@ def test_a_private_space_outlasts_the_state_and_the_loss_is_named(notes, state, 
     notes.daemon.command("space.add", key="hr", private=True)
     notes.daemon.command("space.change", key="team", private=True)
     for path in ("hr/pay.md", "team/pay.md"):
-        notes.daemon.command("notes.write", given=path, content="Salaries\n", message="Add")
+        notes.daemon.command("notes.write", path=path, content="Salaries\n", commit_message="Add")
     assert notes.problems() == ""
 
     def meanwhile():
@@ -113,7 +113,7 @@ def test_a_private_space_outlasts_the_state_and_the_loss_is_named(notes, state, 
 def test_only_the_owner_opens_a_space_and_it_stays_open(notes):
     for key in ("team", "tools"):
         notes.daemon.command("space.change", key=key, private=True)
-    notes.daemon.command("notes.write", given="team/a.md", content="Text\n", message="Add")
+    notes.daemon.command("notes.write", path="team/a.md", content="Text\n", commit_message="Add")
     notes.daemon.command("space.change", key="team", private=False)
     notes.disk.git("update-ref", "-d", RECORD)  # Now it is a store as the first release left it.
     notes.restart()

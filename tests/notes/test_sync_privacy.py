@@ -4,11 +4,11 @@ from tests.notes.mates import hand_over, meet
 
 
 def owner_writes(mate, path, text, message="Add"):
-    mate.daemon.command("notes.append", given=path, text=text, message=message)
+    mate.daemon.command("notes.append", path=path, text=text, commit_message=message)
 
 
 def owner_moves(mate, path, new_path):
-    mate.daemon.command("notes.move", given=path, new_given=new_path, message=f"Move {path} to {new_path}")
+    mate.daemon.command("notes.move", path=path, new_path=new_path, commit_message=f"Move {path} to {new_path}")
 
 
 def on_remote(hub):

@@ -58,5 +58,5 @@ def test_each_checkout_judges_a_note_by_the_code_that_its_author_saw(mates):
     meet(ann, bob)
     assert (ann.listed(outdated=True), bob.listed(outdated=True)) == ([], ["cart.md"])
 
-    bob.daemon.command("notes.confirm", given="cart.md")
+    bob.daemon.command("notes.confirm", path="cart.md")
     assert ann.listed(outdated=True) == bob.listed(outdated=True) == []

@@ -109,9 +109,9 @@ def test_edit_move_delete_and_revert_keep_the_history(notes):
 
     notes.change("delete_document", "team/b.md", expected_git_commit=moved["commit"])
     assert notes.refusal("get_document", path="team/b.md")["error"] == "not_found"
-    notes.daemon.command("notes.revert", given="team/b.md")
+    notes.daemon.command("notes.revert", path="team/b.md")
     assert notes.disk.read("team/b.md") == "1\ntwo\ntwo\n"
-    assert "-one\n+1\n" in notes.daemon.command("notes.diff", given="team/b.md", since=first)
+    assert "-one\n+1\n" in notes.daemon.command("notes.diff", path="team/b.md", since=first)
     assert notes.log()[0] == "Test: Revert the last change"
     assert notes.is_clean()
 

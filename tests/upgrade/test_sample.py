@@ -28,10 +28,10 @@ def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
 
     wait_until(lambda: "team/draft.md" in notes.listed())
     assert notes.get("team/pricing.md")["content"] == f"{PRICING}Tax comes later.\n"
-    assert len(daemon.command("notes.history", given="team/pricing.md", limit=10)) == 2
+    assert len(daemon.command("notes.history", path="team/pricing.md", limit=10)) == 2
     assert (notes.disk.root / "team/plan.png").read_bytes() == PICTURE
     assert "hr/pay.md" not in notes.listed()
-    assert daemon.command("notes.show", given="hr/pay.md")["content"] == "Pay rises in May.\n"
+    assert daemon.command("notes.show", path="hr/pay.md")["content"] == "Pay rises in May.\n"
     bot = daemon.client(token=(shop.root.parent / "token").read_text())
     assert "`bot` has no read permission" in bot.call("list_spaces").json["message"]
     assert [task["title"] for task in agent.call("list_tasks").json["tasks"]] == ["Count the stock"]

@@ -145,8 +145,12 @@ class Scene(Office):
     def note(self, text="Three\n"):
         path, commit = f"shared/{next(self._names)}.md", None
         for content in ("One\n", text):
-            commit = self.run("notes.write", given=path, content=content, message="Write", expected=commit)["commit"]
-        return path, partial(self.run, "notes.write", given=path, content=f"{text}Four\n", message="M", expected=commit)
+            commit = self.run(
+                "notes.write", path=path, content=content, commit_message="Write", expected_git_commit=commit
+            )["commit"]
+        return path, partial(
+            self.run, "notes.write", path=path, content=f"{text}Four\n", commit_message="M", expected_git_commit=commit
+        )
 
     def outdated_note(self):
         path, change = self.note("It is in `cart.py`.\n")

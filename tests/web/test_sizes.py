@@ -26,9 +26,9 @@ def test_a_note_at_the_limit_is_saved_and_a_larger_one_is_refused_by_name(projec
     with closing(visitor(served.daemon)) as owner:
         for number, letter in enumerate("я😀\x01\n"):
             full = letter * (NOTE_BYTES // len(letter.encode()))
-            served.daemon.command("notes.write", given=f"cli{number}.md", content=full, message="Write")
+            served.daemon.command("notes.write", path=f"cli{number}.md", content=full, commit_message="Write")
             with pytest.raises(SidecarError, match=r"limits\.note_bytes"):
-                served.daemon.command("notes.write", given="over.md", content=full + "x", message="Write")
+                served.daemon.command("notes.write", path="over.md", content=full + "x", commit_message="Write")
             typed = full.replace("\n", "\r\n")
             assert "Saved as" in owner.submit("/notes/new", path=f"page{number}.md", content=typed)
             assert "limits.note_bytes" in owner.submit("/notes/new", 400, path="over.md", content=typed + "x")

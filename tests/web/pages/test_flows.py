@@ -20,11 +20,13 @@ def window(daemon, open_window):
 
 
 def write(daemon, content, expected=None):
-    return daemon.command("notes.write", given=NOTE, content=content, message="Write", expected=expected)["commit"]
+    return daemon.command(
+        "notes.write", path=NOTE, content=content, commit_message="Write", expected_git_commit=expected
+    )["commit"]
 
 
 def content_of(daemon):
-    return daemon.command("notes.show", given=NOTE)["content"]
+    return daemon.command("notes.show", path=NOTE)["content"]
 
 
 def new_task(daemon, title, **fields):
@@ -126,7 +128,7 @@ def test_a_note_is_written_merged_flagged_searched_and_restored(project, daemon,
     assert content_of(daemon) == TEXT
     window.press("Edit")
     page.get_by_label("Text").fill(TEXT.replace("one", "mine"))
-    daemon.command("notes.append", given=NOTE, text="theirs\n", message="Append")
+    daemon.command("notes.append", path=NOTE, text="theirs\n", commit_message="Append")
     window.press("Save")
     expect(page.locator(".diff ins")).to_have_text("theirs")
     expect(page.get_by_label("Text")).to_have_value(TEXT.replace("one", "mine"))
@@ -140,7 +142,7 @@ def test_a_note_is_written_merged_flagged_searched_and_restored(project, daemon,
         page.get_by_label("Only outdated").check()
     window.press("Plan")
     window.press("It is still true")
-    assert daemon.command("notes.show", given=NOTE)["outdated"] == []
+    assert daemon.command("notes.show", path=NOTE)["outdated"] == []
     window.press("History")
     window.press("Add shared/plan.md")
     window.press("Restore this version")

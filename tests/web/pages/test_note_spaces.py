@@ -9,7 +9,7 @@ from tests.support.command_line import app
 @pytest.fixture
 def base(daemon):
     daemon.command("space.add", key="diary", private=True)
-    return daemon.command("notes.write", given="diary/me.md", content="Dear diary\n", message="Add")["commit"]
+    return daemon.command("notes.write", path="diary/me.md", content="Dear diary\n", commit_message="Add")["commit"]
 
 
 def stored(daemon):

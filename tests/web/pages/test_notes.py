@@ -8,11 +8,13 @@ TEXT = "# Plan\n\none\n\ntwo\n\nthree\n"
 
 
 def write(daemon, content, path=NOTE, expected=None):
-    return daemon.command("notes.write", given=path, content=content, message="Write", expected=expected)["commit"]
+    return daemon.command(
+        "notes.write", path=path, content=content, commit_message="Write", expected_git_commit=expected
+    )["commit"]
 
 
 def content_of(daemon, path=NOTE):
-    return daemon.command("notes.show", given=path)["content"]
+    return daemon.command("notes.show", path=path)["content"]
 
 
 def test_an_edit_keeps_the_note_s_own_line_ends_and_encoding(project, daemon, owner):
@@ -49,7 +51,7 @@ def test_a_collision_can_be_merged_or_overridden_but_only_as_it_was_seen(daemon,
 
 def test_a_note_that_went_meanwhile_can_be_saved_anew(daemon, owner):
     form = {"path": NOTE, "base": write(daemon, TEXT), "content": "mine"}
-    daemon.command("notes.delete", given=NOTE, message="Delete", expected=None)
+    daemon.command("notes.delete", path=NOTE, commit_message="Delete", expected_git_commit=None)
     assert "deleted or moved while you were editing" in owner.submit("/notes/edit", 409, **form)
     owner.submit("/notes/edit", how="replace", seen="", **form)
     assert content_of(daemon) == "mine"
@@ -98,7 +100,7 @@ def test_history_follows_a_move_and_restores_a_deleted_note(daemon, owner):
     assert "8 four" in owner.read("/notes/diff", path=moved, commit=first, to="now")
     assert "earlier version" in owner.read("/notes/view", path=moved, commit=first)
     owner.submit("/notes/delete", 409, path=moved, base=first)
-    latest = daemon.command("notes.show", given=moved)["commit"]
+    latest = daemon.command("notes.show", path=moved)["commit"]
     assert "as shared/plan.md" in owner.submit("/notes/delete", path=moved, base=latest)
     history = f"/admin/notes/history?path={moved}"
     assert "See its history" in owner.read("/notes/view", 404, path=moved)

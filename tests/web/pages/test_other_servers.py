@@ -43,7 +43,9 @@ def visit_other(window, other, **query):
 
 
 def test_it_gets_nothing_that_signs_in_while_plain_addresses_still_work(daemon, open_window, other):
-    daemon.command("notes.write", given="shared/a.md", content=f"[Elsewhere]({other.url}/admin/)\n", message="Link")
+    daemon.command(
+        "notes.write", path="shared/a.md", content=f"[Elsewhere]({other.url}/admin/)\n", commit_message="Link"
+    )
     window = open_window().sign_in(daemon)
     page, [cookie] = window.page, window.context.cookies()
     window.go("/notes/view?path=shared/a.md")

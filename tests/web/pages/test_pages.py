@@ -28,7 +28,7 @@ def sheets(visitor, address):
 def test_a_token_holder_is_shown_only_what_its_grants_allow_and_no_link_that_it_may_not_follow(daemon, visit):
     for space in ("shared", "team"):
         text = f"# About {space}\n\n`shop/cart.py` is {space}-word"
-        daemon.command("notes.write", given=f"{space}/a.md", content=text, message=f"{space}-word")
+        daemon.command("notes.write", path=f"{space}/a.md", content=text, commit_message=f"{space}-word")
         daemon.command("task.create", space=space, title=f"{space}-word", target_ref="shop/cart.py")
         daemon.command("claim.take", space=space, resource_key=f"{space}-word", lease_seconds=900)
     reader = visit(new_token(daemon, "rita", "READER"))
@@ -67,7 +67,7 @@ def test_a_page_that_refreshes_itself_writes_nothing(daemon, owner):
 
 
 def test_long_lists_come_in_sheets_with_every_row_once(project, daemon, owner):
-    daemon.command("notes.write", given="shared/row000.md", content="x", message="Begin")
+    daemon.command("notes.write", path="shared/row000.md", content="x", commit_message="Begin")
     for number in range(105):
         project.write(project.location.notes_folder / f"shared/row{number:03}.md", "x")
         project.write(f"many/row{number:03}.py", "VALUE = 1000\n")
