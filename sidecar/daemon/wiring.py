@@ -116,7 +116,7 @@ class Features:
             ContextOperations(brains, answers),
             SearchOperations(search),
             self._offload,
-            NoteOperations(notes, telegram.tells_of),
+            *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),
             ClaimOperations(work.claims, state.now),
             DispatchOperations(dispatch),

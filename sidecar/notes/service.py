@@ -56,7 +56,7 @@ class Notes:
 
     def report(self) -> NotesReport:
         """For the owner. It never waits for the notes' thread."""
-        library = self.worker.library
+        library = self.worker.opened
         problems = list(filter(None, [self.worker.problem, *(_problems_in(library) if library else ())]))
         if library is None:
             return NotesReport(None, 0, 0, problems)

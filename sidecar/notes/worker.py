@@ -53,13 +53,17 @@ class NotesWorker:
         self._upkeep: BackgroundWork | None = None
         self._loaded = loaded
         self._is_set_up = False
-        self.library: OpenNotes | None = None
+        self.opened: OpenNotes | None = None
         self.problem: str | None = None
         self.changed: Signal[list[str]] = Signal()
 
     @property
     def settings(self) -> Settings:
         return self._loaded.settings
+
+    @property
+    def library(self) -> OpenNotes | None:
+        return self.opened
 
     def configure(self, loaded: Loaded, *, set_up: bool) -> None:
         self._loaded = loaded
@@ -119,23 +123,23 @@ class NotesWorker:
         is_trusted = is_users_choice(loaded)
         wanted = (loaded.settings.knowledge.folder, is_trusted, loaded.settings.limits.note_bytes)
         if (
-            self.library is None
+            self.opened is None
             or self._upkeep is None
             or wanted != self._opened_for
-            or self.library.folder.is_replaced()
+            or self.opened.folder.is_replaced()
         ):
             self._close_library()
             folder = choose_folder(self._location, wanted[0], is_trusted=is_trusted)
             self._recorder.owes = True
-            self.library = OpenNotes(folder, wanted[2], self._access, self._recorder, self._announce)
-            self._upkeep = BackgroundWork(self.library)
+            self.opened = OpenNotes(folder, wanted[2], self._access, self._recorder, self._announce)
+            self._upkeep = BackgroundWork(self.opened)
             self._opened_for = wanted
-        return self.library, self._upkeep
+        return self.opened, self._upkeep
 
     def _close_library(self) -> None:
-        if self.library is not None:
-            self.library.close()
-        self.library = self._upkeep = None
+        if self.opened is not None:
+            self.opened.close()
+        self.opened = self._upkeep = None
 
     def _announce(self, paths: list[str]) -> None:
         def tell() -> None:
@@ -150,7 +154,7 @@ class NotesWorker:
         while not self._stop.is_set():
             self._woken.clear()
             self._tend()
-            library, upkeep = self.library, self._upkeep
+            library, upkeep = self.opened, self._upkeep
             if upkeep is not watched_for:
                 if watcher is not None:
                     watcher.close()

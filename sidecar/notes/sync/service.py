@@ -117,7 +117,7 @@ class Sync:
         return None if self._settings.remote is None else await self._standing()
 
     async def _standing(self) -> SyncStatus:
-        link, library = self._link, self._worker.library
+        link, library = self._link, self._worker.opened
         ahead = behind = 0
         if link and library:
             with suppress(GitFailed):
@@ -129,7 +129,7 @@ class Sync:
         return SyncStatus(remote, branch, ahead, behind, self._last_success, self._fault, pushed, held)
 
     def _on_commit(self, _: list[str]) -> None:
-        link, library = self._link, self._worker.library
+        link, library = self._link, self._worker.opened
         if link and library and not self._failures and library.committed.head != link.tip:
             self._woken.set()
 
