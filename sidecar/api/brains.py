@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from sidecar.api.operation import Operation
+from sidecar.api.codec import omitted
+from sidecar.api.operation import Operation, argument
+from sidecar.api.search import CodeOperation
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,34 @@ class ScanReport:
             f"Scanned {total} files: {len(self.generated)} generated, "
             f"{len(self.skipped)} skipped, {len(self.failed)} failed."
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownBrain:
+    """The answer for a file, or with `files` that for a folder."""
+
+    path: str
+    source_hash: str = omitted(default="")
+    prose: str = omitted(default="")
+    model: str | None = omitted(default="")
+    text: str
+    files: tuple[str, ...] | None = omitted(default=None)
+
+
+class GetBrain(CodeOperation[str], name="get_brain", tool="get_brain"):
+    """Summarises source files for a fraction of the tokens of reading them: purpose, exports with line ranges,
+    imports, importers and gotchas. Always current. A folder gives a line for each file."""
+
+    paths: list[str] = argument(
+        min_length=1, max_length=200, description="Files or folders, relative to the repository's root."
+    )
+    cursor: str | None = argument(default=None, description="The next_cursor of a cut answer.")
+
+
+class ShowBrain(CodeOperation[ShownBrain], name="brain"):
+    """The answer for one path, unpaged, with the state of its prose."""
+
+    path: str
 
 
 class SyncBrains(Operation[Synced], name="sync", needs_state=False):

@@ -6,11 +6,10 @@ Whatever a caller names is confined to the worktree, and never reaches an ignore
 import os
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from sidecar.brains.index.entries import Brain
+from sidecar.brains.found import FoundFile, FoundFolder
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.index.read_source import Skip
@@ -23,14 +22,6 @@ from sidecar.text import has_controls, printable
 _LEAST_LIKENESS = 0.85
 # How many other files a look-up may read before the first scan has come to them.
 _MOST_READ_AHEAD = 30
-
-
-@dataclass(frozen=True)
-class Listing:
-    """The source files in and below a folder."""
-
-    folder: str
-    entries: list[Entry]
 
 
 def resolve(root: Path, given: str) -> Path:
@@ -69,25 +60,25 @@ def read_text(worktree: Worktree, given: str) -> tuple[str, str]:
         raise InvalidRequest(f"{path} cannot be used ({skip}); name a text file.") from None
 
 
-def look_up(worktree: Worktree, path: str) -> Brain | Listing:
+def look_up(worktree: Worktree, path: str) -> FoundFile | FoundFolder:
     """The current brain of a file, or the listing of a folder, for which the caller has caught up already."""
-    ledger = worktree.ledger
-    if not ledger.revision(path):
+    index, is_complete = worktree.index, worktree.scanned.is_set()
+    if not index.revision(path):
         if os.path.isdir(worktree.root / path):
-            return _listing(worktree, path)
+            return FoundFolder(path, _entries_below(worktree, path), is_complete)
         _check_is_source(worktree, path)
-    earlier = ledger.entry(path)
+    earlier = index.entry(path)
     worktree.refresh([path])
-    entry = ledger.entry(path)
-    if entry is not None and (earlier is None or earlier.digest != entry.digest or not worktree.scanned.is_set()):
+    entry = index.entry(path)
+    if entry is not None and (earlier is None or earlier.digest != entry.digest or not is_complete):
         # What it imports may have been written a moment ago too, before the watcher could tell.
         named = " ".join(name for each in entry.facts.imports for name in (each.module, *each.names))
-        _catch_up(worktree, ledger.consulted(path), set(re.findall(r"[\w-]+", named)))
-    deleted = [other for other in ledger.imports(path) if not os.path.lexists(f"{worktree.root}/{other}")]
+        _catch_up(worktree, index.consulted(path), set(re.findall(r"[\w-]+", named)))
+    deleted = [other for other in index.imports(path) if not os.path.lexists(f"{worktree.root}/{other}")]
     worktree.refresh(deleted, urgent=True)
-    if brain := ledger.brain(path):
-        return brain
-    if reason := ledger.skip_reason(path):
+    if brain := index.brain(path):
+        return FoundFile(brain, is_complete)
+    if reason := index.skip_reason(path):
         raise InvalidRequest(f"{path} has no brain ({reason}); open it directly.")
     _check_is_source(worktree, path)
     raise NotFound(f"{path} has just gone; check its name and try again.")
@@ -102,14 +93,13 @@ def _check_is_source(worktree: Worktree, path: str) -> None:
         )
 
 
-def _listing(worktree: Worktree, folder: str) -> Listing:
+def _entries_below(worktree: Worktree, folder: str) -> list[Entry]:
     if folder and folder not in worktree.tree.last.folders:
         check_readable(worktree, f"{folder}/")
     if not worktree.scanned.is_set():
         _catch_up(worktree, [folder])
-    prefix = f"{folder}/" if folder else ""
-    entries = [entry for entry in worktree.ledger.entries() if entry.path.startswith(prefix)]
-    return Listing(folder, sorted(entries, key=lambda entry: (folder_of(entry.path), entry.path)))
+    entries = worktree.entries(f"{folder}/" if folder else "")
+    return sorted(entries, key=lambda entry: (folder_of(entry.path), entry.path))
 
 
 def _catch_up(worktree: Worktree, folders: list[str], likely_names: Container[str] = ()) -> None:
@@ -120,7 +110,7 @@ def _catch_up(worktree: Worktree, folders: list[str], likely_names: Container[st
         if folder and folder not in tree.last.folders and not _is_new_folder(worktree, folder):
             continue
         paths = (f"{folder}/{name}".lstrip("/") for name in _names_in(worktree.root / folder))
-        unknown += [path for path in paths if tree.rules.is_source(path) and not worktree.ledger.revision(path)]
+        unknown += [path for path in paths if tree.rules.is_source(path) and not worktree.index.revision(path)]
     unknown = [path for path in unknown if path not in tree.last.passed_over and not has_controls(path)]
     if not worktree.scanned.is_set():
         unknown.sort(key=lambda path: name_of(path).partition(".")[0] not in likely_names)
@@ -150,6 +140,6 @@ def _misspelt(path: str, known: list[str]) -> list[str]:
 
 def _namesakes(worktree: Worktree, path: str) -> str:
     ending = "/" + name_of(path).lower()
-    known = [entry.path for entry in worktree.ledger.entries()]
+    known = [entry.path for entry in worktree.entries()]
     found = sorted(each for each in known if f"/{each}".lower().endswith(ending)) or _misspelt(path, known)
     return f" Did you mean {' or '.join(found)}?" if 0 < len(found) <= 3 else ""

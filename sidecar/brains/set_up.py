@@ -115,10 +115,10 @@ def _says_beside(text: str) -> bool:
 
 
 def _remove_brains(location: Location) -> int:
-    shelf = BrainFiles(location.worktree, checkout_of(location))
+    brain_files = BrainFiles(location.worktree, checkout_of(location))
     # The default rules, so that brains are found under whatever was excluded after they were written.
     survey = survey_of(location, BrainSettings())
-    return sum(shelf.remove(place) for place in survey.brains | shelf.mirror.brains())
+    return sum(brain_files.remove(place) for place in survey.brains | brain_files.mirror.brains())
 
 
 def _settings_text() -> str:

@@ -14,31 +14,31 @@ from sidecar.client.location import SETTINGS_NAME
 from sidecar.text import counted
 
 
-def report_on(keeper: WatchLoop, scheduler: Scheduler, writer: ProseSupplier, reuses: int) -> BrainsReport:
-    worktree = keeper.worktree
-    tally = worktree.ledger.tally()
-    skipped = worktree.ledger.skipped() | worktree.tree.last.skipped
+def report_on(watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSupplier, reuses: int) -> BrainsReport:
+    worktree = watch_loop.worktree
+    counts = worktree.index.counts()
+    skipped = worktree.index.skipped() | worktree.tree.last.skipped
     waiting = scheduler.outstanding(worktree) if scheduler.enabled else 0
-    pace = writer.model_seconds / writer.files_written / scheduler.concurrency if writer.files_written else None
+    pace = supplier.model_seconds / supplier.files_written / scheduler.concurrency if supplier.files_written else None
     return BrainsReport(
         root=str(worktree.root),
         indexing=not worktree.scanned.is_set(),
-        files=sum(tally.states.values()),
-        facts_only=tally.facts_only,
-        prose={state.value: count for state, count in tally.states.items()},
+        files=sum(counts.states.values()),
+        facts_only=counts.facts_only,
+        prose={state.value: count for state, count in counts.states.items()},
         queue=QueueReport(
             files=waiting,
             in_hand=scheduler.in_hand(worktree),
             held_by=worktree.checkout.operation() if worktree.checkout else None,
             seconds_left=None if pace is None else round(waiting * pace, 1),
-            calls=writer.calls,
-            calls_saved=writer.reuses + reuses,
+            calls=supplier.calls,
+            calls_saved=supplier.reuses + reuses,
         ),
         skipped=[PathReason(path, skipped[path]) for path in sorted(skipped)],
-        failed=[PathReason(path, tally.failed[path]) for path in sorted(tally.failed)],
-        watches=keeper.watches,
-        polling=keeper.polling is not None,
-        problems=_problems(keeper, sorted(tally.kept)),
+        failed=[PathReason(path, counts.failed[path]) for path in sorted(counts.failed)],
+        watches=watch_loop.watches,
+        polling=watch_loop.polling is not None,
+        problems=_problems(watch_loop, sorted(counts.kept)),
     )
 
 
@@ -51,13 +51,13 @@ def unused_settings(root: Path, main: Path) -> str | None:
     return None
 
 
-def _problems(keeper: WatchLoop, kept: list[str]) -> list[str]:
-    worktree = keeper.worktree
-    problems = [keeper.problem, keeper.polling, worktree.tree.problem]
-    if errors := list(worktree.publisher.errors.items()):
+def _problems(watch_loop: WatchLoop, kept: list[str]) -> list[str]:
+    worktree = watch_loop.worktree
+    problems = [watch_loop.problem, watch_loop.polling, worktree.tree.problem]
+    if errors := list(worktree.write_queue.errors.items()):
         path, reason = errors[0]
         problems.append(f"{counted(len(errors), 'brain')} cannot be written ({path}: {reason}); MCP still serves them.")
-    if stashed := worktree.shelf.last_stashed:
+    if stashed := worktree.brain_files.last_stashed:
         problems.append(f"git's stash holds {counted(stashed, 'brain')}, which return when it is popped or dropped.")
     if kept:
         problems.append(

@@ -23,6 +23,7 @@ from sidecar.brains.files.write_queue import WriteQueue
 from sidecar.brains.index.build_entry import examine
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
+from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.list_files import FileList, FileLister
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, Unreadable, read_source
@@ -39,20 +40,23 @@ _log = logging.getLogger(__name__)
 _LONGEST_TICK_NS = 2_000_000_000
 _BATCH = 200
 _PARSERS = 2
-_BRAINS_A_TURN = 16
+_BRAINS_A_CHECK = 16
 _FILES_WORTH_FREEZING = 4000
 # Lets a recursive delete finish before a brain that it removed comes back.
 _RESTORE_SECONDS = 0.5
 
 
 class Worktree:
-    """Safe to use from any thread. Long scans wait while `may_scan` is clear."""
+    """One checkout's source files. Safe to use from any thread. Long scans wait while `may_scan` is clear.
+
+    Code outside brains/ uses only `root`, `scanned`, and the methods from `entry` to `read`.
+    """
 
     def __init__(
         self,
         location: Location,
         settings: Settings,
-        archive: EntryCache,
+        cache: EntryCache,
         on_change: Callable[["Worktree", Collection[str]], None],
         may_scan: threading.Event,
     ) -> None:
@@ -64,16 +68,41 @@ class Worktree:
         self.scanned = threading.Event()
         self.progress = (0, 0)
         self.tree = FileLister(self.root, self.checkout, PathRules(settings.brains))
-        self.shelf = BrainFiles(self.root, self.checkout)
-        self.ledger = Entries(str(self.root), archive, self._changed)
-        self.publisher = WriteQueue(self.ledger, self.shelf, self.stop)
+        self.brain_files = BrainFiles(self.root, self.checkout)
+        self.index = Entries(str(self.root), cache, self._changed)
+        self.write_queue = WriteQueue(self.index, self.brain_files, self.stop)
         self._excludes = ExcludeBlock(location)
-        self._archive = archive
+        self._cache = cache
         self._on_change = on_change
         self._may_scan = may_scan
         self._trusted: dict[str, Stamp] = {}
         self._arrivals: deque[str] = deque()
         self._unchecked: list[str] = []
+
+    def entry(self, path: str) -> Entry | None:
+        return self.index.entry(path)
+
+    def entries(self, prefix: str = "") -> list[Entry]:
+        """Those of the source files whose paths start with `prefix`."""
+        return [entry for entry in self.index.entries() if entry.path.startswith(prefix)]
+
+    def changed_since(self, count: int) -> tuple[int, set[str] | None]:
+        """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
+        return self.index.changed_since(count)
+
+    def import_edges(self) -> dict[str, list[str]]:
+        """What each file imports, at one moment."""
+        return self.index.import_edges()
+
+    def importer_count(self, path: str) -> int:
+        return self.index.importer_count(path)
+
+    def read(self, path: str) -> SourceFile:
+        """The bytes of a file that the tree has admitted. Raises `Skip`."""
+        stamp = stamp_of(self.root / path)
+        if stamp is None:
+            raise Skip("gone")
+        return read_source(self.root, path, stamp, self.settings.limits.source_bytes)
 
     def exists(self) -> bool:
         """Whether it is still there, and still in git or outside it as it was."""
@@ -85,9 +114,9 @@ class Worktree:
         is_changed = _bearing_on_files(settings) != _bearing_on_files(self.settings)
         self.settings = settings
         self.tree.rules = PathRules(settings.brains)
-        self.shelf.placement = placement_in(self._location, settings.brains) if set_up else Placement.NONE
-        self.shelf.model = settings.ollama.model
-        self.publisher.enabled = set_up
+        self.brain_files.placement = placement_in(self._location, settings.brains) if set_up else Placement.NONE
+        self.brain_files.model = settings.ollama.model
+        self.write_queue.enabled = set_up
         if is_changed:
             self._trusted.clear()
         self.republish()
@@ -95,59 +124,61 @@ class Worktree:
     def republish(self) -> None:
         """Checks that git is told to ignore the brains, and has each one checked against its file."""
         self.update_excludes()
-        self.publisher.mark(entry.path for entry in self.ledger.entries())
+        self.write_queue.mark(entry.path for entry in self.index.entries())
 
     def update_excludes(self) -> None:
         """Has git ignore Sidecar's brains beside the sources, and see everyone else's files."""
-        self.shelf.excludes_are_due = False
-        if not self.publisher.enabled:
+        self.brain_files.excludes_are_due = False
+        if not self.write_queue.enabled:
             return
         brains = self.settings.brains
-        extensions = brains.extensions + brains.extra_extensions if self.shelf.placement is Placement.BESIDE else ()
+        extensions = (
+            brains.extensions + brains.extra_extensions if self.brain_files.placement is Placement.BESIDE else ()
+        )
         with suppress(OSError, GitFailed):
-            earlier, self.shelf.shown_to_git = self.shelf.shown_to_git, self._excludes.update(extensions)
-            self.publisher.mark(filter(self.ledger.entry, map(source_of, earlier ^ self.shelf.shown_to_git)))
-        if MIRROR_RULES not in self.shelf.stashed():
-            self.shelf.mirror.hide_from_hatchling()
+            earlier, self.brain_files.shown_to_git = self.brain_files.shown_to_git, self._excludes.update(extensions)
+            self.write_queue.mark(filter(self.index.entry, map(source_of, earlier ^ self.brain_files.shown_to_git)))
+        if MIRROR_RULES not in self.brain_files.stashed():
+            self.brain_files.mirror.hide_from_hatchling()
 
     def restore_mirror(self) -> None:
         """No watch covers the mirror, so this looks whether it has been deleted, and at a few brains in turn."""
-        if self.shelf.mirror.was_deleted():
-            self.publisher.mark((entry.path for entry in self.ledger.entries()), _RESTORE_SECONDS)
-        self._unchecked = self._unchecked or list(self.ledger.paths())
-        paths = self._unchecked[-_BRAINS_A_TURN:]
-        del self._unchecked[-_BRAINS_A_TURN:]
-        self.refresh([path for path in paths if self.ledger.entry(path) and self.shelf.was_touched(path)])
+        if self.brain_files.mirror.was_deleted():
+            self.write_queue.mark((entry.path for entry in self.index.entries()), _RESTORE_SECONDS)
+        self._unchecked = self._unchecked or list(self.index.paths())
+        paths = self._unchecked[-_BRAINS_A_CHECK:]
+        del self._unchecked[-_BRAINS_A_CHECK:]
+        self.refresh([path for path in paths if self.index.entry(path) and self.brain_files.was_touched(path)])
 
     def reconcile(self, survey: FileList, known_before: set[str]) -> None:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
         gone = known_before - survey.files
-        self.ledger.record(self._gone(path) for path in gone)
+        self.index.record(self._gone(path) for path in gone)
         self.refresh(survey.files)
         self.tidy(survey.brains)
-        self.shelf.mirror.restrict(survey.folders)
+        self.brain_files.mirror.restrict(survey.folders)
 
     def tidy(self, brains: Collection[str]) -> None:
         """Has those of `brains` removed that have no source, and refills an index that was lost."""
-        self.publisher.mark([path for path in map(source_of, brains) if self.ledger.entry(path) is None])
-        self.ledger.save_again_if_lost()
+        self.write_queue.mark([path for path in map(source_of, brains) if self.index.entry(path) is None])
+        self.index.save_again_if_lost()
 
     def inspect(self) -> list[str] | None:
         """Compares what is known with the disk, and holds nothing up meanwhile.
 
         Gives the files that need a look, or None if files or folders came or went unnoticed.
         """
-        files, folders = self.ledger.paths(), set(self.tree.last.folders)
+        files, folders = self.index.paths(), set(self.tree.last.folders)
         tree = FileLister(self.root, self.checkout, self.tree.rules)
         survey = tree.survey()
         is_known = (
-            _agrees(survey.files, files, self.ledger.paths())
+            _agrees(survey.files, files, self.index.paths())
             and _agrees(set(survey.folders), folders, set(self.tree.last.folders))
             and (survey.skipped, tree.problem) == (self.tree.last.skipped, self.tree.problem)
         )
-        self.tidy(survey.brains | self.shelf.mirror.brains())
-        self.shelf.mirror.restrict(survey.folders)
-        self.shelf.excludes_are_due = True
+        self.tidy(survey.brains | self.brain_files.mirror.brains())
+        self.brain_files.mirror.restrict(survey.folders)
+        self.brain_files.excludes_are_due = True
         return [path for path in survey.files if not self._is_current(path)] if is_known else None
 
     def refresh(self, paths: Collection[str], *, urgent: bool = False) -> None:
@@ -161,41 +192,34 @@ class Worktree:
     def changed_in(self, folders: Set[str]) -> list[str]:
         """The known files directly in `folders` whose stamps do not vouch for them."""
         root = str(self.root)
-        paths = (path for path in self.ledger.paths() if folder_of(path) in folders)
+        paths = (path for path in self.index.paths() if folder_of(path) in folders)
         return [path for path in paths if not still_has(f"{root}/{path}", self._trusted.get(path))]
 
     def take_arrivals(self) -> list[str]:
         """The files that have become known since the last call, by whatever way. For one thread at a time."""
         paths = [self._arrivals.popleft() for _ in range(len(self._arrivals))]
-        return list(filter(self.ledger.revision, paths))
-
-    def read(self, path: str) -> SourceFile:
-        """The bytes of a file that the tree has admitted. Raises `Skip`."""
-        stamp = stamp_of(self.root / path)
-        if stamp is None:
-            raise Skip("gone")
-        return read_source(self.root, path, stamp, self.settings.limits.source_bytes)
+        return list(filter(self.index.revision, paths))
 
     def read_for_model(self, path: str) -> SourceFile | None:
         """The current bytes of a file that has a brain. Whether git ignores it is asked afresh, as a last check."""
         if self.tree.refusal(path):
-            self.ledger.record([self._gone(path)])
+            self.index.record([self._gone(path)])
             return None
         self._trusted.pop(path, None)
         self.refresh([path])
         with suppress(Skip):
-            return self.read(path) if self.ledger.entry(path) else None
+            return self.read(path) if self.index.entry(path) else None
         return None
 
     def publish_as_asked(self, path: str, *, tracked_too: bool, force: bool) -> None:
         """Writes a brain that is otherwise left alone, then looks again, since what stood in its way may be gone."""
-        self.publisher.publish_now(path, tracked_too=tracked_too, force=force)
+        self.write_queue.publish_now(path, tracked_too=tracked_too, force=force)
         self._trusted.pop(path, None)
         self.refresh([path])
-        self.publisher.flush()
+        self.write_queue.flush()
 
     def _refresh_in_batches(self, paths: list[str]) -> list[str]:
-        def look_in_turn(path: str) -> tuple[Finding, Stamp | None]:
+        def look_unless_paused(path: str) -> tuple[Finding, Stamp | None]:
             self._may_scan.wait()
             return self._look(path)
 
@@ -210,7 +234,7 @@ class Worktree:
                 if self.stop.is_set():
                     break
                 self.progress = (start, len(paths))
-                overtaken += self._record(list(pool.map(look_in_turn, paths[start : start + _BATCH])))
+                overtaken += self._record(list(pool.map(look_unless_paused, paths[start : start + _BATCH])))
                 if is_huge:
                     # Or the collector goes through all the facts so far again and again, and finds nothing.
                     gc.freeze()
@@ -218,7 +242,7 @@ class Worktree:
         return overtaken
 
     def _record(self, looks: list[tuple[Finding, Stamp | None]]) -> list[str]:
-        overtaken = self.ledger.record(finding for finding, _ in looks)
+        overtaken = self.index.record(finding for finding, _ in looks)
         self._arrivals.extend(finding.path for finding, _ in looks if not finding.since)
         for finding, trusted in looks:
             if trusted is None or finding.path in overtaken:
@@ -230,11 +254,11 @@ class Worktree:
     def _is_current(self, path: str) -> bool:
         if not still_has(f"{self.root}/{path}", self._trusted.get(path)):
             return False
-        return self.ledger.entry(path) is None or not self.shelf.was_touched(path)
+        return self.index.entry(path) is None or not self.brain_files.was_touched(path)
 
     def _look(self, path: str) -> tuple[Finding, Stamp | None]:
         """What `path` is now, and its stamp if that is old enough to vouch for the bytes that were read."""
-        finding = Finding(path, self.ledger.revision(path))
+        finding = Finding(path, self.index.revision(path))
         now = time.time_ns()
         stamp = stamp_of(os.path.join(self.root, path))
         if stamp is None or stat.S_ISDIR(stamp.mode):
@@ -256,15 +280,15 @@ class Worktree:
         if is_manifest(path):
             finding = replace(finding, manifest=source.text)
             if path == "pyproject.toml":
-                self.shelf.excludes_are_due = True
+                self.brain_files.excludes_are_due = True
         if not self.tree.rules.is_source(path):
             return finding
-        earlier = self.ledger.last_known(path) or self.ledger.departed(path)
-        if self.ledger.entry(path) is not None and self.shelf.was_touched(path):
-            self.publisher.mark([path], _RESTORE_SECONDS)
-        entry = examine(source, stamp, earlier, self.tree.rules, self.shelf, self._archive)
-        if self.shelf.is_too_readable(path, stamp):
-            self.publisher.mark([path])
+        earlier = self.index.last_known(path) or self.index.departed(path)
+        if self.index.entry(path) is not None and self.brain_files.was_touched(path):
+            self.write_queue.mark([path], _RESTORE_SECONDS)
+        entry = examine(source, stamp, earlier, self.tree.rules, self.brain_files, self._cache)
+        if self.brain_files.is_too_readable(path, stamp):
+            self.write_queue.mark([path])
         if earlier is None and self.scanned.is_set():
             entry = replace(entry, edited_at=time.time())
         is_new = earlier is None or earlier.digest != entry.digest
@@ -272,11 +296,11 @@ class Worktree:
 
     def _gone(self, path: str) -> Finding:
         self._trusted.pop(path, None)
-        self.shelf.forget(path)
-        return Finding(path, self.ledger.revision(path))
+        self.brain_files.forget(path)
+        return Finding(path, self.index.revision(path))
 
     def _changed(self, paths: Collection[str]) -> None:
-        self.publisher.mark(paths)
+        self.write_queue.mark(paths)
         self._on_change(self, paths)
 
 

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from sidecar.api.brains import ScanFiles
+from sidecar.api.brains import ScanFiles, ShowBrain
 from sidecar.api.search import Hit, MapRepository, SearchCode
 from sidecar.cli.lifecycle import start_set_up
-from sidecar.cli.options import AsJson, Root, as_typed, ask, ask_daemon
+from sidecar.cli.options import AsJson, Root, as_typed, ask
 from sidecar.cli.output import console, print_json, progress, say, warn
 from sidecar.client.location import locate
 from sidecar.errors import SidecarError
@@ -23,15 +23,15 @@ def brain(
 ) -> None:
     """Show the current brain of a file."""
     location = locate(root)
-    found = ask_daemon(location, "brain", {"path": as_typed(location, path)})
+    found = ask(location, ShowBrain(path=as_typed(location, path)))
     if as_json:
         print_json(found)
     elif sys.stdout.isatty():
         from rich.syntax import Syntax
 
-        console().print(Syntax(found["text"].rstrip(), "markdown", theme="ansi_dark", word_wrap=True))
+        console().print(Syntax(found.text.rstrip(), "markdown", theme="ansi_dark", word_wrap=True))
     else:
-        sys.stdout.buffer.write(found["text"].encode())
+        sys.stdout.buffer.write(found.text.encode())
 
 
 def scan(

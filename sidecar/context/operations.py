@@ -1,41 +1,43 @@
-"""Carries out `get_brain`, for agents and for the command line."""
+"""Carries out `get_brain` and `sidecar brain`."""
 
-from collections.abc import Iterable
-from typing import Any
-
-from sidecar.brains.index.entries import Brain
-from sidecar.brains.service import Brains
-from sidecar.context.brain_text import describe
+from sidecar.api.brains import GetBrain, ShowBrain, ShownBrain
+from sidecar.api.operation import Call, handler
+from sidecar.api.paging import page_of
+from sidecar.brains.found import FoundFolder
 from sidecar.context.file_answer import FileAnswers
-from sidecar.mcp.code import code_tools
-from sidecar.mcp.legacy import Caller, Command, Order
+from sidecar.errors import SidecarError
 
 
 class ContextOperations:
-    def __init__(self, brains: Brains, answers: FileAnswers) -> None:
-        self._brains = brains
+    def __init__(self, answers: FileAnswers) -> None:
         self._answers = answers
 
-    def tools(self) -> Iterable[Any]:
-        async def about(caller: Caller, path: str) -> str:
-            return "\n".join(filter(None, await self._answers.sections(caller.actor, caller.root, path)))
+    @handler
+    async def get_brain(self, call: Call, asked: GetBrain) -> str:
+        pieces: list[str] = []
+        failures = []
+        paths = dict.fromkeys(asked.paths)
+        for path in paths:
+            try:
+                first, *rest = (await self._answers.about(call, path)).pieces()
+            except SidecarError as error:
+                failures.append(error)
+                first, rest = f"> No brain: {error}\n", []
+            pieces += [f"\n{first}" if pieces else first, *rest]
+        if len(failures) == len(paths) == 1:
+            raise failures[0]
+        if len(failures) == len(paths):
+            raise type(failures[0])(" ".join(map(str, failures)))
+        return page_of(pieces, asked.cursor)
 
-        return code_tools(self._brains, [about])
-
-    def commands(self) -> dict[str, Command]:
-        return {"brain": self._brain}
-
-    async def _brain(self, order: Order) -> object:
-        found = await self._brains.look_up(order.root, order.arguments["path"])
-        text = "".join(describe(found))
-        if not isinstance(found.subject, Brain):
-            return {"path": found.subject.folder, "text": text, "files": [each.path for each in found.subject.entries]}
-        entry = found.subject.entry
-        extras = await self._answers.sections(order.actor, order.root, entry.path)
-        return {
-            "path": entry.path,
-            "source_hash": f"sha256:{entry.digest}",
-            "prose": entry.state,
-            "model": entry.prose.model if entry.prose else None,
-            "text": "\n".join(filter(None, [text, *extras])),
-        }
+    @handler
+    async def show_brain(self, call: Call, asked: ShowBrain) -> ShownBrain:
+        answer = await self._answers.about(call, asked.path)
+        text = "".join(answer.pieces())
+        if isinstance(answer, FoundFolder):
+            return ShownBrain(path=answer.path, text=text, files=tuple(entry.path for entry in answer.entries))
+        entry = answer.found.brain.entry
+        model = entry.prose.model if entry.prose else None
+        return ShownBrain(
+            path=entry.path, source_hash=f"sha256:{entry.digest}", prose=entry.state, model=model, text=text
+        )

@@ -48,7 +48,6 @@ from sidecar.notes.operations import NoteOperations
 from sidecar.notes.service import Notes
 from sidecar.offload.operations import OffloadOperations
 from sidecar.router import Router
-from sidecar.search.operations import SearchOperations
 from sidecar.search.service import Search
 from sidecar.store.code_index import CodeIndex
 from sidecar.tasks.lease_timer import LeaseTimer
@@ -96,7 +95,7 @@ class Features:
         self._notices = ClaimNotices(state, work.claims, work.lost_leases, claimed_until_file(location))
         for_workers = Services(location, settings, access, model, brains, notes)
         self._dispatch = dispatch = Dispatch(for_workers, work, state, audit, administration)
-        answers = FileAnswers(notes.reader, work)
+        answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
         self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
         self._backup = BackupService(location, core.load, state, access, audit, notes.worker)
@@ -113,8 +112,8 @@ class Features:
         )
 
         operations = [
-            ContextOperations(brains, answers),
-            SearchOperations(search),
+            ContextOperations(answers),
+            search,
             self._offload,
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),
@@ -149,7 +148,7 @@ class Features:
             audit_query=audit_query,
             model=model,
             brains=brains,
-            search=search,
+            answers=answers,
             knowledge=notes,
             work=work,
             dispatch=dispatch,

@@ -8,7 +8,6 @@ from urllib.parse import quote, unquote
 
 from sidecar.api.paging import page_of
 from sidecar.brains.service import Brains
-from sidecar.context.brain_text import describe
 from sidecar.mcp.tool import Caller
 
 OnChange = Callable[[Iterable[str]], None]
@@ -48,10 +47,10 @@ class BrainCollection:
 
     async def paths(self, caller: Caller) -> list[str]:
         worktree = await self._brains.worktree(caller.root)
-        return sorted(entry.path for entry in worktree.ledger.entries())
+        return sorted(entry.path for entry in worktree.entries())
 
     async def read(self, caller: Caller, path: str) -> str:
-        return page_of(describe(await self._brains.look_up(caller.root, path)), None)
+        return page_of((await self._brains.look_up(caller.root, path)).pieces(), None)
 
     def follow(self, caller: Caller, on_change: OnChange) -> ExitStack:
         def listener(root: Path, paths: Iterable[str]) -> None:

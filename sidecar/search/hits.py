@@ -25,17 +25,17 @@ _RUNS_LOST_AT_A_BREAK = 3
 Lines = Callable[[str], Sequence[str]]
 
 
-def find(index: CodeIndex, corpus: Indexer, query: Query, prefix: str, limit: int) -> list[Hit]:
+def find(index: CodeIndex, indexer: Indexer, query: Query, prefix: str, limit: int) -> list[Hit]:
     """The best files whose paths start with `prefix`, a hit for each."""
-    by_path = corpus.files.by_path
-    lines = cache(lambda path: corpus.lines_of(by_path[path].entry))
+    by_path = indexer.files.by_path
+    lines = cache(lambda path: indexer.lines_of(by_path[path].entry))
     if not query.terms:
-        return list(islice(_scan(corpus, query, prefix), limit))
-    ranking = Ranking(index, corpus.files, query)
+        return list(islice(_scan(indexer, query, prefix), limit))
+    ranking = Ranking(index, indexer.files, query)
     files = ranking.matching()
     if prefix:
         files = [file for file in files if file.entry.path.startswith(prefix)]
-    named = islice(ranking.best_first(_files_named(corpus.files, query, prefix)), limit)
+    named = islice(ranking.best_first(_files_named(indexer.files, query, prefix)), limit)
     certain = {file.entry.path: 1 for file in named} | _definitions(files, query, ranking, lines)
     certain = certain or _quotations(files, query, ranking, lines)
     others = (file.entry.path for file in ranking.best_first(files) if file.entry.path not in certain)
@@ -97,11 +97,11 @@ def _quotations(files: Sequence[File], query: Query, ranking: Ranking, lines: Li
     return {path: found[path].line for path in sorted(found, key=lambda path: not found[path].is_string)}
 
 
-def _scan(corpus: Indexer, query: Query, prefix: str) -> Iterator[Hit]:
+def _scan(indexer: Indexer, query: Query, prefix: str) -> Iterator[Hit]:
     """For a query with no word in it, such as an operator, which the index knows nothing of."""
-    files = [file for path, file in sorted(corpus.files.by_path.items()) if path.startswith(prefix)]
+    files = [file for path, file in sorted(indexer.files.by_path.items()) if path.startswith(prefix)]
     for file in sorted(files, key=lambda file: not _is_product(file)):
-        lines = corpus.lines_of(file.entry)
+        lines = indexer.lines_of(file.entry)
         if number := next((number for number, line in enumerate(lines, 1) if query.text in line), 0):
             yield _hit(file.entry, lines, number, query)
 

@@ -23,7 +23,7 @@ _BATCH_FILES = 50
 
 
 class Indexer:
-    """Use it from one thread at a time."""
+    """Keeps one worktree's part of the code index current. Use it from one thread at a time."""
 
     def __init__(self, worktree: Worktree, index: CodeIndex) -> None:
         self.worktree = worktree
@@ -46,17 +46,16 @@ class Indexer:
 
     def review(self) -> None:
         """Forgets what has gone or changed, takes what the index has already, and leaves the rest to `advance`."""
-        ledger = self.worktree.ledger
-        self._changes_seen, paths = ledger.changed_since(self._changes_seen)
+        self._changes_seen, paths = self.worktree.changed_since(self._changes_seen)
         if self.is_void:
             self._generation = self._index.generation
             self.files = Files()
             paths = None
         if paths is None:
-            paths = ledger.paths().union(self.files.by_path, self._waiting)
+            paths = {entry.path for entry in self.worktree.entries()}.union(self.files.by_path, self._waiting)
         changed = []
         for path in paths | self._unread:
-            entry, file = ledger.entry(path), self.files.by_path.get(path)
+            entry, file = self.worktree.entry(path), self.files.by_path.get(path)
             if file is None or file.entry is not entry or path in self._unread:
                 self.files.discard(path)
                 self._waiting.pop(path, None)

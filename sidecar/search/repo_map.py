@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sidecar.api.search import RepoMap
 from sidecar.brains.files.render import purpose_of
-from sidecar.brains.index.entries import Entries
 from sidecar.brains.index.entry import Entry
+from sidecar.brains.worktree import Worktree
 from sidecar.model.tokens import estimate_tokens
 from sidecar.search.definitions import is_pointer
 from sidecar.search.files import FileRole, role_of
@@ -37,9 +37,10 @@ class Focus:
     symbols: Mapping[str, str]
 
 
-def draw(ledger: Entries, focus: Focus | None, max_tokens: int, *, complete: bool) -> RepoMap:
-    entries = {entry.path: entry for entry in ledger.entries()}
-    imports = ledger.import_edges()
+def draw(worktree: Worktree, focus: Focus | None, max_tokens: int) -> RepoMap:
+    complete = worktree.scanned.is_set()
+    entries = {entry.path: entry for entry in worktree.entries()}
+    imports = worktree.import_edges()
     importers: dict[str, list[Entry]] = defaultdict(list)
     for path in entries:
         for target in imports.get(path, ()):

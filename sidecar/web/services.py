@@ -14,13 +14,13 @@ from sidecar.audit.write import Audit
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.settings import Settings
+from sidecar.context.file_answer import FileAnswers
 from sidecar.dispatch.service import Dispatch
 from sidecar.inbox.service import Inbox
 from sidecar.mcp.catalog import Catalog
 from sidecar.model.service import Model
 from sidecar.notes.service import Notes
 from sidecar.router import Router
-from sidecar.search.service import Search
 from sidecar.store.state.database import State
 from sidecar.tasks.service import Work
 
@@ -39,7 +39,7 @@ class WebServices:
     audit_query: AuditQuery
     model: Model
     brains: Brains
-    search: Search
+    answers: FileAnswers
     knowledge: Notes
     work: Work
     dispatch: Dispatch

@@ -33,7 +33,7 @@ def document_ids(project):
 @pytest.fixture
 def large(monkeypatch):
     """The shop counts as a large repository, and its watcher tells nothing."""
-    monkeypatch.setattr(plan, "_FEWEST_FILES_FOR_A_JOURNAL", 0)
+    monkeypatch.setattr(plan, "_FEWEST_FILES_FOR_INOTIFY", 0)
     wait = FolderWatcher.wait
     monkeypatch.setattr(FolderWatcher, "wait", lambda *arguments: wait(*arguments) and Events())
 

@@ -41,11 +41,11 @@ def _has_foreign_brains(location: Location, settings: BrainSettings) -> bool:
             places = [*checkout.tracked_brains(), *checkout.untracked_brains(MIRROR)]
     if places is None:
         places = FileLister(location.worktree, None, rules).survey().brains
-    shelf = BrainFiles(location.worktree, checkout)
+    brain_files = BrainFiles(location.worktree, checkout)
     for place in places:
         source = place.removesuffix(BRAIN_SUFFIX)
         if rules.is_source(source) and os.path.isfile(location.worktree / source):
-            brain = shelf.read(place)
+            brain = brain_files.read(place)
             if brain and brain.digest and not brain.ours and not rules.is_excluded(source):
                 return True
     return False
@@ -88,13 +88,13 @@ class ExcludeBlock:
         known, self._own = self._own, {}
         for location in worktrees_of(self._location):
             checkout = checkout_of(location)
-            shelf = BrainFiles(location.worktree, checkout)
-            if shelf.mirror.exists():
-                shelf.make_mirror()
+            brain_files = BrainFiles(location.worktree, checkout)
+            if brain_files.mirror.exists():
+                brain_files.make_mirror()
             for place in filter(_source_extension, checkout.untracked_brains(MIRROR) if checkout else ()):
                 file = f"{location.worktree}/{place}"
                 stamp = stamp_of(file)
-                if known.get(file) == stamp or shelf.is_own(place):
+                if known.get(file) == stamp or brain_files.is_own(place):
                     self._own[file] = stamp
                     own.add(place)
                 else:

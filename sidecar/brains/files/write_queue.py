@@ -1,4 +1,4 @@
-"""Brings the brain files of one worktree in line with its ledger. A file that cannot be written stays on the list."""
+"""Brings the brain files of one worktree in line with its index. A file that cannot be written stays on the list."""
 
 import logging
 import threading
@@ -19,9 +19,9 @@ _LONGEST_RETRY_SECONDS = 600
 class WriteQueue:
     """Safe to use from any thread. Until it is `enabled` it touches no file."""
 
-    def __init__(self, ledger: Entries, shelf: BrainFiles, stop: threading.Event) -> None:
-        self._ledger = ledger
-        self._shelf = shelf
+    def __init__(self, index: Entries, brain_files: BrainFiles, stop: threading.Event) -> None:
+        self._index = index
+        self._brain_files = brain_files
         self._stop = stop
         self._list_lock = threading.Lock()
         self._write_lock = threading.Lock()
@@ -56,11 +56,11 @@ class WriteQueue:
         if self._stop.is_set() or not self.enabled:
             return
         try:
-            if brain := self._ledger.brain(path):
-                self._shelf.put(path, brain.entry.digest, brain.text, tracked_too=tracked_too, force=force)
+            if brain := self._index.brain(path):
+                self._brain_files.put(path, brain.entry.digest, brain.text, tracked_too=tracked_too, force=force)
             else:
                 for place in places_of(path):
-                    self._shelf.remove(place)
+                    self._brain_files.remove(place)
         except GitIsWriting:
             self.mark([path], _AFTER_GIT_SECONDS)
         except OSError as error:

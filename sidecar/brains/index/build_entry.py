@@ -1,6 +1,6 @@
 """Turns a source file into an entry: parses it if its bytes changed, and finds prose that was already written for it.
 
-It never calls the model. It looks in the archive by bytes, then in the brain files, then by shape.
+It never calls the model. It looks in the cache by bytes, then in the brain files, then by shape.
 """
 
 import time
@@ -20,22 +20,27 @@ from sidecar.syntax.shape import read_shape
 
 
 def examine(
-    source: SourceFile, stamp: Stamp, earlier: Entry | None, rules: PathRules, shelf: BrainFiles, archive: EntryCache
+    source: SourceFile,
+    stamp: Stamp,
+    earlier: Entry | None,
+    rules: PathRules,
+    brain_files: BrainFiles,
+    cache: EntryCache,
 ) -> Entry:
     """The entry for `source`. It equals `earlier` if nothing that matters has changed."""
     is_unchanged = earlier is not None and earlier.digest == source.digest and earlier.facts_version == FACTS_VERSION
     entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
     verdict = rules.facts_only(source.path)
-    on_disk = [_without_secrets(brain, source) for brain in shelf.look(source.path)]
+    on_disk = [_without_secrets(brain, source) for brain in brain_files.look(source.path)]
     entry = replace(
         entry,
         facts_only=source.is_generated() if verdict is None else verdict,
-        kept=any(_is_kept(brain, source, shelf) for brain in on_disk),
+        kept=any(_is_kept(brain, source, brain_files) for brain in on_disk),
     )
-    prose = _current_prose(source, entry, on_disk, archive, reformatted=not is_unchanged)
+    prose = _current_prose(source, entry, on_disk, cache, reformatted=not is_unchanged)
     if prose is not None:
         return entry if entry.current and prose == entry.prose else with_prose(entry, prose)
-    return replace(entry, prose=_stale_prose(source, entry, on_disk, shelf), current=False)
+    return replace(entry, prose=_stale_prose(source, entry, on_disk, brain_files), current=False)
 
 
 def with_prose(entry: Entry, prose: Prose) -> Entry:
@@ -62,52 +67,52 @@ def _without_secrets(brain: BrainFile, source: SourceFile) -> BrainFile:
     return replace(brain, body=without_values(brain.body, source.masked.values))
 
 
-def _is_kept(brain: BrainFile, source: SourceFile, shelf: BrainFiles) -> bool:
-    return not brain.gives_way(shelf.model) and (brain.digest != source.digest or brain.prose() is None)
+def _is_kept(brain: BrainFile, source: SourceFile, brain_files: BrainFiles) -> bool:
+    return not brain.gives_way(brain_files.model) and (brain.digest != source.digest or brain.prose() is None)
 
 
 def _current_prose(
-    source: SourceFile, entry: Entry, on_disk: list[BrainFile], archive: EntryCache, *, reformatted: bool
+    source: SourceFile, entry: Entry, on_disk: list[BrainFile], cache: EntryCache, *, reformatted: bool
 ) -> Prose | None:
     matching = [brain for brain in on_disk if brain.digest == source.digest and brain.fresh]
     for prose in (brain.prose() for brain in matching if not brain.ours):
         if prose is not None:
             is_known = entry.current and entry.prose and replace(entry.prose, fingerprint="") == prose
-            return entry.prose if is_known else _adopt(source, prose, archive)
+            return entry.prose if is_known else _adopt(source, prose, cache)
     if entry.current:
         return entry.prose
     if entry.kept and any(brain.prose() for brain in on_disk if not brain.ours):
         return None
-    if edition := archive.by_digest(source.digest):
+    if edition := cache.by_digest(source.digest):
         prose = without_secrets(edition.prose, source.masked.values)
         if prose != edition.prose:
-            archive.save(source.digest, replace(edition, prose=prose))
-            archive.index.erase_replaced()
+            cache.save(source.digest, replace(edition, prose=prose))
+            cache.index.erase_replaced()
         return prose
     for prose in (brain.prose() for brain in matching):
         if prose is not None:
-            return _adopt(source, Vocabulary(source.path, source.text).ground(prose), archive)
+            return _adopt(source, Vocabulary(source.path, source.text).ground(prose), cache)
     # A shape costs more than the facts, so it is made here only for a file that could keep its prose by it.
     if reformatted and entry.prose is not None:
-        edition = archive.by_fingerprint(read_shape(source.path, source.text).fingerprint)
+        edition = cache.by_fingerprint(read_shape(source.path, source.text).fingerprint)
         if edition is not None:
-            archive.save(source.digest, edition)
+            cache.save(source.digest, edition)
             return edition.prose
     return None
 
 
-def _adopt(source: SourceFile, prose: Prose, archive: EntryCache) -> Prose:
-    """Takes prose from a brain file into the archive, where it serves every copy of this content."""
+def _adopt(source: SourceFile, prose: Prose, cache: EntryCache) -> Prose:
+    """Takes prose from a brain file into the cache, where it serves every copy of this content."""
     shape = read_shape(source.path, source.text)
     prose = replace(prose, fingerprint=shape.fingerprint)
-    archive.save(source.digest, Edition(prose, unit_digests(shape)))
+    cache.save(source.digest, Edition(prose, unit_digests(shape)))
     return prose
 
 
-def _stale_prose(source: SourceFile, entry: Entry, on_disk: list[BrainFile], shelf: BrainFiles) -> Prose | None:
+def _stale_prose(source: SourceFile, entry: Entry, on_disk: list[BrainFile], brain_files: BrainFiles) -> Prose | None:
     """Earlier prose, without its remarks on what is gone. A kept brain's prose is served as it stands."""
     for brain in on_disk:
-        if _is_kept(brain, source, shelf) and (prose := brain.prose()):
+        if _is_kept(brain, source, brain_files) and (prose := brain.prose()):
             return prose
     if entry.facts_only:
         return None

@@ -55,7 +55,7 @@ class EntryCounts:
 class Finding:
     """What a look at `path` found. With nothing set, the path is gone.
 
-    `since` is the ledger's revision of the path from before the look; an overtaken finding is dropped.
+    `since` is the path's revision from before the look; an overtaken finding is dropped.
     `reused` says that new bytes got prose which existed already.
     """
 
@@ -70,16 +70,20 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Brain:
+    """A file's entry, its neighbours in the import graph, and the text of all three."""
+
     entry: Entry
+    imports: Collection[str]
+    importers: Collection[str]
     text: str
 
 
 class Entries:
-    """`on_change` gets the paths whose brains changed, on the thread that changed them."""
+    """What is known of a worktree's files. `on_change` gets the paths of changed brains, on the changing thread."""
 
-    def __init__(self, key: str, archive: EntryCache, on_change: Callable[[Collection[str]], None]) -> None:
+    def __init__(self, key: str, cache: EntryCache, on_change: Callable[[Collection[str]], None]) -> None:
         self._key = key
-        self._archive = archive
+        self._cache = cache
         self._on_change = on_change
         self._lock = threading.Lock()
         self._graph = ImportGraph()
@@ -92,11 +96,11 @@ class Entries:
         self._changes: deque[str] = deque(maxlen=_CHANGES_KEPT)
         self._change_count = 0
         self.reuses = 0
-        self._tally = EntryCounts()
+        self._counts = EntryCounts()
         # Apart from the other lock, since the event loop takes it.
-        self._tally_lock = threading.Lock()
-        self._generation = archive.index.generation
-        self._stored = archive.entries(key)
+        self._counts_lock = threading.Lock()
+        self._generation = cache.index.generation
+        self._stored = cache.entries(key)
 
     @property
     def size(self) -> int:
@@ -132,15 +136,14 @@ class Entries:
             return {*self._revisions, *self._stored}
 
     def changed_since(self, count: int) -> tuple[int, set[str] | None]:
-        """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
         with self._lock:
             missed = self._change_count - count
             paths = set(islice(reversed(self._changes), missed)) if missed <= len(self._changes) else None
             return self._change_count, paths
 
-    def tally(self) -> EntryCounts:
-        with self._tally_lock:
-            return self._tally.copy()
+    def counts(self) -> EntryCounts:
+        with self._counts_lock:
+            return self._counts.copy()
 
     def importer_count(self, path: str) -> int:
         """Takes no lock, since the event loop asks."""
@@ -150,12 +153,7 @@ class Entries:
         with self._lock:
             return list(self._graph.imports(path))
 
-    def importers(self, path: str) -> list[str]:
-        with self._lock:
-            return list(self._graph.importers(path))
-
     def import_edges(self) -> dict[str, list[str]]:
-        """What each file imports, at one moment."""
         with self._lock:
             return {path: list(self._graph.imports(path)) for path in self._entries}
 
@@ -169,7 +167,7 @@ class Entries:
             if entry is None:
                 return None
             imports, importers = set(self._graph.imports(path)), list(self._graph.importers(path))
-        return Brain(entry, render(entry, imports, importers))
+        return Brain(entry, imports, importers, render(entry, imports, importers))
 
     def record(self, findings: Iterable[Finding]) -> set[str]:
         """Takes in `findings`, and returns the paths whose findings had been overtaken."""
@@ -195,7 +193,7 @@ class Entries:
                     manifests[path] = finding.manifest
                 self._keep(finding)
             changed |= self._graph.update(facts, manifests)
-            self._archive.save_entries(self._key, unsaved)
+            self._cache.save_entries(self._key, unsaved)
         if changed:
             self._on_change(changed)
         return overtaken
@@ -209,18 +207,18 @@ class Entries:
             entry = change(entry)
             self._put(path, entry)
             self._revisions[path] = self._next_revision()
-            self._archive.save_entries(self._key, {path: entry})
+            self._cache.save_entries(self._key, {path: entry})
         self._on_change([path])
         return True
 
     def save_again_if_lost(self) -> None:
         """Refills an index that was rebuilt, or that could not be written for a while."""
-        index = self._archive.index
+        index = self._cache.index
         with self._lock:
             if self._generation != index.generation:
                 self._generation = index.generation
                 index.add_worktree(self._key)
-                self._archive.save_entries(self._key, self._entries)
+                self._cache.save_entries(self._key, self._entries)
 
     def fall_silent(self) -> None:
         """Drops `on_change`, which leads back here and would keep all this in memory until a full collection."""
@@ -243,8 +241,8 @@ class Entries:
         _set_or_remove(self._revisions, path, None if is_gone else self._next_revision())
 
     def _put(self, path: str, entry: Entry | None) -> None:
-        with self._tally_lock:
-            self._tally.replace(self._entries.get(path), entry)
+        with self._counts_lock:
+            self._counts.replace(self._entries.get(path), entry)
         _set_or_remove(self._entries, path, entry)
         self._changes.append(path)
         self._change_count += 1

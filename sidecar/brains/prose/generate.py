@@ -113,7 +113,7 @@ class ProseGenerator:
         return await self._answer("brain_update", notes=notes, removed=removed, code=patch.code or "(none)")
 
     async def _rewrite(self) -> Prose:
-        parts = await Executor.BRAINS.run(_split, self._draft, self._room)
+        parts = await Executor.PROSE.run(_split, self._draft, self._room)
         if len(parts) == 1:
             return await self._answer("brain_whole", code=parts[0])
         notes = [

@@ -59,7 +59,7 @@ class ProseQueue:
         return len(self.jobs) - len(self._dormant) + extra
 
     def best(self, now: float) -> QueuedFile | None:
-        """The first job that is due. It stays in the backlog."""
+        """The first job that is due. It stays in the queue."""
         while self._resting and (self._resting[0][0] <= now or not self._is_live(self._resting[0][-1])):
             _, arrival, job = heapq.heappop(self._resting)
             heapq.heappush(self._ready, (job.priority, job.rank, job.path, arrival, job))

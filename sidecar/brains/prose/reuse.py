@@ -1,4 +1,4 @@
-"""Gets prose for one file: from the archive if this content was ever described, else from the model.
+"""Gets prose for one file: from the cache if this content was ever described, else from the model.
 
 Prose is stored under the content that the model read, and shown as fresh only on an entry with those very bytes.
 """
@@ -43,9 +43,9 @@ def read_draft(worktree: Worktree, path: str) -> ProseDraft | None:
 class ProseSupplier:
     """For use on the event loop."""
 
-    def __init__(self, model: Model, archive: EntryCache, main: Path) -> None:
+    def __init__(self, model: Model, cache: EntryCache, main: Path) -> None:
         self._model = model
-        self._archive = archive
+        self._cache = cache
         self._main = main
         self._in_hand: dict[str, asyncio.Event] = {}
         self.calls = 0
@@ -56,7 +56,7 @@ class ProseSupplier:
     async def write(
         self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, *, force: bool
     ) -> ProseOutcome:
-        """Raises `Hopeless`, or the model's own errors."""
+        """Raises `CannotDescribe`, or the model's own errors."""
         fingerprint = draft.shape.fingerprint
         # Two copies of one content take turns, and the second finds the first one's prose. A caller never waits.
         while priority is not CallPriority.CALLER and fingerprint in self._in_hand:
@@ -73,8 +73,8 @@ class ProseSupplier:
 
     async def fail(self, worktree: Worktree, path: str, digest: str, failure: Failure) -> None:
         def record() -> None:
-            worktree.ledger.amend(path, digest, partial(replace, failure=failure))
-            worktree.publisher.flush()
+            worktree.index.amend(path, digest, partial(replace, failure=failure))
+            worktree.write_queue.flush()
 
         await Executor.PROSE.run(record)
 
@@ -102,13 +102,13 @@ class ProseSupplier:
 
     def _look_up(self, worktree: Worktree, draft: ProseDraft) -> tuple[Edition | None, Edition | None, str]:
         """The edition for this content, the one that the file shows now, and the project's context."""
-        entry = worktree.ledger.entry(draft.path)
-        shown = self._archive.by_fingerprint(entry.prose.fingerprint) if entry and entry.prose else None
-        return self._archive.by_fingerprint(draft.shape.fingerprint), shown, context_for_brains(self._main)
+        entry = worktree.entry(draft.path)
+        shown = self._cache.by_fingerprint(entry.prose.fingerprint) if entry and entry.prose else None
+        return self._cache.by_fingerprint(draft.shape.fingerprint), shown, context_for_brains(self._main)
 
     def _keep(self, worktree: Worktree, draft: ProseDraft, edition: Edition) -> bool:
-        self._archive.save(draft.digest, edition)
+        self._cache.save(draft.digest, edition)
         worktree.refresh([draft.path])
-        is_attached = worktree.ledger.amend(draft.path, draft.digest, partial(with_prose, prose=edition.prose))
-        worktree.publisher.flush()
+        is_attached = worktree.index.amend(draft.path, draft.digest, partial(with_prose, prose=edition.prose))
+        worktree.write_queue.flush()
         return is_attached

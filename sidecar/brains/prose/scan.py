@@ -31,9 +31,9 @@ async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_prog
     report = ScanReport()
     deadline = None if scan.seconds is None else time.monotonic() + scan.seconds
     for done, path in enumerate(scan.paths):
-        entry = worktree.ledger.entry(path)
+        entry = worktree.entry(path)
         if entry is None:
-            report.skipped[path] = worktree.ledger.skip_reason(path) or "gone"
+            report.skipped[path] = worktree.index.skip_reason(path) or "gone"
             continue
         if not scan.force and (reason := _reason_to_skip(entry)):
             report.skipped[path] = reason

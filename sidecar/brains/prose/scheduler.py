@@ -43,10 +43,10 @@ class _Running:
 class Scheduler:
     """For use on the event loop. Background work runs only while `enabled`."""
 
-    def __init__(self, model: Model, writer: ProseSupplier) -> None:
+    def __init__(self, model: Model, supplier: ProseSupplier) -> None:
         self._model = model
-        self._writer = writer
-        self._backlogs: dict[Worktree, ProseQueue] = {}
+        self._supplier = supplier
+        self._queues: dict[Worktree, ProseQueue] = {}
         self._running: dict[tuple[Worktree, str], _Running] = {}
         self._taking_over: list[tuple[Worktree, str]] = []
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -57,10 +57,10 @@ class Scheduler:
         self._settle_seconds = 0.0
 
     def add(self, worktree: Worktree) -> None:
-        self._backlogs[worktree] = ProseQueue()
+        self._queues[worktree] = ProseQueue()
 
     def remove(self, worktree: Worktree) -> None:
-        del self._backlogs[worktree]
+        del self._queues[worktree]
         for (owner, _), running in self._running.items():
             if owner is worktree:
                 running.task.cancel()
@@ -71,14 +71,14 @@ class Scheduler:
         self.concurrency = settings.ollama.concurrency
         shift = settings.brains.settle_seconds - self._settle_seconds
         self._settle_seconds = settings.brains.settle_seconds
-        for backlog in self._backlogs.values():
-            for job in [job for job in backlog.jobs.values() if job.due and not job.troubles]:
-                backlog.put(replace(job, due=job.due + shift))
+        for queue in self._queues.values():
+            for job in [job for job in queue.jobs.values() if job.due and not job.troubles]:
+                queue.put(replace(job, due=job.due + shift))
         self._news.set()
 
     def outstanding(self, worktree: Worktree) -> int:
         """How many files wait for the model or are with it."""
-        return self._backlogs.get(worktree, ProseQueue()).count_with(self.in_hand(worktree))
+        return self._queues.get(worktree, ProseQueue()).count_with(self.in_hand(worktree))
 
     def in_hand(self, worktree: Worktree) -> list[str]:
         return [path for owner, path in self._running if owner is worktree]
@@ -88,40 +88,40 @@ class Scheduler:
         recipe = Recipe(name, prompts_version())
         if recipe != self.recipe:
             self.recipe = recipe
-            for worktree in self._backlogs:
-                self.review(worktree, [entry.path for entry in worktree.ledger.entries()])
+            for worktree in self._queues:
+                self.review(worktree, [entry.path for entry in worktree.entries()])
 
     def review(self, worktree: Worktree, paths: Iterable[str]) -> None:
         """Queues, reorders or drops `paths` after their entries changed."""
-        backlog = self._backlogs.get(worktree)
-        if backlog is None:
+        queue = self._queues.get(worktree)
+        if queue is None:
             return
         for path in paths:
-            entry = worktree.ledger.entry(path)
-            queued = backlog.jobs.get(path)
+            entry = worktree.entry(path)
+            queued = queue.jobs.get(path)
             if running := self._running.get((worktree, path)):
                 if entry is None or entry.digest != running.job.digest:
                     self._spawn(self._cancel_if_outdated(worktree, running))
             elif (worktree, path) in self._taking_over:
                 continue
             elif entry is None or not (entry.needs_model(self.recipe) or (queued and queued.force)):
-                backlog.remove(path)
+                queue.remove(path)
             elif queued is None or queued.digest != entry.digest or not _was_arranged(queued):
-                backlog.put(replace(self._job_for(worktree, entry), force=queued is not None and queued.force))
+                queue.put(replace(self._job_for(worktree, entry), force=queued is not None and queued.force))
         self._news.set()
 
     def want(self, worktree: Worktree, path: str, *, force: bool = False) -> None:
         """Moves a file that someone asked for to the front, or with `force` queues it to be written afresh."""
-        backlog = self._backlogs.get(worktree)
-        entry = worktree.ledger.entry(path)
-        if backlog is None or entry is None or not self.enabled:
+        queue = self._queues.get(worktree)
+        entry = worktree.entry(path)
+        if queue is None or entry is None or not self.enabled:
             return
         self.review(worktree, [path])
-        job = backlog.jobs.get(path)
+        job = queue.jobs.get(path)
         if force:
-            backlog.put(replace(self._job_for(worktree, entry), force=True))
+            queue.put(replace(self._job_for(worktree, entry), force=True))
         elif job is not None and job.priority is not CallPriority.REFRESH:
-            backlog.put(replace(job, priority=CallPriority.WANTED, rank=(-time.time(),)))
+            queue.put(replace(job, priority=CallPriority.WANTED, rank=(-time.time(),)))
 
     async def start_now(
         self, worktree: Worktree, entry: Entry, *, force: bool
@@ -159,13 +159,13 @@ class Scheduler:
         now = time.time()
         candidates = []
         wake_times = []
-        for worktree, backlog in self._backlogs.items():
-            job = backlog.best(now)
+        for worktree, queue in self._queues.items():
+            job = queue.best(now)
             if job is not None and is_held(worktree):
                 wake_times.append(now + _HELD_SECONDS)
             elif job is not None:
                 candidates.append((job, worktree))
-            if (due := backlog.next_due()) is not None:
+            if (due := queue.next_due()) is not None:
                 wake_times.append(due)
         if candidates:
             job, worktree = min(candidates, key=lambda pair: (pair[0].priority, pair[0].rank))
@@ -182,7 +182,7 @@ class Scheduler:
         if entry.edited_at and not entry.current:
             due = min(entry.edited_at, time.time()) + self._settle_seconds
             return QueuedFile(entry.path, entry.digest, CallPriority.WANTED, (-entry.edited_at,), due)
-        rank = (is_test(entry.path), -worktree.ledger.importer_count(entry.path))
+        rank = (is_test(entry.path), -worktree.importer_count(entry.path))
         return QueuedFile(
             entry.path, entry.digest, CallPriority.REFRESH if entry.current else CallPriority.BACKLOG, rank
         )
@@ -192,7 +192,7 @@ class Scheduler:
             del self._running[worktree, job.path]
             self.review(worktree, [job.path])
 
-        self._backlogs.get(worktree, ProseQueue()).remove(job.path)
+        self._queues.get(worktree, ProseQueue()).remove(job.path)
         task = self._spawn(self._work(worktree, job))
         self._running[worktree, job.path] = _Running(job, task)
         task.add_done_callback(finished)
@@ -211,7 +211,7 @@ class Scheduler:
                 return ProseOutcome.OUTDATED
             self._running[worktree, job.path].fingerprint = draft.shape.fingerprint
             self._news.set()
-            return await self._writer.write(worktree, draft, job.priority, force=job.force)
+            return await self._supplier.write(worktree, draft, job.priority, force=job.force)
         except ModelUnavailable as error:
             self._queue_again(worktree, job)
             return error
@@ -239,11 +239,11 @@ class Scheduler:
 
     async def _give_up(self, worktree: Worktree, job: QueuedFile, failure: Failure) -> None:
         _log.warning("No prose for %s: %s", job.path, failure.reason)
-        await self._writer.fail(worktree, job.path, job.digest, failure)
+        await self._supplier.fail(worktree, job.path, job.digest, failure)
 
     def _queue_again(self, worktree: Worktree, job: QueuedFile) -> None:
-        if worktree in self._backlogs and job.priority is not CallPriority.CALLER:
-            self._backlogs[worktree].put(job)
+        if worktree in self._queues and job.priority is not CallPriority.CALLER:
+            self._queues[worktree].put(job)
 
     async def _cancel_if_outdated(self, worktree: Worktree, running: _Running) -> None:
         """A call goes on through a reformat, since its answer will still fit."""

@@ -16,10 +16,10 @@ from sidecar.text import has_controls
 class ChangeHandler:
     """For one thread at a time. Each method gives False if it takes a rescan of the whole worktree instead."""
 
-    def __init__(self, worktree: Worktree, coverage: WatchPlan) -> None:
+    def __init__(self, worktree: Worktree, plan: WatchPlan) -> None:
         self._worktree = worktree
         self._tree = worktree.tree
-        self._coverage = coverage
+        self._plan = plan
 
     def look_in(self, folders: Set[str], also: Collection[str] = ()) -> bool:
         """Finds out what has changed directly in `folders`, and follows that and the paths of `also`."""
@@ -38,10 +38,10 @@ class ChangeHandler:
         files = known | new_files
         self._worktree.refresh([path for path in files if reshaped.isdisjoint(lineage(folder_of(path)))])
         self._cover_arrivals()
-        self._worktree.shelf.mirror.restrict(path for path in paths if path in self._tree.last.folders)
+        self._worktree.brain_files.mirror.restrict(path for path in paths if path in self._tree.last.folders)
         for path in paths:
             if path.endswith(BRAIN_SUFFIX):
-                self._worktree.shelf.notice(path)
+                self._worktree.brain_files.notice(path)
         return True
 
     def _sorted(self, paths: Collection[str], vanished: Collection[str]) -> tuple[set[str], set[str], set[str]]:
@@ -50,7 +50,7 @@ class ChangeHandler:
         known, new_files, reshaped = set(), set(), set()
         for path in paths:
             source = path.removesuffix(BRAIN_SUFFIX)
-            if self._worktree.ledger.revision(source):
+            if self._worktree.index.revision(source):
                 known.add(source)
             if folder_of(path) not in folders:
                 continue
@@ -70,16 +70,16 @@ class ChangeHandler:
         if not outermost:
             return
         prefixes = tuple(f"{folder}/" for folder in outermost)
-        known_before = {path for path in self._worktree.ledger.paths() if path.startswith(prefixes)}
-        self._coverage.late |= outermost & self._tree.last.folders.keys()
+        known_before = {path for path in self._worktree.index.paths() if path.startswith(prefixes)}
+        self._plan.late |= outermost & self._tree.last.folders.keys()
         survey = self._tree.survey_again(outermost)
-        self._coverage.late |= survey.folders.keys()
+        self._plan.late |= survey.folders.keys()
         self._worktree.reconcile(survey, known_before)
         for place in survey.brains:
-            self._worktree.shelf.notice(place)
+            self._worktree.brain_files.notice(place)
 
     def _cover_arrivals(self) -> None:
         """A read can take in a file before any event has told of it, or of its folder."""
         folders = {each for folder in set(map(folder_of, self._worktree.take_arrivals())) for each in lineage(folder)}
         self._walk({folder for folder in folders if folder not in self._tree.last.folders})
-        self._coverage.include({folder for folder in folders if folder in self._tree.last.folders})
+        self._plan.include({folder for folder in folders if folder in self._tree.last.folders})

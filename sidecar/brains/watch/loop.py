@@ -35,12 +35,12 @@ class WatchLoop:
         self.worktree = worktree
         self.problem: str | None = None
         self._wake = threading.Event()
-        self._coverage = WatchPlan(worktree, self._wake)
-        self._follower = ChangeHandler(worktree, self._coverage)
+        self._plan = WatchPlan(worktree, self._wake)
+        self._changes = ChangeHandler(worktree, self._plan)
         self._requests: list[_Request] = []
         # Keeps `_wake` from being set for a request that has been taken already.
         self._asking = threading.Lock()
-        self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
         self._inspector: threading.Thread | None = None
         self._catching_up = ThreadPoolExecutor(1, "catch-up")
         # Held from seeing a folder's news to having taken them in, since each piece of news is told only once.
@@ -53,11 +53,11 @@ class WatchLoop:
 
     @property
     def watches(self) -> int:
-        return len(self._coverage.watcher.watched)
+        return len(self._plan.watcher.watched)
 
     @property
     def polling(self) -> str | None:
-        return self._coverage.polling
+        return self._plan.polling
 
     def start(self) -> None:
         self._thread.start()
@@ -67,7 +67,7 @@ class WatchLoop:
         self.worktree.stop.set()
         self._wake.set()
         self._thread.join()
-        self.worktree.ledger.fall_silent()
+        self.worktree.index.fall_silent()
 
     def rescan(self, configuration: tuple[Settings, bool] | None = None) -> Future[None]:
         """Asks for a rescan, under new settings if given. The future is done when every brain is on disk."""
@@ -91,8 +91,8 @@ class WatchLoop:
         with self._looking:
             if self.worktree.stop.is_set():
                 return
-            paths, folders = self._coverage.doubts()
-            is_settled = not self._owes_a_rescan and self._follower.look_in(folders, paths)
+            paths, folders = self._plan.doubts()
+            is_settled = not self._owes_a_rescan and self._changes.look_in(folders, paths)
         if not is_settled:
             self.rescan().result()
 
@@ -110,7 +110,7 @@ class WatchLoop:
         if self._inspector is not None:
             self._inspector.join()
         with self._looking:
-            self._coverage.close()
+            self._plan.close()
         self._answer(self._take_requests())
 
     def _take_requests(self) -> list[Future[None]]:
@@ -140,7 +140,7 @@ class WatchLoop:
     def _step(self, asked: list[Future[None]]) -> None:
         """Adds to `asked` the later requests that it meets too."""
         # A wait that is cut short drops its events, which is safe because a rescan follows.
-        events = Events() if asked else self._coverage.watcher.wait(_TICK_SECONDS)
+        events = Events() if asked else self._plan.watcher.wait(_TICK_SECONDS)
         if self._wake.is_set() and not asked:
             return
         if not self.worktree.exists():
@@ -149,16 +149,16 @@ class WatchLoop:
             return
         is_due = asked or events.lost or self._owes_a_rescan or self._current_rules_stamp() != self._rules_stamp
         with self._looking:
-            if is_due or not self._follower.follow(events.paths, events.vanished) or not self._poll():
+            if is_due or not self._changes.follow(events.paths, events.vanished) or not self._poll():
                 asked += self._rescan()
         self.worktree.restore_mirror()
-        self.worktree.publisher.flush(early=bool(asked))
-        if self.worktree.shelf.excludes_are_due:
+        self.worktree.write_queue.flush(early=bool(asked))
+        if self.worktree.brain_files.excludes_are_due:
             self._update_excludes()
         # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
-        if self.worktree.publisher.enabled or not self._wake.is_set():
+        if self.worktree.write_queue.enabled or not self._wake.is_set():
             self.worktree.scanned.set()
-        if self._coverage.is_due:
+        if self._plan.is_due:
             self._renew_watches()
         if time.monotonic() >= self._next_inspection and not (self._inspector and self._inspector.is_alive()):
             self._inspector = threading.Thread(target=self._inspect, name="inspector", daemon=True)
@@ -170,33 +170,33 @@ class WatchLoop:
         self.worktree.update_excludes()
         if is_current:
             self._rules_stamp = self._current_rules_stamp()
-        self.worktree.publisher.flush()
+        self.worktree.write_queue.flush()
 
     def _current_rules_stamp(self) -> object:
         return self.worktree.checkout.rules_stamp() if self.worktree.checkout else None
 
     def _poll(self) -> bool:
         """Looks at the folders that have no watch: all that lead to sources, and a few others. False for a rescan."""
-        coverage = self._coverage
+        plan = self._plan
         news: set[str] = set()
         if time.monotonic() >= self._next_round:
             started = time.thread_time()
-            news = self.worktree.tree.news_in(coverage.next_unwatched())
+            news = self.worktree.tree.news_in(plan.next_unwatched())
             self._next_round = _after(started, _IDLE_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
         if time.monotonic() < self._next_poll:
-            return self._follower.follow(news)
+            return self._changes.follow(news)
         started = time.thread_time()
-        is_settled = self._follower.look_in(coverage.polled | coverage.late, news)
+        is_settled = self._changes.look_in(plan.polled | plan.late, news)
         self._next_poll = _after(started, _POLLING_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
         return is_settled
 
     def _renew_watches(self) -> None:
         with self._looking:
-            self._coverage.renew(self.worktree.ledger.paths())
+            self._plan.renew(self.worktree.index.paths())
             # No event tells what came between the old watches and the new.
-            if not self._follower.look_in(self._coverage.watcher.watched):
+            if not self._changes.look_in(self._plan.watcher.watched):
                 self._owes_a_rescan = True
-        self.worktree.publisher.flush()
+        self.worktree.write_queue.flush()
 
     def _rescan(self) -> list[Future[None]]:
         """Gives the requests that came while the first one walked, as that of `sidecar up` does: they need no other."""
@@ -205,19 +205,19 @@ class WatchLoop:
         if self._current_rules_stamp() != self._rules_stamp:
             worktree.republish()
             self._rules_stamp = self._current_rules_stamp()
-        known_before = worktree.ledger.paths()
+        known_before = worktree.index.paths()
         started = time.thread_time()
         survey = worktree.tree.survey()
         self._plan_inspection(started, _WALKS_AN_INSPECTION * _IDLE_FACTOR)
-        self._coverage.renew(survey.files)
+        self._plan.renew(survey.files)
         before_reading = list(self._requests)
         worktree.reconcile(survey, known_before)
-        worktree.tidy(worktree.shelf.mirror.brains())
-        worktree.shelf.excludes_are_due = True
+        worktree.tidy(worktree.brain_files.mirror.brains())
+        worktree.brain_files.excludes_are_due = True
         self.problem = None
         # Whatever came between the walk and the watches shows in the folders' times, or in those of the rules.
         news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)
-        if not self._follower.follow(news) or self._current_rules_stamp() != self._rules_stamp:
+        if not self._changes.follow(news) or self._current_rules_stamp() != self._rules_stamp:
             self._owes_a_rescan = True
         elif not worktree.scanned.is_set():
             return self._take_if_only(before_reading)
@@ -228,11 +228,11 @@ class WatchLoop:
         try:
             doubtful = self.worktree.inspect()
             with self._looking:
-                if doubtful is None or not self._follower.follow(doubtful):
+                if doubtful is None or not self._changes.follow(doubtful):
                     self._owes_a_rescan = True
                 elif doubtful:
                     # Their watches may have died, as that of a folder does which is deleted and made again.
-                    self._coverage.late.update(map(folder_of, doubtful))
+                    self._plan.late.update(map(folder_of, doubtful))
         except Exception:
             _log.exception("Unexpected failure while inspecting %s", self.worktree.root)
         self._plan_inspection(started, _IDLE_FACTOR)

@@ -23,7 +23,7 @@ _SPARE_WATCHES = 32
 _RENEWAL_FACTOR = 20
 _FOLDERS_A_ROUND = 500
 # Fewer files are checked one by one in a few milliseconds, which is not worth a second watch on each folder.
-_FEWEST_FILES_FOR_A_JOURNAL = 500
+_FEWEST_FILES_FOR_INOTIFY = 500
 
 
 class WatchPlan:
@@ -31,7 +31,7 @@ class WatchPlan:
 
     def __init__(self, worktree: Worktree, wake: threading.Event) -> None:
         self._worktree = worktree
-        self._journal = InotifyQueue(worktree.root)
+        self._inotify = InotifyQueue(worktree.root)
         self._round: list[str] = []
         self._next_renewal = 0.0
         self.watcher = FolderWatcher(worktree.root, wake)
@@ -77,10 +77,10 @@ class WatchPlan:
         """The paths that have changed since the last call, and the folders in which anything may have."""
         paths: set[str] = set()
         folders: Set[str] = self.watcher.watched
-        if self._worktree.ledger.size >= _FEWEST_FILES_FOR_A_JOURNAL:
-            paths, folders = self._journal.read(folders)
+        if self._worktree.index.size >= _FEWEST_FILES_FOR_INOTIFY:
+            paths, folders = self._inotify.read(folders)
         else:
-            self._journal.close()
+            self._inotify.close()
         if len(self._worktree.tree.last.folders) - len(self.watcher.watched) <= _FOLDERS_A_ROUND:
             paths |= self._worktree.tree.news_in(self._unwatched())
         return paths, folders | self.polled | self.late
@@ -95,13 +95,13 @@ class WatchPlan:
 
     def close(self) -> None:
         self.watcher.close()
-        self._journal.close()
+        self._inotify.close()
 
     def _watch(self, folders: list[str]) -> None:
         self.watcher.watch(folders)
-        if self.watcher.refusal and self._journal.is_open:
+        if self.watcher.refusal and self._inotify.is_open:
             # The journal's watches only speed a search up, so they give way.
-            self._journal.close()
+            self._inotify.close()
             self.watcher.watch(folders)
 
     def _unwatched(self) -> list[str]:

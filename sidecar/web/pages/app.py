@@ -49,7 +49,7 @@ def page_routes(site: Site, services: WebServices, others: Iterable[Page]) -> li
 def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     root, work, knowledge = services.location.main, services.work, services.knowledge
     versions = FormVersions(services.access)
-    brains = BrainPages(root, services.brains, services.search, knowledge.reader, work)
+    brains = BrainPages(root, services.brains, services.answers)
     yield from OverviewPage(
         root, services.brains, services.model, work, services.audit_query, services.problems
     ).pages()
