@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
@@ -66,38 +65,20 @@ async def wait_for(news: asyncio.Event, seconds: float | None) -> None:
             await news.wait()
 
 
-@dataclass(frozen=True)
-class Pace:
-    """How long the model wrote, and whether a proxy held its answer back until the end."""
-
-    tokens: int
-    seconds: float
-    was_held_back: bool
-
-
 class Gauges:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         self.gpu_share: float | None = None
-        self._calls: deque[Pace] = deque(maxlen=_RECENT_CALLS)
+        self._calls: deque[tuple[int, float]] = deque(maxlen=_RECENT_CALLS)
 
-    def record(self, pace: Pace) -> None:
-        self._calls.append(pace)
+    def record(self, tokens: int, seconds: float) -> None:
+        self._calls.append((tokens, seconds))
 
     def tokens_per_second(self) -> float | None:
-        seconds = sum(call.seconds for call in self._calls)
-        return sum(call.tokens for call in self._calls) / seconds if seconds > 0 else None
+        in_all = sum(seconds for _, seconds in self._calls)
+        return sum(tokens for tokens, _ in self._calls) / in_all if in_all > 0 else None
 
     def warnings(self) -> tuple[str, ...]:
-        if not (self._calls and self._calls[-1].was_held_back):
-            return self._about_the_gpu()
-        held_back = (
-            "A proxy holds Ollama's answers back until they are whole, so no progress shows and a long one may time "
-            "out; turn its buffering off (proxy_buffering)."
-        )
-        return (*self._about_the_gpu(), held_back)
-
-    def _about_the_gpu(self) -> tuple[str, ...]:
         name = self.choice.name
         if self.gpu_share is None or self.gpu_share >= 1:
             return ()

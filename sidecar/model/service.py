@@ -183,10 +183,10 @@ class Model:
             selection = await self._selection()
         self._last_used = selection.choice.name
         keep_alive = _PAUSED_KEEP_ALIVE_SECONDS if self._gate.paused and is_direct(options.url) else None
-        reply, pace = await chat(self._transport, options, selection, request, on_progress, keep_alive)
+        reply, seconds = await chat(self._transport, options, selection, request, on_progress, keep_alive)
 
         self._readiness.clear()
-        self._gauges_for(selection.choice).record(pace)
+        self._gauges_for(selection.choice).record(reply.output_tokens, seconds)
         return reply
 
     async def _selection(self) -> Selection:

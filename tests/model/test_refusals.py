@@ -18,6 +18,7 @@ from sidecar.model.ollama.error_messages import from_status
         (500, "llama runner process has terminated: cudaMalloc failed: out of memory", ModelUnavailable),
         (500, "an error was encountered while running the model: CUDA error: out of memory", ModelTrouble),
         (500, "invalid JSON schema in format", ModelTrouble),
+        (500, None, ModelTrouble),
         (413, None, ModelTrouble),
     ],
 )

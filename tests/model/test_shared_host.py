@@ -3,11 +3,10 @@
 import pytest
 
 from sidecar.config.load import load_settings
-from sidecar.model.errors import ModelTrouble, ModelUnavailable
+from sidecar.model.errors import ModelBusy, ModelRefused, ModelTrouble, ModelUnavailable
 from sidecar.model.from_settings import model_options
 from sidecar.model.ollama.address import parse_address, warnings_about
 from sidecar.model.ollama.error_messages import from_status
-from sidecar.model.ollama.proxies import Context
 from sidecar.model.values import CallPriority, ModelRequest
 from tests.model.proxy import PREFIX, TOKEN, proxy, write_certificate
 from tests.support.fake_ollama import SENTENCE, FakeOllama
@@ -35,30 +34,22 @@ async def test_a_balancer_whose_back_ends_differ_answers_every_call(make_model, 
     assert fake.loaded == ["qwen2.5-coder:14b"]
 
 
-async def test_a_proxy_that_buffers_is_named(make_model, fake, certificate):
-    fake.stated_seconds = 3600
-    with proxy(certificate, fake) as url:
-        model = make_model(url=url, headers=SIGNED_IN, ca_file=certificate)
-        await model.ask(ModelRequest("hello"), CallPriority.CALLER)
-        assert "proxy_buffering" in " ".join((await model.health()).warnings)
-
-
 async def test_each_mistake_on_the_way_is_named_and_shows_no_secret(make_model, fake, certificate):
     with proxy(certificate, fake) as url:
         good = {"url": url, "headers": SIGNED_IN, "ca_file": certificate}
         mistakes = {
-            "is not trusted; name its issuer": {"ca_file": None},
+            "certificate verify failed": {"ca_file": None},
             "correct ollama.ca_file": {"ca_file": __file__},
-            "no credentials were sent": {"headers": {}},
+            "HTTP 401": {"headers": {}},
             "check the credentials": {"headers": {"Authorization": "Bearer wrong-secret"}},
-            "correct the path": {"url": url.removesuffix(PREFIX)},
+            "HTTP 404": {"url": url.removesuffix(PREFIX)},
         }
         for words, mistake in mistakes.items():
             problem = (await make_model(**good | mistake).health()).problem
             assert words in problem and "wrong-secret" not in problem
 
 
-@pytest.mark.parametrize(("flaw", "words"), [({"days": -1}, "has expired"), ({"address": "127.0.0.2"}, "another name")])
+@pytest.mark.parametrize(("flaw", "words"), [({"days": -1}, "has expired"), ({"address": "127.0.0.2"}, "mismatch")])
 async def test_a_bad_certificate_is_explained(make_model, fake, tmp_path, flaw, words):
     certificate = write_certificate(tmp_path / "bad.pem", **flaw)
     with proxy(certificate, fake) as url:
@@ -69,25 +60,38 @@ async def test_the_systems_store_is_trusted_and_no_redirect_is_followed(make_mod
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
     with proxy(certificate, redirect=f"{fake.url}/api/tags?ticket=hidden") as url:
         problem = (await make_model(url=url, headers=SIGNED_IN).health()).problem
-    assert f"redirects to {fake.url}/api/tags, and" in problem
+    assert f"{url} answered HTTP 307" in problem and "hidden" not in problem
     assert fake.requests == []
 
 
 @pytest.mark.parametrize(
-    ("status", "body", "is_call", "failure", "words"),
+    ("status", "in_a_call", "in_a_question"),
     [
-        (413, b"<html>", True, ModelTrouble, "client_max_body_size"),
-        (502, b"<html>", True, ModelUnavailable, "cannot reach Ollama"),
-        (504, b"<html>", True, ModelTrouble, "proxy_read_timeout"),
-        (504, b"<html>", False, ModelUnavailable, "proxy_read_timeout"),
-        (403, b"", False, ModelUnavailable, "Host: localhost"),
-        (400, b"<html>sent to HTTPS port", False, ModelUnavailable, "https://"),
-        (503, b'{"error": "server busy"}', True, ModelUnavailable, "is busy"),
+        (307, ModelUnavailable, ModelUnavailable),
+        (400, ModelTrouble, ModelUnavailable),
+        (403, ModelRefused, ModelRefused),
+        (404, ModelUnavailable, ModelUnavailable),
+        (413, ModelTrouble, ModelUnavailable),
+        (429, ModelUnavailable, ModelUnavailable),
+        (500, ModelUnavailable, ModelUnavailable),
+        (502, ModelUnavailable, ModelUnavailable),
+        (504, ModelTrouble, ModelUnavailable),
+        (524, ModelTrouble, ModelUnavailable),
     ],
 )
-def test_a_proxys_page_becomes_a_sentence_with_the_fix(status, body, is_call, failure, words):
-    error = from_status(parse_address("http://gpu.invalid/ollama"), status, body, Context(is_call=is_call))
-    assert isinstance(error, failure) and words in str(error) and "<" not in str(error)
+def test_a_proxys_page_is_not_quoted_and_counts_only_against_a_call_that_may_have_caused_it(
+    status, in_a_call, in_a_question
+):
+    address = parse_address("http://ann:hunter2@gpu.invalid/ollama")
+    for is_call, failure in ((True, in_a_call), (False, in_a_question)):
+        error = from_status(address, status, b"<html>", is_call=is_call)
+        assert type(error) is failure
+        assert str(error).startswith(f"http://gpu.invalid/ollama answered HTTP {status}, ") and "<" not in str(error)
+
+
+def test_ollamas_own_error_is_understood_behind_a_proxy():
+    error = from_status(parse_address("http://gpu.invalid/ollama"), 503, b'{"error": "server busy"}')
+    assert isinstance(error, ModelBusy) and "is busy" in str(error)
 
 
 @pytest.mark.parametrize(

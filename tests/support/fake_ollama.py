@@ -61,7 +61,6 @@ class FakeOllama:
         self.cuts_input_to = None  # A share of the window: cut long input to it in silence, as an old Ollama does.
         self.answer = plain_answer
         self.delay = 0.0
-        self.stated_seconds = None  # How long it claims to have written, if not the time that passed.
         self.pull_error = None
         self.calls = []
         self.requests = []  # The path of every request.

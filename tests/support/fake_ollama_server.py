@@ -234,7 +234,7 @@ class _Handler(BaseHTTPRequestHandler):
             done_reason="length" if room < len(pieces) or failure else "stop",
             prompt_eval_count=prompt_tokens,
             eval_count=len(events),
-            eval_duration=max(1, int((self.fake.stated_seconds or time.monotonic() - call.started) * 1e9)),
+            eval_duration=max(1, int((time.monotonic() - call.started) * 1e9)),
         )
         endings = {"stream_error": [{"error": REFUSALS["500"][1]}], "garbage": ["<html>"], "no_done": [], "drop": []}
         return events + endings.get(failure, [last])

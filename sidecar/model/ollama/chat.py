@@ -5,9 +5,7 @@ import time
 from collections.abc import Callable
 
 from sidecar.model.errors import InputTooLong, ModelTrouble, OutputCut
-from sidecar.model.health import Pace
 from sidecar.model.ollama import error_messages
-from sidecar.model.ollama.address import is_direct
 from sidecar.model.ollama.http import Json, Transport
 from sidecar.model.selection import Selection
 from sidecar.model.tokens import estimate_tokens, fewest_tokens
@@ -15,9 +13,6 @@ from sidecar.model.values import Choice, ModelOptions, ModelRequest, Reply
 
 # How far from the whole window, or half of it, the count of a cut prompt lands.
 _CUT_MARGIN = 8
-# An answer that took this long to write, and came in a twentieth of the time, was held back on the way.
-_LONG_WRITING_SECONDS = 2
-_HELD_BACK_SHARE = 0.05
 
 
 def refuse_oversized(request: ModelRequest, window: int) -> None:
@@ -32,7 +27,8 @@ async def chat(
     request: ModelRequest,
     on_progress: Callable[[int], None] | None,
     keep_alive: float | None,
-) -> tuple[Reply, Pace]:
+) -> tuple[Reply, float]:
+    """Gives the reply, and the seconds that the model spent writing it."""
     choice = selection.choice
     refuse_oversized(request, choice.window)
     body = _body(request, choice, options.threads)
@@ -65,9 +61,7 @@ async def chat(
         _check_input_was_kept(request, reply, choice.window)
     if answer.last.get("done_reason") == "length":
         raise OutputCut(reply.text, reply.output_tokens)
-    writing = _number(answer.last, "eval_duration") / 1e9
-    came_at_once = writing > _LONG_WRITING_SECONDS and time.monotonic() - answer.began < writing * _HELD_BACK_SHARE
-    return reply, Pace(reply.output_tokens, writing or seconds, came_at_once and not is_direct(options.url))
+    return reply, _number(answer.last, "eval_duration") / 1e9 or seconds
 
 
 class _Answer:
@@ -76,7 +70,6 @@ class _Answer:
     def __init__(self, on_progress: Callable[[int], None] | None) -> None:
         self.pieces: list[str] = []
         self.tokens = 0
-        self.began = 0.0
         self.last: Json | None = None
         self._on_progress = on_progress
 
@@ -87,7 +80,6 @@ class _Answer:
         piece = message.get("content", "") if isinstance(message, dict) else None
         if not isinstance(piece, str):
             raise ModelTrouble("Ollama sent an answer of an unknown shape; check the Ollama URL.")
-        self.began = self.began or time.monotonic()
         self.pieces.append(piece)
         if event.get("done"):
             self.last = event

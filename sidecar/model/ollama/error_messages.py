@@ -4,7 +4,6 @@ import json
 import shutil
 
 from sidecar.model.errors import ModelBusy, ModelError, ModelRefused, ModelTrouble, ModelUnavailable
-from sidecar.model.ollama import proxies
 from sidecar.model.ollama.address import Address
 
 _TOO_LONG = ("exceeds the context length", "exceeds the available context", "prompt too long")
@@ -18,6 +17,8 @@ _CANNOT_RUN = (
     "runner process has terminated",
     "does not support chat",
 )
+_NO_ACCESS = (401, 402, 403, 407)
+_TIMED_OUT = (504, 524)
 _LONGEST_QUOTE = 200
 
 
@@ -33,10 +34,14 @@ class ModelMissing(ModelUnavailable):
     """The Ollama that answered lacks the model. Behind a balancer, the next one may have it."""
 
 
-def unreachable(address: Address) -> ModelUnavailable:
+def unreachable(address: Address, reason: str) -> ModelUnavailable:
+    """`reason` is the network library's. It is shown for HTTPS, where it names what is wrong with a certificate."""
     if address.secure:
-        fix = "check the network and the proxy before it, or correct the Ollama URL (SIDECAR_OLLAMA_URL)"
-    elif not address.local:
+        return ModelUnavailable(
+            f"No secure connection to {address.base} can be made ({quoted(reason) or 'no answer'}); "
+            "check the network, the Ollama URL (SIDECAR_OLLAMA_URL) and ollama.ca_file."
+        )
+    if not address.local:
         fix = "start it there with `ollama serve`, or correct the Ollama URL (SIDECAR_OLLAMA_URL)"
     elif shutil.which("ollama"):
         fix = "start it with `ollama serve`"
@@ -55,14 +60,16 @@ def not_ollama(address: Address) -> ModelUnavailable:
     )
 
 
-def from_status(address: Address, status: int, body: bytes, context: proxies.Context | None = None) -> ModelError:
+def from_status(address: Address, status: int, body: bytes, *, is_call: bool = True) -> ModelError:
+    """`is_call` tells a call of the model from a quick question. Ollama's own errors are JSON; no page is quoted."""
     said = _error_in(body)
-    detail = quoted(said) if said else f"HTTP {status}"
-    if not (said and address.is_direct):
-        answer = proxies.Answer(status, detail, body, is_json=said is not None)
-        if failure := proxies.failure_of(address, answer, context or proxies.Context()):
-            return failure
-    if status in (401, 402, 403, 407):
+    if not said:
+        return _kind_of_page(address, status, is_call)(
+            f"{address.base} answered HTTP {status}, without a message from Ollama; "
+            "check the Ollama URL (SIDECAR_OLLAMA_URL), ollama.authorization, and Ollama or any proxy before it."
+        )
+    detail = quoted(said)
+    if status in _NO_ACCESS:
         return ModelRefused(
             f"Ollama at {address.base} refused access ({detail}); "
             "check the credentials, or run `ollama signin` for a cloud model."
@@ -71,12 +78,22 @@ def from_status(address: Address, status: int, body: bytes, context: proxies.Con
         return ModelBusy(f"Ollama at {address.base} is busy ({detail}); try again shortly.")
     if status in (429, 502, 504):
         return ModelUnavailable(f"Ollama at {address.base} takes no requests now ({detail}); try again shortly.")
-    if status == 404 and said:
+    if status == 404:
         everywhere = "" if address.is_direct else ", or behind a balancer pull it on every back end"
         return ModelMissing(f"Ollama no longer has the model ({detail}); run `sidecar model pull`{everywhere}.")
-    if status < 400 or status in (404, 405):
+    if status < 400 or status == 405:
         return not_ollama(address)
     return from_error(detail)
+
+
+def _kind_of_page(address: Address, status: int, is_call: bool) -> type[ModelError]:
+    """A request that is too large or too slow, or that crashes Ollama, must not be tried for ever."""
+    if status in _NO_ACCESS:
+        return ModelRefused
+    is_about_the_call = status in _TIMED_OUT or (400 <= status < 500 and status not in (404, 405, 429))
+    return (
+        ModelTrouble if (is_call and is_about_the_call) or (status == 500 and address.is_direct) else ModelUnavailable
+    )
 
 
 def from_error(said: str) -> ModelError:

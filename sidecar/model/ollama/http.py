@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from sidecar.executors import Executor
 from sidecar.files import stamp_of
 from sidecar.model.errors import ModelError, ModelTrouble, ModelUnavailable
-from sidecar.model.ollama import error_messages, proxies
+from sidecar.model.ollama import error_messages
 from sidecar.model.ollama.address import Address, parse_address
 from sidecar.model.values import ModelOptions
 
@@ -96,15 +96,14 @@ class Transport:
                         raise await _refusal(address, options.headers, response, is_call=path == "/api/chat")
                     await _read_lines(response, on_line)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise proxies.tls_failure(address, str(error)) or error_messages.unreachable(address) from None
+            raise error_messages.unreachable(address, str(error)) from None
         except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
             # Their own messages would quote a header, which may be a secret.
             raise ModelUnavailable(f"No request to {address.base} can be made; correct its URL or headers.") from None
         except httpx.HTTPError:
-            fix = "if it has stopped, run `ollama serve`" + (
-                "" if address.is_direct else ", or raise the proxy's time limit"
-            )
-            raise ModelUnavailable(f"The connection to Ollama at {address.base} was lost; {fix}.") from None
+            raise ModelUnavailable(
+                f"The connection to Ollama at {address.base} was lost; if it has stopped, run `ollama serve`."
+            ) from None
 
     async def _context(self, address: Address, ca_file: str | None) -> "ssl.SSLContext":
         async with self._loading:
@@ -185,11 +184,9 @@ async def _refusal(
         body += block
         if len(body) > _LONGEST_ERROR:
             break
-    secrets = [value for value in (address.authorization, *extra.values()) if value]
-    for secret in secrets:  # A gateway may quote what it refuses.
+    for secret in filter(None, (address.authorization, *extra.values())):  # A gateway may quote what it refuses.
         body = body.replace(secret.rpartition(" ")[2].encode(), b"***")
-    context = proxies.Context(bool(secrets), is_call, response.headers.get("location", ""))
-    return error_messages.from_status(address, response.status_code, body, context)
+    return error_messages.from_status(address, response.status_code, body, is_call=is_call)
 
 
 async def _read_lines(response: "httpx.Response", on_line: Callable[[str], None]) -> None:
