@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from sidecar.api.offload import RETRIES
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.executors import Executor
 from sidecar.model.errors import ModelTrouble, OutputCut
@@ -13,12 +14,10 @@ from sidecar.model.service import Model
 from sidecar.model.values import CallPriority, ModelRequest
 from sidecar.offload.failures import WARNING, Unfinished, discreetly
 from sidecar.offload.file_content import load_json, parse_fault, unfenced
-from sidecar.offload.jobs import Progress
+from sidecar.offload.jobs import JobProgress
 from sidecar.offload.validate import Schema, compile_pattern, matches
 from sidecar.templates import prompt
 from sidecar.text import counted
-
-RETRIES = 2
 
 # What Ollama says of a schema that it cannot turn into a grammar.
 _SCHEMA_REFUSALS = ("schema", "grammar", "format")
@@ -26,7 +25,7 @@ _SCHEMA_REFUSALS = ("schema", "grammar", "format")
 
 @dataclass(frozen=True)
 class Demands:
-    """`differs_from` is a text that the answer must change by more than white space."""
+    """What an answer must be like. `differs_from` is a text that the answer must change by more than white space."""
 
     min_words: int | None = None
     max_words: int | None = None
@@ -54,7 +53,7 @@ class ModelAnswer:
 
 
 class Checks:
-    """Slow to make and to use, so both belong on a thread."""
+    """Reviews answers against the demands. It is slow to make and to use, so both belong on a thread."""
 
     def __init__(self, demands: Demands, seconds: float) -> None:
         """Raises `InvalidRequest` for demands that are wrong in themselves."""
@@ -123,11 +122,13 @@ def paragraphs(*parts: str | None) -> str:
 
 
 class Drafter:
-    def __init__(self, model: Model, checks: Checks, progress: Progress, *, is_guest: bool) -> None:
+    """Asks the model for one job, again and again until an answer passes the checks."""
+
+    def __init__(self, model: Model, checks: Checks, progress: JobProgress, *, is_guest: bool) -> None:
         self._is_guest = is_guest
         self._model = model
         self._checks = checks
-        self._progress = progress
+        self.progress = progress
 
     async def draft(
         self, request: ModelRequest, path: str | None, retries: int = RETRIES, *, insist: bool = False
@@ -141,7 +142,7 @@ class Drafter:
         for retry in range(1, retries + 1):
             if draft.fault is None:
                 break
-            self._progress.reach(f"Retry {retry} of {retries}, since {draft.fault}")
+            self.progress.reach(f"Retry {retry} of {retries}, since {draft.fault}")
             again = replace(request, prompt=paragraphs(request.prompt, prompt("offload_retry", fault=draft.fault)))
             try:
                 draft = await self._attempt(again, path, insist)
@@ -157,7 +158,7 @@ class Drafter:
 
     async def _ask(self, request: ModelRequest) -> str:
         try:
-            return (await self._model.ask(request, CallPriority.CALLER, self._progress.count_token)).text
+            return (await self._model.ask(request, CallPriority.CALLER, self.progress.count_token)).text
         except ModelTrouble as trouble:
             if request.schema is None or not any(sign in str(trouble).lower() for sign in _SCHEMA_REFUSALS):
                 raise

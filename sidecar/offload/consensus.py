@@ -11,7 +11,6 @@ from sidecar.model.errors import ModelError, ModelTrouble
 from sidecar.model.values import ModelRequest
 from sidecar.offload.checks import Drafter, ModelAnswer, paragraphs
 from sidecar.offload.failures import Unfinished
-from sidecar.offload.jobs import Progress
 from sidecar.templates import prompt
 
 _log = logging.getLogger(__name__)
@@ -21,15 +20,13 @@ _TEMPERATURE = 0.8
 _VERDICT_TOKENS = 64
 
 
-async def best_of(
-    count: int, request: ModelRequest, path: str | None, drafter: Drafter, progress: Progress
-) -> ModelAnswer:
+async def best_of(count: int, drafter: Drafter, request: ModelRequest, path: str | None) -> ModelAnswer:
     """A candidate that fails is left out, unless all do."""
     seeds = random.sample(range(1, 2**31), min(max(count, _FEWEST), _MOST))
     drafts: list[ModelAnswer] = []
     failures: list[SidecarError] = []
     for number, seed in enumerate(seeds, 1):
-        progress.reach(f"Candidate {number} of {len(seeds)}")
+        drafter.progress.reach(f"Candidate {number} of {len(seeds)}")
         try:
             drafts.append(await drafter.draft(replace(request, seed=seed, temperature=_TEMPERATURE), path))
         except (Unfinished, ModelTrouble) as failure:
@@ -42,7 +39,7 @@ async def best_of(
     candidates = [draft.text for draft in drafts if draft.fault is None]
     if len(set(candidates)) < 2:
         return ModelAnswer(candidates[0]) if candidates else drafts[-1]
-    progress.reach("Judging the candidates")
+    drafter.progress.reach("Judging the candidates")
     index = await _verdict(request, candidates, drafter)
     return ModelAnswer(_most_typical(candidates) if index is None else candidates[index])
 

@@ -14,7 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sidecar.api.actors import Actor
-from sidecar.brains.prose.scan import OnProgress
+from sidecar.api.offload import FollowJob
+from sidecar.api.operation import Call, Progress
 from sidecar.config.settings import OffloadSettings
 from sidecar.errors import NotFound, RateLimited, SidecarError, error_from
 from sidecar.offload.failures import Unfinished
@@ -28,36 +29,33 @@ _MOST_KEPT = 1000
 _SHARE_FOR_LOCAL_CALLERS = 1 / 8
 
 
-class Progress:
+class JobProgress:
     """What a job is doing. `so_far` gives the text that is worth keeping if the job is stopped."""
 
     def __init__(self) -> None:
         self.tokens = 0
         self.so_far: Callable[[], str] = str
         self._stage = "Waiting for the model"
-        self._changed: Signal[()] = Signal()
+        self.changed: Signal[()] = Signal()
 
     def __str__(self) -> str:
         return f"{self._stage}, {counted(self.tokens, 'token')} written" if self.tokens else self._stage
 
     def reach(self, stage: str) -> None:
         self._stage = stage
-        self.announce()
+        self.changed.emit()
 
     def count_token(self, _: int) -> None:
         self.tokens += 1
 
-    def announce(self) -> None:
-        self._changed.emit()
-
-    async def next_news(self, seconds: float) -> None:
-        news = asyncio.Event()
-        with self._changed.subscribe(news.set), suppress(TimeoutError):
+    async def next_change(self, seconds: float) -> None:
+        changed = asyncio.Event()
+        with self.changed.subscribe(changed.set), suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await news.wait()
+                await changed.wait()
 
 
-Work = Callable[[Progress], Awaitable[str]]
+Work = Callable[[JobProgress], Awaitable[str]]
 
 
 @dataclass(frozen=True)
@@ -69,12 +67,14 @@ class JobResult:
 
 
 class OffloadJob:
+    """One piece of work, which starts when this is made."""
+
     def __init__(self, starter: Actor, work: Work) -> None:
         self.id = secrets.token_hex(8)
         self._starter = starter
-        self.progress = Progress()
+        self.progress = JobProgress()
         self.task = asyncio.create_task(self._run(work))
-        self.task.add_done_callback(lambda _: self.progress.announce())
+        self.task.add_done_callback(lambda _: self.progress.changed.emit())
 
     @property
     def result(self) -> JobResult | None:
@@ -85,7 +85,7 @@ class OffloadJob:
     def belongs_to(self, actor: Actor) -> bool:
         return (actor.kind, actor.name) == (self._starter.kind, self._starter.name)
 
-    async def wait(self, seconds: float, report: OnProgress) -> None:
+    async def wait(self, seconds: float, report: Progress) -> None:
         """Reports a number that only rises, as MCP demands; how far the work is stands in the message."""
         deadline = time.monotonic() + seconds
         reports = 0
@@ -93,7 +93,7 @@ class OffloadJob:
             reports += 1
             await report(str(self.progress), reports, 0)
             if not self.task.done():
-                await self.progress.next_news(min(left, _HEARTBEAT_SECONDS))
+                await self.progress.next_change(min(left, _HEARTBEAT_SECONDS))
 
     async def cancel(self) -> None:
         self.task.cancel()
@@ -114,7 +114,7 @@ class OffloadJob:
 
 
 class Jobs:
-    """For use on the event loop."""
+    """The running jobs, and the results that are kept for their callers. For use on the event loop."""
 
     def __init__(self, settings: Callable[[], OffloadSettings]) -> None:
         self._settings = settings
@@ -125,31 +125,31 @@ class Jobs:
     def running(self) -> int:
         return sum(not job.task.done() for job in self._jobs.values())
 
-    async def start(self, actor: Actor, work: Work, report: OnProgress, *, grace: float = 0) -> OffloadJob:
+    async def start(self, call: Call, work: Work, *, grace: float = 0) -> OffloadJob:
         """Returns when the work is done or the answer time is over. If cancelled before then, it stops the work."""
-        self._refuse_if_crowded(actor)
-        job = OffloadJob(actor, work)
+        self._refuse_if_crowded(call.actor)
+        job = OffloadJob(call.actor, work)
         self._jobs[job.id] = job
         job.task.add_done_callback(lambda _: self._keep(job))
         try:
-            await job.wait(self._settings().answer_seconds + grace, report)
+            await job.wait(self._settings().answer_seconds + grace, call.progress)
         except BaseException:
             job.task.cancel()
             self.forget(job.id)
             raise
         return job
 
-    async def follow(self, actor: Actor, job_id: str, report: OnProgress, *, cancel: bool = False) -> OffloadJob:
+    async def follow(self, call: Call, asked: FollowJob) -> OffloadJob:
         """Waits for a job again. Cancelling this wait leaves the job running."""
-        job = self._jobs.get(job_id.strip())
-        if job is None or not job.belongs_to(actor):
+        job = self._jobs.get(asked.job_id.strip())
+        if job is None or not job.belongs_to(call.actor):
             raise NotFound(
-                f"You have no job `{clip(one_line(job_id), 60)}`: it has expired, the daemon has restarted, "
+                f"You have no job `{clip(one_line(asked.job_id), 60)}`: it has expired, the daemon has restarted, "
                 "or the id is mistyped; make the original call again."
             )
-        if cancel:
+        if asked.cancel:
             await job.cancel()
-        await job.wait(self._settings().answer_seconds, report)
+        await job.wait(self._settings().answer_seconds, call.progress)
         return job
 
     def forget(self, job_id: str) -> None:

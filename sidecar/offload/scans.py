@@ -3,19 +3,21 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from sidecar.api.brains import ScanReport
+from sidecar.api.offload import DraftContext, ScanFile, ScanFolder
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.lookup import relative_path
 from sidecar.brains.prose.project_context import CONTEXT_PATH
-from sidecar.brains.prose.scan import Scan, ScanReport
+from sidecar.brains.prose.scan import Scan
 from sidecar.brains.service import Brains
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
 from sidecar.offload.failures import FOR_GUESTS
-from sidecar.offload.jobs import Progress
+from sidecar.offload.jobs import JobProgress
 from sidecar.syntax.paths import extension_of, folder_of
 from sidecar.text import counted, one_line, printable
 
@@ -28,38 +30,30 @@ _NOT_SET_UP = (
 )
 
 
-@dataclass(frozen=True)
-class Narrowing:
-    """`exclude_dirs` are folder names at any depth, or paths of folders."""
-
-    extensions: Sequence[str] = ()
-    exclude_dirs: Sequence[str] = ()
-
-
 class Scans:
-    """`main` is the main worktree, which holds the one context of all."""
+    """Runs scans and words their reports. `main` is the main worktree, which holds the one context of all."""
 
     def __init__(self, brains: Brains, settings: Callable[[], Settings], main: Path) -> None:
         self._brains = brains
         self._settings = settings
         self._main = main
 
-    async def draft_context(self, root: Path, given: str, *, force: bool) -> str:
-        await Executor.OFFLOAD.run(_folder, root, given)
+    async def draft_context(self, root: Path, asked: DraftContext) -> str:
+        await Executor.OFFLOAD.run(_check_folder, root, asked.root)
         shown = CONTEXT_PATH if root == self._main else self._main / CONTEXT_PATH
         try:
-            is_written = await self._brains.draft_context(root, force=force)
+            is_written = await self._brains.draft_context(root, force=asked.force)
         except OSError as error:
             raise SidecarError(f"{shown} cannot be written ({error.strerror}); mend that and try again.") from None
         if not is_written:
             return f"Kept {shown}, which already exists; `force` replaces it."
         return f"Wrote {shown}. Fill in its Overview and Notes for Claude: the local model reads them."
 
-    async def file(self, root: Path, given: str, progress: Progress, *, force: bool, is_guest: bool) -> str:
-        path = await Executor.OFFLOAD.run(relative_path, root, given)
+    async def file(self, root: Path, asked: ScanFile, is_guest: bool, progress: JobProgress) -> str:
+        path = await Executor.OFFLOAD.run(relative_path, root, asked.path)
         if await Executor.OFFLOAD.run(os.path.isdir, root / path):
-            raise InvalidRequest(f"{given} is a folder; name a file, or use codebrain_scan_repo.")
-        scan = Scan(await self._brains.sources_under(root, [given]), force)
+            raise InvalidRequest(f"{asked.path} is a folder; name a file, or use codebrain_scan_repo.")
+        scan = Scan(await self._brains.sources_under(root, [asked.path]), asked.force)
         report = await self._scan(root, scan, progress, is_guest)
         if report.generated:
             return "\n".join([f"generated: {path}", *self._set_up_notes()])
@@ -67,18 +61,17 @@ class Scans:
             return "\n".join([f"skipped: {path} ({report.skipped[path]})", *self._set_up_notes()])
         raise SidecarError(report.problem or f"The model could not describe {path}: {report.failed[path]}")
 
-    async def folder(
-        self, root: Path, given: str, narrowing: Narrowing, progress: Progress, *, force: bool, is_guest: bool
-    ) -> str:
+    async def folder(self, root: Path, asked: ScanFolder, is_guest: bool, progress: JobProgress) -> str:
         """Answers within the answer time, and leaves the rest to the background queue."""
         settings = self._settings()
         deadline = time.monotonic() + settings.offload.answer_seconds * _SHARE_FOR_THE_MODEL
         progress.reach("Reading files")
-        await Executor.OFFLOAD.run(_folder, root, given)
-        extensions = {"." + each.strip().lower().lstrip("*.") for each in narrowing.extensions}
-        sources = await self._brains.sources_under(root, [given])
-        paths = await Executor.OFFLOAD.run(_narrowed, root, sources, extensions, narrowing.exclude_dirs)
-        report = await self._scan(root, Scan(paths, force, max(0, deadline - time.monotonic())), progress, is_guest)
+        await Executor.OFFLOAD.run(_check_folder, root, asked.root)
+        extensions = {"." + each.strip().lower().lstrip("*.") for each in asked.extensions or ()}
+        sources = await self._brains.sources_under(root, [asked.root])
+        paths = await Executor.OFFLOAD.run(_narrowed, root, sources, extensions, asked.exclude_dirs or ())
+        scan = Scan(paths, asked.force, max(0, deadline - time.monotonic()))
+        report = await self._scan(root, scan, progress, is_guest)
 
         rules = PathRules(settings.brains)
         notes = [
@@ -90,7 +83,7 @@ class Scans:
         lines = [report.headline(), *self._left_over(report), *(["Failed:", *failures] if failures else [])]
         return "\n".join([*lines, *notes, *self._set_up_notes()])
 
-    async def _scan(self, root: Path, scan: Scan, progress: Progress, is_guest: bool) -> ScanReport:
+    async def _scan(self, root: Path, scan: Scan, progress: JobProgress, is_guest: bool) -> ScanReport:
         async def on_progress(path: str, done: int, total: int) -> None:
             progress.reach(f"Describing {path} ({done + 1} of {total})")
 
@@ -113,7 +106,7 @@ class Scans:
         return [] if self._brains.is_set_up else [_NOT_SET_UP]
 
 
-def _folder(root: Path, given: str) -> None:
+def _check_folder(root: Path, given: str) -> None:
     folder = root / relative_path(root, given)
     if os.path.isfile(folder):
         raise InvalidRequest(f'{given} is a file; give a folder as `root`, or "." for the whole repository.')
@@ -122,6 +115,7 @@ def _folder(root: Path, given: str) -> None:
 
 
 def _narrowed(root: Path, paths: Sequence[str], extensions: set[str], exclude_dirs: Sequence[str]) -> list[str]:
+    """`exclude_dirs` are folder names at any depth, or paths of folders."""
     names = (each.replace("\\", "/").removeprefix(root.as_posix()).removeprefix("./") for each in exclude_dirs)
     excluded = [f"/{name.strip('/')}/" for name in names]
     return [

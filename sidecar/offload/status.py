@@ -1,7 +1,7 @@
 """Words the state of the model and its queue for an agent that is deciding whether to hand it work."""
 
+from sidecar.api.brains import QueueReport
 from sidecar.api.model import Health
-from sidecar.brains.status import QueueReport
 from sidecar.errors import SidecarError
 from sidecar.offload.failures import FOR_GUESTS
 from sidecar.text import clip, counted, one_line

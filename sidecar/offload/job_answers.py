@@ -1,11 +1,9 @@
-"""How a job shows over MCP: its result, a page of it, its failure, or the id to wait with."""
+"""What a caller is told of a job: its result, a page of it, its failure, or the id to wait with."""
 
-from pydantic import Field
-
-from sidecar.api.actors import Permission
+from sidecar.api.offload import FollowJob
+from sidecar.api.operation import Call
 from sidecar.api.paging import PAGE_BYTES, position_of
 from sidecar.errors import InvalidRequest, error_from
-from sidecar.mcp.legacy import Arguments, Call
 from sidecar.offload.jobs import Jobs, OffloadJob, Work
 from sidecar.text import clip
 
@@ -13,29 +11,18 @@ _LONG_LINE = 2000
 _REASON_BYTES = 3000
 
 
-class Result(Arguments):
-    job_id: str
-    cursor: str | None = None
-    cancel: bool = Field(False, description="Stop the job.")
-
-
-def is_guest(call: Call) -> bool:
-    return not (call.caller.actor.is_local or call.allows(Permission.ADMIN))
-
-
-async def answer_with(jobs: Jobs, call: Call, work: Work, *, grace: float = 0) -> str:
-    job = await jobs.start(call.caller.actor, work, call.progress, grace=grace)
+async def first_answer(jobs: Jobs, call: Call, work: Work, *, grace: float = 0) -> str:
+    job = await jobs.start(call, work, grace=grace)
     result = job.result
     if result is not None and not (result.failure and result.text) and _fits(result.text):
         jobs.forget(job.id)  # Nobody is told its id.
     return _answer(job, None)
 
 
-async def answer_again(jobs: Jobs, call: Call, arguments: Result) -> str:
-    job = await jobs.follow(call.caller.actor, arguments.job_id, call.progress, cancel=arguments.cancel)
-    if arguments.cancel and job.task.cancelled():
+def later_answer(job: OffloadJob, asked: FollowJob) -> str:
+    if asked.cancel and job.task.cancelled():
         return f"The job is stopped.{_how_to_fetch(job)}"
-    return _answer(job, arguments.cursor)
+    return _answer(job, asked.cursor)
 
 
 def _answer(job: OffloadJob, cursor: str | None) -> str:
