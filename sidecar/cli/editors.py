@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, ask_if_running
+from sidecar.api.daemon import Reload
+from sidecar.cli.options import AsJson, Root, ask_running
 from sidecar.cli.output import print_json, say, warn
 from sidecar.client import hook, mcp_command
 from sidecar.client.location import Location, locate
@@ -108,7 +109,7 @@ def _set_up(location: Location) -> tuple[str, ...]:
     from sidecar.daemon.set_up import prepare
 
     made = prepare(location)
-    ask_if_running(location, "reload")
+    ask_running(location, Reload())
     return made.created
 
 

@@ -32,14 +32,18 @@ from sidecar.context.operations import ContextOperations
 from sidecar.daemon.core import Core
 from sidecar.daemon.database import Database
 from sidecar.daemon.status import FeatureStatus
+from sidecar.dispatch.agents import Agents
+from sidecar.dispatch.dispatcher import Dispatcher
+from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.operations import DispatchOperations
 from sidecar.dispatch.service import Dispatch
 from sidecar.executors import Executor
 from sidecar.greeting import Greeting
 from sidecar.hooks.operations import HookOperations
+from sidecar.hooks.responder import HookResponder
 from sidecar.inbox.operations import InboxOperations
 from sidecar.inbox.proposals import ProposalItems
-from sidecar.inbox.service import ChangeWatcher, Inbox
+from sidecar.inbox.service import Inbox
 from sidecar.inbox.tasks import TaskItems
 from sidecar.mcp.catalog import Catalog
 from sidecar.mcp.knowledge_resources import NoteCollection
@@ -94,17 +98,18 @@ class Features:
         self._lease_timer = LeaseTimer(work)
         self._notices = ClaimNotices(state, work.claims, work.lost_leases, claimed_until_file(location))
         for_workers = Services(location, settings, access, model, brains, notes)
-        self._dispatch = dispatch = Dispatch(for_workers, work, state, audit, administration)
+        self._agents = Agents(state, audit, access, administration)
+        self._dispatcher = dispatcher = Dispatcher(for_workers, work, self._agents, JobRecords(state, audit))
+        dispatch = Dispatch(dispatcher, access, main)
         answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
-        self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
+        self._hooks = HookResponder(main, access, sign_in, work, notes.reader)
         self._backup = BackupService(location, core.load, state, access, audit, notes.worker)
 
-        inbox = Inbox(ProposalItems(notes.proposals, access, main), TaskItems(work))
-        self._inbox_watcher = ChangeWatcher(state, access.registry, inbox.changed)
+        self._inbox = inbox = Inbox(ProposalItems(notes.proposals, access), TaskItems(work), state, access.registry)
         inbox_operations = InboxOperations(inbox)
         for_bot = BotServices(
-            state, access, audit, inbox, state.member.site, main.name, Router([inbox_operations], access.admit)
+            state, access, audit, inbox, state.member.site, main, Router([inbox_operations], access.admit)
         )
         self._telegram = telegram = Telegram(for_bot, core.load)
         self.status = FeatureStatus(
@@ -118,12 +123,12 @@ class Features:
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),
             ClaimOperations(work.claims, state.now),
-            DispatchOperations(dispatch),
+            DispatchOperations(dispatcher, access),
             AccessOperations(administration, tokens, audit_query, self._sessions, state.now),
             AuditOperations(audit_query, state.now),
             OAuthOperations(oauth),
             inbox_operations,
-            self._hooks,
+            HookOperations(self._hooks),
             BackupOperations(self._backup),
             self.status,
         ]
@@ -160,11 +165,11 @@ class Features:
     async def open(self, stack: AsyncExitStack) -> None:
         """Called before any client sees a feature. They close in reverse."""
         await Executor.DAEMON.run(self._database.open)
-        closing = (self._database, self._search, self._offload, self._notes.worker, self._notices, self._hooks)
+        closing = (self._database, self._search, self._offload, self._notes.worker, self._notices)
         for feature in (*closing, self._backup):
             stack.push_async_callback(feature.close)
         await Executor.NOTES.run(self._notes.worker.find_private_spaces)
-        await Executor.DISPATCH.run(self._dispatch.open)
+        await Executor.DISPATCH.run(self._agents.open)
         await Executor.ACCESS.run(self._sessions.open)
 
     def configure(self) -> None:
@@ -173,7 +178,7 @@ class Features:
         self._access.configure(settings.access.local_agents)
         self._notes.configure(self._core.settings.loaded, set_up=set_up)
         self._lease_timer.wake()
-        self._dispatch.dispatcher.nudge()
+        self._dispatcher.nudge()
         self._telegram.configure(settings)
         self._backup.configure(settings, set_up=set_up)
         self.web.configure(settings)
@@ -182,15 +187,15 @@ class Features:
         """Work that is cancelled when the daemon stops."""
         yield from (self._database.run(), self._search.run())
         if self._state.is_usable:
-            yield from (self._notes.run(), self._lease_timer.run(), self._dispatch.dispatcher.run())
-        yield from (self._inbox_watcher.run(), self._telegram.run(), self._backup.run(), self.web.run())
+            yield from (self._notes.run(), self._lease_timer.run(), self._dispatcher.run())
+        yield from (self._inbox.run(), self._telegram.run(), self._backup.run(), self.web.run())
 
     def proxy_came(self, greeting: Greeting) -> None:
         """One that reconnects keeps its `holder`, and may come before its old connection is gone."""
         self._lease_timer.proxy_came(greeting.holder)
-        self._hooks.proxy_came(greeting)
+        self._hooks.proxies.came(greeting)
 
     def proxy_went(self, greeting: Greeting) -> None:
         """It is not called when the daemon stops, which the proxy outlives."""
         self._lease_timer.proxy_went(greeting.holder)
-        self._hooks.proxy_went(greeting)
+        self._hooks.proxies.went(greeting.holder)

@@ -1,6 +1,6 @@
 """Keeps one agent supplied with tasks. It sleeps until something changes or a wait is over, and then only reads.
 
-Each agent has a shift of its own, so a worker that is slow or broken holds up no other.
+Each agent has a loop of its own, so a worker that is slow or broken holds up no other.
 """
 
 import asyncio
@@ -9,10 +9,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from sidecar.api.dispatch import Agent, JobStatus
 from sidecar.api.task_values import Task
 from sidecar.dispatch.run_job import CLAIM_ENDED, JobRun, JobServices, obstacle_for
-from sidecar.dispatch.values import Agent, JobStatus
-from sidecar.dispatch.workers.plugins import Workers
 from sidecar.executors import Executor
 from sidecar.model.backoff import Backoff
 from sidecar.store.state.database import StateUnavailable
@@ -23,26 +22,25 @@ _log = logging.getLogger(__name__)
 
 LOOK_AGAIN_SECONDS = 2.0
 
-_FIRST_REST_SECONDS = 1
+FIRST_REST_SECONDS = 1
 _LONGEST_REST_SECONDS = 300
 # A long queue of tasks that the agent refuses is searched for at most a tenth of the time.
-_REST_PER_SEARCH = 9
+REST_PER_SEARCH = 9
 
 
 class AgentLoop:
-    """`runs` has the jobs of all agents by id. `on_end` is called after each, and told whether it is on record."""
+    """One agent's loop. `runs` has all agents' jobs by id; `on_end` follows each, told whether it is on record."""
 
     def __init__(
-        self, key: str, books: JobServices, workers: Workers, runs: dict[str, JobRun], on_end: Callable[[bool], None]
+        self, key: str, services: JobServices, runs: dict[str, JobRun], on_end: Callable[[bool], None]
     ) -> None:
         self._key = key
-        self._books = books
-        self._workers = workers
+        self._services = services
         self._runs = runs
         self._on_end = on_end
         self._finishing: dict[JobRun, asyncio.Task[None]] = {}
         self._news = asyncio.Event()
-        self._rest = Backoff(_FIRST_REST_SECONDS, _LONGEST_REST_SECONDS, time.monotonic)
+        self._rest = Backoff(FIRST_REST_SECONDS, _LONGEST_REST_SECONDS, time.monotonic)
         self.obstacle: str | None = None
 
     def nudge(self) -> None:
@@ -61,9 +59,9 @@ class AgentLoop:
     async def stop_jobs_without_claims(self) -> None:
         if runs := list(self._finishing):
             name = runs[0].agent.name
-            holders = await Executor.DISPATCH.run(self._books.settler.holders, name)
+            holders = await Executor.DISPATCH.run(self._services.outcomes.holders, name)
             for run in runs:
-                if run.id not in holders or run.task.space not in self._books.matcher.spaces(name):
+                if run.id not in holders or run.task.space not in self._services.matcher.spaces(name):
                     run.stop(CLAIM_ENDED)
 
     async def run(self) -> None:
@@ -92,39 +90,39 @@ class AgentLoop:
 
     async def _fill(self) -> float | None:
         """Starts jobs until the agent is full or nothing fits, and says when to look again unasked."""
-        books = self._books
+        services = self._services
         while agent := self._agent_with_room():
             if resting := self._rest.left():
                 return resting
-            worker = await self._workers.named(agent.worker)
-            began = books.work.now()
+            worker = await services.workers.named(agent.worker)
+            began = services.work.now()
             task, cost = await Executor.DISPATCH.run(self._search, agent, worker)
             if task is None:
                 self.obstacle = None
-                await asyncio.sleep(cost * _REST_PER_SEARCH)
-                due = await Executor.DISPATCH.run(books.journal.next_retry, began)
-                return None if due is None else max(0.0, due - books.work.now())
-            self.obstacle = await obstacle_for(agent, worker)
+                await asyncio.sleep(cost * REST_PER_SEARCH)
+                due = await Executor.DISPATCH.run(services.jobs.next_retry, began)
+                return None if due is None else max(0.0, due - services.work.now())
+            self.obstacle = await obstacle_for(agent, services.workers)
             if self.obstacle:
                 return LOOK_AGAIN_SECONDS
-            await to_the_end(self._start(JobRun(books, agent, worker, task)))
+            await to_the_end(self._start(JobRun(services, agent, worker, task)))
         return None
 
     def _search(self, agent: Agent, worker: Worker) -> tuple[Task | None, float]:
         """The next task, and the processor time that finding it took."""
         began = time.thread_time()
-        return self._books.matcher.next_for(agent, worker), time.thread_time() - began
+        return self._services.matcher.next_for(agent, worker), time.thread_time() - began
 
     def _agent_with_room(self) -> Agent | None:
-        agent = self._books.roster.agents.get(self._key)
-        if agent is None or self._books.roster.paused or not agent.enabled or agent.tripped:
+        agent = self._services.agents.by_key.get(self._key)
+        if agent is None or self._services.agents.paused or not agent.enabled or agent.tripped:
             self.obstacle = None
             return None
         return agent if len(self._finishing) < agent.concurrency else None
 
     async def _start(self, run: JobRun) -> None:
         self._runs[run.id] = run
-        self._books.work.leases.proxy_came(run.id)
+        self._services.work.leases.proxy_came(run.id)
         try:
             if await run.claim():
                 self._finishing[run] = asyncio.create_task(self._finish(run))
@@ -136,10 +134,10 @@ class AgentLoop:
                 self._forget(run)
 
     async def _finish(self, run: JobRun) -> None:
-        is_settled = False
+        is_recorded = False
         try:
             outcome = await run.finish()
-            is_settled = True
+            is_recorded = True
             if outcome.status is JobStatus.DEFERRED:
                 self.obstacle = outcome.text
                 self._rest.fail()
@@ -152,8 +150,8 @@ class AgentLoop:
         finally:
             del self._finishing[run]
             self._forget(run)
-            self._on_end(is_settled)
+            self._on_end(is_recorded)
 
     def _forget(self, run: JobRun) -> None:
         del self._runs[run.id]
-        self._books.work.leases.proxy_went(run.id)
+        self._services.work.leases.proxy_went(run.id)

@@ -1,14 +1,14 @@
 """The agents, their breakers, and whether the dispatcher is paused. A change is on disk, and audited, when it returns.
 
 The state is kept in memory too, so that a dispatcher with nothing to do reads no database. In a team each
-daemon has a roster and a switch of its own, since its agents run on its machine.
+daemon has agents and a switch of its own, since its agents run on its machine.
 """
 
 import difflib
 import json
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from typing import Any
 
@@ -17,14 +17,14 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, insert, select,
 from sidecar.access.administration import Administration
 from sidecar.access.form_versions import refuse_if_changed, version_of
 from sidecar.access.permissions import Access
-from sidecar.api.actors import Actor, Kind, Permission, Role
+from sidecar.api.actors import Actor, Kind, Role
+from sidecar.api.dispatch import Agent, ChangeAgent, RemoveAgent
 from sidecar.audit.write import Audit, Event
 from sidecar.claims.text_limits import checked_line
 from sidecar.claims.transaction import SIDECAR
-from sidecar.dispatch.values import Agent
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.store.state.cached_value import CachedValue
-from sidecar.store.state.database import State
+from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.member import seat_of
 from sidecar.store.state.tables import agents, dispatcher
 from sidecar.text import clip, one_line
@@ -33,41 +33,44 @@ _MOST_AT_ONCE = 32
 _LONGEST_CAPABILITY = 64
 
 
-class Agents:
-    """Changes block. `agents` is replaced whole, and `changed` is emitted on the thread of a change.
+def acting_as(agent: str, job_id: str = "") -> Actor:
+    """A local principal is never more than an AGENT, and access refuses this actor the name of any other."""
+    return Actor(agent, Kind.LOCAL, "dispatcher", job_id)
 
-    A change that gives the version that was `seen` is refused if that is no longer the one.
-    """
+
+class Agents:
+    """The agents of this daemon, by their case-folded names. Changes block, and emit `changed` on their thread."""
 
     def __init__(self, state: State, audit: Audit, access: Access, administration: Administration) -> None:
         self._state = state
         self._audit = audit
         self._access = access
         self._administration = administration
-        self._mirror: CachedValue[tuple[bool, dict[str, Agent]]] = CachedValue(state, "agents", _read, (True, {}))
-        self.changed = self._mirror.changed
+        self._cached: CachedValue[tuple[bool, dict[str, Agent]]] = CachedValue(state, "agents", _read, (True, {}))
+        self.changed = self._cached.changed
 
     @property
     def paused(self) -> bool:
-        return self._mirror.current[0]
+        return self._cached.current[0]
 
     @property
-    def agents(self) -> Mapping[str, Agent]:
-        return self._mirror.current[1]
+    def by_key(self) -> Mapping[str, Agent]:
+        return self._cached.current[1]
 
     @property
     def version(self) -> str:
-        return _version(*self._mirror.current)
+        return _version(*self._cached.current)
 
     def open(self) -> None:
-        """A shared state that is not connected yet has the roster read when it is."""
+        """A shared state that is not connected yet has them read when it is."""
         if self._state.is_current:
-            self._mirror.refresh()
+            with suppress(StateUnavailable):
+                self._cached.refresh()
 
     def named(self, name: str) -> Agent:
-        if agent := self.agents.get(self._access.local_name(name).casefold()):
+        if agent := self.by_key.get(self._access.local_name(name).casefold()):
             return agent
-        close = difflib.get_close_matches(name, [each.name for each in self.agents.values()], n=1)
+        close = difflib.get_close_matches(name, [each.name for each in self.by_key.values()], n=1)
         advice = f"did you mean `{close[0]}`?" if close else "see `sidecar agent list`, or run `sidecar agent add`."
         raise NotFound(f"There is no agent `{clip(one_line(name), 100)}`; {advice}")
 
@@ -76,53 +79,48 @@ class Agents:
 
         An agent of that name in another checkout of this same member moves here.
         """
-        self._access.require(actor, Permission.ADMIN, action="agent.add", target=agent.name)
         agent = _checked(agent)
         known = self._access.registry.current.principal(self._access.local_name(agent.name))
         principal = known or self._administration.add_principal(actor, agent.name, Role.AGENT, local=True)
         if principal.kind is not Kind.LOCAL or principal.role is not Role.AGENT:
             raise InvalidRequest(f"`{principal.name}` is a principal, but not a local AGENT; choose another name.")
         agent = replace(agent, name=principal.name)
-        with self._changing() as connection:
-            if agent.name.casefold() in self.agents:
+        with self._cached.changing(wait=False) as (connection, _):
+            if agent.name.casefold() in self.by_key:
                 raise Conflict(f"There is an agent `{agent.name}` already; `sidecar agent set` changes it.")
             connection.execute(delete(agents).where(agents.c.name == agent.name))
             connection.execute(insert(agents), _columns(agent) | {"site": self._state.member.site})
             self._audit.record(connection, Event(actor, "agent.add", agent.name, details={"worker": agent.worker}))
         return agent
 
-    def change(self, actor: Actor, name: str, seen: str | None = None, **changes: Any) -> Agent:
-        self._access.require(actor, Permission.ADMIN, action="agent.change", target=name)
-        with self._changing() as connection:
-            before = self._as_seen(name, seen)
+    def change(self, actor: Actor, asked: ChangeAgent) -> Agent:
+        changes = asked.options()
+        with self._cached.changing(wait=False) as (connection, _):
+            before = self._as_seen(asked.name, asked.seen)
             after = _checked(replace(before, **changes))
             if after != before:
                 _save(connection, after)
                 self._audit.record(connection, Event(actor, "agent.change", after.name, details=changes))
         return after
 
-    def remove(self, actor: Actor, name: str, seen: str | None = None) -> Agent:
-        """Its principal and its jobs stay, since the history names them."""
-        self._access.require(actor, Permission.ADMIN, action="agent.remove", target=name)
-        with self._changing() as connection:
-            agent = self._as_seen(name, seen)
+    def remove(self, actor: Actor, asked: RemoveAgent) -> Agent:
+        with self._cached.changing(wait=False) as (connection, _):
+            agent = self._as_seen(asked.name, asked.seen)
             connection.execute(delete(agents).where(agents.c.name == agent.name))
             self._audit.record(connection, Event(actor, "agent.remove", agent.name))
         return agent
 
     def pause(self, actor: Actor) -> None:
-        self._access.require(actor, Permission.ADMIN, action="dispatcher.pause")
-        with self._changing() as connection:
+        with self._cached.changing(wait=False) as (connection, _):
             if not self.paused:
                 _switch(connection, paused=True)
                 self._audit.record(connection, Event(actor, "dispatcher.pause"))
 
     def resume(self, actor: Actor, seen: str | None = None) -> None:
         """It resets every breaker too."""
-        self._access.require(actor, Permission.ADMIN, action="dispatcher.resume")
-        with self._changing() as connection:
+        with self._cached.changing(wait=False) as (connection, _):
             refuse_if_changed("The dispatcher", seen, self.version)
-            reset = [agent.name for agent in self.agents.values() if agent.failures]
+            reset = [agent.name for agent in self.by_key.values() if agent.failures]
             if self.paused or reset:
                 _switch(connection, paused=False)
                 connection.execute(update(agents).where(_is_own(connection)), {"tripped": False, "failures": 0})
@@ -130,8 +128,8 @@ class Agents:
 
     def count(self, name: str, *, failed: bool, limit: int) -> None:
         """Counts a finished job towards its agent's breaker. Once tripped, only a resume resets it."""
-        with self._changing() as connection:
-            agent = self.agents.get(name.casefold())
+        with self._cached.changing(wait=False) as (connection, _):
+            agent = self.by_key.get(name.casefold())
             if agent is None or agent.tripped:
                 return
             failures = agent.failures + 1 if failed else 0
@@ -143,11 +141,6 @@ class Agents:
         agent = self.named(name)
         refuse_if_changed(f"`{agent.name}`", seen, agent_version(agent))
         return agent
-
-    @contextmanager
-    def _changing(self) -> Iterator[Connection]:
-        with self._mirror.changing(wait=False) as (connection, _):
-            yield connection
 
 
 def may_start(connection: Connection, name: str) -> bool:

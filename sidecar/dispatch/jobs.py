@@ -4,12 +4,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, delete, func, insert, or_, select, update
 
+from sidecar.api.dispatch import JobRecord, JobStatus
 from sidecar.api.task_values import Task
 from sidecar.audit.write import Audit, Event, moment
 from sidecar.claims.leases import GRACE_SECONDS
 from sidecar.claims.transaction import TOPIC
-from sidecar.dispatch.agents import may_start
-from sidecar.dispatch.values import JobRecord, JobStatus, acting_as
+from sidecar.dispatch.agents import acting_as, may_start
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import jobs
 
@@ -23,7 +23,7 @@ def holds_its_task_back(site: str, now: float) -> ColumnElement[bool]:
 
 
 class JobRecords:
-    """Everything here blocks, and checks no permission."""
+    """The table of jobs. Everything here blocks, and checks no permission."""
 
     def __init__(self, state: State, audit: Audit) -> None:
         self._state = state

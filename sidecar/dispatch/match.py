@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, func, or_, select
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Permission
+from sidecar.api.dispatch import Agent
 from sidecar.api.task_values import ActionClass, Status, Task
+from sidecar.dispatch.agents import acting_as
 from sidecar.dispatch.jobs import holds_its_task_back
-from sidecar.dispatch.values import Agent, acting_as
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import jobs, tasks
 from sidecar.tasks import store
@@ -42,8 +43,8 @@ class Matcher:
         with self._state.reading() as connection:
             asked_for = connection.scalars(select(required).where(*likely).distinct()).all()
             met = [each for each in asked_for if not _lacking(agent, json.loads(each))]
-            in_turn = select(tasks).where(*likely, required.in_(met)).order_by(tasks.c.priority, tasks.c.number)
-            with closing(connection.execute(in_turn.execution_options(yield_per=_ROWS_AT_ONCE))) as rows:
+            in_order = select(tasks).where(*likely, required.in_(met)).order_by(tasks.c.priority, tasks.c.number)
+            with closing(connection.execute(in_order.execution_options(yield_per=_ROWS_AT_ONCE))) as rows:
                 found = (store.task_in(row, self._state.member) for row in rows)
                 return next((task for task in found if not self.refusal(agent, worker, task)), None)
 

@@ -6,26 +6,29 @@ file that only this user can read.
 
 from collections.abc import Callable, Container
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sidecar.api.actors import Actor, Kind
+from sidecar.api.dispatch import JobRecord, JobStatus
 from sidecar.api.task_values import Status
 from sidecar.claims.leases import InvalidClaim
 from sidecar.claims.text_limits import LONGEST_NOTE, LONGEST_TEXT, checked_refs, checked_text
 from sidecar.config.settings import DispatcherSettings
-from sidecar.dispatch.agents import Agents
+from sidecar.dispatch.agents import Agents, acting_as
 from sidecar.dispatch.jobs import JobRecords
-from sidecar.dispatch.values import DISPATCHER, JobOutcome, JobRecord, JobStatus, acting_as
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound, Unauthorized
 from sidecar.files import replace_file
 from sidecar.store.state.database import StateUnavailable
+from sidecar.system.process_tree import end_survivors
 from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
 from sidecar.tasks.transitions import Move
-from sidecar.work.dispatch.processes import end_survivors
 
 CLAIM_IS_LOST = (InvalidClaim, Forbidden, Unauthorized, NotFound)
 
+# Looks at claims, and frees those that their agent no longer can. No worker is ever given it.
+_DISPATCHER = Actor("owner", Kind.OWNER, "dispatcher")
 _FAILURES = (JobStatus.FAILED, JobStatus.TIMED_OUT, JobStatus.CRASHED)
 _LONGEST_WAIT_SECONDS = 3600
 _LONGEST_WORKERS_NOTE = 1500
@@ -33,52 +36,62 @@ _ROOM_FOR_A_PREAMBLE = 100
 _MOST_CLAIMS = 10_000
 
 
+@dataclass(frozen=True)
+class JobOutcome:
+    """How a job ended. `text` is the result or the reason; after a failure that `is_final`, no attempt follows."""
+
+    status: JobStatus
+    text: str
+    refs: tuple[str, ...] = ()
+    is_final: bool = False
+
+
 class OutcomeRecorder:
     def __init__(
-        self, work: Work, roster: Agents, journal: JobRecords, folder: Path, settings: Callable[[], DispatcherSettings]
+        self, work: Work, agents: Agents, jobs: JobRecords, folder: Path, settings: Callable[[], DispatcherSettings]
     ) -> None:
         self._work = work
-        self._roster = roster
-        self._journal = journal
+        self._agents = agents
+        self._jobs = jobs
         self._folder = folder
         self._settings = settings
 
     def holders(self, agent: str) -> set[str]:
         """The ids of the agent's jobs that hold their claims. It writes nothing."""
         claimed = self._work.query.scanned(
-            DISPATCHER, TaskFilter(statuses=[Status.CLAIMED], holder=agent), _MOST_CLAIMS
+            _DISPATCHER, TaskFilter(statuses=[Status.CLAIMED], holder=agent), _MOST_CLAIMS
         )
         return {task.lease.holder_id for task in claimed if task.lease}
 
     def noted(self, job: JobRecord, note: str) -> JobRecord:
         note = self._fit(f"{job.job_id}.note", note, _LONGEST_WORKERS_NOTE)
         with suppress(StateUnavailable):  # The job's end writes it too.
-            self._journal.amend(job.job_id, note=note)
+            self._jobs.amend(job.job_id, note=note)
         return replace(job, note=note)
 
-    def settle(self, job: JobRecord, token: str, outcome: JobOutcome) -> None:
+    def record(self, job: JobRecord, token: str, outcome: JobOutcome) -> None:
         if outcome.status is JobStatus.SUCCEEDED:
             outcome = self._guarded(job, outcome)
         if outcome.status is JobStatus.SUCCEEDED or (outcome.status in _FAILURES and not outcome.is_final):
-            self._roster.count(job.agent, failed=outcome.status in _FAILURES, limit=self._settings().breaker_failures)
+            self._agents.count(job.agent, failed=outcome.status in _FAILURES, limit=self._settings().breaker_failures)
         try:
             if outcome.status is JobStatus.SUCCEEDED:
                 self._complete(job, token, outcome)
             else:
                 self._give_up(job, token, outcome)
         except CLAIM_IS_LOST:
-            self._settle_lost(job, outcome)
+            self._record_lost(job, outcome)
 
     def recover(self, running: Container[str]) -> None:
-        """Settles every job that is down as running but is not, and ends any process that it left."""
-        for job, started in self._journal.unfinished():
+        """Records the end of every job that is down as running but is not, and ends any process that it left."""
+        for job, started in self._jobs.unfinished():
             if job.job_id in running:
                 continue
             if job.pid is not None and started is not None:
                 end_survivors(job.pid, started, job.job_id)
             # A job that ended just now left `running` after the list was read.
-            if self._journal.listed(1, id=job.job_id, status=JobStatus.RUNNING):
-                self._settle_crashed(job)
+            if self._jobs.listed(1, id=job.job_id, status=JobStatus.RUNNING):
+                self._record_crashed(job)
 
     def _guarded(self, job: JobRecord, outcome: JobOutcome) -> JobOutcome:
         """A result with a secret in it fails for good, since the same work would print it again."""
@@ -95,7 +108,7 @@ class OutcomeRecorder:
         task = self._work.task_claims.complete(
             acting_as(job.agent, job.job_id), job.task_id, token, result, outcome.refs
         )
-        self._journal.end(job, JobStatus.SUCCEEDED, f"The task became {task.status}.", 1, None)
+        self._jobs.end(job, JobStatus.SUCCEEDED, f"The task became {task.status}.", 1, None)
 
     def _give_up(self, job: JobRecord, token: str, outcome: JobOutcome) -> None:
         actor = acting_as(job.agent, job.job_id)
@@ -104,30 +117,30 @@ class OutcomeRecorder:
         attempts = self._settings().attempts
         if outcome.status not in _FAILURES:
             self._work.task_claims.release(actor, job.task_id, token, reason)
-            self._journal.end(job, outcome.status, detail, job.attempt, None)
+            self._jobs.end(job, outcome.status, detail, job.attempt, None)
         elif outcome.is_final or job.attempt >= attempts:
             self._work.task_claims.fail(actor, job.task_id, token, reason)
-            self._journal.end(job, outcome.status, detail, 1, None)
+            self._jobs.end(job, outcome.status, detail, 1, None)
         else:
             self._work.task_claims.release(actor, job.task_id, token, f"Attempt {job.attempt} of {attempts}: {reason}")
             wait = min(self._settings().backoff_seconds * 2 ** (job.attempt - 1), _LONGEST_WAIT_SECONDS)
-            self._journal.end(job, outcome.status, detail, job.attempt + 1, wait)
+            self._jobs.end(job, outcome.status, detail, job.attempt + 1, wait)
 
-    def _settle_lost(self, job: JobRecord, outcome: JobOutcome) -> None:
+    def _record_lost(self, job: JobRecord, outcome: JobOutcome) -> None:
         """The wait gives whoever took the claim away time to do what they meant to."""
         detail = self._detail(job, outcome)
         if outcome.status is JobStatus.SUCCEEDED:
             detail = f"The claim ended before the result was in. {self._save(job.job_id, outcome.text)}"
         self._free(job, "Its agent may no longer work on it.")
-        self._journal.end(job, JobStatus.STOPPED, detail, job.attempt, self._settings().backoff_seconds)
+        self._jobs.end(job, JobStatus.STOPPED, detail, job.attempt, self._settings().backoff_seconds)
 
-    def _settle_crashed(self, job: JobRecord) -> None:
+    def _record_crashed(self, job: JobRecord) -> None:
         """It counts as an attempt, or a task that brings the daemon down would do so for ever."""
-        task, _ = self._work.query.get(DISPATCHER, job.task_id)
+        task, _ = self._work.query.get(_DISPATCHER, job.task_id)
         ending = task.lease.ended_as if task.lease and task.lease.holder_id == job.job_id else None
         if ending in (Move.COMPLETE, Move.FAIL):
             status = JobStatus.SUCCEEDED if ending == Move.COMPLETE else JobStatus.FAILED
-            self._journal.end(job, status, task.reason or "The task was completed.", 1, None)
+            self._jobs.end(job, status, task.reason or "The task was completed.", 1, None)
             return
         detail = "The daemon died while the job ran."
         reason = _joined(detail, job.note)
@@ -137,12 +150,12 @@ class OutcomeRecorder:
             with suppress(*CLAIM_IS_LOST, Conflict):
                 actor = acting_as(job.agent, job.job_id)
                 self._work.task_claims.fail(actor, task.id, self._work.task_claims.claim(actor, task.id).token, reason)
-        self._journal.end(job, JobStatus.CRASHED, detail, 1 if is_last else job.attempt + 1, None)
+        self._jobs.end(job, JobStatus.CRASHED, detail, 1 if is_last else job.attempt + 1, None)
 
     def _free(self, job: JobRecord, note: str) -> None:
         if job.job_id in self.holders(job.agent):
             with suppress(Conflict):
-                self._work.task_claims.force_release(DISPATCHER, job.task_id, note)
+                self._work.task_claims.force_release(_DISPATCHER, job.task_id, note)
 
     def _detail(self, job: JobRecord, outcome: JobOutcome) -> str:
         return self._fit(job.job_id, outcome.text, LONGEST_NOTE - len(job.note) - _ROOM_FOR_A_PREAMBLE)

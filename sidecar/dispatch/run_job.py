@@ -11,18 +11,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from sidecar.api.dispatch import Agent, JobRecord, JobStatus
 from sidecar.api.task_values import Claimed, Task
 from sidecar.config.settings import DispatcherSettings
-from sidecar.dispatch.agents import Agents
+from sidecar.dispatch.agents import Agents, acting_as
 from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.match import Matcher
-from sidecar.dispatch.outcome import CLAIM_IS_LOST, OutcomeRecorder
-from sidecar.dispatch.values import Agent, JobOutcome, JobRecord, JobStatus, acting_as
+from sidecar.dispatch.outcome import CLAIM_IS_LOST, JobOutcome, OutcomeRecorder
+from sidecar.dispatch.workers.plugins import Workers
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
 from sidecar.store.state.database import StateUnavailable
+from sidecar.system.process_tree import start_time
 from sidecar.tasks.service import Work
-from sidecar.work.dispatch.processes import start_time
 from sidecar.work.dispatch.worker import Job, Result, TaskUnfit, Worker, WorkerUnavailable
 
 _log = logging.getLogger(__name__)
@@ -36,18 +37,20 @@ _OUTAGE_LOOK_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class JobServices:
-    """The stores that a job reads and writes."""
+    """What the dispatcher's loops and jobs share."""
 
     work: Work
-    roster: Agents
-    journal: JobRecords
+    agents: Agents
+    jobs: JobRecords
     matcher: Matcher
-    settler: OutcomeRecorder
+    outcomes: OutcomeRecorder
+    workers: Workers
     settings: Callable[[], DispatcherSettings]
 
 
-async def obstacle_for(agent: Agent, worker: Worker) -> str | None:
+async def obstacle_for(agent: Agent, workers: Workers) -> str | None:
     try:
+        worker = await workers.named(agent.worker)
         async with asyncio.timeout(_OBSTACLE_SECONDS):
             return await worker.obstacle(acting_as(agent.name))
     except TimeoutError:
@@ -60,17 +63,17 @@ async def obstacle_for(agent: Agent, worker: Worker) -> str | None:
 
 
 class JobRun:
-    """Call `claim`, and if that succeeds, `finish`."""
+    """One attempt at a task. Call `claim`, and if that succeeds, `finish`."""
 
     _record: JobRecord
     _claimed: Claimed
 
-    def __init__(self, books: JobServices, agent: Agent, worker: Worker, task: Task) -> None:
+    def __init__(self, services: JobServices, agent: Agent, worker: Worker, task: Task) -> None:
         self.id = f"j-{secrets.token_hex(6)}"
         self.agent = agent
         self.task = task
         self.has_claim = False
-        self._books = books
+        self._services = services
         self._worker = worker
         self._actor = acting_as(agent.name, self.id)
         self._stopping: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -86,32 +89,32 @@ class JobRun:
     async def finish(self) -> JobOutcome:
         outcome = await self._outcome()
         is_failure = outcome.status in (JobStatus.FAILED, JobStatus.TIMED_OUT) and not outcome.is_final
-        if is_failure and (obstacle := await obstacle_for(self.agent, self._worker)):
+        if is_failure and (obstacle := await obstacle_for(self.agent, self._services.workers)):
             outcome = JobOutcome(JobStatus.DEFERRED, obstacle)
         # Finished work is not thrown away because a shared database is out of reach for a while.
-        while not (self._books.work.state.is_current or self._stopping.done()):
+        while not (self._services.work.state.is_current or self._stopping.done()):
             await asyncio.wait([self._stopping], timeout=_OUTAGE_LOOK_SECONDS)
-        await Executor.DISPATCH.run(self._books.settler.settle, self._record, self._claimed.token, outcome)
+        await Executor.DISPATCH.run(self._services.outcomes.record, self._record, self._claimed.token, outcome)
         _log.info("Job %s of %s on %s: %s", self.id, self.agent.name, self.task.id, outcome.status)
         return outcome
 
     def _claim(self) -> bool:
-        books = self._books
-        record = books.journal.begin(self.id, self.agent.name, self.task)
+        services = self._services
+        record = services.jobs.begin(self.id, self.agent.name, self.task)
         if record is None:
             return False
         with suppress(Conflict, *CLAIM_IS_LOST):
-            claimed = books.work.task_claims.claim(self._actor, self.task.id)
+            claimed = services.work.task_claims.claim(self._actor, self.task.id)
             # The task may have been changed since it was chosen; only what was claimed counts.
-            if not books.matcher.refusal(self.agent, self._worker, claimed.task):
+            if not services.matcher.refusal(self.agent, self._worker, claimed.task):
                 self._record, self._claimed = record, claimed
                 return True
-            books.work.task_claims.release(self._actor, self.task.id, claimed.token, "It changed as it was claimed.")
-        books.journal.withdraw(self.id)
+            services.work.task_claims.release(self._actor, self.task.id, claimed.token, "It changed as it was claimed.")
+        services.jobs.withdraw(self.id)
         return False
 
     async def _outcome(self) -> JobOutcome:
-        limit = self.agent.timeout_seconds or self._books.settings().timeout_seconds
+        limit = self.agent.timeout_seconds or self._services.settings().timeout_seconds
         working = asyncio.create_task(self._work())
         beating = asyncio.create_task(self._beat())
         try:
@@ -154,14 +157,14 @@ class JobRun:
 
     async def _beat(self) -> None:
         """While the database cannot be written, the work goes on for as long as the lease lasts."""
-        books = self._books
+        services = self._services
         lease = self._claimed.lease
-        renew = books.work.task_claims.renew
-        while books.work.now() < lease.lease_until:
-            await asyncio.sleep(books.settings().heartbeat_seconds)
+        renew = services.work.task_claims.renew
+        while services.work.now() < lease.lease_until:
+            await asyncio.sleep(services.settings().heartbeat_seconds)
             try:
                 lease = await Executor.DISPATCH.run(renew, self._actor, self.task.id, self._claimed.token)
-                await Executor.DISPATCH.run(books.journal.amend, self.id)
+                await Executor.DISPATCH.run(services.jobs.amend, self.id)
             except StateUnavailable:
                 continue
             except CLAIM_IS_LOST:
@@ -169,9 +172,9 @@ class JobRun:
         self.stop(CLAIM_ENDED)
 
     async def _leave_note(self, note: str) -> None:
-        self._record = await Executor.DISPATCH.run(self._books.settler.noted, self._record, note)
+        self._record = await Executor.DISPATCH.run(self._services.outcomes.noted, self._record, note)
 
     async def _track(self, pid: int) -> None:
         await Executor.DISPATCH.run(
-            lambda: self._books.journal.amend(self.id, pid=pid, process_started=start_time(pid))
+            lambda: self._services.jobs.amend(self.id, pid=pid, process_started=start_time(pid))
         )

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from sidecar.api.actors import Permission
 from sidecar.api.task_values import Status, Task
 from sidecar.brains.prose.project_context import context_for_brains
 from sidecar.errors import SidecarError
-from sidecar.hooks.claim_check import ClaimCheck, HookAnswer, HookCaller
+from sidecar.executors import Executor
+from sidecar.hooks.claim_check import ClaimCheck, HookCaller
 from sidecar.notes.read import NoteReader
 from sidecar.store.state.database import StateUnavailable
 from sidecar.tasks.query import TaskFilter
@@ -27,69 +27,66 @@ _NOTES_SECONDS = 2
 
 
 class Briefing:
-    def __init__(
-        self, main: Path, access: Access, work: Work, reading: NoteReader, guard: ClaimCheck, threads: Executor
-    ) -> None:
-        self._threads = threads
+    def __init__(self, main: Path, access: Access, work: Work, notes: NoteReader, claims: ClaimCheck) -> None:
         self._main = main
         self._access = access
         self._work = work
-        self._reading = reading
-        self._guard = guard
+        self._notes = notes
+        self._claims = claims
 
-    async def briefing(self, asker: HookCaller) -> HookAnswer:
+    async def text_for(self, caller: HookCaller) -> str:
         sections = await asyncio.gather(
-            asyncio.wrap_future(self._threads.submit(self._context, asker)),
-            asyncio.wrap_future(self._threads.submit(self._tasks_and_claims, asker)),
-            self._outdated_notes(asker),
+            Executor.HOOKS.run(self._context, caller),
+            Executor.HOOKS.run(self._tasks_and_claims, caller),
+            self._outdated_notes(caller),
         )
-        return HookAnswer("\n\n".join(filter(None, [_OPENING, *sections])))
+        return "\n\n".join(filter(None, [_OPENING, *sections]))
 
-    def _context(self, asker: HookCaller) -> str:
-        may_read = self._access.allows(asker.actor, Permission.CODE)
+    def _context(self, caller: HookCaller) -> str:
+        may_read = self._access.allows(caller.actor, Permission.CODE)
         context = context_for_brains(self._main).splitlines() if may_read else []
         text = "\n".join(line for line in map(one_line, context) if not line.endswith(":"))
         return f"Project context:\n{clip(text, _CONTEXT_BYTES)}" if text else ""
 
-    def _tasks_and_claims(self, asker: HookCaller) -> str:
-        if not self._access.allows(asker.actor, Permission.READ_TASKS):
+    def _tasks_and_claims(self, caller: HookCaller) -> str:
+        if not self._access.allows(caller.actor, Permission.READ_TASKS):
             return ""
         try:
-            return self._read_tasks_and_claims(asker)
+            return self._read_tasks_and_claims(caller)
         except StateUnavailable as error:
             return clip(f"Tasks and claims cannot be read now: {error}", _SECTION_CHARACTERS)
 
-    def _read_tasks_and_claims(self, asker: HookCaller) -> str:
-        actor = asker.actor
+    def _read_tasks_and_claims(self, caller: HookCaller) -> str:
+        actor = caller.actor
         held = self._work.query.scanned(actor, TaskFilter(statuses=[Status.CLAIMED], holder=actor.name), _MOST_READ)
         runnable = self._work.query.scanned(actor, TaskFilter(runnable=True), _MOST_READ)
         names = (actor.name, self._work.state.member.plain_name(actor.name))
         meant = [task for task in runnable if task.preferred_agent in names]
-        tasks = [_task_line(asker, task) for task in (*held, *meant)]
+        tasks = [_task_line(caller, task) for task in (*held, *meant)]
         claims = [
-            f"`{claim.key.text}` {self._guard.described(asker, claim)}"
+            f"`{claim.key.text}` {self._claims.described(caller, claim)}"
             for claim in self._work.claims.listed(actor, None, _MOST_READ)
-            if not asker.match.surely_is(claim.lease.holder_id)
+            if not caller.match.surely_is(claim.lease.holder_id)
         ]
         sections = (_section("Your tasks (get_task)", tasks), _section("Claimed by others; leave these alone", claims))
         return "\n\n".join(filter(None, sections))
 
-    async def _outdated_notes(self, asker: HookCaller) -> str:
-        if not self._access.allows(asker.actor, Permission.READ):
+    async def _outdated_notes(self, caller: HookCaller) -> str:
+        if not self._access.allows(caller.actor, Permission.READ):
             return ""
         # The rest of the briefing is worth having while the notes are still being indexed.
         with suppress(SidecarError, TimeoutError):
             async with asyncio.timeout(_NOTES_SECONDS):
-                notes = await self._reading.documents(asker.actor, asker.root, outdated=True)
+                notes = await self._notes.documents(caller.actor, caller.root, outdated=True)
             lines = [f"`{note.path}`: {', '.join(note.outdated)}" for note in notes]
             return _section("Outdated notes, with the code that changed (get_document)", lines)
         return ""
 
 
-def _task_line(asker: HookCaller, task: Task) -> str:
+def _task_line(caller: HookCaller, task: Task) -> str:
     if task.status is not Status.CLAIMED or task.lease is None:
         state = "ready for you"
-    elif asker.match.surely_is(task.lease.holder_id):
+    elif caller.match.surely_is(task.lease.holder_id):
         state = "claimed by you"
     else:
         state = f"claimed by a session of {task.lease.holder}"

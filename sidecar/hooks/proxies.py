@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 
 import psutil
 
+from sidecar.greeting import Greeting
+
 _MOST_ANCESTORS = 64
 _MOST_DEPARTED = 256
 
@@ -38,7 +40,7 @@ class ConnectedProxy:
 
 @dataclass(frozen=True)
 class Match:
-    """`candidates` may be the asker's proxy; `earlier` holds those that have left and may have been."""
+    """`candidates` may be the caller's proxy; `earlier` holds those that have left and may have been."""
 
     candidates: Sequence[ConnectedProxy]
     by_session: bool
@@ -58,15 +60,15 @@ class Match:
 
 
 class ConnectedProxies:
-    """Use it from one thread."""
+    """The proxies that are here, and the last that left. Use it from one thread."""
 
     def __init__(self) -> None:
         self._here: list[ConnectedProxy] = []
         self._departed: deque[ConnectedProxy] = deque(maxlen=_MOST_DEPARTED)
 
-    def came(self, holder: str, pid: int | None) -> ConnectedProxy:
-        self._here.append(ConnectedProxy(holder, ancestors_of(pid)))
-        return self._here[-1]
+    def came(self, greeting: Greeting) -> None:
+        editor = (ancestors_of(greeting.pid), greeting.sessions, greeting.client)
+        self._here.append(ConnectedProxy(greeting.holder, *editor, greeting.name, greeting.token))
 
     def went(self, holder: str) -> None:
         for oldest in self.connections_of(holder)[:1]:
@@ -94,12 +96,12 @@ class ConnectedProxies:
 def _nearest(proxies: list[ConnectedProxy], session: str, ancestors: Sequence[int]) -> list[ConnectedProxy]:
     # An editor that was started from another one's shell inherits that one's session id.
     in_session = [proxy for proxy in proxies if session in proxy.sessions]
-    named = _next_of_kin(in_session, ancestors) or in_session
-    kin = _next_of_kin(proxies, ancestors)
+    named = _nearest_by_ancestor(in_session, ancestors) or in_session
+    related = _nearest_by_ancestor(proxies, ancestors)
     # A session can be resumed in another editor, while the proxy that it began with still bears its id.
-    return named if any(proxy in kin for proxy in named) else named + kin
+    return named if any(proxy in related for proxy in named) else named + related
 
 
-def _next_of_kin(proxies: list[ConnectedProxy], ancestors: Sequence[int]) -> list[ConnectedProxy]:
-    related = ([proxy for proxy in proxies if pid in proxy.ancestors] for pid in ancestors)
-    return next(filter(None, related), [])
+def _nearest_by_ancestor(proxies: list[ConnectedProxy], ancestors: Sequence[int]) -> list[ConnectedProxy]:
+    sharing = ([proxy for proxy in proxies if pid in proxy.ancestors] for pid in ancestors)
+    return next(filter(None, sharing), [])

@@ -1,24 +1,23 @@
 """Proposals as items of the inbox. A proposal never changes, so it has only one version."""
 
 from datetime import datetime
-from pathlib import Path
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.inbox import DecideItem, DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
+from sidecar.api.operation import Call
+from sidecar.api.proposals import Proposal, ProposalStatus
 from sidecar.errors import InvalidRequest
-from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
 from sidecar.notes.proposals import Proposals
-from sidecar.notes.values import Proposal, ProposalStatus
 
 _ONLY_VERSION = 1
 _NO_REASON = "No reason was given."
 
 
 class ProposalItems:
-    def __init__(self, proposals: Proposals, access: Access, root: Path) -> None:
+    def __init__(self, proposals: Proposals, access: Access) -> None:
         self._proposals = proposals
         self._access = access
-        self._root = root
 
     async def waiting(self, actor: Actor) -> list[Item]:
         spaces = self._access.spaces(actor, Permission.APPROVE)
@@ -45,13 +44,13 @@ class ProposalItems:
         at = _seconds(proposal.decided_at or proposal.created_at)
         return DecisionOutcome(ending, proposal.decided_by or "", at, proposal.reason or "")
 
-    async def decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
-        if verdict is Verdict.REWORK:
+    async def decide(self, call: Call, asked: DecideItem) -> None:
+        if asked.verdict is Verdict.REWORK:
             raise InvalidRequest("Only finished work can be sent back; approve or reject the proposal.")
-        if verdict is Verdict.APPROVE:
-            await self._proposals.approve(actor, self._root, item_id, reason or None)
+        if asked.verdict is Verdict.APPROVE:
+            await self._proposals.approve(call.actor, call.root, asked.item_id, asked.reason.strip() or None)
         else:
-            await self._proposals.reject(actor, item_id, reason or _NO_REASON)
+            await self._proposals.reject(call.actor, asked.item_id, asked.reason.strip() or _NO_REASON)
 
 
 def _item(proposal: Proposal) -> Item:

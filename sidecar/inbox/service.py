@@ -1,7 +1,4 @@
-"""One list of what waits for a person, and one way to decide it. The services behind it check rights and audit.
-
-A decision names the version that the person saw, and is refused unless exactly that still waits.
-"""
+"""One list of what waits for a person, and news of its changes. The services behind it check rights and audit."""
 
 import asyncio
 
@@ -9,24 +6,15 @@ from sqlalchemy import func, select
 
 from sidecar.access.directory import Registry
 from sidecar.api.actors import Actor
-from sidecar.errors import Conflict
+from sidecar.api.inbox import DecisionOutcome, Detail, Item
+from sidecar.api.proposals import ProposalStatus
 from sidecar.executors import Executor
 from sidecar.inbox.proposals import ProposalItems
 from sidecar.inbox.tasks import TaskItems
-from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, Verdict
-from sidecar.notes.values import ProposalStatus
-from sidecar.signals import Signal
+from sidecar.signals import Signal, on_this_loop
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.tables import proposals, task_history
-from sidecar.text import clip, printable
 
-_TOO_LATE = {
-    Ending.APPROVED: "was approved by {by} already, so nothing was changed",
-    Ending.REJECTED: "was rejected by {by} already, so nothing was changed",
-    Ending.REWORKED: "was sent back by {by} already, so nothing was changed",
-    Ending.CHANGED: "was changed by {by} after you saw it; look at it again",
-    Ending.WITHDRAWN: "was withdrawn by {by}, so there is nothing to decide",
-}
 _GATHERING_SECONDS = 0.05
 # These never come back to an earlier value together, so even an item that came and went at once is noticed.
 _PROGRESS = select(
@@ -37,16 +25,23 @@ _PROGRESS = select(
 
 
 class Inbox:
-    """Used on the event loop.
+    """The proposals and tasks that wait for a decision. Make and use it on the event loop.
 
     `changed` is emitted there soon after a proposal, a task or somebody's rights have changed, in any daemon; never for
     a mere read.
     """
 
-    def __init__(self, proposals: ProposalItems, tasks: TaskItems) -> None:
+    def __init__(self, proposals: ProposalItems, tasks: TaskItems, state: State, registry: Registry) -> None:
         self._proposals = proposals
         self._tasks = tasks
         self.changed: Signal[()] = Signal()
+        self._state = state
+        self._registry = registry
+        self._news = asyncio.Event()
+        self._wake = on_this_loop(self._news.set)
+        self._seen: object = None
+        state.written.subscribe(self._on_write)
+        registry.changed.subscribe(self._on_write)
 
     async def waiting(self, actor: Actor) -> list[Item]:
         """What `actor` may decide, oldest first. It writes nothing, not even an audit record."""
@@ -55,62 +50,29 @@ class Inbox:
 
     async def detail(self, actor: Actor, item_id: str) -> Detail | None:
         """The item as it stands now, or None if it does not wait."""
-        return await self._source(item_id).detail(actor, item_id)
+        return await self.source_of(item_id).detail(actor, item_id)
 
     async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
         """How that version's wait ended, or None while it lasts."""
-        return await self._source(item_id).outcome(actor, item_id, version)
+        return await self.source_of(item_id).outcome(actor, item_id, version)
 
-    async def decide(
-        self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str = ""
-    ) -> DecisionOutcome:
-        """Raises `Conflict` if that version waits no more, or if a proposal collides with a later edit."""
-        await self._refuse_if_ended(actor, item_id, version)
-        try:
-            await self._source(item_id).decide(actor, item_id, version, verdict, reason.strip())
-        except Conflict:
-            await self._refuse_if_ended(actor, item_id, version)
-            raise
-        outcome = await self.outcome(actor, item_id, version)
-        if outcome is None:
-            raise Conflict("The decision is made, but is not yet on record; check `sidecar status`.")
-        return outcome
-
-    async def _refuse_if_ended(self, actor: Actor, item_id: str, version: int) -> None:
-        if earlier := await self.outcome(actor, item_id, version):
-            raise Conflict(f"{clip(printable(item_id), 50)} {_TOO_LATE[earlier.ending].format(by=earlier.by)}.")
-
-    def _source(self, item_id: str) -> ProposalItems | TaskItems:
+    def source_of(self, item_id: str) -> ProposalItems | TaskItems:
         return self._proposals if item_id.strip().lower().startswith("p-") else self._tasks
 
-
-class ChangeWatcher:
-    """Make it on the event loop."""
-
-    def __init__(self, state: State, registry: Registry, changed: Signal[()]) -> None:
-        self._state = state
-        self._registry = registry
-        self._changed = changed
-        self._loop = asyncio.get_running_loop()
-        self._stirred = asyncio.Event()
-        self._seen: object = None
-        state.written.subscribe(self._stir)
-        registry.changed.subscribe(self._stir)
-
-    def _stir(self) -> None:
-        if not self._changed.is_heard:
+    def _on_write(self) -> None:
+        if self.changed.is_heard:
+            self._wake()
+        else:
             self._seen = None
-        elif not self._loop.is_closed():
-            self._loop.call_soon_threadsafe(self._stirred.set)
 
     async def run(self) -> None:
-        while await self._stirred.wait():
+        while await self._news.wait():
             await asyncio.sleep(_GATHERING_SECONDS)
-            self._stirred.clear()
+            self._news.clear()
             progress = await Executor.INBOX.run(self._progress)
             if progress != self._seen:
                 self._seen = progress
-                self._changed.emit()
+                self.changed.emit()
 
     def _progress(self) -> object:
         try:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from sidecar.api.actors import Actor
+from sidecar.api.inbox import DecideItem, DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
+from sidecar.api.operation import Call
 from sidecar.api.task_values import Status, Step, Task
 from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
-from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
 from sidecar.tasks.service import Work
 from sidecar.tasks.transitions import Move
 
@@ -22,14 +23,14 @@ _ENDINGS: dict[str, Ending] = {
 
 class TaskItems:
     def __init__(self, work: Work) -> None:
-        self._board = work.query
-        self._deciding = work.decisions
+        self._query = work.query
+        self._decisions = work.decisions
 
     async def waiting(self, actor: Actor) -> list[Item]:
-        return [_item(task, version) for task, version in await Executor.INBOX.run(self._deciding.waiting, actor)]
+        return [_item(task, version) for task, version in await Executor.INBOX.run(self._decisions.waiting, actor)]
 
     async def detail(self, actor: Actor, item_id: str) -> Detail | None:
-        task, steps = await Executor.INBOX.run(self._board.get, actor, item_id)
+        task, steps = await Executor.INBOX.run(self._query.get, actor, item_id)
         if task.status not in _KINDS:
             return None
         return Detail(
@@ -42,7 +43,7 @@ class TaskItems:
         )
 
     async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
-        task, steps = await Executor.INBOX.run(self._board.get, actor, item_id)
+        task, steps = await Executor.INBOX.run(self._query.get, actor, item_id)
         waited_as = _status_at(task, steps, version)
         later = steps[version:]
         if not later:
@@ -51,19 +52,21 @@ class TaskItems:
         undecided = Ending.CHANGED if step.status is waited_as else Ending.WITHDRAWN
         return DecisionOutcome(_ENDINGS.get(step.move, undecided), step.actor, step.at, step.note)
 
-    async def decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
-        await Executor.INBOX.run(self._decide, actor, item_id, version, verdict, reason)
+    async def decide(self, call: Call, asked: DecideItem) -> None:
+        await Executor.INBOX.run(
+            self._decide, call.actor, asked.item_id, asked.version, asked.verdict, asked.reason.strip()
+        )
 
     def _decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
         approves, reworks = verdict is Verdict.APPROVE, verdict is Verdict.REWORK
-        if _status_at(*self._board.get(actor, item_id), version) is Status.AWAITING_REVIEW:
-            self._deciding.review(actor, item_id, accept=approves, rework=reworks, note=reason, version=version)
+        if _status_at(*self._query.get(actor, item_id), version) is Status.AWAITING_REVIEW:
+            self._decisions.review(actor, item_id, accept=approves, rework=reworks, note=reason, version=version)
         elif reworks:
             raise InvalidRequest("Only finished work can be sent back; approve or reject the task.")
         elif approves:
-            self._deciding.approve(actor, item_id, reason, version)
+            self._decisions.approve(actor, item_id, reason, version)
         else:
-            self._deciding.reject(actor, item_id, reason, version)
+            self._decisions.reject(actor, item_id, reason, version)
 
 
 def _status_at(task: Task, steps: Sequence[Step], version: int) -> Status:

@@ -49,7 +49,7 @@ class TelegramError(SidecarError):
 
 
 class BotApi:
-    """Making one blocks, to read the trusted certificates. Close it after use."""
+    """One bot's requests. Making one blocks, to read the trusted certificates. Close it after use."""
 
     def __init__(self, base_url: str, token: str) -> None:
         self.bot_id = int(token.partition(":")[0])
@@ -63,7 +63,7 @@ class BotApi:
                 f"No connection to {base_url} can be prepared; check it, HTTPS_PROXY and SSL_CERT_FILE."
             ) from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._transport.aclose()
 
     async def send(

@@ -8,17 +8,17 @@ import logging
 import time
 from asyncio import sleep
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import aclosing, asynccontextmanager, suppress
 
-from sidecar.api.actors import Actor, Permission
+from sidecar.api.actors import Permission
+from sidecar.api.inbox import TelegramReport
 from sidecar.config.settings import TelegramSettings
 from sidecar.errors import SidecarError
 from sidecar.model.backoff import Backoff
 from sidecar.telegram.api import BotApi, TelegramError
-from sidecar.telegram.buttons import VIA, ButtonHandler
+from sidecar.telegram.buttons import ButtonHandler
+from sidecar.telegram.chat import Chat
 from sidecar.telegram.poller import Poller
-from sidecar.telegram.principal import deputy_of
 from sidecar.telegram.send import Sender
 from sidecar.telegram.sent_records import Notices, Reader
 from sidecar.telegram.services import BotServices
@@ -26,17 +26,17 @@ from sidecar.text import printable
 
 _log = logging.getLogger(__name__)
 
-_FIRST_WAIT_SECONDS = 1.0
-_LONGEST_WAIT_SECONDS = 60.0
+FIRST_WAIT_SECONDS = 1.0
+LONGEST_WAIT_SECONDS = 60.0
 
 
 class RetryLoop:
-    """`problem` is None unless the last attempt failed. Being asked to slow down is not `is_failing`."""
+    """Waits longer after each failure. `problem` is the last attempt's; being asked to slow down is not `is_failing`."""
 
     def __init__(self) -> None:
         self.problem: str | None = None
         self.is_failing = False
-        self._backoff = Backoff(_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, time.monotonic)
+        self._backoff = Backoff(FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, time.monotonic)
 
     @asynccontextmanager
     async def attempt(self) -> AsyncIterator[None]:
@@ -63,41 +63,30 @@ class RetryLoop:
         await sleep(asked_for or self._backoff.left())
 
 
-@dataclass(frozen=True)
-class BotReport:
-    bot: int
-    chat: int
-    principal: str
-    waiting: int
-    unsent: int
-
-
 class Bot:
-    """Making one blocks."""
+    """Tells one reader of the inbox, and takes their decisions. Making one blocks."""
 
     def __init__(self, settings: TelegramSettings, user_id: int, services: BotServices) -> None:
-        self._services = services
-        self._api = BotApi(settings.api_url, settings.token)
-        self._reader = Reader(self._api.bot_id, settings.chat_id or user_id, user_id, settings.principal.casefold())
-        shared = (self._api, services.inbox, Notices(services.state, services.site, self._reader), self._actor)
-        self._courier = Sender(*shared, settings.label or services.folder)
-        self._poller = Poller(self._api, ButtonHandler(*shared, services.audit))
+        api = BotApi(settings.api_url, settings.token)
+        reader = Reader(api.bot_id, settings.chat_id or user_id, user_id, settings.principal.casefold())
+        self._chat = Chat(api, reader, Notices(services.state, services.site, reader), services)
+        self._sender = Sender(self._chat, settings.label or services.root.name)
+        self._poller = Poller(api, ButtonHandler(self._chat))
         self._sending = RetryLoop()
         self._listening = RetryLoop()
-        self._stirred = asyncio.Event()
+        self._news = asyncio.Event()
 
     async def run(self) -> None:
-        with self._services.inbox.changed.subscribe(self._stirred.set):
-            try:
-                async with asyncio.TaskGroup() as group:
-                    group.create_task(self._send())
-                    group.create_task(self._listen())
-            finally:
-                await self._api.close()
+        with self._chat.services.inbox.changed.subscribe(self._news.set):
+            async with aclosing(self._chat.api), asyncio.TaskGroup() as group:
+                group.create_task(self._send())
+                group.create_task(self._listen())
 
-    def report(self) -> BotReport:
-        reader = self._reader
-        return BotReport(reader.bot_id, reader.chat_id, reader.principal, self._courier.waiting, self._courier.unsent)
+    def report(self) -> TelegramReport:
+        reader = self._chat.reader
+        return TelegramReport(
+            reader.bot_id, reader.chat_id, reader.principal, self._sender.waiting, self._sender.unsent
+        )
 
     def problems(self) -> list[str]:
         found = (self._unfit(), self._sending.problem, self._listening.problem, self._poller.rival)
@@ -105,35 +94,31 @@ class Bot:
 
     async def _send(self) -> None:
         while True:
-            self._stirred.clear()
+            self._news.clear()
             due_in: float | None = 0
             async with self._sending.attempt():
-                due_in = await self._courier.deliver(warily=self._sending.is_failing)
+                due_in = await self._sender.deliver(warily=self._sending.is_failing)
             with suppress(TimeoutError):
                 async with asyncio.timeout(due_in):
-                    await self._stirred.wait()
+                    await self._news.wait()
 
     async def _listen(self) -> None:
         while True:
-            if not self._poller.owes and not self._courier.expects_presses.is_set():
+            if not self._poller.owes and not self._sender.expects_presses.is_set():
                 self._listening.problem = None
-                await self._courier.expects_presses.wait()
+                await self._sender.expects_presses.wait()
             async with self._listening.attempt():
                 await self._poller.poll(quick=self._listening.problem is not None)
 
     def tells_of(self, space: str) -> bool:
-        actor = self._actor()
-        return actor is not None and self._services.access.allows(actor, Permission.APPROVE, space)
-
-    def _actor(self) -> Actor | None:
-        services = self._services
-        return deputy_of(self._reader.principal, VIA, services.access.registry.current, services.state.now())
+        actor = self._chat.actor()
+        return actor is not None and self._chat.services.access.allows(actor, Permission.APPROVE, space)
 
     def _unfit(self) -> str | None:
-        actor = self._actor()
-        which = f"`telegram.principal` is `{printable(self._reader.principal)}`, which"
+        actor = self._chat.actor()
+        which = f"`telegram.principal` is `{printable(self._chat.reader.principal)}`, which"
         if actor is None:
             return f"{which} is unknown, disabled or without an active token; see `sidecar principal list`."
-        if not any(self._services.access.allows(actor, each) for each in (Permission.APPROVE, Permission.REVIEW)):
+        if not any(self._chat.services.access.allows(actor, each) for each in (Permission.APPROVE, Permission.REVIEW)):
             return f"{which} may decide nothing; make it an EDITOR, and run `sidecar grant set`."
         return None

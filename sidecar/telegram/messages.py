@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import regex
 
-from sidecar.inbox.values import DecisionOutcome, Detail, Ending, ItemKind, Verdict
+from sidecar.api.inbox import DecisionOutcome, Detail, Ending, ItemKind, Verdict
 from sidecar.telegram.api import Buttons
 from sidecar.telegram.presses import SEND_ALL, button_data
 from sidecar.text import plain_lines

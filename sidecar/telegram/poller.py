@@ -18,11 +18,12 @@ from filelock import FileLock, Timeout
 from sidecar.client.location import data_folder
 from sidecar.telegram.api import BotApi, Json, TelegramError
 
-_POLL_SECONDS = 50
-_TRYING_THE_LOCK_SECONDS = 1.0
-_STANDING_BACK_SECONDS = 1.5
-_AFTER_A_RIVAL_SECONDS = (2.0, 5.0)
-_LEFT_FOR_OTHERS_SECONDS = 12.0
+# Telegram holds a poll open this long. Then the waits that order the pollers of one bot.
+POLL_SECONDS = 50
+TRYING_THE_LOCK_SECONDS = 1.0
+STANDING_BACK_SECONDS = 1.5
+AFTER_A_RIVAL_SECONDS = (2.0, 5.0)
+LEFT_FOR_OTHERS_SECONDS = 12.0
 _RIVAL_REMEMBERED_SECONDS = 120
 
 
@@ -58,17 +59,17 @@ class Poller:
     async def poll(self, *, quick: bool = False) -> None:
         """One long poll, with the wait for its turn before and any rest after. A `quick` one awaits no update."""
         try:
-            async with self._turn():
-                await self._deal_with(await self._api.updates(self._offset, 0 if quick else _POLL_SECONDS))
+            async with self._locked():
+                await self._deal_with(await self._api.updates(self._offset, 0 if quick else POLL_SECONDS))
         except TelegramError as error:
             if error.status != 409 or "webhook" in str(error):
                 raise
             self._rival = (str(error), time.monotonic() + _RIVAL_REMEMBERED_SECONDS)
             self._offset = None
-            await asyncio.sleep(random.uniform(*_AFTER_A_RIVAL_SECONDS))
+            await asyncio.sleep(random.uniform(*AFTER_A_RIVAL_SECONDS))
         # After an empty answer too, so that a server which does not hold polls open is not hammered.
         if self._left_since or not self._done:
-            await asyncio.sleep(_STANDING_BACK_SECONDS)
+            await asyncio.sleep(STANDING_BACK_SECONDS)
 
     async def _deal_with(self, updates: Sequence[Json]) -> None:
         # An offset is used once: after a quiet week Telegram numbers its updates anew, maybe from below it.
@@ -87,16 +88,16 @@ class Poller:
         self._done.add(number)  # So that an update which makes the taker fail cannot block those after it.
         if await self._taker.take(update):
             return
-        if time.monotonic() - since < _LEFT_FOR_OTHERS_SECONDS:
+        if time.monotonic() - since < LEFT_FOR_OTHERS_SECONDS:
             self._done.remove(number)
             self._left_since[number] = since
         else:
             await self._taker.give_up(update)
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
+    async def _locked(self) -> AsyncIterator[None]:
         while not self._try_the_lock():
-            await asyncio.sleep(_TRYING_THE_LOCK_SECONDS)
+            await asyncio.sleep(TRYING_THE_LOCK_SECONDS)
         try:
             yield
         finally:

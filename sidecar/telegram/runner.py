@@ -1,9 +1,10 @@
 """Runs the bot while the settings ask for one. Until then none of its code is loaded; new settings start it anew."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
+from sidecar.api.inbox import TelegramReport
 from sidecar.config.settings import Settings, TelegramSettings
 from sidecar.errors import BadSetting, SidecarError
 from sidecar.executors import Executor
@@ -39,10 +40,14 @@ class Telegram:
         """Whether a person is now told of new items in that space."""
         return self._bot is not None and self._bot.tells_of(space)
 
-    def status(self) -> Mapping[str, Any]:
-        if self._bot is None:
-            return {"telegram": None, "problems": [self._problem]}
-        return {"telegram": self._bot.report(), "problems": self._bot.problems()}
+    def status(self) -> dict[str, Any]:
+        return {"telegram": self.report(), "problems": self.problems()}
+
+    def report(self) -> TelegramReport | None:
+        return self._bot.report() if self._bot else None
+
+    def problems(self) -> list[str]:
+        return self._bot.problems() if self._bot else list(filter(None, [self._problem]))
 
     async def _serve(self, settings: TelegramSettings) -> None:
         self._bot = self._problem = None

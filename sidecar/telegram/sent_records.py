@@ -12,11 +12,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Executable, Row, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from sidecar.inbox.values import Item
+from sidecar.api.inbox import Item
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import telegram_notices as table
 
-_SENDING_SECONDS = 60
+SENDING_SECONDS = 60
 # A closed notice lets a late press be answered with the outcome.
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -45,12 +45,12 @@ class Notice:
 
 
 class Notices:
-    """Everything here blocks. `site` names this daemon among those on the database."""
+    """The table of sent messages. Everything here blocks. `site` names this daemon among those on the database."""
 
     def __init__(self, state: State, site: str, reader: Reader) -> None:
         self._state = state
         self._site = site
-        self.reader = reader
+        self._reader = reader
         self._is_the_readers = [table.c[name] == value for name, value in asdict(reader).items()]
 
     def open_ones(self) -> list[Notice]:
@@ -60,19 +60,19 @@ class Notices:
         return list({notice.key: notice for notice in found}.values())
 
     def find(self, key: str) -> Notice | None:
-        return next(iter(self._where(table.c.key == key, table.c.bot_id == self.reader.bot_id)), None)
+        return next(iter(self._where(table.c.key == key, table.c.bot_id == self._reader.bot_id)), None)
 
     def begin(self, item: Item, text: str) -> str | None:
         """The key for the buttons; or None if another daemon sends the item, or has sent it."""
         now = self._state.now()
-        turn = {"site": self._site, "sending_until": now + _SENDING_SECONDS, "text": text}
+        attempt = {"site": self._site, "sending_until": now + SENDING_SECONDS, "text": text}
         same = (table.c.item == item.id, table.c.version == item.version, *self._is_the_readers)
         is_free = table.c.message_id.is_(None) & ((table.c.site == self._site) | (table.c.sending_until <= now))
         with suppress(IntegrityError), self._state.writing() as connection:
             if key := connection.scalar(select(table.c.key).where(*same)):
-                return str(key) if connection.execute(update(table).where(*same, is_free), turn).rowcount else None
+                return str(key) if connection.execute(update(table).where(*same, is_free), attempt).rowcount else None
             key = secrets.token_hex(12)
-            row = {"key": key, "item": item.id, "version": item.version, **asdict(self.reader), **turn}
+            row = {"key": key, "item": item.id, "version": item.version, **asdict(self._reader), **attempt}
             connection.execute(insert(table), row)
             return key
         return None

@@ -3,9 +3,10 @@
 import asyncio
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
+from sidecar.config.settings import TelegramSettings
 from sidecar.telegram.api import BotApi, Json, TelegramError
 from sidecar.telegram.messages import code
 from sidecar.telegram.poller import Poller
@@ -19,7 +20,7 @@ class Person:
     chat_id: int
 
 
-class _Waiting:
+class _SetupCode:
     """Takes only the message with its own code, since anyone can write to a bot."""
 
     def __init__(self) -> None:
@@ -38,27 +39,39 @@ class _Waiting:
         pass
 
 
-async def username_of(api: BotApi) -> str:
+async def find_person(
+    settings: TelegramSettings, folder: str, invite: Callable[[str, str], None], seconds: float
+) -> Person:
+    """`invite` is given the bot's name and the code that the person is to send. They then get a trial message."""
+    async with aclosing(BotApi(settings.api_url, settings.token)) as api:
+        waiting = _SetupCode()
+        invite(await _username_of(api), waiting.code)
+        poller = Poller(api, waiting)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while waiting.person is None:
+                    await poller.poll()
+        if waiting.person is None:
+            raise TelegramError("Nobody opened the link in time; run `sidecar telegram setup` again.")
+        await _send_trial(api, waiting.person.chat_id, settings.label or folder)
+    return waiting.person
+
+
+async def try_bot(settings: TelegramSettings, folder: str, chat_id: int) -> str:
+    """Gives the bot's name."""
+    async with aclosing(BotApi(settings.api_url, settings.token)) as api:
+        username = await _username_of(api)
+        await _send_trial(api, chat_id, settings.label or folder)
+    return username
+
+
+async def _send_trial(api: BotApi, chat_id: int, repository: str) -> None:
+    await api.send(chat_id, f"Sidecar can reach you here. This is a test from {code(repository)}.")
+
+
+async def _username_of(api: BotApi) -> str:
     """It also checks the token, and that the bot can be polled."""
     username = str((await api.call("getMe"))["username"])
     if (await api.call("getWebhookInfo")).get("url"):
         raise TelegramError(f"@{username} has a webhook, so no press can be fetched; give Sidecar a bot of its own.")
     return username
-
-
-async def find_person(api: BotApi, invite: Callable[[str], None], seconds: float) -> Person:
-    """`invite` is given the code that the person is to send."""
-    waiting = _Waiting()
-    poller = Poller(api, waiting)
-    invite(waiting.code)
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            while waiting.person is None:
-                await poller.poll()
-    if waiting.person is None:
-        raise TelegramError("Nobody opened the link in time; run `sidecar telegram setup` again.")
-    return waiting.person
-
-
-async def send_trial(api: BotApi, chat_id: int, repository: str) -> None:
-    await api.send(chat_id, f"Sidecar can reach you here. This is a test from {code(repository)}.")

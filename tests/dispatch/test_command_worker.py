@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sidecar.errors import SidecarError
-from sidecar.work.dispatch import processes
+from sidecar.system import process_tree
 from tests.dispatch.crew import Crew
 from tests.support.postgres import stored_bytes
 from tests.support.project import is_alive, wait_until
@@ -101,7 +101,7 @@ def test_a_time_out_ends_every_process_even_one_that_resists_or_left_the_group(c
         return await wait(awaited, timeout=timeout, **options)
 
     monkeypatch.setattr(asyncio, "wait", runs_out_once_all_have_started)
-    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(process_tree, "GRACE_SECONDS", 0)
     crew.configure(attempts=1)
     body = """
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

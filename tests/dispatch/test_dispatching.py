@@ -81,7 +81,7 @@ def test_jobs_run_side_by_side_up_to_the_concurrency_and_renew_their_claims(crew
     first_lease = crew.task(tasks[0])["lease_until"]
     wait_until(lambda: crew.task(tasks[0])["lease_until"] > first_lease)
     wait_until(lambda: crew.jobs()[0]["heartbeat_at"] > crew.jobs()[0]["started_at"])
-    assert crew.command("agent.show", name="coder")["running_tasks"] == tasks[:2]
+    assert crew.command("agent.show", agent_name="coder")["running_tasks"] == tasks[:2]
 
     crew.command("agent.change", name="coder", enabled=False)
     crew.go()
@@ -132,7 +132,7 @@ def test_a_task_is_tried_three_times_with_a_growing_wait_and_afresh_once_reopene
     crew.command("task.update", task_id=task_id, status="READY")
     crew.wait(task_id)
     assert crew.jobs()[-1]["attempt"] == 1
-    assert crew.command("agent.show", name="coder")["failures"] == 0
+    assert crew.command("agent.show", agent_name="coder")["failures"] == 0
 
 
 def test_the_breaker_stops_one_agent_until_a_resume(crew):
@@ -145,7 +145,7 @@ def test_the_breaker_stops_one_agent_until_a_resume(crew):
     crew.daemon.restart()
 
     crew.wait(crew.file())
-    assert crew.command("agent.show", name="coder")["state"] == "tripped"
+    assert crew.command("agent.show", agent_name="coder")["state"] == "tripped"
     assert any("2 jobs failed in a row" in problem for problem in crew.daemon.status()["problems"])
     assert len(crew.jobs(task_id)) == 2
 

@@ -11,15 +11,15 @@ from tests.support.project import wait_until
 @pytest.fixture
 def writer(crew, monkeypatch):
     monkeypatch.setattr(agent_loop, "LOOK_AGAIN_SECONDS", 0.05)
-    monkeypatch.setattr(agent_loop, "_FIRST_REST_SECONDS", 0.05)
-    monkeypatch.setattr(ollama_worker, "_PAUSE_CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(agent_loop, "FIRST_REST_SECONDS", 0.05)
+    monkeypatch.setattr(ollama_worker, "PAUSE_CHECK_SECONDS", 0.05)
     crew.command("agent.add", name="ollama")
     crew.command("agent.resume")
     return crew
 
 
 def note(crew, path, content):
-    crew.command("notes.write", given=path, content=content, message="Add a note")
+    crew.command("notes.write", path=path, content=content, commit_message="Add a note")
 
 
 def test_the_model_gets_the_task_the_brain_and_only_the_notes_that_its_agent_may_read(writer, ollama):
@@ -124,7 +124,7 @@ def test_an_outage_burns_no_attempt(writer, ollama):
     wait_until(lambda: ollama.calls)
     ollama.stop()
     wait_until(lambda: writer.statuses() == ["DEFERRED"])
-    assert writer.command("agent.show", name="ollama")["state"] == "unavailable"
+    assert writer.command("agent.show", agent_name="ollama")["state"] == "unavailable"
 
     ollama.release()
     ollama.fail_next("503")

@@ -9,7 +9,7 @@ import pytest
 
 from sidecar.cli.options import ask_daemon
 from sidecar.system.daemon_lock import LifetimeLock
-from sidecar.work.dispatch.processes import JOB_VARIABLE, end_survivors, start_time
+from sidecar.system.process_tree import JOB_VARIABLE, end_survivors, start_time
 from tests.dispatch.crew import Crew
 from tests.support.project import is_alive, wait_until
 
@@ -61,5 +61,5 @@ def test_a_process_is_ended_only_if_its_start_time_or_its_job_shows_that_it_is_o
 
 def test_a_daemon_that_a_surviving_job_started_does_not_end_itself():
     job_id = f"j-2-{os.getpid()}"
-    code = f"from sidecar.work.dispatch.processes import end_survivors; end_survivors(2**22 + 1, 0, {job_id!r})"
+    code = f"from sidecar.system.process_tree import end_survivors; end_survivors(2**22 + 1, 0, {job_id!r})"
     subprocess.run([sys.executable, "-c", code], env={**os.environ, JOB_VARIABLE: job_id}, check=True)

@@ -4,11 +4,14 @@ import pytest
 from typer.testing import CliRunner
 
 from sidecar.api.actors import OWNER, Actor, Kind
+from sidecar.api.inbox import DecideItem, Ending, ItemKind, Verdict
+from sidecar.api.operation import Call
 from sidecar.cli.tasks import tasks
 from sidecar.daemon import wiring
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
+from sidecar.inbox.operations import InboxOperations
 from sidecar.inbox.service import Inbox
-from sidecar.inbox.values import Ending, ItemKind, Verdict
+from sidecar.router import Router
 from tests.inbox.office import Office
 from tests.support.project import wait_until
 
@@ -27,6 +30,13 @@ def office(start, project, monkeypatch):
     office = Office(start())
     office.inbox = made["inbox"]
     office.run = lambda call: asyncio.run_coroutine_threadsafe(call, made["loop"]).result()
+    router = Router([InboxOperations(office.inbox)])
+
+    def decide(actor, item_id, version, verdict, reason=""):
+        asked = DecideItem(item_id=item_id, version=version, verdict=verdict, reason=reason)
+        return office.run(router.run(Call(actor, project.root), asked))
+
+    office.decide = decide
     return office
 
 
@@ -42,13 +52,13 @@ def test_each_kind_is_listed_shown_and_decided_once(office):
     assert run(inbox.detail(OWNER, review.id)).result == "It is done."
     for item in (proposal, approval):
         with pytest.raises(InvalidRequest, match="Only finished work"):
-            run(inbox.decide(OWNER, item.id, item.version, Verdict.REWORK))
+            office.decide(OWNER, item.id, item.version, Verdict.REWORK)
     for item in (proposal, approval, review):
         assert run(inbox.outcome(OWNER, item.id, item.version)) is None
-        outcome = run(inbox.decide(OWNER, item.id, item.version, Verdict.APPROVE, "Good."))
+        outcome = office.decide(OWNER, item.id, item.version, Verdict.APPROVE, "Good.")
         assert (outcome.ending, outcome.by, outcome.reason) == (Ending.APPROVED, "owner", "Good.")
         with pytest.raises(Conflict, match="approved by owner already"):
-            run(inbox.decide(OWNER, item.id, item.version, Verdict.REJECT))
+            office.decide(OWNER, item.id, item.version, Verdict.REJECT)
         assert run(inbox.detail(OWNER, item.id)) is None
     assert [office.status_of(each) for each in ids] == ["approved", "READY", "COMPLETED"]
     assert run(inbox.waiting(OWNER)) == []
@@ -59,13 +69,13 @@ def test_a_decision_holds_only_for_the_version_that_was_seen(office, project):
     edited, reworked = office.ask_approval(), office.ask_review()
     first, second = run(inbox.waiting(OWNER))
     office.call("update_task", task_id=edited, note="And drop the database.")
-    run(inbox.decide(OWNER, reworked, second.version, Verdict.REWORK, "Add tests."))
+    office.decide(OWNER, reworked, second.version, Verdict.REWORK, "Add tests.")
     office.finish(reworked, "Now with tests.")
 
     with pytest.raises(Conflict, match="changed by bot after you saw it"):
-        run(inbox.decide(OWNER, edited, first.version, Verdict.APPROVE))
+        office.decide(OWNER, edited, first.version, Verdict.APPROVE)
     with pytest.raises(Conflict, match="sent back by owner"):
-        run(inbox.decide(OWNER, reworked, second.version, Verdict.APPROVE))
+        office.decide(OWNER, reworked, second.version, Verdict.APPROVE)
     with pytest.raises(SidecarError, match=f"not {second.version}; look at it again"):
         office.daemon.command("task.review", task_id=reworked, accept=True, version=second.version)
     refused = CliRunner().invoke(tasks.app, ["approve", edited, "--if-version", "1", "--root", str(project.root)])
@@ -90,7 +100,7 @@ def test_nobody_is_offered_what_they_may_not_decide(office):
     assert [item.id for item in run(inbox.waiting(ann))] == [others]
     for actor, item_id in [(BOT, others), *((ann, each) for each in own)]:
         with pytest.raises(Forbidden):
-            run(inbox.decide(actor, item_id, 1, Verdict.APPROVE))
+            office.decide(actor, item_id, 1, Verdict.APPROVE)
 
 
 def test_listeners_hear_of_an_item_and_of_its_withdrawal(office):

@@ -9,13 +9,13 @@ from tests.support.fake_telegram import USER, FakeTelegram
 
 @pytest.fixture(autouse=True)
 def telegram(home, monkeypatch):
-    monkeypatch.setattr(bot, "_FIRST_WAIT_SECONDS", 0.02)
-    monkeypatch.setattr(bot, "_LONGEST_WAIT_SECONDS", 0.05)
-    monkeypatch.setattr(send, "_LOOKING_AGAIN_SECONDS", 0.05)
-    monkeypatch.setattr(poller, "_TRYING_THE_LOCK_SECONDS", 0.03)
-    monkeypatch.setattr(poller, "_STANDING_BACK_SECONDS", 0.05)
-    monkeypatch.setattr(poller, "_AFTER_A_RIVAL_SECONDS", (0.02, 0.1))
-    monkeypatch.setattr(poller, "_LEFT_FOR_OTHERS_SECONDS", 600)
+    monkeypatch.setattr(bot, "FIRST_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(bot, "LONGEST_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(send, "LOOKING_AGAIN_SECONDS", 0.05)
+    monkeypatch.setattr(poller, "TRYING_THE_LOCK_SECONDS", 0.03)
+    monkeypatch.setattr(poller, "STANDING_BACK_SECONDS", 0.05)
+    monkeypatch.setattr(poller, "AFTER_A_RIVAL_SECONDS", (0.02, 0.1))
+    monkeypatch.setattr(poller, "LEFT_FOR_OTHERS_SECONDS", 600)
     with FakeTelegram() as fake:
         monkeypatch.setenv("SIDECAR_TELEGRAM_API_URL", fake.url)
         yield fake

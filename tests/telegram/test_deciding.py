@@ -125,8 +125,8 @@ def test_another_principal_sees_and_decides_only_what_it_may(office, telegram):
 
 
 def test_odd_updates_block_nothing_even_when_numbered_anew(office, telegram, monkeypatch):
-    monkeypatch.setattr(poller, "_LEFT_FOR_OTHERS_SECONDS", 0)
-    monkeypatch.setattr(poller, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(poller, "LEFT_FOR_OTHERS_SECONDS", 0)
+    monkeypatch.setattr(poller, "POLL_SECONDS", 0.05)
     message = telegram.message_with(office.ask_approval())
     telegram.push(callback_query={"id": "inline", "from": {"id": USER}})
     telegram.push(message={"chat": {"id": USER}, "sticker": {}})

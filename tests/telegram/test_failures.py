@@ -66,7 +66,7 @@ def test_a_429_is_waited_out_for_as_long_as_it_asks(monkeypatch, telegram):
         for _ in range(2):
             async with trying.attempt():
                 await api.send(USER, "Hello")
-        await api.close()
+        await api.aclose()
 
     async def sleep(seconds):
         waits.append(seconds)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sidecar.inbox.values import DecisionOutcome, Detail, Ending, Item, ItemKind
+from sidecar.api.inbox import DecisionOutcome, Detail, Ending, Item, ItemKind
 from sidecar.telegram.messages import closed, in_full, message_for
 from tests.support.fake_telegram import Refusal, parsed
 

@@ -30,7 +30,7 @@ def join(monkeypatch, tmp_path):
 
     async def watched(self):
         async with asyncio.TaskGroup() as group:
-            first.extend((self._services, asyncio.get_running_loop(), group))
+            first.extend((self._chat.services, asyncio.get_running_loop(), group))
             await run(self)
 
     def start_another(telegram, user):
@@ -84,7 +84,7 @@ def test_daemons_on_one_database_tell_each_person_once(join, office, telegram):
 
 
 def test_a_notice_that_one_daemon_never_finished_is_sent_by_another(join, office, telegram, monkeypatch):
-    monkeypatch.setattr(sent_records, "_SENDING_SECONDS", 0.2)
+    monkeypatch.setattr(sent_records, "SENDING_SECONDS", 0.2)
     telegram.mute.add("sendMessage")
     task_id = office.ask_approval()
     telegram.message_with(task_id)

@@ -1,11 +1,12 @@
 """`sidecar agent`: the dispatcher, the agents that it hands tasks to, and their jobs."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, Row, answer
+from sidecar.api import dispatch as api
+from sidecar.api.dispatch import AgentStatus, Explanation, JobRecord, JobStatus, Overview
+from sidecar.cli.options import AsJson, Root, report
 from sidecar.cli.output import duration, local_time, print_fields, print_table, say, warn
 from sidecar.cli.times import span_seconds
 from sidecar.text import clip, counted, one_line
@@ -32,13 +33,13 @@ Timeout = Annotated[str | None, typer.Option("--timeout", metavar="SPAN", help="
 @app.command("list")
 def list_agents(root: Root = None, as_json: AsJson = False) -> None:
     """List the agents, and say whether the dispatcher is paused."""
-    answer(root, as_json, _print_overview, "agent.list")
+    report(root, as_json, api.ListAgents(), _print_overview)
 
 
 @app.command()
 def show(name: Name, root: Root = None, as_json: AsJson = False) -> None:
     """Show an agent, and what keeps it from working."""
-    answer(root, as_json, _print_agent, "agent.show", name=name)
+    report(root, as_json, api.ShowAgent(agent_name=name), _print_agent)
 
 
 @app.command()
@@ -52,7 +53,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add an agent. It acts as the local principal of the same name, whose grants `sidecar grant` sets."""
-    answer(root, as_json, _print_added, "agent.add", name=name, **_given(worker, capabilities, concurrency, timeout))
+    report(root, as_json, _options(api.AddAgent, name, worker, capabilities, concurrency, timeout), _print_added)
 
 
 @app.command("set")
@@ -66,28 +67,28 @@ def set_options(
     as_json: AsJson = False,
 ) -> None:
     """Change an agent. The capabilities given replace those that it has."""
-    changes = _given(worker, capabilities, concurrency, timeout)
-    if not changes:
+    asked = _options(api.ChangeAgent, name, worker, capabilities, concurrency, timeout)
+    if not asked.options():
         raise typer.BadParameter("Give --worker, --capability, --concurrency or --timeout.")
-    answer(root, as_json, _print_agent, "agent.change", name=name, **changes)
+    report(root, as_json, asked, _print_agent)
 
 
 @app.command()
 def enable(name: Name, root: Root = None, as_json: AsJson = False) -> None:
     """Let an agent take tasks again."""
-    answer(root, as_json, _print_state, "agent.change", name=name, enabled=True)
+    report(root, as_json, api.EnableAgent(agent_name=name), _print_state)
 
 
 @app.command()
 def disable(name: Name, root: Root = None, as_json: AsJson = False) -> None:
     """Give an agent no more tasks. Its running jobs finish."""
-    answer(root, as_json, _print_state, "agent.change", name=name, enabled=False)
+    report(root, as_json, api.DisableAgent(agent_name=name), _print_state)
 
 
 @app.command()
 def remove(name: Name, root: Root = None, as_json: AsJson = False) -> None:
     """Remove an agent and stop its jobs. Its principal and its history stay."""
-    answer(root, as_json, lambda row: say(f"Removed {row['name']}."), "agent.remove", name=name)
+    report(root, as_json, api.RemoveAgent(name=name), lambda agent: say(f"Removed {agent.name}."))
 
 
 @app.command()
@@ -97,13 +98,13 @@ def pause(
     as_json: AsJson = False,
 ) -> None:
     """Start no more jobs until `sidecar agent resume`, even after a restart."""
-    answer(root, as_json, _print_paused, "agent.pause", now=now)
+    report(root, as_json, api.PauseDispatcher(now=now), _print_paused)
 
 
 @app.command()
 def resume(root: Root = None, as_json: AsJson = False) -> None:
     """Start handing runnable tasks to the agents, and reset their breakers."""
-    answer(root, as_json, _print_overview, "agent.resume")
+    report(root, as_json, api.ResumeDispatcher(), _print_overview)
 
 
 @app.command()
@@ -116,92 +117,96 @@ def jobs(
     as_json: AsJson = False,
 ) -> None:
     """List the attempts at tasks, newest first."""
-    answer(root, as_json, _print_jobs, "agent.jobs", task_id=task, agent=agent, status=status, limit=limit)
+    report(root, as_json, api.ListJobs(task_id=task, agent=agent, status=status, limit=limit), _print_jobs)
 
 
 @app.command()
 def job(job_id: Annotated[str, typer.Argument(metavar="JOB")], root: Root = None, as_json: AsJson = False) -> None:
     """Show one attempt: how it ended, and where its work lies."""
-    answer(root, as_json, _print_job, "agent.job", job_id=job_id)
+    report(root, as_json, api.ShowJob(job_id=job_id), _print_job)
 
 
 @app.command()
 def why(task_id: Annotated[str, typer.Argument(metavar="TASK")], root: Root = None, as_json: AsJson = False) -> None:
     """Say why no agent has taken a task."""
-    answer(root, as_json, _print_explanation, "agent.why", task_id=task_id)
+    report(root, as_json, api.ExplainTask(task_id=task_id), _print_explanation)
 
 
-def _given(worker: str | None, capabilities: list[str] | None, concurrency: int | None, timeout: str | None) -> Row:
-    seconds = None if timeout is None else span_seconds(timeout)
-    options = {"worker": worker, "capabilities": capabilities, "concurrency": concurrency, "timeout_seconds": seconds}
-    return {name: value for name, value in options.items() if value is not None}
+def _options(
+    kind: type[api.AgentOptions],
+    name: str,
+    worker: str | None,
+    words: list[str] | None,
+    jobs: int | None,
+    span: str | None,
+) -> api.AgentOptions:
+    seconds = None if span is None else span_seconds(span)
+    capabilities = None if words is None else tuple(words)
+    return kind(name=name, worker=worker, capabilities=capabilities, concurrency=jobs, timeout_seconds=seconds)
 
 
-def _agent_cells(row: Row) -> tuple[object, ...]:
-    load = f"{len(row['running_tasks'])} of {row['concurrency']}"
-    return row["name"], row["worker"], row["state"], load, duration(row["timeout_seconds"]), row["capabilities"]
+def _agent_cells(agent: AgentStatus) -> tuple[object, ...]:
+    load = f"{len(agent.running_tasks)} of {agent.concurrency}"
+    return agent.name, agent.worker, agent.state, load, duration(agent.timeout_seconds), agent.capabilities
 
 
-def _print_overview(overview: Row) -> None:
-    say(
-        "The dispatcher is paused; `sidecar agent resume` starts it." if overview["paused"] else "The dispatcher is on."
-    )
-    print_table(_AGENT_HEADINGS, map(_agent_cells, overview["agents"]), empty=_NO_AGENTS)
-    for row in overview["agents"]:
-        _print_problem(row)
+def _print_overview(overview: Overview) -> None:
+    say("The dispatcher is paused; `sidecar agent resume` starts it." if overview.paused else "The dispatcher is on.")
+    print_table(_AGENT_HEADINGS, map(_agent_cells, overview.agents), empty=_NO_AGENTS)
+    for agent in overview.agents:
+        _print_problem(agent)
 
 
-def _print_agent(row: Row) -> None:
-    fields = dict(zip(_AGENT_HEADINGS, _agent_cells(row), strict=True))
-    print_fields(fields | {"working on": row["running_tasks"], "failures in a row": row["failures"]})
-    _print_problem(row)
+def _print_agent(agent: AgentStatus) -> None:
+    fields = dict(zip(_AGENT_HEADINGS, _agent_cells(agent), strict=True))
+    print_fields(fields | {"working on": agent.running_tasks, "failures in a row": agent.failures})
+    _print_problem(agent)
 
 
-def _print_added(row: Row) -> None:
-    say(f"Added {row['name']}, with the worker {row['worker']}. It takes tasks while the dispatcher is on.")
+def _print_added(agent: AgentStatus) -> None:
+    say(f"Added {agent.name}, with the worker {agent.worker}. It takes tasks while the dispatcher is on.")
     say("`sidecar agent list` shows whether it is, and `sidecar agent resume` turns it on.")
-    _print_problem(row)
+    _print_problem(agent)
 
 
-def _print_state(row: Row) -> None:
-    say(f"{row['name']} is {'enabled' if row['enabled'] else 'disabled'}.")
-    _print_problem(row)
+def _print_state(agent: AgentStatus) -> None:
+    say(f"{agent.name} is {'enabled' if agent.enabled else 'disabled'}.")
+    _print_problem(agent)
 
 
-def _print_problem(row: Row) -> None:
-    if row["problem"]:
-        warn(f"{row['name']}: {row['problem']}")
+def _print_problem(agent: AgentStatus) -> None:
+    if agent.problem:
+        warn(f"{agent.name}: {agent.problem}")
 
 
-def _print_paused(overview: Row) -> None:
+def _print_paused(overview: Overview) -> None:
     say("The dispatcher is paused.")
-    if running := sum(len(row["running_tasks"]) for row in overview["agents"]):
+    if running := sum(len(agent.running_tasks) for agent in overview.agents):
         say(f"{counted(running, 'running job')} will finish; `sidecar agent pause --now` stops that too.")
 
 
-def _job_cells(row: Row) -> tuple[object, ...]:
-    return row["job_id"], row["task_id"], row["agent"], row["attempt"], row["status"], local_time(row["started_at"])
+def _job_cells(job: JobRecord) -> tuple[object, ...]:
+    return job.job_id, job.task_id, job.agent, job.attempt, job.status, local_time(job.started_at)
 
 
-def _print_jobs(rows: Sequence[Row]) -> None:
+def _print_jobs(jobs: list[JobRecord]) -> None:
     """With no room for details in 80 columns, it points to those of the latest job that went wrong."""
-    print_table(_JOB_HEADINGS, map(_job_cells, rows), empty="There are no such jobs.")
-    if latest := next((row for row in rows if row["status"] not in ("RUNNING", "SUCCEEDED")), None):
-        say(f"`sidecar agent job {latest['job_id']}` has more on: {clip(one_line(latest['detail']), _DETAIL_BYTES)}")
+    print_table(_JOB_HEADINGS, map(_job_cells, jobs), empty="There are no such jobs.")
+    if latest := next((job for job in jobs if job.status not in (JobStatus.RUNNING, JobStatus.SUCCEEDED)), None):
+        say(f"`sidecar agent job {latest.job_id}` has more on: {clip(one_line(latest.detail), _DETAIL_BYTES)}")
 
 
-def _print_job(row: Row) -> None:
-    times = {name: local_time(row[f"{name}_at"]) for name in ("heartbeat", "ended", "retry")}
-    print_fields(dict(zip(_JOB_HEADINGS, _job_cells(row), strict=True)) | times | {"pid": row["pid"]})
-    for text in filter(None, (row["detail"], row["note"])):
+def _print_job(job: JobRecord) -> None:
+    moments = {"heartbeat": job.heartbeat_at, "ended": job.ended_at, "retry": job.retry_at}
+    times = {name: local_time(moment) for name, moment in moments.items()}
+    print_fields(dict(zip(_JOB_HEADINGS, _job_cells(job), strict=True)) | times | {"pid": job.pid})
+    for text in filter(None, (job.detail, job.note)):
         for line in ("", *text.expandtabs().splitlines()):
             say(line)
 
 
-def _print_explanation(explanation: Row) -> None:
-    for hold in explanation["holds"]:
+def _print_explanation(explanation: Explanation) -> None:
+    for hold in explanation.holds:
         say(hold)
-    rows = (
-        (name, reason or "It takes such a task when it has room.") for name, reason in explanation["agents"].items()
-    )
+    rows = ((name, reason or "It takes such a task when it has room.") for name, reason in explanation.agents.items())
     print_table(("agent", "verdict"), rows, empty=_NO_AGENTS)

@@ -15,9 +15,10 @@ from sidecar.api.task_values import ActionClass, Task, TaskType
 from sidecar.config.sources import variables_for
 from sidecar.executors import Executor
 from sidecar.git.task_worktree import Kept, TaskWorktree, can_branch
+from sidecar.system.process_tree import JOB_VARIABLE
 from sidecar.templates import prompt
 from sidecar.text import one_line
-from sidecar.work.dispatch.processes import JOB_VARIABLE, Program, run_program, to_the_end
+from sidecar.work.dispatch.processes import Program, run_program, to_the_end
 from sidecar.work.dispatch.worker import (
     Job,
     Result,

@@ -48,7 +48,7 @@ _TARGET_IS_WITHHELD = (
     "move the task to a space whose readers all may, change the grants, or take the target out."
 )
 _NOTHING_TO_SHOW = "The target was not shown to the model, since it names no note and no source file that has a brain."
-_PAUSE_CHECK_SECONDS = 0.5
+PAUSE_CHECK_SECONDS = 0.5
 _TEMPLATE_TOKENS = 64
 
 
@@ -63,7 +63,7 @@ class PromptSource:
 class Sources:
     def __init__(self, services: Services, job: Job) -> None:
         self._services = services
-        self._reading = services.knowledge.reader
+        self._notes = services.knowledge.reader
         self._root = services.location.main
         self._agent = job.agent
         self._task = job.task
@@ -98,15 +98,15 @@ class Sources:
         paths = []
         with suppress(SidecarError):
             if self._target:
-                paths += [note.path for note in await self._reading.citing(self._agent, self._root, self._target)]
-            paths += [hit.path for hit in await self._reading.search(self._agent, self._task.title, None, _MOST_NOTES)]
+                paths += [note.path for note in await self._notes.citing(self._agent, self._root, self._target)]
+            paths += [hit.path for hit in await self._notes.search(self._agent, self._task.title, None, _MOST_NOTES)]
         return [path for path in dict.fromkeys(paths) if path != self._target]
 
     async def _note(self, path: str) -> PromptSource | None:
         if not self._may(Permission.READ, space_of(path)):
             return None
         with suppress(SidecarError):
-            note = await self._reading.document(self._agent, self._root, path)
+            note = await self._notes.document(self._agent, self._root, path)
             # The path as given may spell its space in another way.
             return PromptSource(note.path, note.content) if self._may(Permission.READ, note.space) else None
         return None
@@ -185,7 +185,7 @@ class OllamaWorker(Worker):
         """A pause may last for days, so the task goes back to the queue instead of waiting it out."""
         asking = asyncio.create_task(self.services.model.ask(request, CallPriority.WANTED))
         try:
-            while not (await asyncio.wait([asking], timeout=_PAUSE_CHECK_SECONDS))[0]:
+            while not (await asyncio.wait([asking], timeout=PAUSE_CHECK_SECONDS))[0]:
                 if pause_marker().exists():
                     raise WorkerUnavailable(_PAUSED)
             return asking.result()

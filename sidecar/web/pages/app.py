@@ -8,7 +8,7 @@ from starlette.routing import Route
 from sidecar.access.form_versions import FormVersions
 from sidecar.api.actors import Actor
 from sidecar.errors import SidecarError
-from sidecar.web.pages.agents import AgentPages
+from sidecar.web.pages.agents import AGENT_PAGES
 from sidecar.web.pages.audit import AuditPages
 from sidecar.web.pages.brains import BrainPages
 from sidecar.web.pages.claims import ClaimPages
@@ -60,7 +60,7 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     yield from NoteForms(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
     yield from brains.pages()
     yield from ClaimPages(root, work.claims).pages()
-    yield from AgentPages(services.dispatch).pages()
+    yield from AGENT_PAGES
     yield from PrincipalPages(services.administration, services.tokens, versions).pages()
     yield from TokenPages(services.tokens, services.administration, versions, work.now, site.url).pages()
     yield from AuditPages(services.audit_query).pages()

@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Permission
+from sidecar.api.inbox import DecideItem, Ending, Item, Verdict
 from sidecar.errors import InvalidRequest
 from sidecar.inbox.service import Inbox
-from sidecar.inbox.values import Ending, Item, Verdict
 from sidecar.notes.proposals import Proposals
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
@@ -33,33 +33,33 @@ class InboxPages:
             action("/inbox/decide", self._decide, Permission.READ),
         ]
 
-    async def _list(self, visit: PageRequest) -> Response:
-        items = await self._inbox.waiting(visit.actor)
-        sheet = sheet_of_all(visit, items, _ITEMS)
-        details = await asyncio.gather(*(self._inbox.detail(visit.actor, item.id) for item in sheet.rows))
-        return await visit.render("inbox.html", sheet=sheet, details=list(filter(None, details)), seen=_seen(items))
+    async def _list(self, request: PageRequest) -> Response:
+        items = await self._inbox.waiting(request.actor)
+        sheet = sheet_of_all(request, items, _ITEMS)
+        details = await asyncio.gather(*(self._inbox.detail(request.actor, item.id) for item in sheet.rows))
+        return await request.render("inbox.html", sheet=sheet, details=list(filter(None, details)), seen=_seen(items))
 
-    async def _news(self, visit: PageRequest) -> Response:
-        has_changed = _seen(await self._inbox.waiting(visit.actor)) != visit.line("seen")
-        return await visit.render("inbox_news.html", has_changed=has_changed)
+    async def _news(self, request: PageRequest) -> Response:
+        has_changed = _seen(await self._inbox.waiting(request.actor)) != request.line("seen")
+        return await request.render("inbox_news.html", has_changed=has_changed)
 
-    async def _all_proposals(self, visit: PageRequest) -> Response:
-        sheet = sheet_of_all(visit, await self._proposals.listing(visit.actor))
-        return await visit.render("proposals.html", sheet=sheet)
+    async def _all_proposals(self, request: PageRequest) -> Response:
+        sheet = sheet_of_all(request, await self._proposals.listing(request.actor))
+        return await request.render("proposals.html", sheet=sheet)
 
-    async def _proposal(self, visit: PageRequest) -> Response:
-        review = await self._proposals.review(visit.actor, visit.part("id"))
-        waiting = await self._inbox.waiting(visit.actor)
+    async def _proposal(self, request: PageRequest) -> Response:
+        review = await self._proposals.review(request.actor, request.part("id"))
+        waiting = await self._inbox.waiting(request.actor)
         item = next((item for item in waiting if item.id == review.proposal.proposal_id), None)
-        return await visit.render("proposal.html", review=review, item=item)
+        return await request.render("proposal.html", review=review, item=item)
 
-    async def _decide(self, visit: PageRequest) -> Response:
-        verdict, item_id = visit.choice("verdict", Verdict), visit.line("id")
+    async def _decide(self, request: PageRequest) -> Response:
+        verdict, item_id = request.choice("verdict", Verdict), request.line("id")
         if verdict is None:
             raise InvalidRequest("The form names no decision; go back, and choose one of its buttons.")
-        version = visit.number("version", 0)
-        outcome = await self._inbox.decide(visit.actor, item_id, version, verdict, visit.text("reason"))
-        return visit.back(url("inbox"), f"{_DONE.get(outcome.ending, 'Decided on')} `{item_id}`.")
+        version, reason = request.number("version", 0), request.text("reason")
+        outcome = await request.run(DecideItem(item_id=item_id, version=version, verdict=verdict, reason=reason))
+        return request.back(url("inbox"), f"{_DONE.get(outcome.ending, 'Decided on')} `{item_id}`.")
 
 
 def _seen(items: list[Item]) -> str:

@@ -1,7 +1,10 @@
-"""What the inbox answers with. Times are seconds since 1970."""
+"""What waits for a person's decision, and the one way to decide it. Times are seconds since 1970."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+
+from sidecar.api.actors import Permission
+from sidecar.api.operation import Operation
 
 
 class ItemKind(StrEnum):
@@ -64,4 +67,24 @@ class DecisionOutcome:
     ending: Ending
     by: str
     at: float
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class TelegramReport:
+    """The bot that sends the inbox to a chat. Of the items `waiting` for its principal, some may be `unsent`."""
+
+    bot: int
+    chat: int
+    principal: str
+    waiting: int
+    unsent: int
+
+
+class DecideItem(Operation[DecisionOutcome], name="inbox.decide", permission=Permission.READ):
+    """It is a `Conflict` unless exactly that version still waits, or if a proposal collides with a later edit."""
+
+    item_id: str
+    version: int
+    verdict: Verdict
     reason: str = ""
