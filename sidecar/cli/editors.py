@@ -45,22 +45,24 @@ def connect(
     as_json: AsJson = False,
 ) -> None:
     """Add Sidecar's server, hooks and instructions to an editor. With no name, list the editors."""
+    from sidecar.editors.plan import Planner
     from sidecar.editors.program import PORTABLE, installed_program
     from sidecar.editors.registry import ByHand
 
     editor = None if name is None else _editor(name)
     location = locate(root)
+    planner = Planner(location)
     program = PORTABLE if portable else installed_program()
     if editor is None:
-        _list_editors(location, as_json)
+        _list_editors(planner, location, as_json)
         return
     if isinstance(editor, ByHand):
         set_up = () if dry_run else _set_up(location)
         _show_snippet(editor, editor.snippet(program, location.worktree), set_up, as_json)
         return
-    plan = _planner(location).connect(editor, program)
+    plan = planner.connect(editor, program)
     set_up = () if dry_run else _set_up(location)
-    _carry_out(location, editor, plan, dry_run, as_json, set_up, editor.steps)
+    _carry_out(planner, editor, plan, dry_run, as_json, set_up, editor.steps)
     if not as_json and not dry_run:
         is_new = any(change.action != "unchanged" for change in plan.changes)
         say(f"{editor.title} is {'' if is_new else 'already '}connected.", "green")
@@ -75,14 +77,15 @@ def disconnect(
     as_json: AsJson = False,
 ) -> None:
     """Take out of an editor's files what `connect` put in."""
+    from sidecar.editors.plan import Planner
     from sidecar.editors.registry import ByHand
 
     editor = _editor(name)
     if isinstance(editor, ByHand):
         raise InvalidRequest(f"Sidecar never edits {editor.title}'s settings; remove it from {editor.settings}.")
-    location = locate(root)
-    plan = _planner(location).disconnect(editor)
-    _carry_out(location, editor, plan, dry_run, as_json)
+    planner = Planner(locate(root))
+    plan = planner.disconnect(editor)
+    _carry_out(planner, editor, plan, dry_run, as_json)
     if not as_json and not dry_run:
         was_connected = any(change.action != "unchanged" for change in plan.changes)
         say(f"{editor.title} {'is disconnected' if was_connected else 'was not connected'}.", "green")
@@ -98,13 +101,6 @@ def _editor(name: str) -> "Editor | ByHand":
         raise typer.Exit(2) from None
 
 
-def _planner(location: Location) -> "Planner":
-    from sidecar.editors.plan import Planner
-    from sidecar.editors.receipts import Receipts
-
-    return Planner(location, Receipts(location))
-
-
 def _set_up(location: Location) -> tuple[str, ...]:
     from sidecar.daemon.set_up import prepare
 
@@ -114,7 +110,7 @@ def _set_up(location: Location) -> tuple[str, ...]:
 
 
 def _carry_out(
-    location: Location,
+    planner: "Planner",
     editor: "Editor",
     plan: "Plan",
     dry_run: bool,
@@ -123,22 +119,18 @@ def _carry_out(
     steps: tuple[str, ...] = (),
 ) -> None:
     """Makes and shows the changes, then fails if a file had to be left alone."""
-    from sidecar.editors.receipts import Receipts
-
-    name_of = _planner(location).name_of
-    receipts = Receipts(location)
     changes = [change for change in plan.changes if change.action != "unchanged"]
     # Nothing is printed until all is done, since a closed pipe ends the command.
-    for change in () if dry_run else changes:
-        change.apply(receipts)
+    if not dry_run:
+        planner.apply(plan)
     if as_json:
-        files = [{"path": name_of(each.path), "action": each.action, "diff": each.diff()} for each in changes]
+        files = [{"path": planner.name_of(each.path), "action": each.action, "diff": each.diff()} for each in changes]
         outcome = {"files": files, "left_alone": plan.refusals, "notes": plan.notes, "steps": steps}
         print_json({"editor": editor.name, "dry_run": dry_run, "set_up": set_up, **outcome})
     else:
         _say_set_up(set_up)
         for change in changes:
-            _show_change(name_of(change.path), change, dry_run)
+            _show_change(planner.name_of(change.path), change, dry_run)
         for message in (*plan.notes, *plan.refusals):
             warn(message)
         if dry_run:
@@ -170,10 +162,9 @@ def _show_snippet(editor: "ByHand", snippet: str, set_up: tuple[str, ...], as_js
     print(snippet)
 
 
-def _list_editors(location: Location, as_json: bool) -> None:
+def _list_editors(planner: "Planner", location: Location, as_json: bool) -> None:
     from sidecar.editors.registry import BY_HAND, EDITORS
 
-    planner = _planner(location)
     connected = {editor.name for editor in EDITORS if planner.is_connected(editor)}
     editors: list[Editor | ByHand] = [*EDITORS, *BY_HAND]
     found = {editor.name for editor in editors if editor.is_found(location.worktree)}

@@ -1,4 +1,4 @@
-"""Works out what connecting or disconnecting an editor would change. It writes nothing.
+"""Works out what connecting or disconnecting an editor would change. Only `apply` writes.
 
 A link is followed within the repository and never out of it. A file that is as `connect` left it gets its old bytes
 back; any other loses just Sidecar's pieces. A piece stays for as long as another connected editor reads it.
@@ -31,10 +31,10 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, location: Location, receipts: Receipts) -> None:
+    def __init__(self, location: Location) -> None:
         self._location = location
         self._root = location.worktree
-        self._receipts = receipts
+        self._receipts = Receipts(location)
 
     def connect(self, editor: Editor, program: Program) -> Plan:
         spots = [(place.chosen(self._root), place) for place in editor.places(self._location)]
@@ -64,6 +64,10 @@ class Planner:
                 name = self.name_of(change.path)
                 plan.notes.append(f"{name} named Sidecar before `connect`, too; run this again to take that out.")
         return plan
+
+    def apply(self, plan: Plan) -> None:
+        for change in plan.changes:
+            change.apply(self._receipts)
 
     def is_connected(self, editor: Editor) -> bool:
         with suppress(SidecarError):

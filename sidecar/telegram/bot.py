@@ -31,7 +31,7 @@ LONGEST_WAIT_SECONDS = 60.0
 
 
 class RetryLoop:
-    """Waits longer after each failure. `problem` is the last attempt's; being asked to slow down is not `is_failing`."""
+    """Backs off after each failure. `problem` is the last attempt's; being asked to slow down is not `is_failing`."""
 
     def __init__(self) -> None:
         self.problem: str | None = None

@@ -157,10 +157,10 @@ def test_a_task_that_another_changes_as_it_is_claimed_is_not_run(crew, monkeypat
     client = crew.daemon.client(name="editor")
     begin = JobRecords.begin
 
-    def meddle(journal, job_id, agent, task):
+    def meddle(records, job_id, agent, task):
         if task.title == "Raced":
             client.call("update_task", task_id=task.id, priority="P1")
-        return begin(journal, job_id, agent, task)
+        return begin(records, job_id, agent, task)
 
     monkeypatch.setattr(JobRecords, "begin", meddle)
     task_id = crew.file("Raced")

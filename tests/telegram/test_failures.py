@@ -108,7 +108,7 @@ def test_each_fault_shows_in_status_and_the_token_shows_nowhere(office, telegram
         shown.append(json.dumps(office.daemon.status()))
         vars(telegram).update(mend)
     message = telegram.message_with(task_id)
-    wait_until_all_is_sent(office)  # Or the press, and not the courier, would make the edit that fails.
+    wait_until_all_is_sent(office)  # Or the press, and not the sender, would make the edit that fails.
     telegram.failures["editMessageText"] = [Refusal(500, f"Nothing at /bot{token}/editMessageText")]
     telegram.click(message, "Approve")
     telegram.message_with("Approved by")
