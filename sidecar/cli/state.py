@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sidecar.api.state import ShowState, StateReport
 from sidecar.cli.lifecycle import stopped
-from sidecar.cli.options import AsJson, Root, ask_daemon
+from sidecar.cli.options import AsJson, Root, ask_daemon, report
 from sidecar.cli.output import print_fields, print_json, say, warn
 from sidecar.cli.settings_file import save_settings
 from sidecar.client.location import Location, locate
@@ -28,15 +29,9 @@ _NOUNS = {"tasks": "task", "claims": "claim", "proposals": "proposal", "principa
 @app.command()
 def show(root: Root = None, as_json: AsJson = False) -> None:
     """Show which database is in use, and whether it can be reached."""
-    state = ask_daemon(locate(root), "state.show")
-    if as_json:
-        print_json(state)
-    else:
-        print_fields({name: value for name, value in state.items() if value and name not in ("usable", "problems")})
-        for problem in state["problems"] if state["usable"] else ():
-            warn(problem)
-    if not state["usable"]:
-        raise SidecarError(" ".join(state["problems"]))
+    state = report(root, as_json, ShowState(), _print_state)
+    if not state.usable:
+        raise SidecarError(" ".join(state.problems or ()))
 
 
 @app.command()
@@ -67,6 +62,13 @@ def move(
         _say_moved_back(moved, still_set)
     else:
         _say_moved(moved)
+
+
+def _print_state(state: StateReport) -> None:
+    print_fields({name: value for name, value in vars(state).items() if value and name not in ("usable", "problems")})
+    if state.usable:
+        for problem in state.problems or ():
+            warn(problem)
 
 
 def _move_back(location: Location, settings: "StateSettings") -> "Moved":

@@ -1,9 +1,12 @@
 """Opens and closes the state database for the daemon, and writes what had to wait while it was away."""
 
 import asyncio
+from dataclasses import replace
 
 from sidecar.access.permissions import Access
 from sidecar.access.sign_in import SignIn
+from sidecar.api.operation import Call, handler
+from sidecar.api.state import ShowState, StateReport
 from sidecar.audit.write import Audit
 from sidecar.config.live import LiveSettings
 from sidecar.executors import Executor
@@ -59,6 +62,10 @@ class Database:
         if self.state.is_current:
             await Executor.AUDIT.run(self._audit.flush)
         await Executor.DAEMON.run(self.state.close)
+
+    @handler
+    async def show(self, call: Call, asked: ShowState) -> StateReport:
+        return replace(self.state.described(), problems=tuple(self.problems()))
 
     def problems(self) -> list[str]:
         has_changed = self._settings.current.state != self._started_with

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sidecar.api.actors import OWNER
+from sidecar.api.codec import to_json
 from sidecar.backup.service import BackupService
 from sidecar.config.live import LiveSettings
 from sidecar.daemon.database import Database
@@ -37,7 +38,7 @@ class FeatureStatus:
         return {"state.show": self._show_state}
 
     async def _show_state(self, order: Order) -> object:
-        return self.database.state.described() | {"problems": self.database.problems()}
+        return dict(to_json(self.database.state.described())) | {"problems": self.database.problems()}
 
     async def problems(self) -> list[str]:
         found = [self.settings.problem, *self.settings.loaded.warnings, *(await self.report(self.main))["problems"]]
@@ -46,7 +47,7 @@ class FeatureStatus:
     async def report(self, root: Path) -> dict[str, Any]:
         state, dispatch = self.database.state, self.dispatch
         notes, telegram, backup = dict(vars(self.notes.report())), self.telegram.status(), self.backup
-        report: dict[str, Any] = {"state": state.described(), "knowledge": notes, **telegram}
+        report: dict[str, Any] = {"state": to_json(state.described()), "knowledge": notes, **telegram}
         report |= {"backup": backup.report(), "second_copy": backup.second_copy}
         report["search"] = {"indexed": self.search.indexed(root), "problem": self.search.problem}
         with suppress(StateUnavailable):

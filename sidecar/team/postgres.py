@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from sidecar.api.state import StateReport
 from sidecar.errors import Conflict
 from sidecar.store.state import copy as copying
 from sidecar.store.state.database import STOPPING, State, StateUnavailable, T
@@ -84,9 +85,8 @@ class SharedState(State):
     def problem(self) -> str | None:
         return self._refusal or self._pool.link.fault or self._pool.last_failure
 
-    def described(self) -> dict[str, object]:
-        team = {"server": self.server, "project": self.project, "member": self.member.name}
-        return {"database": "postgresql", "path": None, "usable": self.is_current, **team}
+    def described(self) -> StateReport:
+        return StateReport("postgresql", None, self.is_current, self.server, self.project, self.member.name)
 
     def open(self, *, may_found: bool = True) -> None:
         """Waits only a moment for the server, since brains and search must not wait for it."""

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, QueuePool, create_engine
 from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 
+from sidecar.api.state import StateReport
 from sidecar.errors import SidecarError
 from sidecar.signals import Signal
 from sidecar.store.state.member import ALONE
@@ -94,9 +95,8 @@ class State:
         """Why the database was refused, or why it last failed if no write has succeeded since."""
         return self._refusal or self._obstacle or self._last_failure
 
-    def described(self) -> dict[str, object]:
-        """For `status`."""
-        return {"database": "sqlite", "path": self.path, "usable": self.is_usable and self.is_current}
+    def described(self) -> StateReport:
+        return StateReport("sqlite", self.path, self.is_usable and self.is_current)
 
     def open(self) -> None:
         """Creates or migrates the database if need be. It does not raise; see `is_usable` and `is_current`."""
