@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import Connection, insert, update
 
-from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space, insert_principal
+from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space, insert_principal, store_grant
 from sidecar.access.names import checked_name, checked_space_key, folded
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Actor, Kind, Permission, Role
@@ -131,7 +131,7 @@ class Administration:
             if not granted and principal.kind is not Kind.LOCAL:
                 granted = None
             if directory.grants.get(key) != granted:
-                _store_grant(connection, *key, granted)
+                store_grant(connection, *key, granted)
                 action = "grant.reset" if flags is None else "grant.set" if flags else "grant.revoke"
                 self._audit.record(connection, Event(actor, action, *key, {"flags": _in_order(granted or ())}))
         return self._grant(self._access.privacy.directory(), principal, key[1])
@@ -212,11 +212,3 @@ def _is_worth_listing(grant: Grant, *, is_named: bool) -> bool:
 
 def _in_order(permissions: Collection[Permission]) -> list[Permission]:
     return [each for each in Permission if each in permissions]
-
-
-def _store_grant(connection: Connection, principal: str, space: str, flags: Permissions | None) -> None:
-    grants = tables.grants
-    connection.execute(delete(grants).where(grants.c.principal == principal, grants.c.space == space))
-    if flags is not None:
-        columns = {f"can_{flag}": flag in flags for flag in FLAGS}
-        connection.execute(insert(grants), {"principal": principal, "space": space, **columns})

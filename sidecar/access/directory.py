@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from sidecar.access.names import composed
 from sidecar.api.actors import OWNER, Kind, Permission, Role
@@ -141,6 +141,14 @@ class Registry(CachedValue[Directory]):
 
 def insert_principal(connection: Connection, principal: Principal) -> None:
     connection.execute(insert(tables.principals), asdict(principal) | {"folded_name": principal.name.casefold()})
+
+
+def store_grant(connection: Connection, principal: str, space: str, flags: Permissions | None) -> None:
+    """None removes the grant."""
+    connection.execute(delete(tables.grants).filter_by(principal=principal, space=space))
+    if flags is not None:
+        columns = {f"can_{flag}": flag in flags for flag in FLAGS}
+        connection.execute(insert(tables.grants), {"principal": principal, "space": space, **columns})
 
 
 def _read(connection: Connection) -> Directory:

@@ -40,7 +40,7 @@ class Access:
         self._audit = audit
         self.registry = Registry(state)
         self.privacy = Privacy(state, audit, self.registry)
-        self._restrictions = Restrictions(state.path.with_name("restricted.json"), self.registry)
+        self._restrictions = Restrictions(state, audit, self.registry)
         self.local_agents = LocalAgents.READ
         state.returned.subscribe(self.registry.changed.emit)
 
@@ -49,6 +49,11 @@ class Access:
         if self._state.is_current:
             with suppress(StateUnavailable):
                 self.registry.refresh()
+        self.enforce_restrictions()
+
+    def enforce_restrictions(self) -> None:
+        """Blocks. Takes from a new or restored state what was taken from the one before."""
+        self._restrictions.enforce(self.local_agents)
 
     async def until_loaded(self) -> None:
         """Waits out the first attempt to reach a shared database, so that a call right after a start does not fail."""
@@ -152,6 +157,8 @@ class Access:
     def _standing(self, directory: Directory, actor: Actor) -> Principal:
         if actor.kind is Kind.TOKEN:
             self._check_token(directory, actor)
+        if directory.principals and actor.kind is not Kind.OWNER:
+            self._restrictions.check(actor)
         # One that could not be written down, as on a full disk, is what it would have been made.
         role = Role.ADMIN if actor.kind is Kind.OWNER else Role.AGENT
         known = directory.principal(actor.name) if directory.principals else self._restrictions.last_known(actor.name)

@@ -58,14 +58,16 @@ class SignIn:
         actor = Actor(self._access.local_name(checked_name(name)), Kind.LOCAL, "mcp", holder)
         if self._access.registry.current.principal(actor.name) is None:
             self._unwritten[actor.name] = actor
-            if self._state.is_current:
-                self.catch_up()
+        self.catch_up()
         actor = self._admitted(actor)
         self._audit.note(_signed_in(actor))
         return actor
 
     def catch_up(self) -> None:
         """Blocks. Creates the agents that have signed in but are not written down yet, if it can."""
+        if not self._state.is_current:
+            return
+        self._access.enforce_restrictions()
         with suppress(StateUnavailable):
             for name, actor in list(self._unwritten.items()):
                 self._create(actor)

@@ -9,18 +9,20 @@ from sidecar.api.operation import Call, handler
 from sidecar.api.state import ShowState, StateReport
 from sidecar.audit.write import Audit
 from sidecar.config.live import LiveSettings
+from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.signals import on_this_loop
 from sidecar.store.state.database import State
-from sidecar.store.state.header import note_loss
+from sidecar.store.state.header import note_loss, superseded_marker
 from sidecar.team.membership import exposures, private_before_joining
 
 _REOPEN_SECONDS = 2
 _RESTART = "The `state` settings have changed; run `sidecar down` and `sidecar up` to go by them."
 _LOST = (
     "{path} was missing or empty, so Sidecar began a new one without its tasks, grants, tokens and audit log. "
-    "Private spaces stay private; `sidecar restore FILE --only state --force` brings the rest back from a backup."
+    "Private spaces stay private, and local agents stay as limited as they were."
 )
+_OUT_OF_DATE = "`state.url` is no longer set, so {path} is in use again, as it was before the team's state took over."
 
 
 class Database:
@@ -34,16 +36,33 @@ class Database:
         self._access = access
         self._sign_in = sign_in
         self._were_private: list[str] = []
-        self._was_lost = False
+        self._found_at_start: list[str] = []
 
     def open(self) -> None:
         """Blocks."""
+        path = self.state.path
+        self._access.configure(self._settings.current.access.local_agents)
         if self.state.is_shared:
-            self._were_private = private_before_joining(self.state.path)
-        else:
-            self._was_lost = note_loss(self.state.path)
+            self._were_private = private_before_joining(path)
+        elif note_loss(path):
+            self._found_at_start = [_LOST.format(path=path)]
+        if not self.state.is_shared and self.state.is_usable and superseded_marker(path).exists():
+            self._distrust_superseded()
         self.state.open()
         self._access.open()
+
+    def _distrust_superseded(self) -> None:
+        """What the team has taken away since is unknown, so the file is treated as a restored backup."""
+        from sidecar.backup.restrictions.apply import carry_over
+
+        path = self.state.path
+        try:
+            if path.exists() and path.stat().st_size:
+                warnings = carry_over(path, [], self._access.local_agents)
+                self._found_at_start = [_OUT_OF_DATE.format(path=path), *warnings]
+            superseded_marker(path).unlink()
+        except (SidecarError, OSError) as error:
+            self.state.refuse(f"{_OUT_OF_DATE.format(path=path)} That failed: {error}")
 
     async def run(self) -> None:
         while not (self.state.is_shared or self.state.is_current) and self.state.is_usable:
@@ -69,6 +88,7 @@ class Database:
 
     def problems(self) -> list[str]:
         has_changed = self._settings.current.state != self._started_with
-        lost = _LOST.format(path=self.state.path) if self._was_lost else None
         exposed = exposures(self._were_private, self._access.registry.current)
-        return list(filter(None, [self.state.problem, _RESTART if has_changed else None, lost, *exposed]))
+        return list(
+            filter(None, [self.state.problem, _RESTART if has_changed else None, *self._found_at_start, *exposed])
+        )

@@ -11,6 +11,7 @@ from sidecar.client.location import Location
 from sidecar.config.settings import StateSettings
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.store.state.database import State, StateUnavailable
+from sidecar.store.state.header import superseded_marker
 from sidecar.team.membership import state_for
 from sidecar.team.postgres import SharedState
 
@@ -49,7 +50,8 @@ def move_back(location: Location, settings: StateSettings, carry_over: Callable[
         warnings = carry_over(copy, team.path)
         kept = _put_aside(team.path)
         os.replace(copy, team.path)
-        return replace(_moved(team, rows, kept), warnings=tuple(warnings))
+    superseded_marker(team.path).unlink(missing_ok=True)
+    return replace(_moved(team, rows, kept), warnings=tuple(warnings))
 
 
 def _shared(location: Location, settings: StateSettings) -> SharedState:

@@ -21,6 +21,7 @@ from sidecar.api.state import StateReport
 from sidecar.errors import Conflict
 from sidecar.store.state import copy as copying
 from sidecar.store.state.database import STOPPING, State, StateUnavailable, T
+from sidecar.store.state.header import superseded_marker
 from sidecar.store.state.member import Member
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions, revision_of
 from sidecar.store.state.tables import audit
@@ -197,7 +198,12 @@ class SharedState(State):
                 )
             counts = copying.copy_all(read, connection)
             self._pool.commit(connection, self._pool.link.notice(self._schema(), [_EVERYTHING]))
+        self._mark_superseded()
         return counts
+
+    def _mark_superseded(self) -> None:
+        with suppress(OSError):
+            superseded_marker(self.path).touch()
 
     def _load_the_driver(self) -> None:
         try:
@@ -234,6 +240,7 @@ class SharedState(State):
                     self._migrate(connection, self._before_founding)
                     connection.commit()
             self._may_found = False
+            self._mark_superseded()
             stack.pop_all()
         return session
 

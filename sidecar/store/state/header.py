@@ -15,6 +15,11 @@ _LARGEST_CHECKED_WHOLE = 8 * 1024 * 1024
 _LOSS_MARKER = "state.lost"
 
 
+def superseded_marker(path: Path) -> Path:
+    """It exists once a team's state has been used in the place of this database, which so may be out of date."""
+    return path.with_name("state.superseded")
+
+
 def note_loss(path: Path) -> bool:
     """For a daemon that is about to open the database: whether there was one, which is now gone or empty."""
     is_lost, marker = _is_lost(path), path.with_name(_LOSS_MARKER)
