@@ -16,3 +16,11 @@ from sidecar.notes.storage.encoding import SavedText
 )
 def test_a_short_note_is_read_in_its_own_encoding(text, encoding):
     assert SavedText.of(text.encode(encoding)).text == text
+
+
+def test_a_character_with_two_spellings_keeps_the_one_that_it_was_saved_in():
+    name = b"\xfb\xfc" + "橋さんは、データベースの設定を確認してから作業を始めます。\n".encode("cp932")
+    assert name.decode("cp932").encode("cp932") != name
+    note = SavedText.of(name + b"Old\n" + name)
+    assert note.edited("Old", "Newer").to_bytes() == name + b"Newer\n" + name
+    assert note.appended("More\n").to_bytes() == name + b"Old\n" + name + b"More\n"

@@ -2,7 +2,9 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from os.path import commonprefix
 
 from sidecar.errors import InvalidRequest
 from sidecar.text import encoding_of, plain_lines
@@ -14,25 +16,31 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
+_ESCAPE = "surrogateescape"
 _LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
 class SavedText:
-    """`raw` has the line ends of the file, and a surrogate for each byte that the encoding does not define."""
+    """`raw` has the line ends of the file, and a surrogate for each byte that the encoding does not define.
+
+    `source` has the bytes that were read, since some code pages have two spellings for one character.
+    """
 
     raw: str = ""
     encoding: str = "utf-8"
     mark: bytes = b""
+    source: bytes = field(default=b"", compare=False)
 
     @classmethod
     def of(cls, data: bytes) -> "SavedText | None":
         """None for binary data."""
         mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
         encoding = _MARKS[mark] if mark else encoding_of(data)
+        source = data[len(mark) :]
         try:
-            return cls(data[len(mark) :].decode(encoding, "surrogateescape"), encoding, mark) if encoding else None
+            return cls(source.decode(encoding, _ESCAPE), encoding, mark, source) if encoding else None
         except UnicodeDecodeError:
             return None
 
@@ -42,7 +50,7 @@ class SavedText:
 
     def to_bytes(self) -> bytes:
         try:
-            return self.mark + self.raw.encode(self.encoding, "surrogateescape")
+            return self.mark + self._in_own_spelling(self._encoded(self.raw))
         except UnicodeEncodeError as error:
             raise InvalidRequest(
                 f"The note is saved as {self.encoding}, which has no {error.object[error.start]!r}; "
@@ -69,6 +77,21 @@ class SavedText:
     def rewritten(self, text: str) -> "SavedText":
         return replace(self, raw=self._in_own_style(text))
 
+    def _encoded(self, raw: str) -> bytes:
+        return raw.encode(self.encoding, _ESCAPE)
+
+    def _in_own_spelling(self, data: bytes) -> bytes:
+        """`data`, with the bytes of `source` for all that stands before and after the change."""
+        with suppress(UnicodeError):
+            if self._encoded(old := self.source.decode(self.encoding, _ESCAPE)) != self.source:
+                before = _common_start(old, self.raw)
+                after = _common_start(old[len(before) :][::-1], self.raw[len(before) :][::-1])[::-1]
+                head = self.source if before == old else self.source[: len(self._encoded(before))]
+                tail = self.source[len(self.source) - len(self._encoded(after)) :]
+                spliced = head + self._encoded(self.raw[len(before) : len(self.raw) - len(after)]) + tail
+                return spliced if spliced.decode(self.encoding, _ESCAPE) == self.raw else data
+        return data
+
     def _raw_offset(self, offset: int) -> int:
         for pair in re.finditer("\r\n", self.raw):
             if pair.start() >= offset:
@@ -79,3 +102,7 @@ class SavedText:
     def _in_own_style(self, text: str) -> str:
         ends = re.findall(_LINE_END, self.raw[:10_000])
         return plain_lines(text).replace("\n", max(ends[:50], key=ends.count)) if ends else text
+
+
+def _common_start(one: str, other: str) -> str:
+    return commonprefix([one, other])  # noqa: RUF071
