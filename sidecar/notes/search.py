@@ -18,6 +18,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _LONG_WORD = re.compile(r"[^\W\d_]{5,40}")
 _ACCENTS = re.compile("[\u0300-\u036f\xad]")
 _PIECE = re.compile(r'["“„「«]([^"“”」»]+)["”“」»]|(\S+)')
+# Not `stemming.stem`: this cuts German endings too, and what is left must be a part of the longer words to find.
 _ENDING = re.compile(r"(?<=\w{4})(?:ing|ie[sd]|ern|e[dmnrs]|[esy])$")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _MOST_TERMS = 32

@@ -1,7 +1,9 @@
-"""The structure of a note's Markdown: its title, headings and sections. Broken frontmatter is just text."""
+"""A note's title, headings and sections, as CommonMark reads them.
+
+A heading inside a list or a quotation begins no section, and broken frontmatter is just text.
+"""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -10,9 +12,6 @@ from sidecar.text import clip, one_line, plain_lines
 
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _TITLE = re.compile(r"^title:[ \t]*([^\s>|].*)", re.MULTILINE | re.IGNORECASE)
-_FENCE = re.compile(r"[ \t]*(`{3,}+(?!.*`)|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_UNDERLINE = re.compile(r"(?:={2,}|-{2,})[ \t]*")
 _LONGEST_TITLE_BYTES = 200
 
 
@@ -28,18 +27,29 @@ class Outline:
     """`prose` is the note without its fenced code."""
 
     title: str
-    headings: tuple[Heading, ...]
+    headings: list[Heading]
     prose: str
 
 
+def split_frontmatter(text: str) -> tuple[str, str]:
+    """The frontmatter, and the note with empty lines in its place. `text` has plain line ends."""
+    found = _FRONTMATTER.match(text)
+    return (found[1], "\n" * found[0].count("\n") + text[found.end() :]) if found else ("", text)
+
+
 def outline_of(path: str, text: str) -> Outline:
+    from sidecar.notes.commonmark import headings_and_fences  # Late: most starts index no note.
+
     text = plain_lines(text)
-    frontmatter = _FRONTMATTER.match(text)
-    body_start = frontmatter[0].count("\n") + 1 if frontmatter else 0
-    lines = text.split("\n")
-    lines = list(_unfenced(lines)) if "```" in text or "~~~" in text else lines
-    headings = tuple(_headings(lines, body_start))
-    named = _TITLE.search(frontmatter[1]) if frontmatter else None
+    frontmatter, body = split_frontmatter(text)
+    lines, headings = text.split("\n"), []
+    tokens = headings_and_fences(body)
+    for place, token in enumerate(tokens):
+        if token.map and token.type == "fence":
+            lines[slice(*token.map)] = [""] * len(range(*token.map))
+        elif token.map and token.type == "heading_open" and tokens[place + 1].content:
+            headings.append(Heading(int(token.tag[1]), tokens[place + 1].content.replace("\n", " "), token.map[0]))
+    named = _TITLE.search(frontmatter)
     title = named[1].strip().strip("\"'") if named else next((each.text for each in headings if each.level == 1), "")
     return Outline(clip(one_line(title) or PurePosixPath(path).stem, _LONGEST_TITLE_BYTES), headings, "\n".join(lines))
 
@@ -58,27 +68,3 @@ def section_of(path: str, text: str, name: str) -> str:
 
 def _words(heading: str) -> list[str]:
     return re.findall(r"\w+", heading.casefold())
-
-
-def _unfenced(lines: list[str]) -> Iterator[str]:
-    fence = ""
-    for line in lines:
-        mark = _FENCE.match(line)
-        yield "" if fence or mark else line
-        if mark and not fence:
-            fence = mark[1]
-        elif mark and mark[1].startswith(fence) and line.strip() == mark[1]:
-            fence = ""
-
-
-def _headings(lines: list[str], start: int) -> Iterator[Heading]:
-    above = ""
-    for number in range(start, len(lines)):
-        line = lines[number]
-        if "#" in line[:4] and (marked := _HEADING.match(line)):
-            text = marked[2].strip()
-            closed = text.rstrip("#")
-            yield Heading(len(marked[1]), closed.rstrip() if closed.endswith(" ") else text, number)
-        elif above[:1].isalnum() and _UNDERLINE.fullmatch(line):
-            yield Heading(1 if line[0] == "=" else 2, above.strip(), number - 1)
-        above = line

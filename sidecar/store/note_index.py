@@ -18,7 +18,7 @@ from sidecar.store.rebuildable import SMALL_CACHE, remove_index
 
 _log = logging.getLogger(__name__)
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = f"""
 CREATE TABLE state (recipe TEXT, head TEXT);
 CREATE TABLE notes (

@@ -22,7 +22,6 @@ BRAIN_WORDS = [
     *("---\n", "model: ", "prose: fresh\n", "source_hash: sha256:", "qwen", "\n## Purpose\n", "\n## Gotchas\n"),
     *("## ", "- ", "1. ", "_None._", "(L1)", "Word", "\n", "```", "<", "#", ":", "'", "-", "no "),
 ]
-ESCAPE = "surrogateescape"
 NAMES = soup("a", "/", ": ", "#", "'", most=4)
 NOTES = soup(*NOTE_WORDS)
 
@@ -34,7 +33,7 @@ def test_any_note_has_a_plain_title_and_each_heading_leads_to_a_part_of_it(text)
     for heading in outline.headings:
         part = section_of("team/note.md", text, heading.text)
         assert part in text
-        assert heading.text.casefold() in part.casefold()
+        assert all(word in part.casefold() for word in heading.text.casefold().split())
 
 
 @fuzz(NOTES, SAVINGS, examples=36)
@@ -48,12 +47,7 @@ def test_reading_and_appending_keep_every_byte_of_a_note(data):
     if (note := SavedText.of(data)) is not None:
         assert not re.search("[\ud800-\udfff]", note.text)
         with suppress(InvalidRequest):
-            kept = note.appended("More\n").to_bytes()
-            # Some East Asian code pages have two spellings for one character.
-            is_respelt = not note.encoding.startswith(("utf", "cp125")) and note.raw in kept.decode(
-                note.encoding, ESCAPE
-            )
-            assert kept.startswith(data) or is_respelt
+            assert note.appended("More\n").to_bytes().startswith(data)
 
 
 @fuzz(NOTES, NOTES, examples=36)
@@ -79,7 +73,11 @@ def test_prose_from_any_file_gives_a_brain_that_reads_back_the_same(body, model,
     assert text.count("\n---\n") == 1
 
 
-@fuzz(pumps(*NOTE_WORDS, *CITING_WORDS), examples=3)
+@fuzz(
+    pumps(*NOTE_WORDS, *CITING_WORDS),
+    examples=3,
+    known=[(("", "> # A quoted heading\nand a line that ends the quotation\n", ""),)],
+)
 def test_no_note_gets_its_reader_stuck(pump):
     assert_keeps_pace(lambda text: citations_in(outline_of("a.md", text).prose, "notes"), pump)
 

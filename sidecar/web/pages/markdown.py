@@ -13,12 +13,13 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from sidecar.notes.commonmark import new_parser
+from sidecar.notes.sections import split_frontmatter
 from sidecar.text import plain_lines
 from sidecar.web.pages.urls import url
 
 # Past this the parser would hold a thread for seconds.
 _LONGEST_RENDERED = 200_000
-_FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})(?:#([^\[\]|\n]{0,200}))?(?:\|([^\[\]\n]{1,200}))?\]\]")
 _BARE_ADDRESS = re.compile(r"(https?://[^\s<>]*[^\s<>.,;:!?)'\"\]])")
@@ -44,9 +45,9 @@ def rendered(text: str, note: str = "", title: str = "", has_brain: Callable[[st
     text = plain_lines(text)
     if len(text) > _LONGEST_RENDERED:
         return Rendered(Markup('<pre class="plain">{}</pre>').format(text))
-    frontmatter = _FRONTMATTER.match(text) if note else None
+    frontmatter, body = split_frontmatter(text) if note else ("", text)
     parser = _parser()
-    tokens = parser.parse(text[frontmatter.end() :] if frontmatter else text)
+    tokens = parser.parse(body)
     if tokens and tokens[0].tag == "h1" and tokens[1].content == title:
         del tokens[:3]
     links = _Links(note, has_brain or (lambda _: False))
@@ -58,7 +59,7 @@ def rendered(text: str, note: str = "", title: str = "", has_brain: Callable[[st
             token.children = list(links.made_safe(token.children))
     headings = list(_anchored(tokens)) if note else []
     html = Markup(parser.renderer.render(tokens, parser.options, {}))
-    return Rendered(html, headings, frontmatter[1] if frontmatter else "")
+    return Rendered(html, headings, frontmatter)
 
 
 def anchor_of(heading: str) -> str:
@@ -113,7 +114,7 @@ class _Links:
 
 
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = new_parser(html=False).enable(["table", "strikethrough"])
     parser.inline.ruler.before("link", "wiki_link", _wiki_link)
     return parser
 
