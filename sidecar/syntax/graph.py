@@ -129,7 +129,7 @@ class ImportGraph:
 
         changed: set[str] = set()
         for path in touched:
-            targets, lookup = self._resolve(path)
+            targets, lookup = self.resolve(path)
             self._questions.assign(path, lookup.keys)
             if difference := self._edges.assign(path, targets):
                 changed.update(difference, [path])
@@ -147,8 +147,15 @@ class ImportGraph:
 
     def consulted(self, path: str) -> AbstractSet[str]:
         """The folders, existing or not, in which a new file could change what this file's imports resolve to."""
-        _, lookup = self._resolve(path)
+        _, lookup = self.resolve(path)
         return {folder for folder in lookup.folders() if not is_outside(folder)}
+
+    def resolve(self, path: str) -> tuple[set[str], Lookup]:
+        """What the file imports now, and the questions that it took to tell. Nothing is stored."""
+        lookup = Lookup(self._files, self._offers.files)
+        resolver = self._resolver_of(path)
+        found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
+        return {target for target in found if target and target != path}, lookup
 
     def _store(self, path: str, facts: Facts | None) -> set[Key]:
         """Keeps or drops the facts, and returns the keys of the questions whose answers change with them."""
@@ -193,9 +200,3 @@ class ImportGraph:
     def _offers_of(self, path: str) -> set[Key]:
         resolver = self._resolver_of(path)
         return set(resolver.offers(path, self._files[path])) if resolver else set()
-
-    def _resolve(self, path: str) -> tuple[set[str], Lookup]:
-        lookup = Lookup(self._files, self._offers.files)
-        resolver = self._resolver_of(path)
-        found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
-        return {target for target in found if target and target != path}, lookup

@@ -65,6 +65,21 @@ def unwrapped(source: Source, node: Node) -> Sequence[Node]:
     return [child for child in node.children if child.type not in ("(", ")")]
 
 
+def lone_child(source: Source, node: Node) -> Sequence[Node] | None:
+    """The rewrite for parentheses that are optional around a single item."""
+    return node.named_children if node.named_child_count == 1 else None
+
+
+def named_only(source: Source, node: Node) -> Sequence[Node | str]:
+    """The rewrite for a list whose parentheses are optional. An empty pair counts: `super()` is not Ruby's `super`."""
+    return framed(node, node.named_children)
+
+
+def without_leading_bar(source: Source, node: Node) -> Sequence[Node] | None:
+    """The rewrite for alternatives, which start with a `|` of their own when they are wrapped."""
+    return node.children[1:] if node.children[0].type in ("|", "&") else None
+
+
 def by_field(source: Source, node: Node) -> Sequence[Node | str]:
     """The rewrite for a node, such as the head of a `for`, whose parts only optional semicolons tell apart."""
     roles = [node.field_name_for_child(index) or "" for index in range(node.child_count)]

@@ -90,8 +90,8 @@ def test_the_folder_of_a_missing_target_was_consulted(imports_case):
 def test_a_change_resolves_only_the_files_that_asked_about_it(monkeypatch, importer, text, target, defining):
     graph = build({importer.format(n): text.format(n) for n in range(20)})
     resolved = []
-    resolve = graph._resolve
-    monkeypatch.setattr(graph, "_resolve", lambda path: resolved.append(path) or resolve(path))
+    resolve = graph.resolve
+    monkeypatch.setattr(graph, "resolve", lambda path: resolved.append(path) or resolve(path))
 
     assert apply(graph, {target.format(7): defining.format(7)}) == {importer.format(7), target.format(7)}
     assert sorted(resolved) == sorted([importer.format(7), target.format(7)])
@@ -152,8 +152,8 @@ def test_manifests_with_wrong_values_leave_plain_imports_working(value):
 def test_a_manifest_whose_change_bears_on_no_import_resolves_no_source_again(monkeypatch, source, manifest, text):
     graph = build({source: "", manifest: text.replace("1.V", "1.0")})
     resolved = []
-    resolve = graph._resolve
-    monkeypatch.setattr(graph, "_resolve", lambda path: resolved.append(path) or resolve(path))
+    resolve = graph.resolve
+    monkeypatch.setattr(graph, "resolve", lambda path: resolved.append(path) or resolve(path))
 
     apply(graph, {manifest: text.replace("1.V", "1.1")})
 

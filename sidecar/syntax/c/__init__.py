@@ -3,8 +3,8 @@
 from functools import partial
 
 from sidecar.syntax.c.definitions import extract
-from sidecar.syntax.c.errors import judge
 from sidecar.syntax.c.fingerprint import LAYOUT, token_pieces
+from sidecar.syntax.c.lexer import judge
 from sidecar.syntax.c.outline import outline
 from sidecar.syntax.c.resolver import IncludeResolver
 from sidecar.syntax.language import Language

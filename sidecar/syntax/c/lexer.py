@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from sidecar.syntax.tokens import Token
+from sidecar.syntax.language import Fault
+from sidecar.syntax.parser import Source
+from sidecar.syntax.tokens import Flaw, Token, sure_fault
 
 _COMMENT = r"//(?:[^\n\\]|\\\r?\n?)*+|/\*[\s\S]*?\*/"
 _STRING = r'"(?:[^"\\\n]|\\\r?[\s\S])*+"' + r"|'(?:[^'\\\n]|\\\r?[\s\S])*+'"
@@ -24,6 +27,8 @@ _DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(.*)", re.DOTALL)
 _NEVER = re.compile(r"(?:0|false)\s*(?:/[/*]|$)")
 
 _DEPTH = {**dict.fromkeys("([{", 1), **dict.fromkeys(")]}", -1)}
+
+_STATEMENTS = frozenset({"return", "if", "for", "while", "switch", "break", "continue", "int", "void", "char"})
 
 
 def tokenize(text: str, directives: bool = True) -> list[Token]:
@@ -82,3 +87,17 @@ def _is_whole(branch: Sequence[Token]) -> bool:
 
 def code_of(tokens: Sequence[Token]) -> Iterator[Token]:
     return (token for token in tokens if token.kind not in ("comment", "directive"))
+
+
+def judge(text: str, source: Source) -> Fault | None:
+    """The first syntax error that no macro can explain. The grammar's own complaints are not trusted."""
+    code = list(code_of(readable(tokenize(text))))
+    return sure_fault(text, code, _broken_statements(code))
+
+
+def _broken_statements(code: Sequence[Token]) -> Iterator[Flaw]:
+    for token, following in pairwise(code):
+        if token.text == "=" and following.text == ";":
+            yield token, "a missing value"
+        elif token.text[0].isdigit() and following.text in _STATEMENTS:
+            yield token, "a missing semicolon"

@@ -18,7 +18,7 @@ from sidecar.syntax.javascript.definitions import (
     name_text,
     value_of,
 )
-from sidecar.syntax.layout import Layout, Part, by_field, framed, number, unwrapped, without
+from sidecar.syntax.layout import Layout, Part, by_field, framed, number, unwrapped, without, without_leading_bar
 from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.units import IMPORTS
 
@@ -119,11 +119,6 @@ def _keyed(source: Source, node: Node) -> Sequence[Node | str]:
     return framed(node, [name if is_plain and child == key else child for child in node.children])
 
 
-def _alternatives(source: Source, node: Node) -> Sequence[Node] | None:
-    """A wrapped union starts with a `|` of its own."""
-    return node.children[1:] if node.children[0].type in ("|", "&") else None
-
-
 def _jsx_element(source: Source, node: Node) -> Sequence[Node | str]:
     """Keeps the text as it is rendered: a line break beside a tag is nothing, and `{" "}` is a space."""
     content: list[Node | str] = []
@@ -166,7 +161,7 @@ LAYOUT = Layout(
         "for_statement": by_field,
         "jsx_element": _jsx_element,
         **dict.fromkeys(("pair", "pair_pattern", "property_signature", "method_definition", "enum_assignment"), _keyed),
-        **dict.fromkeys(("union_type", "intersection_type"), _alternatives),
+        **dict.fromkeys(("union_type", "intersection_type"), without_leading_bar),
         **dict.fromkeys(("object_type", "interface_body"), without(",")),
     },
     optional=frozenset({";", "empty_statement"}),

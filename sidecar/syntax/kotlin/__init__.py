@@ -1,6 +1,6 @@
 """Kotlin. It shares Java's resolver, so that each can import the other."""
 
-from sidecar.syntax.java.resolver import JavaResolver
+from sidecar.syntax.java import JavaResolver
 from sidecar.syntax.kotlin.definitions import extract
 from sidecar.syntax.kotlin.fingerprint import LAYOUT
 from sidecar.syntax.kotlin.lexer import judge

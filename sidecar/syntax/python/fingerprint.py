@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped
+from sidecar.syntax.layout import Layout, Part, contents, framed, named_only, unwrapped
 from sidecar.syntax.parser import Source
 from sidecar.syntax.python.errors import parse
 from sidecar.syntax.units import IMPORTS, MAX_NESTING, Piece, digest, qualified
@@ -154,7 +154,7 @@ LAYOUT = Layout(
         "expression_statement": _statement,
         "subscript": _subscript,
         "parenthesized_expression": unwrapped,
-        "import_from_statement": lambda _, node: framed(node, node.named_children),
+        "import_from_statement": named_only,
     },
     optional=frozenset({"line_continuation"}),
     comments_count=False,

@@ -3,13 +3,20 @@
 A folder inside a package is never on it, so `import json` or `import redis` does not find a nested module of that name.
 """
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.paths import ancestors, below, child, folder_of, name_of, nearest
-from sidecar.syntax.python.projects import MANIFESTS, Project, read_project
+from sidecar.syntax.manifests import Table, items, read_toml, string, strings, table
+from sidecar.syntax.paths import ancestors, below, child, folder_of, is_outside, join, name_of, nearest
 from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
+
+_MANIFESTS = frozenset({"pyproject.toml", "setup.cfg", "setup.py"})
+
+_PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*["']{2}\s*:\s*["']|=\s*)([\w./-]+)""")
+_REQUIREMENT = re.compile(r"[\w.-]+")
 
 _SUFFIXES = (".py", ".pyi", ".PY")
 
@@ -19,19 +26,60 @@ _UNSHARED = frozenset(
 )
 
 
+@dataclass(frozen=True, slots=True)
+class Project:
+    """What packaging files say: the folders that go on the import path, and the names that come from elsewhere."""
+
+    roots: tuple[str, ...] = ()
+    dependencies: frozenset[str] = frozenset()
+
+
+def _read_project(path: str, text: str, known: Project) -> Project:
+    """Adds one manifest to what the others in its folder said."""
+    settings = read_toml(text) if name_of(path) == "pyproject.toml" else {}
+    declared = [*_declared_roots(settings), *_PACKAGE_DIR.findall(text)]
+    roots = (join(folder_of(path), root) for root in (*declared, "src", "."))
+    return Project(
+        tuple(dict.fromkeys(root for root in (*known.roots, *roots) if not is_outside(root))),
+        known.dependencies.union(_dependencies(settings)),
+    )
+
+
+def _declared_roots(settings: Table) -> Iterator[str]:
+    tool = table(settings, "tool")
+    yield from strings(tool, "setuptools", "package-dir", "")
+    yield from strings(tool, "setuptools", "packages", "find", "where")
+    yield from (string(package, "from") for package in items(tool, "poetry", "packages"))
+    yield from map(folder_of, strings(tool, "hatch", "build", "targets", "wheel", "packages"))
+    yield from strings(tool, "pdm", "build", "package-dir")
+    yield from strings(tool, "maturin", "python-source")
+    yield from strings(tool, "uv", "build-backend", "module-root")
+    yield from strings(tool, "pytest", "pythonpath")
+    yield from strings(tool, "pytest", "ini_options", "pythonpath")
+
+
+def _dependencies(settings: Table) -> Iterator[str]:
+    extras = table(settings, "project", "optional-dependencies")
+    requirements = [*strings(settings, "project", "dependencies"), *table(settings, "tool", "poetry", "dependencies")]
+    requirements += [requirement for extra in extras for requirement in strings(extras, extra)]
+    for requirement in requirements:
+        if name := _REQUIREMENT.match(requirement):
+            yield name[0].lower().replace("-", "_")
+
+
 class PythonResolver(Resolver):
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._projects: dict[str, Project] = {}
         for path, text in manifests.items():
             folder = folder_of(path)
-            self._projects[folder] = read_project(path, text, self._projects.get(folder, Project()))
+            self._projects[folder] = _read_project(path, text, self._projects.get(folder, Project()))
         roots = (root for project in self._projects.values() for root in project.roots)
         self._shared_roots = {root for root in roots if _UNSHARED.isdisjoint(root.split("/"))}
 
     @staticmethod
     def reads(name: str) -> bool:
-        return name in MANIFESTS
+        return name in _MANIFESTS
 
     def basis(self) -> object:
         return self._projects

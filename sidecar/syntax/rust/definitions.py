@@ -10,7 +10,6 @@ from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, file_doc
 from sidecar.syntax.facts import Facts, Import, Symbol
 from sidecar.syntax.parser import Source, child_of_type, first_line, is_comment, last_line
 from sidecar.syntax.rust.imports import Path, read_imports, use_leaves
-from sidecar.syntax.rust.macros import unwrap_macros
 from sidecar.syntax.symbols import REEXPORT, attach_methods, distinct_imports
 from sidecar.syntax.units import MAX_NESTING
 
@@ -29,9 +28,13 @@ _KINDS = {
 }
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*"([^"]+)"')
 
+_MAX_LAYERS = 3
+_ITEM = re.compile(rb"^[ \t]*(?:pub|mod|use|fn|impl|struct|enum|trait|type|const|static|macro_rules)\b", re.MULTILINE)
+_NOT_LINE_END = re.compile(rb"[^\n]")
+
 
 def extract(source: Source, name: str) -> Facts:
-    source = unwrap_macros(source)
+    source = _unwrap_macros(source)
     items = _Items(source)
     symbols = items.read(source.root, ())
     inner_doc = (node for node in source.root.children if is_comment(node) and node.child_by_field_name("inner"))
@@ -132,3 +135,30 @@ def _with_prefixes(block: Node | None) -> Iterator[tuple[Node, list[Node]]]:
         else:
             yield node, prefix
             prefix = []
+
+
+def _unwrap_macros(source: Source) -> Source:
+    """Blanks out macros such as `cfg_if!` that merely wrap items, which the grammar sees as tokens. No item moves."""
+    for _ in range(_MAX_LAYERS):
+        data = bytearray(source.data)
+        for macro in source.root.named_children:
+            bodies = list(_item_bodies(source, macro)) if macro.type == "macro_invocation" else []
+            if bodies:
+                start, end = macro.byte_range
+                data[start:end] = _NOT_LINE_END.sub(b" ", source.data[start:end])
+            for start, end in bodies:
+                data[start:end] = source.data[start:end]
+        if data == source.data:
+            break
+        source = source.grammar.parse(data.decode(errors="replace"))
+    return source
+
+
+def _item_bodies(source: Source, macro: Node) -> Iterator[tuple[int, int]]:
+    arguments = macro.children[-1]
+    is_conditional = source.field(macro, "macro").endswith("cfg_if")
+    for tree in arguments.named_children if is_conditional else [arguments]:
+        start, end = tree.start_byte + 1, tree.end_byte - 1
+        may_hold_items = source.data.startswith(b"{", tree.start_byte) and _ITEM.search(source.data[start:end])
+        if may_hold_items and source.grammar.parse(source.between(start, end)).error_line() is None:
+            yield start, end

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped, verbatim, without
+from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped, verbatim, without, without_leading_bar
 from sidecar.syntax.parser import Source, child_of_type, code_children, is_comment
 from sidecar.syntax.rust.definitions import type_name
 from sidecar.syntax.rust.imports import use_leaves
@@ -87,10 +87,6 @@ def _tokens(source: Source, node: Node) -> Sequence[Node | str]:
     return framed(node, contents(source, node, keep_comma=may_be_tuple and commas == 1))
 
 
-def _pattern(source: Source, node: Node) -> Sequence[Node] | None:
-    return node.children[1:] if node.children[0].type == "|" else None
-
-
 LAYOUT = Layout(
     part=_part,
     rewrites={
@@ -103,7 +99,7 @@ LAYOUT = Layout(
         "use_declaration": _use,
         "expression_statement": _statement,
         "token_tree": _tokens,
-        "or_pattern": _pattern,
+        "or_pattern": without_leading_bar,
     },
     optional=frozenset({"empty_statement"}),
     prefixes=frozenset({"attribute_item"}),

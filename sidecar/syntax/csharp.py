@@ -1,0 +1,280 @@
+"""C#: a file's facts, its layout and units, and where its names lead.
+
+A `using` names no file, so the names that the code mentions are facts too.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from tree_sitter import Node
+
+from sidecar.syntax.doc_comments import doc_above, main_doc
+from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.language import Language, rewriting
+from sidecar.syntax.layout import Layout, Part, unwrapped, verbatim
+from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children, first_line, last_line
+from sidecar.syntax.paths import ancestors, folder_of, nearest, package_folder
+from sidecar.syntax.resolver import Key, Lookup, Resolver
+from sidecar.syntax.symbols import distinct, distinct_imports
+from sidecar.syntax.units import IMPORTS, MAX_NESTING
+
+_TYPES = {f"{kind}_declaration": kind for kind in ("class", "struct", "interface", "enum", "record", "delegate")}
+_KINDS = {
+    **_TYPES,
+    **{f"{kind}_declaration": kind for kind in ("method", "constructor", "destructor", "property", "event")},
+    "operator_declaration": "method",
+    "conversion_operator_declaration": "method",
+    "indexer_declaration": "property",
+}
+_BRANCHES = ("preproc_if", "preproc_elif", "preproc_else")
+
+# Comments, literals and declared names match too, so as to be passed over.
+_MENTION = re.compile(
+    r'''//.*|/\*[\s\S]*?(?:\*/|\Z)|"""[\s\S]*?(?:"""|\Z)|@\$?"(?:[^"]|"")*+"?|"(?:[^"\\\n]|\\.)*+"?'''
+    r"|'(?:[^'\\\n]|\\.)*+'?|\#.*|\b(?:using|namespace)\s[\w\s.]*+[;{]"
+    r"|\b(?:class|struct|interface|enum|record)\s+(?P<declared>[A-Z]\w*)"
+    r"|\.(?P<called>[A-Z]\w*)(?=[(<])"
+    r"|(?P<before>\bnew\s+|(?:\[|\)\s*,)\s*)?(?P<name>[A-Z]\w*+(?:\.[A-Z]\w*+)*+)"
+    r"(?=(?P<after>\s*(?:\(|=(?![=>])|\{\s*(?:get|set|init)\b))?)|\.?\w+"
+)
+_EXTENSION_METHOD = re.compile(r"\(\s*(?:\[[^\]]*\]\s*)*this\s")
+
+_rewritten = rewriting(
+    # `*(int*)address = 1`.
+    (r"(?m)^([ \t]*)\*\([\w()*+ .]+(?==[^=])", r"\1_ "),
+    # `return *((int*)address)`.
+    (r"([=(,]|\breturn) ?\*(?=\(\()", r"\1 "),
+    # `cart?.Total = 1`.
+    (r"\?(?=[.\[][\w.?\[\]]{1,120}+ *(?:[-+*/|&]|\?\?)?=[^=>])", ""),
+    # `where T : allows ref struct`.
+    (r"\ballows ref struct\b", "struct"),
+    # `extension(string text) { … }`.
+    (r"\bextension(?=(?:<[^<>()]*>)?\([^(){};]*\)\s*(?:\{|where\b))", "class extension"),
+)
+_DIRECTIVE = re.compile(r"\s*#\s*(if|elif|else|endif|pragma|region|endregion|nullable|:)\s*(false\b)?")
+
+_STRINGS = ("string_literal", "verbatim_string_literal", "raw_string_literal", "interpolated_string_expression")
+
+_PROJECT_USING = re.compile(r'<Using\s+Include="([\w.]+)"\s*/>')
+
+
+def _extract(source: Source, name: str) -> Facts:
+    symbols: list[Symbol] = []
+    usings: list[Node] = []
+    declares: list[str] = []
+    partial: set[str] = set()
+    for namespace, siblings, index in _declarations(source, source.root, "", 0):
+        node = siblings[index]
+        if node.type == "using_directive":
+            usings.append(node)
+        elif node.type in _TYPES:
+            symbols.append(_symbol(source, siblings, index, "internal", 0))
+            offered = [symbols[-1].name, *_extension_methods(source, node)] if symbols[-1].exported else []
+            declares += [f"{namespace}:{each}" for each in offered]
+            partial.update([symbols[-1].name] if "partial" in _modifiers(source, node) else [])
+
+    return Facts(
+        doc=main_doc(source, symbols, name),
+        package=declares[0].partition(":")[0] if declares else "",
+        symbols=distinct(symbols),
+        imports=distinct_imports(_import(source, node) for node in usings),
+        uses=tuple(sorted(_uses(source) | partial)),
+        modules=distinct_imports(_import(source, node) for node in usings if child_of_type(node, "global")),
+        declares=tuple(dict.fromkeys(declares)),
+    )
+
+
+def _declarations(source: Source, body: Node, namespace: str, depth: int) -> Iterator[tuple[str, list[Node], int]]:
+    """Each node in the body, through `#if` and namespaces, as its namespace, its siblings and its place among them."""
+    siblings = body.named_children
+    for index, node in enumerate(siblings):
+        if node.type.endswith("namespace_declaration"):
+            inner = ".".join(filter(None, (namespace, "".join(source.field(node, "name").split()))))
+            block = node.child_by_field_name("body")
+            if block is None:
+                namespace = inner
+            elif depth < MAX_NESTING:
+                yield from _declarations(source, block, inner, depth + 1)
+        elif node.type in (*_BRANCHES, "ERROR") and depth < MAX_NESTING:
+            yield from _declarations(source, node, namespace, depth + 1)
+        else:
+            yield namespace, siblings, index
+
+
+def _members(source: Source, node: Node) -> Iterator[tuple[list[Node], int]]:
+    body = node.child_by_field_name("body") if node.type in _TYPES else None
+    for _, siblings, index in _declarations(source, body, "", 0) if body else ():
+        if siblings[index].type in _KINDS:
+            yield siblings, index
+
+
+def _symbol(source: Source, siblings: list[Node], index: int, default: str, depth: int) -> Symbol:
+    """`default` is the access of a declaration that names none."""
+    node = siblings[index]
+    kind = _KINDS[node.type]
+    inner = "public" if kind == "interface" else "private"
+    places = _members(source, node) if depth < 2 else ()
+    members = distinct(_symbol(source, *place, inner, depth + 1) for place in places)
+    access = _modifiers(source, node) & {"public", "internal", "protected", "private", "file"} or {default}
+    is_open = not access.isdisjoint(("public", "internal"))
+    doc = doc_above(source, siblings, index)
+    return Symbol(_declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members)
+
+
+def _declared_name(source: Source, node: Node) -> str:
+    if node.type == "indexer_declaration":
+        return "this[]"
+    if node.type.endswith("operator_declaration"):
+        return f"operator {source.field(node, 'operator') or source.field(node, 'type')}"
+    return ("~" if node.type == "destructor_declaration" else "") + source.field(node, "name")
+
+
+def _modifiers(source: Source, node: Node) -> set[str]:
+    return {source.text(child) for child in node.children if child.type == "modifier"}
+
+
+def _extension_methods(source: Source, node: Node) -> Iterator[str]:
+    """Their names, each after a dot, as they are in `uses`."""
+    for siblings, index in _members(source, node) if "static" in _modifiers(source, node) else ():
+        if _EXTENSION_METHOD.match(source.field(siblings[index], "parameters")):
+            yield "." + source.field(siblings[index], "name")
+
+
+def _import(source: Source, node: Node) -> Import:
+    """An alias and a static import name a type or a namespace in full, and open nothing."""
+    target = "".join(source.text(next(reversed(code_children(node)), None)).split())
+    kind = "alias" if child_of_type(node, "=") else "static" if child_of_type(node, "static") else ""
+    return Import(target.removeprefix("global::").partition("<")[0], kind=kind)
+
+
+def _uses(source: Source) -> set[str]:
+    """The dotted names that may be types, and the methods called, each after a dot."""
+    declared: set[str] = set()
+    names: set[str] = set()
+    for match in _MENTION.finditer(source.text(source.root)):
+        name, before, after = match["name"], match["before"] or "", match["after"] or ""
+        if match["declared"]:
+            declared.add(match["declared"])
+        elif match["called"]:
+            names.add("." + match["called"])
+        elif name and before and not before.startswith("new"):
+            names.update((name, f"{name}Attribute"))
+        elif name and after and not before:
+            owner, _, member = name.rpartition(".")
+            names.update([owner, f".{member}"] if owner and after.endswith("(") else [owner])
+        elif name:
+            names.add(name)
+    return {name for name in names if len(name) > 1 and name.partition(".")[0] not in declared}
+
+
+def _mend(text: str) -> str:
+    """Rewrites valid C# that the grammar rejects into what it accepts. No name or line moves."""
+    return _one_branch(_rewritten(text))
+
+
+def _one_branch(text: str) -> str:
+    """Keeps one branch of each `#if`, which the grammar knows only around whole statements and members."""
+    lines: list[str] = []
+    states: list[str] = []
+    for line in text.split("\n"):
+        directive = _DIRECTIVE.match(line)
+        if directive is None:
+            lines.append(line if all(state == "taken" for state in states) else "")
+            continue
+        lines.append("")
+        if directive[1] == "if":
+            states.append("waiting" if directive[2] else "taken")
+        elif states and directive[1] in ("elif", "else"):
+            states[-1] = "taken" if states[-1] == "waiting" else "over"
+        elif states and directive[1] == "endif":
+            states.pop()
+    return "\n".join(lines)
+
+
+def _part(source: Source, node: Node) -> Part:
+    if node.type in ("using_directive", "file_scoped_namespace_declaration"):
+        return Part(IMPORTS)
+    if node.type == "namespace_declaration":
+        return Part("", node.child_by_field_name("body"))
+    if node.type in _BRANCHES:
+        return Part("", node)
+    if node.type in _KINDS:
+        return Part(_declared_name(source, node), node.child_by_field_name("body") if node.type in _TYPES else None)
+    return Part()
+
+
+_LAYOUT = Layout(
+    part=_part,
+    rewrites={
+        **dict.fromkeys((*_STRINGS, "character_literal"), verbatim),
+        "parenthesized_expression": unwrapped,
+        "preproc_arg": lambda source, node: [source.text(node).rstrip()],
+    },
+    sorts_imports=True,
+)
+
+
+class CSharpResolver(Resolver):
+    """Resolves C#'s names through the namespaces that enclose a file and those that it, or its project, opens."""
+
+    def __init__(self, manifests: Mapping[str, str]) -> None:
+        super().__init__(manifests)
+        self._usings = {folder_of(path): _PROJECT_USING.findall(text) for path, text in manifests.items()}
+
+    @staticmethod
+    def reads(name: str) -> bool:
+        return name.endswith(".csproj")
+
+    def basis(self) -> object:
+        return self._usings
+
+    def offers(self, path: str, facts: Facts) -> Iterator[Key]:
+        for declared in facts.declares:
+            namespace, _, name = declared.rpartition(":")
+            yield f"csharp:{namespace}", name
+        if facts.modules:
+            yield "csharp global usings", self._project(path)
+
+    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str]:
+        def find(namespace: str, name: str) -> Sequence[str]:
+            folder = package_folder(path, facts.package.replace(".", "/"), namespace.replace(".", "/"))
+            return lookup.offering(f"csharp:{namespace}", name, [folder])
+
+        def candidates(name: str) -> Iterator[Sequence[str]]:
+            """The files that the name may mean, in the order in which the compiler looks."""
+            if name.startswith("."):
+                yield [found for namespace in (*enclosing, *opened) for found in find(namespace, name)]
+                return
+            parts = name.split(".")
+            yield from (find(namespace, parts[0]) for namespace in (*enclosing, *opened))
+            for count in range(1, len(parts)):
+                yield from (find(".".join([outer, *parts[:count]]).lstrip("."), parts[count]) for outer in enclosing)
+
+        enclosing = _enclosing(facts)
+        opened = self._opened(path, facts, lookup)
+        for name in (*facts.uses, *(entry.module for entry in facts.imports if entry.kind)):
+            yield from self._in_nearest_project(path, next(filter(None, candidates(name)), ()))
+
+    def _project(self, path: str) -> str:
+        return next((folder for folder in ancestors(path) if folder in self._usings), "")
+
+    def _opened(self, path: str, facts: Facts, lookup: Lookup) -> list[str]:
+        project = self._project(path)
+        sharing = sorted(lookup.offering("csharp global usings", project, [project]))
+        usings = [*facts.imports, *(entry for other in sharing for entry in lookup.modules_of(other))]
+        return [*dict.fromkeys(entry.module for entry in usings if not entry.kind), *self._usings.get(project, ())]
+
+    def _in_nearest_project(self, path: str, found: Sequence[str]) -> Iterable[str]:
+        """A partial type has several files. Another project's type of the same name is not one of them."""
+        project = self._project(nearest(path, found) or path)
+        return [other for other in found if self._project(other) == project]
+
+
+def _enclosing(facts: Facts) -> list[str]:
+    """The namespaces that hold the file's types, from the innermost to the global one."""
+    own = dict.fromkeys(declared.rpartition(":")[0] for declared in facts.declares)
+    outer = (folder for namespace in own for folder in ancestors(namespace.replace(".", "/")))
+    return list(dict.fromkeys([*own, *(folder.replace("/", ".") for folder in outer), ""]))
+
+
+CSHARP = Language("csharp", {".cs": Grammar("tree_sitter_c_sharp")}, _extract, CSharpResolver, _LAYOUT, mend=_mend)
