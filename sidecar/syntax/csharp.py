@@ -217,16 +217,12 @@ _LAYOUT = Layout(
 class CSharpResolver(Resolver):
     """Resolves C#'s names through the namespaces that enclose a file and those that it, or its project, opens."""
 
+    manifest_names = ("*.csproj",)
+
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._usings = {folder_of(path): _PROJECT_USING.findall(text) for path, text in manifests.items()}
-
-    @staticmethod
-    def reads(name: str) -> bool:
-        return name.endswith(".csproj")
-
-    def basis(self) -> object:
-        return self._usings
+        self.basis = self._usings
 
     def offers(self, path: str, facts: Facts) -> Iterator[Key]:
         for declared in facts.declares:

@@ -201,6 +201,8 @@ _LAYOUT = Layout(
 class GoResolver(Resolver):
     """Resolves Go imports to the files that define the names used, in imported packages and in the file's own."""
 
+    manifest_names = ("go.mod", "go.work")
+
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._folders: dict[str, list[str]] = {}
@@ -211,13 +213,7 @@ class GoResolver(Resolver):
                 self._folders.setdefault("" if module == "std" else module, []).append(folder_of(path))
             for module, target in _REPLACE.findall(text):
                 self._folders.setdefault(module, []).append(join(folder_of(path), target))
-
-    @staticmethod
-    def reads(name: str) -> bool:
-        return name in ("go.mod", "go.work")
-
-    def basis(self) -> object:
-        return self._homes, self._folders
+        self.basis = self._homes, self._folders
 
     def offers(self, path: str, facts: Facts) -> Iterator[Key]:
         inside = _scope(folder_of(path), facts.package)

@@ -183,7 +183,7 @@ class ImportGraph:
                 continue
             merged = sorted({**resolver.manifests, **own}.items())
             successor = kind({path: text for path, text in merged if text is not None})
-            is_changed = successor.basis() != resolver.basis()
+            is_changed = successor.basis != resolver.basis
             paths = [path for path in self._files if self._resolver_of(path) is resolver] if is_changed else []
             for path in paths:
                 self._offers.remove(path, self._offers_of(path))

@@ -89,12 +89,13 @@ def _symbols(source: Source, siblings: list[Node], is_open: bool, depth: int) ->
 
 
 def _import(source: Source, node: Node) -> Import:
-    name = _dotted(source, node)
     kind = "static" if child_of_type(node, "static") else ""
-    if child_of_type(node, "asterisk"):
-        return Import(name, ("*",), kind)
+    return dotted_import(_dotted(source, node), child_of_type(node, "asterisk") is not None, kind)
+
+
+def dotted_import(name: str, takes_all: bool, kind: str = "") -> Import:
     module, _, last = name.rpartition(".")
-    return Import(module, (last,), kind)
+    return Import(name, ("*",), kind) if takes_all else Import(module, (last,), kind)
 
 
 def _dotted(source: Source, declaration: Node) -> str:

@@ -6,6 +6,8 @@ resolve a file again exactly when one of its answers may have changed.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import ClassVar
 
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.paths import folder_of
@@ -73,19 +75,21 @@ class Lookup:
 
 
 class Resolver(ABC):
-    """Finds the files that imports name. It is built anew whenever one of its manifests changes."""
+    """Finds the files that imports name. It is built anew whenever one of its manifests changes.
+
+    `basis` is all that it takes from its manifests. While that stays equal, no file is resolved again.
+    """
+
+    manifest_names: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, manifests: Mapping[str, str]) -> None:
         self.manifests = manifests
+        self.basis: object = manifests
 
-    @staticmethod
-    def reads(name: str) -> bool:
-        """Whether a file of this base name is one of its manifests."""
-        return False
-
-    def basis(self) -> object:
-        """All that it takes from its manifests. While this stays equal, no file is resolved again."""
-        return self.manifests
+    @classmethod
+    def reads(cls, name: str) -> bool:
+        """Whether a file of this base name is one of its manifests. A `*` in `manifest_names` stands for anything."""
+        return any(fnmatchcase(name, pattern) for pattern in cls.manifest_names)
 
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """The keys by which other files can find this one. Start each scope with the language's name."""

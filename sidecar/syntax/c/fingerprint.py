@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
-from sidecar.syntax.c.declarations import SCOPES, declared_by
+from sidecar.syntax.c.definitions import SCOPES, declared_by
 from sidecar.syntax.c.lexer import tokenize
 from sidecar.syntax.c.outline import outline
 from sidecar.syntax.doc_comments import strip_marks

@@ -30,13 +30,12 @@ class JavaScriptResolver(Resolver):
         super().__init__(manifests)
         self._packages = Packages(manifests)
         self._configs = Configs(manifests, self._packages.locate)
+        configs = {path: text for path, text in manifests.items() if is_config(name_of(path))}
+        self.basis = self._packages.basis(), configs
 
-    @staticmethod
-    def reads(name: str) -> bool:
+    @classmethod
+    def reads(cls, name: str) -> bool:
         return name in MANIFESTS or is_config(name)
-
-    def basis(self) -> object:
-        return self._packages.basis(), {path: text for path, text in self.manifests.items() if is_config(name_of(path))}
 
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
         suffixes = (_TYPED + _UNTYPED if extension_of(path) in _TYPED else _UNTYPED + _TYPED) + _OTHERS

@@ -13,8 +13,6 @@ from sidecar.syntax.manifests import Table, items, read_toml, string, strings, t
 from sidecar.syntax.paths import ancestors, below, child, folder_of, is_outside, join, name_of, nearest
 from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
 
-_MANIFESTS = frozenset({"pyproject.toml", "setup.cfg", "setup.py"})
-
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*["']{2}\s*:\s*["']|=\s*)([\w./-]+)""")
 _REQUIREMENT = re.compile(r"[\w.-]+")
 
@@ -68,6 +66,8 @@ def _dependencies(settings: Table) -> Iterator[str]:
 
 
 class PythonResolver(Resolver):
+    manifest_names = ("pyproject.toml", "setup.cfg", "setup.py")
+
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._projects: dict[str, Project] = {}
@@ -76,13 +76,7 @@ class PythonResolver(Resolver):
             self._projects[folder] = _read_project(path, text, self._projects.get(folder, Project()))
         roots = (root for project in self._projects.values() for root in project.roots)
         self._shared_roots = {root for root in roots if _UNSHARED.isdisjoint(root.split("/"))}
-
-    @staticmethod
-    def reads(name: str) -> bool:
-        return name in _MANIFESTS
-
-    def basis(self) -> object:
-        return self._projects
+        self.basis = self._projects
 
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """The dotted name under which the repository's other projects can import the file."""

@@ -66,16 +66,12 @@ def _dependencies(folder: str, settings: Mapping[str, Table]) -> Iterator[tuple[
 
 
 class RustResolver(Resolver):
+    manifest_names = ("Cargo.toml",)
+
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._crates = _read_crates(manifests)
-
-    @staticmethod
-    def reads(name: str) -> bool:
-        return name == "Cargo.toml"
-
-    def basis(self) -> object:
-        return self._crates
+        self.basis = self._crates
 
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """A file that loads another through `#[path]` is that file's parent."""
