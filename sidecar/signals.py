@@ -40,3 +40,10 @@ def on_this_loop(listener: Callable[[*Ts], object]) -> Callable[[*Ts], None]:
             loop.call_soon_threadsafe(partial(listener, *news))
 
     return hand_over
+
+
+async def wait_for(event: asyncio.Event, seconds: float | None) -> None:
+    """Returns when the event is set or the time is over. Subscribe its `set` before looking at what may change."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, ask_if_running
+from sidecar.api.daemon import Reload
+from sidecar.cli.options import AsJson, Root, ask_running
 from sidecar.cli.output import print_json, progress, say
 from sidecar.client.location import locate, pause_marker
 from sidecar.errors import InvalidRequest
@@ -51,7 +52,7 @@ def resume(root: Root = None, as_json: AsJson = False) -> None:
 def _announce(root: Root, as_json: bool, message: str) -> None:
     """This repository's daemon, if there is one, is told at once; the others notice within a second."""
     with suppress(InvalidRequest):
-        ask_if_running(locate(root), "reload")
+        ask_running(locate(root), Reload())
     if as_json:
         print_json({"paused": pause_marker().exists()})
     else:

@@ -1,18 +1,19 @@
 """How recent calls went: the last seen speed and GPU share, how long to hold off, and what a person must be told."""
 
-import asyncio
-import contextlib
 from collections import deque
 from collections.abc import Callable
 
 from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
 from sidecar.model.values import Choice, Pacing
+from sidecar.signals import Signal
 
 _RECENT_CALLS = 20
 
 
 class Readiness:
+    """Whether background calls should hold off, after an outage or after calls that went wrong."""
+
     def __init__(self, pacing: Pacing, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._outage = Backoff(pacing.first_backoff, pacing.longest_backoff, clock)
@@ -20,7 +21,7 @@ class Readiness:
         # Retries renew a refusal that still holds. One that nothing retries must not be reported for ever.
         self._refusal_lifetime = 2 * pacing.longest_backoff
         self._refusal: tuple[str, float] | None = None
-        self._news = asyncio.Event()
+        self.improved: Signal[()] = Signal()
 
     def backoff_left(self) -> float:
         return max(self._outage.left(), self._trouble.left())
@@ -42,30 +43,18 @@ class Readiness:
         """A probe found a usable model. That ends an outage, but says nothing of why calls went wrong."""
         if self.refusal() is None:
             self._outage.reset()
-        self._announce()
+        self.improved.emit()
 
     def clear(self) -> None:
         self._refusal = None
         self._outage.reset()
         self._trouble.reset()
-        self._announce()
-
-    def next_news(self) -> asyncio.Event:
-        """Set by the next good news. Take it before looking at the state, so that none is missed."""
-        return self._news
-
-    def _announce(self) -> None:
-        self._news.set()
-        self._news = asyncio.Event()
+        self.improved.emit()
 
 
-async def wait_for(news: asyncio.Event, seconds: float | None) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await news.wait()
+class Performance:
+    """The recent speed and the last seen GPU share of one model."""
 
-
-class Gauges:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         self.gpu_share: float | None = None

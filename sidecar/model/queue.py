@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _Ticket:
+class _Call:
     priority: CallPriority
     arrival: int
     work: Callable[[], Coroutine[Any, Any, Any]]
@@ -34,6 +34,8 @@ class _Ticket:
 
 
 class CallQueue:
+    """The calls that run and wait. For use on one event loop."""
+
     def __init__(self, concurrency: int, grace: float, backoff_left: Callable[[], float]) -> None:
         """`grace` is how long a caller's slot is kept for its next request; background work sits out `backoff_left`."""
         self.concurrency = concurrency
@@ -41,8 +43,8 @@ class CallQueue:
         self._grace = grace
         self._backoff_left = backoff_left
         self._arrivals = itertools.count()
-        self._waiting: list[_Ticket] = []
-        self._running: dict[_Ticket, asyncio.Task[Any]] = {}
+        self._waiting: list[_Call] = []
+        self._running: dict[_Call, asyncio.Task[Any]] = {}
         self._reserved_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._closed = False
@@ -59,14 +61,14 @@ class CallQueue:
         if self._closed:
             raise stopping()
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        ticket = _Ticket(priority, next(self._arrivals), work, outcome)
-        self._waiting.append(ticket)
+        call = _Call(priority, next(self._arrivals), work, outcome)
+        self._waiting.append(call)
         self.review()
         try:
             return await outcome
         except asyncio.CancelledError:
-            if ticket in self._running:
-                self._interrupt(ticket)
+            if call in self._running:
+                self._interrupt(call)
             self.review()
             raise
 
@@ -75,33 +77,33 @@ class CallQueue:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        self._waiting = [ticket for ticket in self._waiting if not ticket.outcome.done()]
-        self._waiting.sort(key=lambda ticket: ticket.place)
+        self._waiting = [call for call in self._waiting if not call.outcome.done()]
+        self._waiting.sort(key=lambda call: call.place)
         while self._waiting and len(self._running) < self.concurrency and self._admits(self._waiting[0]):
             self._start(self._waiting.pop(0))
         self._make_room_for_callers()
 
     def interrupt_background(self) -> list[asyncio.Task[Any]]:
         """Returns the interrupted calls, which take a moment to close their connections."""
-        tickets = [ticket for ticket in self._running if ticket.background]
-        for ticket in tickets:
-            self._interrupt(ticket)
-        return [self._running[ticket] for ticket in tickets]
+        calls = [call for call in self._running if call.background]
+        for call in calls:
+            self._interrupt(call)
+        return [self._running[call] for call in calls]
 
     async def aclose(self) -> None:
         self._closed = True
-        for ticket in [*self._waiting, *self._running]:
-            if not ticket.outcome.done():
-                ticket.outcome.set_exception(stopping())
-        for ticket in self._running:
-            self._interrupt(ticket)
+        for call in [*self._waiting, *self._running]:
+            if not call.outcome.done():
+                call.outcome.set_exception(stopping())
+        for call in self._running:
+            self._interrupt(call)
         self.review()
         if self._running:
             await asyncio.wait(self._running.values())
 
-    def _admits(self, ticket: _Ticket) -> bool:
-        """Whether a free slot may go to this ticket now. If only time stands in the way, sets the timer."""
-        if not ticket.background:
+    def _admits(self, call: _Call) -> bool:
+        """Whether a free slot may go to this call now. If only time stands in the way, sets the timer."""
+        if not call.background:
             return True
         if self.paused:
             return False
@@ -114,37 +116,37 @@ class CallQueue:
         return delay <= 0
 
     def _make_room_for_callers(self) -> None:
-        callers = sum(not ticket.background for ticket in self._waiting)
-        staying = [ticket for ticket in self._running if not ticket.interrupted]
+        callers = sum(not call.background for call in self._waiting)
+        staying = [call for call in self._running if not call.interrupted]
         shortfall = min(callers, self.concurrency) + len(staying) - self.concurrency
         if not callers or shortfall <= 0:
             return
-        background = sorted((ticket for ticket in staying if ticket.background), key=lambda ticket: ticket.place)
-        for ticket in background[-shortfall:]:
-            self._interrupt(ticket)
+        background = sorted((call for call in staying if call.background), key=lambda call: call.place)
+        for call in background[-shortfall:]:
+            self._interrupt(call)
 
-    def _start(self, ticket: _Ticket) -> None:
-        ticket.interrupted = False
-        task = asyncio.create_task(ticket.work())
-        self._running[ticket] = task
-        task.add_done_callback(lambda _: self._finish(ticket))
+    def _start(self, call: _Call) -> None:
+        call.interrupted = False
+        task = asyncio.create_task(call.work())
+        self._running[call] = task
+        task.add_done_callback(lambda _: self._finish(call))
 
-    def _interrupt(self, ticket: _Ticket) -> None:
+    def _interrupt(self, call: _Call) -> None:
         # A second cancellation would break into the closing of the connection.
-        if not ticket.interrupted:
-            ticket.interrupted = True
-            self._running[ticket].cancel()
+        if not call.interrupted:
+            call.interrupted = True
+            self._running[call].cancel()
 
-    def _finish(self, ticket: _Ticket) -> None:
-        task = self._running.pop(ticket)
-        if not ticket.background:
+    def _finish(self, call: _Call) -> None:
+        task = self._running.pop(call)
+        if not call.background:
             self._reserved_until = task.get_loop().time() + self._grace
         if not task.cancelled():
-            _settle(ticket.outcome, task)
-        elif ticket.interrupted:
-            self._waiting.append(ticket)
+            _settle(call.outcome, task)
+        elif call.interrupted:
+            self._waiting.append(call)
         else:
-            ticket.outcome.cancel()
+            call.outcome.cancel()
         self.review()
 
 

@@ -12,24 +12,23 @@ from functools import partial
 from sidecar.api.model import Health
 from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelBusy, ModelTrouble, ModelUnavailable, OutputCut
-from sidecar.model.health import Gauges, Readiness, wait_for
-from sidecar.model.ollama import models
+from sidecar.model.health import Performance, Readiness
 from sidecar.model.ollama.address import is_direct, shown_url, warnings_about
 from sidecar.model.ollama.chat import chat, refuse_oversized
 from sidecar.model.ollama.http import Transport
 from sidecar.model.ollama.models import Installed, OllamaModels
 from sidecar.model.queue import CallQueue
 from sidecar.model.selection import Selection, select
-from sidecar.model.tokens import estimate_tokens
 from sidecar.model.values import DEFAULT_MODEL, CallPriority, Choice, ModelOptions, ModelRequest, Pacing, Reply
-
-__all__ = ["Model", "estimate_tokens"]
+from sidecar.signals import wait_for
 
 # While paused, Ollama keeps the model only this long after a call: enough that a batch does not load it for each item.
 _PAUSED_KEEP_ALIVE_SECONDS = 2
 
 
 class Model:
+    """The chosen model behind its queue of calls, with what is known of its health."""
+
     def __init__(
         self, options: ModelOptions, pacing: Pacing | None = None, clock: Callable[[], float] = time.monotonic
     ) -> None:
@@ -37,11 +36,11 @@ class Model:
         self._pacing = pacing or Pacing()
         self._clock = clock
         self._transport = Transport()
-        self._catalog = OllamaModels(self._transport)
+        self._models = OllamaModels(self._transport)
         self._readiness = Readiness(self._pacing, clock)
-        self._gate = CallQueue(max(1, options.concurrency), self._pacing.caller_grace, self._readiness.backoff_left)
+        self._queue = CallQueue(max(1, options.concurrency), self._pacing.caller_grace, self._readiness.backoff_left)
         self._selected: tuple[Selection, float] | None = None
-        self._gauges: Gauges | None = None
+        self._performance: Performance | None = None
         self._last_used: str | None = None
 
     def configure(self, options: ModelOptions) -> None:
@@ -49,11 +48,11 @@ class Model:
         if options == self._options:
             return
         if options.url != self._options.url:
-            self._gauges = None
-            self._gate.interrupt_background()
+            self._performance = None
+            self._queue.interrupt_background()
         self._options = options
         self._selected = None
-        self._gate.concurrency = max(1, options.concurrency)
+        self._queue.concurrency = max(1, options.concurrency)
         self._start_afresh()
 
     async def choice(self) -> Choice:
@@ -63,25 +62,27 @@ class Model:
         """Returns when a background call is worth making: not paused, not backing off, and a model is there."""
         probes = Backoff(self._pacing.first_backoff, self._pacing.longest_probe_gap, self._clock)
         was_down = False
-        while True:
-            news = self._readiness.next_news()
-            if self._gate.paused:
-                await wait_for(news, None)
-                continue
-            try:
-                choice = await self.choice()
-            except ModelUnavailable:
-                was_down = True
-                probes.fail()
-                await wait_for(news, probes.left())
-                continue
-            if was_down:
-                was_down = False
-                self._found_reachable()
-            if delay := self._readiness.backoff_left():
-                await wait_for(news, delay)
-            elif not self._gate.paused:
-                return choice
+        news = asyncio.Event()
+        with self._readiness.improved.subscribe(news.set):
+            while True:
+                news.clear()
+                if self._queue.paused:
+                    await wait_for(news, None)
+                    continue
+                try:
+                    choice = await self.choice()
+                except ModelUnavailable:
+                    was_down = True
+                    probes.fail()
+                    await wait_for(news, probes.left())
+                    continue
+                if was_down:
+                    was_down = False
+                    self._found_reachable()
+                if delay := self._readiness.backoff_left():
+                    await wait_for(news, delay)
+                elif not self._queue.paused:
+                    return choice
 
     async def ask(
         self, request: ModelRequest, priority: CallPriority, on_progress: Callable[[int], None] | None = None
@@ -89,10 +90,10 @@ class Model:
         """`on_progress` gets the output tokens so far, and starts from 1 again when an interrupted call reruns."""
         refuse_oversized(request, self._selected[0].choice.window if self._selected else self._options.window)
         retries = self._pacing.busy_retries if priority is CallPriority.CALLER else ()
-        reply = await self._gate.run(priority, partial(self._attempt, request, on_progress, retries))
-        if self._gauges and self._gauges.gpu_share is None:
+        reply = await self._queue.run(priority, partial(self._attempt, request, on_progress, retries))
+        if self._performance and self._performance.gpu_share is None:
             # The share can be read only while the model is loaded, which it may not be when someone asks for it.
-            await self._read_gauges(self._options, self._gauges.choice)
+            await self._measure(self._options, self._performance.choice)
         return reply
 
     async def health(self) -> Health:
@@ -101,7 +102,7 @@ class Model:
         installed: list[Installed] | None = None
         selection: Selection | None = None
         try:
-            installed = await self._catalog.installed(options, timeout)
+            installed = await self._models.installed(options, timeout)
             selection = await self._select(options, installed, timeout)
         except ModelUnavailable as failure:
             self._selected = None
@@ -109,29 +110,29 @@ class Model:
         else:
             problem = self._readiness.refusal()
             self._found_reachable()
-        gauges = await self._read_gauges(options, selection.choice) if selection else None
+        performance = await self._measure(options, selection.choice) if selection else None
         warnings = warnings_about(options)
-        if selection and gauges:
-            warnings += selection.warnings + gauges.warnings() + self._catalog.warnings(selection.choice.name)
+        if selection and performance:
+            warnings += selection.warnings + performance.warnings() + self._models.warnings(selection.choice.name)
         return Health(
             name=selection.choice.name if selection else None,
             reachable=installed is not None,
-            gpu_share=gauges.gpu_share if gauges else None,
+            gpu_share=performance.gpu_share if performance else None,
             installed=tuple(sorted(model.name for model in installed or ())),
             url=shown_url(options.url),
             window=selection.choice.window if selection else None,
             problem=problem,
             warnings=warnings,
-            tokens_per_second=gauges.tokens_per_second() if gauges else None,
-            paused=self._gate.paused,
-            running=self._gate.running,
-            waiting=self._gate.waiting,
+            tokens_per_second=performance.tokens_per_second() if performance else None,
+            paused=self._queue.paused,
+            running=self._queue.running,
+            waiting=self._queue.waiting,
         )
 
     async def pause(self) -> None:
         """Stops background calls and frees the GPU, unless others may be using it. It works with Ollama down too."""
-        self._gate.paused = True
-        if stopping := self._gate.interrupt_background():
+        self._queue.paused = True
+        if stopping := self._queue.interrupt_background():
             await asyncio.wait(stopping)
         if not is_direct(self._options.url):
             return
@@ -140,27 +141,27 @@ class Model:
             await self._transport.fetch(self._options, "/api/generate", body, timeout=self._pacing.probe_timeout)
 
     def resume(self) -> None:
-        self._gate.paused = False
+        self._queue.paused = False
         self._start_afresh()
 
     async def pull(self, name: str | None, on_progress: Callable[[str, int, int], None]) -> str:
         """`on_progress` gets Ollama's status, then the bytes done and in all of the layer that it names."""
         options = self._options
         name = name or (options.model if options.model_trusted else None) or DEFAULT_MODEL
-        await models.pull(self._transport, options, name, on_progress)
+        await self._models.pull(options, name, on_progress)
         self._selected = None
         self._start_afresh()
         return name
 
     async def aclose(self) -> None:
         """Calls that still run or wait fail with `ModelUnavailable`."""
-        await self._gate.aclose()
+        await self._queue.aclose()
         self._transport.close()
 
     async def _attempt(
         self, request: ModelRequest, on_progress: Callable[[int], None] | None, retries: tuple[float, ...]
     ) -> Reply:
-        """Runs inside the gate, so a failure is on record before the next call is let in."""
+        """Runs in its slot of the queue, so a failure is on record before the next call is let in."""
         try:
             for delay in retries:
                 with contextlib.suppress(ModelBusy):
@@ -182,11 +183,11 @@ class Model:
             options = self._options
             selection = await self._selection()
         self._last_used = selection.choice.name
-        keep_alive = _PAUSED_KEEP_ALIVE_SECONDS if self._gate.paused and is_direct(options.url) else None
+        keep_alive = _PAUSED_KEEP_ALIVE_SECONDS if self._queue.paused and is_direct(options.url) else None
         reply, seconds = await chat(self._transport, options, selection, request, on_progress, keep_alive)
 
         self._readiness.clear()
-        self._gauges_for(selection.choice).record(reply.output_tokens, seconds)
+        self._performance_of(selection.choice).record(reply.output_tokens, seconds)
         return reply
 
     async def _selection(self) -> Selection:
@@ -196,31 +197,31 @@ class Model:
                 return selection
         options = self._options
         timeout = self._pacing.probe_timeout
-        return await self._select(options, await self._catalog.installed(options, timeout), timeout)
+        return await self._select(options, await self._models.installed(options, timeout), timeout)
 
     async def _select(self, options: ModelOptions, installed: list[Installed], timeout: float) -> Selection:
-        selection = await select(options, installed, partial(self._catalog.abilities, options, timeout=timeout))
+        selection = await select(options, installed, partial(self._models.abilities, options, timeout=timeout))
         if options is self._options:
             self._selected = (selection, self._clock())
         return selection
 
-    def _gauges_for(self, choice: Choice) -> Gauges:
-        if self._gauges is None or self._gauges.choice != choice:
-            self._gauges = Gauges(choice)
-        return self._gauges
+    def _performance_of(self, choice: Choice) -> Performance:
+        if self._performance is None or self._performance.choice != choice:
+            self._performance = Performance(choice)
+        return self._performance
 
-    async def _read_gauges(self, options: ModelOptions, choice: Choice) -> Gauges:
-        gauges = self._gauges_for(choice)
+    async def _measure(self, options: ModelOptions, choice: Choice) -> Performance:
+        performance = self._performance_of(choice)
         with contextlib.suppress(ModelUnavailable):
-            share = await self._catalog.gpu_share(options, choice.name, self._pacing.health_timeout)
+            share = await self._models.gpu_share(options, choice.name, self._pacing.health_timeout)
             if share is not None:
-                gauges.gpu_share = share
-        return gauges
+                performance.gpu_share = share
+        return performance
 
     def _found_reachable(self) -> None:
         self._readiness.reachable()
-        self._gate.review()
+        self._queue.review()
 
     def _start_afresh(self) -> None:
         self._readiness.clear()
-        self._gate.review()
+        self._queue.review()

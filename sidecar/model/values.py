@@ -14,7 +14,7 @@ class ModelOptions:
 
     `url` has a scheme, and may have credentials and a path prefix. `model_trusted` is false when a cloned repository
     named the model: it is then used only if installed and local, and is never pulled. `timeout` is the seconds that
-    one call may run, not counting its wait for a turn. `headers` are secret. `warning` is about these options.
+    one call may run, not counting its wait in the queue. `headers` are secret. `warning` is about these options.
     """
 
     url: str = field(repr=False)
@@ -52,7 +52,7 @@ class ModelRequest:
 
 @dataclass(frozen=True)
 class Reply:
-    """A whole answer. `seconds` is the time of the call that gave it, without any wait for a turn."""
+    """A whole answer. `seconds` is the time of the call that gave it, without any wait in the queue."""
 
     text: str
     model: str

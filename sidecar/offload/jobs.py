@@ -10,7 +10,6 @@ import math
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sidecar.api.actors import Actor
@@ -19,7 +18,7 @@ from sidecar.api.operation import Call, Progress
 from sidecar.config.settings import OffloadSettings
 from sidecar.errors import NotFound, RateLimited, SidecarError, error_from
 from sidecar.offload.failures import Unfinished
-from sidecar.signals import Signal
+from sidecar.signals import Signal, wait_for
 from sidecar.text import clip, counted, one_line
 
 _log = logging.getLogger(__name__)
@@ -47,12 +46,6 @@ class JobProgress:
 
     def count_token(self, _: int) -> None:
         self.tokens += 1
-
-    async def next_change(self, seconds: float) -> None:
-        changed = asyncio.Event()
-        with self.changed.subscribe(changed.set), suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await changed.wait()
 
 
 Work = Callable[[JobProgress], Awaitable[str]]
@@ -89,11 +82,13 @@ class OffloadJob:
         """Reports a number that only rises, as MCP demands; how far the work is stands in the message."""
         deadline = time.monotonic() + seconds
         reports = 0
-        while not self.task.done() and (left := deadline - time.monotonic()) > 0:
-            reports += 1
-            await report(str(self.progress), reports, 0)
-            if not self.task.done():
-                await self.progress.next_change(min(left, _HEARTBEAT_SECONDS))
+        changed = asyncio.Event()
+        with self.progress.changed.subscribe(changed.set):
+            while not self.task.done() and (left := deadline - time.monotonic()) > 0:
+                reports += 1
+                changed.clear()
+                await report(str(self.progress), reports, 0)
+                await wait_for(changed, min(left, _HEARTBEAT_SECONDS))
 
     async def cancel(self) -> None:
         self.task.cancel()

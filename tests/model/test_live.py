@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from sidecar.model.errors import InputTooLong, ModelUnavailable, OutputCut
-from sidecar.model.service import estimate_tokens
+from sidecar.model.tokens import estimate_tokens
 from sidecar.model.values import CallPriority, Choice, ModelRequest
 from tests.model.waiting import PATIENCE, soon
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from sidecar.model.errors import InputTooLong, ModelTrouble, OutputCut
 from sidecar.model.ollama import error_messages
-from sidecar.model.ollama.http import Json, Transport
+from sidecar.model.ollama.http import Json, Transport, field_of
 from sidecar.model.selection import Selection
 from sidecar.model.tokens import estimate_tokens, fewest_tokens
 from sidecar.model.values import Choice, ModelOptions, ModelRequest, Reply
@@ -53,15 +53,15 @@ async def chat(
     reply = Reply(
         text="".join(answer.pieces),
         model=choice.name,
-        prompt_tokens=_number(answer.last, "prompt_eval_count"),
-        output_tokens=_number(answer.last, "eval_count") or answer.tokens,
+        prompt_tokens=field_of(answer.last, "prompt_eval_count", int),
+        output_tokens=field_of(answer.last, "eval_count", int) or answer.tokens,
         seconds=seconds,
     )
     if not selection.remote:
         _check_input_was_kept(request, reply, choice.window)
     if answer.last.get("done_reason") == "length":
         raise OutputCut(reply.text, reply.output_tokens)
-    return reply, _number(answer.last, "eval_duration") / 1e9 or seconds
+    return reply, field_of(answer.last, "eval_duration", int) / 1e9 or seconds
 
 
 class _Answer:
@@ -134,8 +134,3 @@ def _too_long(request: ModelRequest, window: int) -> InputTooLong:
 
 def _estimate(request: ModelRequest) -> int:
     return estimate_tokens(request.system) + estimate_tokens(request.prompt)
-
-
-def _number(event: Json, key: str) -> int:
-    value = event.get(key)
-    return value if isinstance(value, int) else 0

@@ -206,3 +206,9 @@ def _parse(text: str) -> Json:
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
+
+
+def field_of(entry: Json, key: str, kind: type) -> Any:
+    """The value if it has the expected type, else that type's empty value."""
+    value = entry.get(key)
+    return value if isinstance(value, kind) else kind()

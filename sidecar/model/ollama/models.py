@@ -9,13 +9,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from sidecar.model.errors import ModelTrouble
 from sidecar.model.ollama import error_messages
 from sidecar.model.ollama.address import is_direct, parse_address
 from sidecar.model.ollama.error_messages import quoted
-from sidecar.model.ollama.http import Json, Transport
+from sidecar.model.ollama.http import Json, Transport, field_of
 from sidecar.model.values import ModelOptions
 
 _BILLIONS = {"K": 1e-6, "M": 1e-3, "B": 1.0, "T": 1e3}
@@ -43,6 +42,8 @@ class Abilities:
 
 
 class OllamaModels:
+    """Asks Ollama about its models, and remembers what does not change."""
+
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._abilities: dict[Installed, Abilities] = {}
@@ -82,69 +83,61 @@ class OllamaModels:
     async def gpu_share(self, options: ModelOptions, name: str, timeout: float) -> float | None:
         """The part of the model that is on the GPU, or None while it is not loaded."""
         for entry in _models(await self._transport.fetch(options, "/api/ps", timeout=timeout)):
-            size = _field(entry, "size", int)
+            size = field_of(entry, "size", int)
             if entry["name"] == name and size:
-                return min(1.0, float(_field(entry, "size_vram", int) / size))
+                return min(1.0, float(field_of(entry, "size_vram", int) / size))
         return None
+
+    async def pull(self, options: ModelOptions, name: str, on_progress: Callable[[str, int, int], None]) -> None:
+        status = ""
+
+        def receive(event: Json) -> None:
+            nonlocal status
+            if "error" in event:
+                raise ModelTrouble(
+                    f"Ollama could not pull {quoted(name)} ({quoted(str(event['error']))}); "
+                    "check the name, the network and the free disk space."
+                )
+            status = quoted(str(event.get("status", "")))
+            on_progress(status, field_of(event, "completed", int), field_of(event, "total", int))
+
+        await self._transport.stream(options, "/api/pull", {"model": name, "stream": True}, receive)
+        if status != "success":
+            raise ModelTrouble(
+                f"The download of {quoted(name)} stopped early; run `sidecar model pull` to go on with it."
+            )
 
 
 def _models(answer: Json) -> list[Json]:
-    return [entry for entry in _field(answer, "models", list) if isinstance(entry, dict) and _field(entry, "name", str)]
+    return [
+        entry for entry in field_of(answer, "models", list) if isinstance(entry, dict) and field_of(entry, "name", str)
+    ]
 
 
 def _installed(entry: Json) -> Installed:
-    details = _field(entry, "details", dict)
-    stated = re.fullmatch(r"(\d+(?:\.\d+)?)([KMBT])", _field(details, "parameter_size", str).upper())
-    billions = float(stated[1]) * _BILLIONS[stated[2]] if stated else _field(entry, "size", int) / _BYTES_FOR_A_BILLION
+    details = field_of(entry, "details", dict)
+    stated = re.fullmatch(r"(\d+(?:\.\d+)?)([KMBT])", field_of(details, "parameter_size", str).upper())
+    billions = (
+        float(stated[1]) * _BILLIONS[stated[2]] if stated else field_of(entry, "size", int) / _BYTES_FOR_A_BILLION
+    )
     return Installed(
         name=entry["name"],
-        digest=_field(entry, "digest", str),
+        digest=field_of(entry, "digest", str),
         billions=billions,
-        family=_field(details, "family", str),
+        family=field_of(details, "family", str),
         remote=bool(entry.get("remote_host")) or entry["name"].lower().endswith((":cloud", "-cloud")),
     )
 
 
 def _abilities(model: Installed, shown: Json) -> Abilities:
-    capabilities = _field(shown, "capabilities", list)
+    capabilities = field_of(shown, "capabilities", list)
     looks_like_embedding = "bert" in model.family or "embed" in model.name.lower()
     writes = "completion" in capabilities if capabilities else not looks_like_embedding
 
-    template = _field(shown, "template", str)
-    has_roles = ".Messages" in template or ".System" in template or "\nRENDERER " in _field(shown, "modelfile", str)
+    template = field_of(shown, "template", str)
+    has_roles = ".Messages" in template or ".System" in template or "\nRENDERER " in field_of(shown, "modelfile", str)
     chats = has_roles or "tools" in capabilities or "thinking" in capabilities
 
-    facts = _field(shown, "model_info", dict)
-    length = _field(facts, f"{facts.get('general.architecture')}.context_length", int)
+    facts = field_of(shown, "model_info", dict)
+    length = field_of(facts, f"{facts.get('general.architecture')}.context_length", int)
     return Abilities(writes, chats, length or None)
-
-
-def _field(entry: Json, key: str, kind: type) -> Any:
-    """The value if it has the expected type, else that type's empty value."""
-    value = entry.get(key)
-    return value if isinstance(value, kind) else kind()
-
-
-async def pull(
-    transport: Transport, options: ModelOptions, name: str, on_progress: Callable[[str, int, int], None]
-) -> None:
-    status = ""
-
-    def receive(event: Json) -> None:
-        nonlocal status
-        if "error" in event:
-            raise ModelTrouble(
-                f"Ollama could not pull {quoted(name)} ({quoted(str(event['error']))}); "
-                "check the name, the network and the free disk space."
-            )
-        status = quoted(str(event.get("status", "")))
-        on_progress(status, _bytes(event, "completed"), _bytes(event, "total"))
-
-    await transport.stream(options, "/api/pull", {"model": name, "stream": True}, receive)
-    if status != "success":
-        raise ModelTrouble(f"The download of {quoted(name)} stopped early; run `sidecar model pull` to go on with it.")
-
-
-def _bytes(event: Json, key: str) -> int:
-    value = event.get(key)
-    return value if isinstance(value, int) else 0
