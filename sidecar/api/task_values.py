@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
+from sidecar.api.claims import Lease
 from sidecar.api.task_modes import Mode
-
-if TYPE_CHECKING:
-    from sidecar.claims.leases import Lease
 
 
 class Status(StrEnum):
@@ -116,7 +113,7 @@ class Task(TaskDraft):
     waiting: int = 0
     waiting_for: tuple[str, ...] = ()
     others_seals: tuple[str, ...] = ()
-    lease: "Lease | None" = None
+    lease: Lease | None = None
     result: str = ""
     result_refs: tuple[str, ...] = ()
     reason: str = ""
@@ -143,5 +140,5 @@ class Claimed:
     """`task` is as it stood at the moment of the claim. This is the only time that `token` is known."""
 
     task: Task
-    lease: "Lease"
+    lease: Lease
     token: str = field(repr=False)

@@ -13,19 +13,20 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, select, update
 
+from sidecar.api.claims import DEFAULT_SECONDS
+from sidecar.api.claims import Lease as Lease
 from sidecar.access.names import digest_of
 from sidecar.api.actors import OWNER, Actor
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.store.state.member import Member, member_at
 
-DEFAULT_SECONDS = 900
 MOST_SECONDS = 86_400
 FOLLOWING_SECONDS = 4 * 3600
 GRACE_SECONDS = 60
 TOKEN_PREFIX = "claim_"
 # Stands in for a token that never arrived. It only releases, and only on the connection that holds the lease.
 LOST_TOKEN = "lost"
-# The doors whose holders are announced to `Leases`. To a lease, a dispatcher's job is as a proxy.
+# The ways in whose holders are announced to `Leases`. To a lease, a dispatcher's job is as a proxy.
 _FOLLOWED = ("mcp", "dispatcher")
 
 
@@ -35,55 +36,19 @@ class InvalidClaim(SidecarError):
     code = "invalid_claim"
 
 
-@dataclass(frozen=True)
-class Lease:
-    """`holder` is a principal, and `holder_id` its proxy. `ended_as` names what ended the lease.
-
-    `site` is the daemon through which it is held, and `is_elsewhere` says that this is a teammate's.
-    """
-
-    holder: str
-    holder_id: str
-    site: str
-    token_digest: str = field(repr=False)
-    claimed_at: float
-    lease_until: float
-    follows_until: float | None = None
-    ended_as: str | None = None
-    is_elsewhere: bool = False
-
-    @property
-    def shown_holder(self) -> str:
-        is_other_owner = self.is_elsewhere and self.holder == OWNER.name
-        return Member(member_at(self.site)).own_name(self.holder) if is_other_owner else self.holder
-
-    @property
-    def renews_itself(self) -> bool:
-        return self.ended_as is None and self.lease_until == self.follows_until
-
-    def until(self, now: float) -> float:
-        """The end to tell people. While the lease renews itself, that is always one default lease away."""
-        return min(self.lease_until, now + DEFAULT_SECONDS) if self.renews_itself else self.lease_until
-
-    def is_held_by(self, actor: Actor) -> bool:
-        return (self.holder, self.holder_id) == (actor.name, actor.holder) and not self.is_elsewhere
-
-    def answers_to(self, actor: Actor, token: str) -> bool:
-        return self.holder == actor.name and secrets.compare_digest(self.token_digest, digest_of(token))
-
-    def is_given_up_by(self, actor: Actor, token: str) -> bool:
-        return token == LOST_TOKEN and self.is_held_by(actor)
-
-    def ended(self, how: str, now: float) -> "Lease":
-        return replace(self, ended_as=how, lease_until=min(now, self.lease_until))
+_COLUMNS = tuple(each.name for each in fields(Lease) if each.name != "holder_elsewhere")
 
 
-_COLUMNS = tuple(each.name for each in fields(Lease) if each.name != "is_elsewhere")
+def answers_to(lease: Lease, actor: Actor, token: str) -> bool:
+    return lease.holder == actor.name and secrets.compare_digest(lease.token_digest, digest_of(token))
 
 
 def lease_in(row: Row[Any], member: Member) -> Lease:
-    values: list[Any] = [*(getattr(row, name) for name in _COLUMNS), member.site not in ("", row.site)]
-    return Lease(*values)
+    lease = Lease(*(getattr(row, name) for name in _COLUMNS))
+    if member.site in ("", row.site):
+        return lease
+    holder = Member(member_at(row.site)).own_name(row.holder) if row.holder == OWNER.name else row.holder
+    return replace(lease, holder_elsewhere=holder)
 
 
 def lease_columns(lease: Lease | None) -> dict[str, Any]:
@@ -137,7 +102,7 @@ class Leases:
             raise InvalidRequest(
                 f"A lease lasts from 1 to {MOST_SECONDS:,} seconds; give `lease_seconds` in that range."
             )
-        lease = replace(lease, holder_id=actor.holder, site=self._site, is_elsewhere=False)
+        lease = replace(lease, holder_id=actor.holder, site=self._site, holder_elsewhere=None)
         if seconds is not None or actor.via not in _FOLLOWED or not actor.holder:
             return replace(lease, lease_until=now + (seconds or DEFAULT_SECONDS), follows_until=None)
         latest = now + FOLLOWING_SECONDS

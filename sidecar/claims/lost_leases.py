@@ -11,9 +11,10 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import bindparam, delete, insert, select
 
+from sidecar.api.claims import Lease
 from sidecar.api.actors import OWNER, Actor
 from sidecar.audit.write import moment
-from sidecar.claims.leases import FOLLOWING_SECONDS, GRACE_SECONDS, Lease
+from sidecar.claims.leases import FOLLOWING_SECONDS, GRACE_SECONDS
 from sidecar.claims.transaction import SIDECAR, Transaction, Transactions
 from sidecar.store.state.path_cache import PathCache
 from sidecar.store.state.tables import lost_leases
@@ -46,7 +47,7 @@ _OF_HOLDERS = (
 
 
 def record_loss(
-    transactions: Transactions, turn: Transaction, actor: Actor, lease: Lease, space: str, subject: str, done: str
+    transactions: Transactions, tx: Transaction, actor: Actor, lease: Lease, space: str, subject: str, done: str
 ) -> None:
     """`lease` is as it was before `actor` ended it, and `done` is what was done, such as `released`."""
     if lease.holder == OWNER.name or lease.is_held_by(actor):
@@ -54,11 +55,11 @@ def record_loss(
     if actor == SIDECAR:
         cause = f"ran out at {moment(lease.lease_until)}{_why_it_ran_out(lease)}"
     else:
-        cause = f"was {done} by {transactions.audit.name_of(actor)} at {moment(turn.now)}"
+        cause = f"was {done} by {transactions.audit.name_of(actor)} at {moment(tx.now)}"
     holder = {"holder": lease.holder, "holder_id": lease.holder_id, "site": lease.site}
-    loss = {"id": secrets.token_hex(16), "at": turn.now, "space": space, "subject": subject, "cause": cause}
-    turn.connection.execute(delete(lost_leases).where(lost_leases.c.at < turn.now - _KEPT_SECONDS))
-    turn.connection.execute(insert(lost_leases), holder | loss)
+    loss = {"id": secrets.token_hex(16), "at": tx.now, "space": space, "subject": subject, "cause": cause}
+    tx.connection.execute(delete(lost_leases).where(lost_leases.c.at < tx.now - _KEPT_SECONDS))
+    tx.connection.execute(insert(lost_leases), holder | loss)
 
 
 def _why_it_ran_out(lease: Lease) -> str:

@@ -11,9 +11,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Text, bindparam, func, insert, select, union_all, update
 
+from sidecar.api.claims import Lease
 from sidecar.claims import globs
 from sidecar.claims.keys import LAST_CHARACTER, Key, stored_forms
-from sidecar.claims.leases import Lease, lease_columns, lease_in
+from sidecar.claims.leases import lease_columns, lease_in
 from sidecar.files import as_on_disk
 from sidecar.store.state.member import seat_of
 from sidecar.store.state.tables import claims

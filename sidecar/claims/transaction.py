@@ -45,15 +45,15 @@ class Transactions:
     changed: Signal[()] = field(default_factory=Signal[()])
 
     @contextmanager
-    def turn(self) -> Iterator[Transaction]:
+    def writing(self) -> Iterator[Transaction]:
         """The changes and their audit records are written together, or not at all."""
         with self.state.writing() as connection:
-            turn = Transaction(connection, self.state.now())
-            yield turn
-            if turn.events:
-                self.audit.record(connection, *turn.events)
+            tx = Transaction(connection, self.state.now())
+            yield tx
+            if tx.events:
+                self.audit.record(connection, *tx.events)
                 self.state.tell(TOPIC)
-        if turn.events:
+        if tx.events:
             self.changed.emit()
 
     def require_space(self, actor: Actor, permission: Permission, space: str, action: str) -> str:

@@ -10,6 +10,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from sidecar.api.operation import Call, handler
+from sidecar.api.tasks import EDITABLE, CreateTask, ReopenTask, TaskDetail, UpdateTask
+from sidecar.tasks.views import TaskViews
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import ENDED, HELD_BACK, Status, Task, TaskDraft
@@ -23,7 +26,6 @@ from sidecar.tasks import store, transitions
 from sidecar.tasks.store import TaskStore
 from sidecar.tasks.transitions import DECIDED, Move
 
-_EDITABLE = frozenset(each.name for each in fields(TaskDraft)) - {"space"}
 _SETS_THE_MODE = frozenset({"execution_mode", "risk_level", "action_class"})
 _STATUS_MOVES = {
     Status.OPEN: Move.SHELVE,
@@ -37,83 +39,78 @@ _STOPPED = "stop"
 
 
 class TaskEditor:
-    """Everything here blocks. `root` is the worktree that a `target_ref` is read from."""
+    """Carries out the changes to tasks. Everything here blocks. A `target_ref` is read from the caller's worktree."""
 
-    def __init__(self, book: TaskStore) -> None:
-        self._book = book
-        self._transactions = book.transactions
+    def __init__(self, task_store: TaskStore, views: TaskViews) -> None:
+        self._views = views
+        self._store = task_store
+        self._transactions = task_store.transactions
 
-    def create(self, actor: Actor, draft: TaskDraft, root: Path, status: Status = Status.READY) -> Task:
-        space = self._transactions.require_space(actor, Permission.CREATE_TASKS, draft.space, "task.create")
-        if status not in (Status.READY, Status.OPEN):
-            raise InvalidRequest(f"A task cannot begin as {status}; create it READY or OPEN.")
-        draft = checked_draft(replace(draft, space=space), self._transactions.settings().limits.key_characters)
-        path = target_path(draft.target_ref, root)
-        with self._book.writing() as turn:
+    @handler
+    def create(self, call: Call, asked: CreateTask) -> TaskDetail:
+        actor = asked.actor_in(call)
+        space = self._transactions.require_space(actor, Permission.CREATE_TASKS, asked.space, "task.create")
+        draft = checked_draft(asked, self._transactions.settings().limits.key_characters)
+        path = target_path(draft.target_ref, call.root)
+        with self._store.writing() as tx:
             task = Task(
-                **asdict(draft),
-                id=_new_id(turn),
-                status=status,
+                **{name: getattr(draft, name) for name in EDITABLE},
+                id=_new_id(tx),
+                space=space,
+                status=Status(asked.status),
                 mode=Mode.AUTO,
                 needs_review=False,
                 owner_vouched=actor.kind is Kind.OWNER,
                 created_by=self._transactions.audit.name_of(actor),
-                created_at=turn.now,
-                updated_at=turn.now,
+                created_at=tx.now,
+                updated_at=tx.now,
                 target_path=path,
             )
-            store.add(turn.connection, task)
-            linked = self._linked(turn, actor, task, draft.dependencies, ())
-            return self._book.answer(turn, actor, self._book.move(turn, actor, task, Move.CREATE, to=linked))
+            store.add(tx.connection, task)
+            linked = self._linked(tx, actor, task, draft.dependencies, ())
+            task = self._store.answer(tx, actor, self._store.move(tx, actor, task, Move.CREATE, to=linked))
+        return self._views.changed(actor, task)
 
-    def update(
-        self,
-        actor: Actor,
-        task_id: str,
-        root: Path,
-        changes: Mapping[str, Any],
-        status: Status | None = None,
-        note: str = "",
-        version: int | None = None,
-    ) -> Task:
-        """`changes` has fields of a `TaskDraft`. Dependencies that the actor may not read stay as they are."""
-        note = checked_text(note, "note")
-        if unknown := changes.keys() - _EDITABLE:
-            raise InvalidRequest(f"`{min(unknown)}` cannot be changed; create another task.")
-        with self._book.writing() as turn:
-            task = self._book.answer(turn, actor, self._book.load_for(turn, actor, task_id, Move.EDIT, version))
-            return self._with_status(turn, actor, self._edited(turn, actor, task, root, changes), status, note)
+    @handler
+    def update(self, call: Call, asked: UpdateTask) -> TaskDetail:
+        actor, note = asked.actor_in(call), checked_text(asked.note, "note")
+        with self._store.writing() as tx:
+            task = self._store.load_for(tx, actor, asked.task_id, Move.EDIT, asked.version)
+            task = self._edited(tx, actor, self._store.answer(tx, actor, task), call.root, asked.changes)
+            task = self._with_status(tx, actor, task, Status(asked.status) if asked.status else None, note)
+        return self._views.changed(actor, task)
 
-    def reopen(self, actor: Actor, task_id: str, note: str = "") -> Task:
-        """Unlike an update to READY, it never takes a task from its holder."""
-        note = checked_text(note, "note")
-        with self._book.writing() as turn:
-            task = self._book.load_for(turn, actor, task_id, Move.REOPEN)
+    @handler
+    def reopen(self, call: Call, asked: ReopenTask) -> TaskDetail:
+        actor, note = asked.actor_in(call), checked_text(asked.note, "note")
+        with self._store.writing() as tx:
+            task = self._store.load_for(tx, actor, asked.task_id, Move.REOPEN)
             if task.status is Status.CLAIMED:
                 transitions.check(task, Move.REOPEN)
-            return self._with_status(turn, actor, task, Status.READY, note)
+            task = self._with_status(tx, actor, task, Status.READY, note)
+        return self._views.changed(actor, task)
 
-    def _with_status(self, turn: Transaction, actor: Actor, task: Task, status: Status | None, note: str) -> Task:
+    def _with_status(self, tx: Transaction, actor: Actor, task: Task, status: Status | None, note: str) -> Task:
         moves = _moves_to(task, status) if status else []
         is_reviewer = self._transactions.access.allows(actor, Permission.REVIEW, task.space)
-        if moves and not is_reviewer and self._is_stopped_for(turn, actor, task):
+        if moves and not is_reviewer and self._is_stopped_for(tx, actor, task):
             self._transactions.audit.note(Event(actor, f"task.{moves[0]}", task.id, task.space, outcome="denied"))
             raise Forbidden(
                 f"A reviewer made {task.id} {task.status}, so only a reviewer can change that; ask in a note on it."
             )
         if is_reviewer and status in HELD_BACK and not moves and task.decision != _STOPPED:
             stopped = replace(touched_by(actor, task), decision=_STOPPED)
-            task, note = self._book.move(turn, actor, task, Move.NOTE, note or f"It stays {status}.", stopped), ""
+            task, note = self._store.move(tx, actor, task, Move.NOTE, note or f"It stays {status}.", stopped), ""
         for move in moves or ([Move.NOTE] if note else []):
-            task = self._moved(turn, actor, task, move, note)
+            task = self._moved(tx, actor, task, move, note)
             note = ""
-        return self._book.answer(turn, actor, task)
+        return self._store.answer(tx, actor, task)
 
-    def _is_stopped_for(self, turn: Transaction, actor: Actor, task: Task) -> bool:
+    def _is_stopped_for(self, tx: Transaction, actor: Actor, task: Task) -> bool:
         """A stop with no mark, as an earlier release made them, is a reviewer's if whoever made it is one now."""
         if task.decision == _STOPPED:
             return True
-        history = reversed(self._book.history(turn.connection, task))
+        history = reversed(self._store.history(tx.connection, task))
         names = {
             step.actor for step in takewhile(lambda step: step.status in HELD_BACK, history) if step.move in _STOPS
         }
@@ -123,21 +120,19 @@ class TaskEditor:
             for principal in map(directory.on_record, names - {actor.name})
         )
 
-    def _edited(self, turn: Transaction, actor: Actor, task: Task, root: Path, changes: Mapping[str, Any]) -> Task:
-        wanted = (
-            checked_draft(replace(task, **changes), self._transactions.settings().limits.key_characters)
-            if changes
-            else task
-        )
+    def _edited(self, tx: Transaction, actor: Actor, task: Task, root: Path, changes: Mapping[str, Any]) -> Task:
+        if not changes:
+            return task
+        wanted = checked_draft(replace(task, **changes), self._transactions.settings().limits.key_characters)
         changed = {name for name in changes if getattr(wanted, name) != getattr(task, name)}
         if not changed:
             return task
         wanted = touched_by(actor, wanted)
         if changed == {"priority"}:
-            return self._book.move(turn, actor, task, Move.NOTE, f"The priority is {wanted.priority}.", wanted)
+            return self._store.move(tx, actor, task, Move.NOTE, f"The priority is {wanted.priority}.", wanted)
         transitions.check(task, Move.EDIT)
         old, new = set(task.dependencies), set(wanted.dependencies)
-        wanted = self._linked(turn, actor, wanted, new - old, old - new)
+        wanted = self._linked(tx, actor, wanted, new - old, old - new)
         wanted = replace(wanted, edited_by=self._transactions.audit.name_of(actor), approved_by=None)
         if "target_ref" in changed:
             wanted = replace(wanted, target_path=target_path(wanted.target_ref, root))
@@ -145,13 +140,13 @@ class TaskEditor:
             self._transactions.access.require(actor, Permission.ADMIN, action="task.edit", target=task.id)
         if actor.kind is Kind.OWNER:
             wanted = _eased(task, wanted)
-        task = self._book.move(turn, actor, task, Move.EDIT, f"Changed {', '.join(sorted(changed))}.", wanted)
+        task = self._store.move(tx, actor, task, Move.EDIT, f"Changed {', '.join(sorted(changed))}.", wanted)
         if task.status is Status.AWAITING_APPROVAL and task.mode is not Mode.APPROVAL:
-            return self._book.move(turn, actor, task, Move.READY, "It no longer needs an approval.")
+            return self._store.move(tx, actor, task, Move.READY, "It no longer needs an approval.")
         return task
 
-    def _moved(self, turn: Transaction, actor: Actor, task: Task, move: Move, note: str) -> Task:
-        self._book.require(actor, task, move)
+    def _moved(self, tx: Transaction, actor: Actor, task: Task, move: Move, note: str) -> Task:
+        self._store.require(actor, task, move)
         transitions.check(task, move)
         if move is not Move.NOTE:
             self._refuse_if_in_other_hands(actor, task, move)
@@ -162,7 +157,7 @@ class TaskEditor:
             wanted = replace(wanted, decision=_STOPPED)
         elif move is Move.READY and task.decision == _STOPPED:
             wanted = replace(wanted, decision=None)
-        return self._book.move(turn, actor, task, move, note, wanted)
+        return self._store.move(tx, actor, task, move, note, wanted)
 
     def _refuse_if_in_other_hands(self, actor: Actor, task: Task, move: Move) -> None:
         if self._transactions.access.allows(actor, Permission.REVIEW, task.space):
@@ -176,17 +171,17 @@ class TaskEditor:
             raise Conflict(f"{task.id} is CLAIMED by {task.lease.holder}; wait, or ask for `sidecar tasks release`.")
 
     def _linked(
-        self, turn: Transaction, actor: Actor, task: Task, added: Collection[str], removed: Collection[str]
+        self, tx: Transaction, actor: Actor, task: Task, added: Collection[str], removed: Collection[str]
     ) -> Task:
         if not added and not removed:
             return task
         for each in added:
-            self._book.load(turn.connection, actor, each, "task.depend")
+            self._store.load(tx.connection, actor, each, "task.depend")
         if task.id in added:
             raise InvalidRequest(f"{task.id} cannot depend on itself, which is a cycle; leave it out.")
-        if looping := store.dependants_among(turn.connection, task.id, added):
+        if looping := store.dependants_among(tx.connection, task.id, added):
             raise InvalidRequest(f"{looping[0]} already depends on {task.id}, so that would be a cycle; leave it out.")
-        return replace(task, waiting=store.link(turn.connection, task.id, added, removed))
+        return replace(task, waiting=store.link(tx.connection, task.id, added, removed))
 
 
 def touched_by(actor: Actor, task: Task) -> Task:
@@ -202,8 +197,6 @@ def _eased(before: Task, after: Task) -> Task:
 
 
 def _moves_to(task: Task, status: Status) -> list[Move]:
-    if status not in _STATUS_MOVES:
-        raise InvalidRequest(f"{status} cannot be set directly; choose from {', '.join(_STATUS_MOVES)}.")
     if task.status is status:
         return []
     if task.status is Status.AWAITING_APPROVAL and status is Status.READY:
@@ -214,8 +207,8 @@ def _moves_to(task: Task, status: Status) -> list[Move]:
     return [reopening] if status is Status.READY else [reopening, _STATUS_MOVES[status]]
 
 
-def _new_id(turn: Transaction) -> str:
+def _new_id(tx: Transaction) -> str:
     """Random, since ids in a row would tell how many tasks there are in other spaces."""
-    while store.find(turn.connection, task_id := f"t-{secrets.token_hex(4)}"):
+    while store.find(tx.connection, task_id := f"t-{secrets.token_hex(4)}"):
         continue
     return task_id

@@ -1,135 +1,90 @@
-"""The commands behind `sidecar tasks` and `sidecar claims`. Each runs on a thread."""
+"""Carries out the operations of `api/tasks.py` that read or hold a task. `edit.py` and `review.py` have the others."""
 
-from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
-from pydantic import TypeAdapter
-
-from sidecar.api.task_values import UNFINISHED, Status, Task, TaskDraft, TaskType
-from sidecar.claims.rows import Claim
-from sidecar.executors import Executor
-from sidecar.mcp.claims import claim_tools
-from sidecar.mcp.legacy import Command, Order
-from sidecar.mcp.tasks import task_tools
+from sidecar.api import tasks as api
+from sidecar.api.claims import THROUGH_TOOLS
+from sidecar.api.operation import Call, handler
+from sidecar.api.paging import count_fitting, json_size, position_of
+from sidecar.api.task_values import UNFINISHED, Status
+from sidecar.audit.write import moment
 from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
-from sidecar.tasks.views import Answer, claim_answer, step_answer, task_in_full, task_summary
+
+_MOST_FOR_A_TOOL = 1000
 
 
 class TaskOperations:
-    """A command's arguments are the keyword arguments of its function."""
-
     def __init__(self, work: Work) -> None:
-        self._work = work
+        self._query = work.query
+        self._claims = work.task_claims
+        self._views = work.views
+        self._now = work.now
 
-    def tools(self) -> Iterable[Any]:
-        return [*task_tools(self._work), *claim_tools(self._work)]
+    @handler
+    def list(self, call: Call, asked: api.ListTasks) -> api.TaskList:
+        """A tool gets no more than fit in its answer, so that only those count as seen."""
+        actor, is_tool = asked.actor_in(call), call.actor.via in THROUGH_TOOLS
+        limit = min(asked.limit, _MOST_FOR_A_TOOL) if is_tool else asked.limit
+        wanted = TaskFilter(asked.space, [asked.status] if asked.status else asked.statuses, asked.type, asked.runnable)
+        found = self._query.listed(actor, wanted, limit + 1, position_of(asked.cursor))
+        if is_tool:
+            limit = count_fitting(json_size(self._views.summary(actor, task)) for task in found[:limit])
+        return api.TaskList(self._views.listed(actor, found[:limit]), len(found) > limit)
 
-    def commands(self) -> dict[str, Command]:
-        working, deciding = self._work.task_claims, self._work.decisions
-        functions: dict[str, Callable[..., object]] = {
-            "task.list": self._list,
-            "task.show": self._show,
-            "task.board": self._board,
-            "task.tree": self._tree,
-            "task.create": self._create,
-            "task.update": self._update,
-            "task.reopen": self._answering(self._work.editor.reopen),
-            "task.review": self._answering(deciding.review),
-            "task.approve": self._answering(deciding.approve),
-            "task.reject": self._answering(deciding.reject),
-            "task.release": self._answering(working.force_release),
-            "claim.list": self._list_claims,
-            "claim.show": self._show_claims,
-            "claim.take": self._take,
-            "claim.release": self._release,
-        }
-        return {name: _on_a_thread(function) for name, function in functions.items()}
+    @handler
+    def get(self, call: Call, asked: api.GetTask) -> api.TaskDetail:
+        actor, is_first_page = asked.actor_in(call), not position_of(asked.cursor)
+        task, steps = self._query.get(actor, asked.task_id)
+        if is_first_page:
+            self._views.seen.read(actor, task)
+        history = (api.StepView(moment(step.at), step.actor, step.move, step.status, step.note) for step in steps)
+        return replace(self._views.detail(actor, task), history=tuple(history))
 
-    def _list(
-        self, order: Order, limit: int, statuses: Iterable[str] = (), type: str | None = None, **wanted: Any
-    ) -> Answer:
-        chosen = TaskFilter(
-            statuses=[Status(each) for each in statuses], type=TaskType(type) if type else None, **wanted
-        )
-        found = self._work.query.listed(order.actor, chosen, limit + 1)
-        return {"tasks": self._summaries(order, found[:limit]), "more": len(found) > limit}
+    @handler
+    def board(self, call: Call, asked: api.ShowBoard) -> api.TaskBoard:
+        actor = asked.actor_in(call)
+        counts = self._query.counts(actor, asked.space)
+        shown = (TaskFilter(asked.space, [each]) for each in Status if counts[each] and each is not Status.COMPLETED)
+        found = [task for wanted in shown for task in self._query.listed(actor, wanted, asked.limit)]
+        return api.TaskBoard(counts, self._views.listed(actor, found))
 
-    def _show(self, order: Order, task_id: str) -> Answer:
-        task, steps = self._work.query.get(order.actor, task_id)
-        self._work.decisions.reads.read(order.actor, task)
-        return self._in_full(order, task) | {"history": [step_answer(step) for step in steps]}
-
-    def _board(self, order: Order, limit: int, space: str | None = None) -> Answer:
-        board = self._work.query
-        counts = board.counts(order.actor, space)
-        shown = [status for status, count in counts.items() if count and status is not Status.COMPLETED]
-        found = [task for status in shown for task in board.listed(order.actor, TaskFilter(space, [status]), limit)]
-        return {"counts": counts, "tasks": self._summaries(order, found)}
-
-    def _tree(self, order: Order, limit: int, task_id: str | None = None, space: str | None = None) -> Answer:
-        board = self._work.query
-        if task_id:
-            tops = [board.get(order.actor, task_id)[0]]
+    @handler
+    def tree(self, call: Call, asked: api.ShowTree) -> api.TaskList:
+        actor = asked.actor_in(call)
+        if asked.task_id:
+            tops = [self._query.get(actor, asked.task_id)[0]]
         else:
-            tops = board.listed(order.actor, TaskFilter(space, UNFINISHED), limit + 1)
-        found = board.with_all_they_need(order.actor, tops, limit + 1)
-        return {"tasks": self._summaries(order, found[:limit]), "more": len(found) > limit}
+            tops = self._query.listed(actor, TaskFilter(asked.space, UNFINISHED), asked.limit + 1)
+        found = self._query.with_all_they_need(actor, tops, asked.limit + 1)
+        return api.TaskList(self._views.listed(actor, found[: asked.limit]), len(found) > asked.limit)
 
-    def _create(self, order: Order, status: str = Status.READY, **fields: Any) -> Answer:
-        task = self._work.editor.create(order.actor, _draft(fields), order.root, Status(status))
-        return self._in_full(order, task)
+    @handler
+    def claim(self, call: Call, asked: api.ClaimTask) -> api.TaskDetail:
+        """The task comes along, which spares the one who took the next task a call to learn what it is."""
+        claimed = self._claims.claim(call.actor, asked.task_id or None, asked.space, asked.lease_seconds)
+        return replace(self._views.changed(call.actor, claimed.task), claim_token=claimed.token)
 
-    def _update(self, order: Order, task_id: str, status: str | None = None, note: str = "", **fields: Any) -> Answer:
-        draft = _draft({"space": "", "title": "", **fields})
-        changes = {name: getattr(draft, name) for name in fields}
-        task = self._work.editor.update(
-            order.actor, task_id, order.root, changes, Status(status) if status else None, note
-        )
-        return self._changed(order, task)
+    @handler
+    def renew(self, call: Call, asked: api.RenewTask) -> api.TaskLease:
+        lease = self._claims.renew(call.actor, asked.task_id, asked.claim_token, asked.lease_seconds)
+        return api.TaskLease(asked.task_id, moment(lease.until(self._now())), lease.renews_itself)
 
-    def _answering(self, change: Callable[..., Task]) -> Callable[..., Answer]:
-        return lambda order, **given: self._changed(order, change(order.actor, **given))
+    @handler
+    def release(self, call: Call, asked: api.ReleaseTask) -> api.TaskDetail:
+        return self._views.changed(call.actor, self._claims.release(call.actor, asked.task_id, asked.claim_token))
 
-    def _list_claims(self, order: Order, limit: int, space: str | None = None, active_only: bool = True) -> Answer:
-        found = self._work.claims.listed(order.actor, space, limit + 1, active_only=active_only)
-        return self._claims(order, found[:limit]) | {"more": len(found) > limit}
+    @handler
+    def complete(self, call: Call, asked: api.CompleteTask) -> api.TaskDetail:
+        task = self._claims.complete(call.actor, asked.task_id, asked.claim_token, asked.result, asked.result_refs)
+        return self._views.changed(call.actor, task)
 
-    def _show_claims(self, order: Order, **given: Any) -> Answer:
-        return self._claims(order, self._work.claims.overlapping(order.actor, order.root, **given))
+    @handler
+    def fail(self, call: Call, asked: api.FailTask) -> api.TaskDetail:
+        task = self._claims.fail(call.actor, asked.task_id, asked.claim_token, asked.reason)
+        return self._views.changed(call.actor, task)
 
-    def _take(self, order: Order, **given: Any) -> Answer:
-        """The token is dropped, since the owner can release any claim without one."""
-        return self._claims(order, self._work.claims.claim(order.actor, order.root, **given).claims)
-
-    def _release(self, order: Order, **given: Any) -> Answer:
-        return self._claims(order, self._work.claims.force_release(order.actor, order.root, **given))
-
-    def _changed(self, order: Order, task: Task) -> Answer:
-        self._work.decisions.follow_own_change(order.actor, task)
-        return self._in_full(order, task)
-
-    def _in_full(self, order: Order, task: Task) -> Answer:
-        return task_in_full(task, order.actor, self._work.now())
-
-    def _summaries(self, order: Order, found: list[Task]) -> list[Answer]:
-        self._work.decisions.reads.listed(order.actor, found)
-        return [task_summary(task, order.actor, self._work.now()) for task in found]
-
-    def _claims(self, order: Order, found: Iterable[Claim]) -> Answer:
-        now = self._work.now()
-        return {"claims": [claim_answer(claim, order.actor, now) | {"worktree": claim.worktree} for claim in found]}
-
-
-def _draft(fields: Mapping[str, Any]) -> TaskDraft:
-    return TypeAdapter(TaskDraft).validate_python(fields)
-
-
-def _on_a_thread(function: Callable[..., object]) -> Command:
-    async def command(order: Order) -> object:
-        arguments = dict(order.arguments)
-        actor = replace(order.actor, holder=arguments.pop("terminal", ""))
-        return await Executor.TASKS.run(function, replace(order, actor=actor), **arguments)
-
-    return command
+    @handler
+    def force_release(self, call: Call, asked: api.ForceReleaseTask) -> api.TaskDetail:
+        actor = asked.actor_in(call)
+        return self._views.changed(actor, self._claims.force_release(actor, asked.task_id, asked.note, asked.version))

@@ -38,21 +38,18 @@ class TaskFilter:
 
 
 class TaskQuery:
-    """Everything here blocks."""
+    """The reads of tasks. Everything here blocks."""
 
-    def __init__(self, book: TaskStore) -> None:
-        self._book = book
-        self._transactions = book.transactions
-        self.targeted_files = PathCache(book.transactions.state, _OPEN_TARGETS)
+    def __init__(self, task_store: TaskStore) -> None:
+        self._store = task_store
+        self._transactions = task_store.transactions
+        self.targeted_files = PathCache(task_store.transactions.state, _OPEN_TARGETS)
 
     def get(self, actor: Actor, task_id: str) -> tuple[Task, list[Step]]:
         """The task and its history, oldest first."""
-        with self._book.reading() as connection:
-            [task] = self._book.shown(connection, actor, [self._book.load(connection, actor, task_id, "task.read")])
-            history = select(task_history).where(task_history.c.task == task.id).order_by(task_history.c.number)
-            steps = [
-                Step(row.at, row.actor, row.move, Status(row.status), row.note) for row in connection.execute(history)
-            ]
+        with self._store.reading() as connection:
+            [task] = self._store.shown(connection, actor, [self._store.load(connection, actor, task_id, "task.read")])
+            steps = self._store.history(connection, task)
         self._transactions.audit.note(Event(actor, "task.read", task.id, task.space))
         return task, steps
 
@@ -67,13 +64,13 @@ class TaskQuery:
     def scanned(self, actor: Actor, wanted: TaskFilter, limit: int, offset: int = 0) -> list[Task]:
         """As `listed`, but not audited, so that it writes nothing: for Sidecar's own use, as in looking for work."""
         latest = (tasks.c.updated_at.desc(), tasks.c.number.desc())
-        turn = latest if wanted.latest_first else (tasks.c.priority, tasks.c.number)
+        order = latest if wanted.latest_first else (tasks.c.priority, tasks.c.number)
         page = (
-            select(tasks.c.number).where(*self._conditions(actor, wanted)).order_by(*turn).limit(limit).offset(offset)
+            select(tasks.c.number).where(*self._conditions(actor, wanted)).order_by(*order).limit(limit).offset(offset)
         )
-        with self._book.reading() as connection:
-            rows = connection.execute(select(tasks).where(tasks.c.number.in_(page)).order_by(*turn))
-            return self._book.shown(
+        with self._store.reading() as connection:
+            rows = connection.execute(select(tasks).where(tasks.c.number.in_(page)).order_by(*order))
+            return self._store.shown(
                 connection, actor, [store.task_in(row, self._transactions.state.member) for row in rows.all()]
             )
 
@@ -97,7 +94,7 @@ class TaskQuery:
 
     def counts(self, actor: Actor, space: str | None = None) -> dict[Status, int]:
         counting = select(tasks.c.status, func.count()).where(*self._conditions(actor, TaskFilter(space)))
-        with self._book.reading() as connection:
+        with self._store.reading() as connection:
             found = {row.status: row[1] for row in connection.execute(counting.group_by(tasks.c.status))}
         return {status: found.get(status, 0) for status in Status}
 
@@ -105,17 +102,13 @@ class TaskQuery:
         """`tops`, then their dependencies and theirs in turn, until there are `limit` tasks."""
         found = {task.id: task for task in tops}
         level = tops
-        with self._book.reading() as connection:
+        with self._store.reading() as connection:
             while level and len(found) < limit:
                 ids = sorted({each for task in level for each in task.dependencies} - found.keys())
-                level = self._by_ids(connection, actor, ids[: limit - len(found)])
+                loaded = [self._store.load(connection, actor, each, "task.read") for each in ids[: limit - len(found)]]
+                level = self._store.shown(connection, actor, loaded)
                 found |= {task.id: task for task in level}
         return list(found.values())
-
-    def _by_ids(self, connection: Connection, actor: Actor, ids: Sequence[str]) -> list[Task]:
-        return self._book.shown(
-            connection, actor, [self._book.load(connection, actor, each, "task.read") for each in ids]
-        )
 
     def _conditions(self, actor: Actor, wanted: TaskFilter) -> list[ColumnElement[bool]]:
         spaces = self._transactions.spaces(actor, Permission.READ_TASKS, wanted.space, "task.list")

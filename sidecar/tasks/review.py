@@ -9,6 +9,9 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from sidecar.api.operation import Call, handler
+from sidecar.api.tasks import ApproveTask, DecideTask, RejectTask, ReviewDecision, ReviewTask, TaskDetail
+from sidecar.tasks.views import TaskViews
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.api.task_values import Status, Task
 from sidecar.audit.write import Event
@@ -17,7 +20,6 @@ from sidecar.errors import Forbidden, InvalidRequest
 from sidecar.store.state.tables import tasks
 from sidecar.tasks import store, transitions
 from sidecar.tasks.edit import touched_by
-from sidecar.tasks.seen_versions import PROGRESS, TaskReads
 from sidecar.tasks.store import VERSION, TaskStore
 from sidecar.tasks.transitions import TRANSITIONS, Move
 
@@ -26,67 +28,47 @@ _DUE = {Status.AWAITING_REVIEW: Move.ACCEPT, Status.AWAITING_APPROVAL: Move.APPR
 
 
 class TaskDecisions:
-    """Everything here blocks. An edge tells `reads` of each task that it shows."""
+    """Carries out the decisions on tasks. Everything here blocks."""
 
-    def __init__(self, book: TaskStore, reads_file: Path | None) -> None:
-        self.reads = TaskReads(book.transactions.access, reads_file)
-        self._book = book
-        self._transactions = book.transactions
+    def __init__(self, task_store: TaskStore, views: TaskViews) -> None:
+        self._views = views
+        self._store = task_store
+        self._transactions = task_store.transactions
 
     def waiting(self, actor: Actor) -> list[tuple[Task, int]]:
         """The tasks on which `actor` may decide, without dependencies, each with its version. It is not audited."""
         readable = self._transactions.access.spaces(actor, Permission.READ_TASKS)
         due = select(tasks, VERSION.label("version")).where(tasks.c.status.in_(_DUE), tasks.c.space.in_(readable))
-        with self._book.reading() as connection:
+        with self._store.reading() as connection:
             rows = connection.execute(due.order_by(tasks.c.number)).all()
         found = [(store.task_in(row, self._transactions.state.member), row.version) for row in rows]
         return [(task, version) for task, version in found if self._may_decide(actor, task, _DUE[task.status])]
 
-    def review(
-        self,
-        actor: Actor,
-        task_id: str,
-        *,
-        accept: bool,
-        rework: bool = False,
-        note: str = "",
-        version: int | None = None,
-    ) -> Task:
-        if accept and rework:
-            raise InvalidRequest("Accepted work is not done again; give `rework` only with a rejection.")
-        move = Move.ACCEPT if accept else Move.REWORK if rework else Move.DECLINE
-        return self._decide(actor, task_id, move, note, version)
+    def review(self, actor: Actor, task_id: str, *, accept: bool, rework: bool, note: str, version: int) -> None:
+        decision = ReviewDecision.ACCEPT if accept else ReviewDecision.REJECT
+        self.decide(Call(actor, Path()), ReviewTask(task_id=task_id, decision=decision, rework=rework, note=note, version=version))
 
-    def approve(self, actor: Actor, task_id: str, note: str = "", version: int | None = None) -> Task:
-        """The owner may also approve a task that waits for no approval, and so vouch for it."""
-        return self._decide(actor, task_id, Move.APPROVE, note, version)
+    def approve(self, actor: Actor, task_id: str, note: str, version: int) -> None:
+        self.decide(Call(actor, Path()), ApproveTask(task_id=task_id, note=note, version=version))
 
-    def reject(self, actor: Actor, task_id: str, note: str = "", version: int | None = None) -> Task:
-        return self._decide(actor, task_id, Move.REJECT, note, version)
+    def reject(self, actor: Actor, task_id: str, note: str, version: int) -> None:
+        self.decide(Call(actor, Path()), RejectTask(task_id=task_id, note=note, version=version))
 
-    def follow_own_change(self, actor: Actor, task: Task) -> None:
-        """For an edge that does not show the changed task: only what others did is news to `actor`."""
-        seen = self.reads.of(actor, task.id)
-        if seen is None:
-            return
-        with self._book.reading() as connection:
-            since = self._book.history(connection, task)[seen.version : task.version]
-        if all(step.move in PROGRESS or step.actor == self._transactions.audit.name_of(actor) for step in since):
-            self.reads.answered(actor, task)
-
-    def _decide(self, actor: Actor, task_id: str, move: Move, note: str, version: int | None) -> Task:
-        note = checked_text(note, "note")
-        with self._book.writing() as turn:
-            task = self._book.load_for(turn, actor, task_id, move, version)
-            if version is None and (seen := self.reads.of(actor, task.id)):
-                self._book.refuse_if_changed(turn, task, seen)
+    @handler
+    def decide(self, call: Call, asked: DecideTask) -> TaskDetail:
+        actor, move, note = asked.actor_in(call), _move_for(asked), checked_text(asked.note, "note")
+        with self._store.writing() as tx:
+            task = self._store.load_for(tx, actor, asked.task_id, move, asked.version)
+            if asked.version is None and (seen := self._views.seen.of(actor, task.id)):
+                self._store.refuse_if_changed(tx, task, seen)
             if move is Move.APPROVE and _would_vouch(actor, task):
                 move = Move.VOUCH
             if not _is_repeat(task, move):
                 transitions.check(task, move)
                 self._refuse_own_work(actor, task, move)
-                task = self._book.move(turn, actor, task, move, note, self._decided(actor, task, move, note))
-            return self._book.answer(turn, actor, task)
+                task = self._store.move(tx, actor, task, move, note, self._decided(actor, task, move, note))
+            task = self._store.answer(tx, actor, task)
+        return self._views.changed(actor, task)
 
     def _decided(self, actor: Actor, task: Task, move: Move, note: str) -> Task:
         if move in _APPROVING:
@@ -114,6 +96,16 @@ class TaskDecisions:
         if self._is_barred(actor, task, move):
             self._transactions.audit.note(Event(actor, f"task.{move}", task.id, task.space, outcome="denied"))
             raise Forbidden(f"{task.id} is your own work, on which only an ADMIN may decide; ask someone else.")
+
+
+def _move_for(asked: DecideTask) -> Move:
+    if not isinstance(asked, ReviewTask):
+        return Move.APPROVE if isinstance(asked, ApproveTask) else Move.REJECT
+    if asked.decision is ReviewDecision.REJECT:
+        return Move.REWORK if asked.rework else Move.DECLINE
+    if asked.rework:
+        raise InvalidRequest("Accepted work is not done again; give `rework` only with a rejection.")
+    return Move.ACCEPT
 
 
 def _would_vouch(actor: Actor, task: Task) -> bool:

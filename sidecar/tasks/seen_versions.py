@@ -57,8 +57,8 @@ class Seen:
         return self.read == len(moves) and not unseen & _REWRITES
 
 
-class TaskReads:
-    """Safe in any thread; everything here blocks. With no `file`, it forgets at a restart."""
+class SeenVersions:
+    """What each connection has seen. Safe in any thread; everything here blocks. With no `file`, a restart forgets."""
 
     def __init__(self, access: Access, file: Path | None) -> None:
         self._access = access

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from sidecar.tasks.seen_versions import SeenVersions
+from sidecar.tasks.views import TaskViews
 from sidecar.claims.leases import cut_short, next_end, sites_followed
 from sidecar.claims.lost_leases import LostLeases
 from sidecar.claims.service import Claims
@@ -19,53 +21,54 @@ _LEASED = (tasks, claims)
 
 
 class Work:
-    """Every call takes the actor first, checks its rights, and blocks: make it on a thread.
+    """The parts that make up tasks and claims. Every call checks the caller's rights, and blocks: make it on a thread.
 
     `changed` says, on any thread, that a task or a lease has changed, here or at a teammate's.
     """
 
     def __init__(self, transactions: Transactions, reads_file: Path | None = None) -> None:
         self._transactions = transactions
-        self._book = TaskStore(transactions)
+        self._store = TaskStore(transactions)
         self.state = transactions.state
         self.now = transactions.state.now
         self.leases = transactions.leases
         self.changed = transactions.changed
-        self.editor = TaskEditor(self._book)
-        self.task_claims = TaskClaims(self._book)
-        self.decisions = TaskDecisions(self._book, reads_file)
-        self.query = TaskQuery(self._book)
+        self.views = TaskViews(self._store, SeenVersions(transactions.access, reads_file))
+        self.editor = TaskEditor(self._store, self.views)
+        self.task_claims = TaskClaims(self._store)
+        self.decisions = TaskDecisions(self._store, self.views)
+        self.query = TaskQuery(self._store)
         self.claims = Claims(transactions)
         self.lost_leases = LostLeases(transactions)
         transactions.state.news[TOPIC].subscribe(transactions.changed.emit)
 
     def follow_proxies(self) -> None:
         """Call it at the start, and after telling `leases` that a proxy came or went. It writes only what differs."""
-        with self._transactions.turn() as turn:
+        with self._transactions.writing() as tx:
             for table in _LEASED:
-                self.leases.follow_proxies(turn.connection, table, turn.now)
+                self.leases.follow_proxies(tx.connection, table, tx.now)
 
     def end_due_leases(self) -> float | None:
         """Gives the moment at which the next lease ends, if any is live."""
-        self._book.catch_up()
+        self._store.catch_up()
         if self.state.is_shared:
             self._cut_leases_of_absent_daemons()
         end = self._next_end()
         if end is None or end > self.now():
             return end
-        with self._book.writing() as turn:
-            self.claims.expire(turn)
+        with self._store.writing() as tx:
+            self.claims.expire(tx)
         return self._next_end()
 
     def _cut_leases_of_absent_daemons(self) -> None:
         with self.state.reading() as connection:
             if not self._absent(connection):
                 return
-        with self._transactions.turn() as turn:
+        with self._transactions.writing() as tx:
             # Asked again, since one that has come back meanwhile may have seen to its leases already.
-            absent = self._absent(turn.connection)
+            absent = self._absent(tx.connection)
             for table in _LEASED:
-                cut_short(turn.connection, table, absent, turn.now)
+                cut_short(tx.connection, table, absent, tx.now)
 
     def _absent(self, connection: Connection) -> set[str]:
         sites = {site for table in _LEASED for site in sites_followed(connection, table, self.now())}

@@ -78,13 +78,13 @@ class TaskStore:
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         minimum = self.minimum
-        with self.transactions.turn() as turn:
+        with self.transactions.writing() as tx:
             if minimum is not self._minimum_applied:
-                self._tighten(turn, minimum)
-            for row in turn.connection.execute(_EXPIRED, {"now": turn.now}).all():
+                self._tighten(tx, minimum)
+            for row in tx.connection.execute(_EXPIRED, {"now": tx.now}).all():
                 task = task_in(row, self.transactions.state.member)
-                self.move(turn, SIDECAR, task, Move.EXPIRE, f"The lease of {row.holder} ran out.")
-            yield turn
+                self.move(tx, SIDECAR, task, Move.EXPIRE, f"The lease of {row.holder} ran out.")
+            yield tx
         self._minimum_applied = minimum
 
     @contextmanager
@@ -114,16 +114,16 @@ class TaskStore:
             self.transactions.audit.note(Event(actor, action, task.id, task.space, outcome="denied"))
         raise NotFound(f"There is no task `{task_id}`; list the tasks to see their ids.")
 
-    def load_for(self, turn: Transaction, actor: Actor, task_id: str, move: Move, version: int | None = None) -> Task:
+    def load_for(self, tx: Transaction, actor: Actor, task_id: str, move: Move, version: int | None = None) -> Task:
         """With a `version`, it refuses a task to which anything has happened since."""
-        task = self.load(turn.connection, actor, task_id, f"task.{move}")
+        task = self.load(tx.connection, actor, task_id, f"task.{move}")
         self.require(actor, task, move)
         if version is not None:
-            self.refuse_if_changed(turn, task, Seen(version, version))
+            self.refuse_if_changed(tx, task, Seen(version, version))
         return task
 
-    def refuse_if_changed(self, turn: Transaction, task: Task, seen: Seen) -> None:
-        moves = [step.move for step in self.history(turn.connection, task)]
+    def refuse_if_changed(self, tx: Transaction, task: Task, seen: Seen) -> None:
+        moves = [step.move for step in self.history(tx.connection, task)]
         if not seen.holds_after(moves):
             raise Conflict(
                 f"{task.id} is {task.status} at version {len(moves)}, not {seen.version}; "
@@ -141,21 +141,21 @@ class TaskStore:
         self.transactions.access.require(actor, permission, task.space, action=f"task.{move}", target=task.id)
 
     def move(
-        self, turn: Transaction, actor: Actor, task: Task, move: Move, note: str = "", to: Task | None = None
+        self, tx: Transaction, actor: Actor, task: Task, move: Move, note: str = "", to: Task | None = None
     ) -> Task:
         """`to` is `task` with whatever else the move changes. The caller has checked the actor's right to it."""
-        after = replace(transitions.moved(transitions.overseen(to or task, self.minimum), move), updated_at=turn.now)
+        after = replace(transitions.moved(transitions.overseen(to or task, self.minimum), move), updated_at=tx.now)
         if task.status is Status.CLAIMED and after.status is not Status.CLAIMED and after.lease:
             if move not in _GIVEN_UP_BY_TOKEN:
                 done = "released" if after.status is Status.READY else f"ended, and the task made {after.status},"
-                record_loss(self.transactions, turn, actor, after.lease, task.space, f"the task {task.id}", done)
-            after = replace(after, lease=after.lease.ended(move, turn.now))
-        if not save(turn.connection, task, after):
+                record_loss(self.transactions, tx, actor, after.lease, task.space, f"the task {task.id}", done)
+            after = replace(after, lease=after.lease.ended(move, tx.now))
+        if not save(tx.connection, task, after):
             raise Conflict(f"{task.id} changed just now; look at it again.")
-        step = {"task": task.id, "at": turn.now, "move": move, "status": after.status, "note": note}
-        turn.connection.execute(insert(task_history), step | {"actor": self.transactions.audit.name_of(actor)})
+        step = {"task": task.id, "at": tx.now, "move": move, "status": after.status, "note": note}
+        tx.connection.execute(insert(task_history), step | {"actor": self.transactions.audit.name_of(actor)})
         before = {} if move is Move.CREATE else {"from": task.status}
-        turn.record(actor, f"task.{move}", task.id, task.space, **before, to=after.status)
+        tx.record(actor, f"task.{move}", task.id, task.space, **before, to=after.status)
         return after
 
     def shown(self, connection: Connection, actor: Actor, found: Sequence[Task]) -> list[Task]:
@@ -167,16 +167,16 @@ class TaskStore:
         found = [replace(task, version=versions[task.id]) for task in found]
         return with_dependencies(connection, found, readable.__contains__)
 
-    def answer(self, turn: Transaction, actor: Actor, task: Task) -> Task:
-        return self.shown(turn.connection, actor, [task])[0]
+    def answer(self, tx: Transaction, actor: Actor, task: Task) -> Task:
+        return self.shown(tx.connection, actor, [task])[0]
 
-    def _tighten(self, turn: Transaction, minimum: Mode) -> None:
+    def _tighten(self, tx: Transaction, minimum: Mode) -> None:
         """A stricter `tasks.minimum_mode` reaches the unfinished tasks. A looser one frees none of them."""
         if minimum in _LOOSER_THAN:
             looser = select(tasks).where(tasks.c.status.in_(UNFINISHED), _LOOSER_THAN[minimum])
-            for row in turn.connection.execute(looser).all():
+            for row in tx.connection.execute(looser).all():
                 task = task_in(row, self.transactions.state.member)
-                self.move(turn, SIDECAR, task, Move.TIGHTEN, f"tasks.minimum_mode is {minimum}.")
+                self.move(tx, SIDECAR, task, Move.TIGHTEN, f"tasks.minimum_mode is {minimum}.")
 
 
 def task_in(row: Row[Any], member: Member = ALONE) -> Task:

@@ -1,116 +1,62 @@
-"""Tasks and claims as callers see them, over MCP and at the command line. No token or its digest is ever among it."""
+"""Turns tasks into the results of operations, and notes what each connection has thereby seen."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import fields
+from typing import Any, TypeVar
 
-from sidecar.api.actors import Actor
-from sidecar.api.task_values import UNDECIDED, Status, Step, Task
+from sidecar.api.actors import OWNER, Actor
+from sidecar.api.claims import THROUGH_TOOLS
+from sidecar.api.task_values import UNDECIDED, Status, Task
+from sidecar.api.tasks import TaskDetail, TaskSummary
 from sidecar.audit.write import moment
-from sidecar.claims.leases import Lease
-from sidecar.claims.rows import Claim
-from sidecar.text import clip, one_line
+from sidecar.tasks.seen_versions import PROGRESS, SeenVersions
+from sidecar.tasks.store import TaskStore
+from sidecar.tasks.transitions import Move
 
-Answer = dict[str, Any]
-
-MOST_TASKS_BELOW_A_BRAIN = 10
-_TITLE_BYTES = 160
+V = TypeVar("V", bound=TaskSummary)
 
 
-def task_summary(task: Task, reader: Actor, now: float) -> Answer:
-    """For listings: without the long texts, and without what is empty."""
-    always = {
-        "task_id": task.id,
-        "space": task.space,
-        "title": task.title,
-        "status": task.status,
-        "priority": task.priority,
-        "execution_mode": task.mode,
-        "created_by": task.created_by,
-        "created_at": moment(task.created_at),
-    }
-    optional = {
-        "version": task.status in UNDECIDED and task.version,
-        "type": task.type,
-        "dependencies": task.dependencies,
-        "waiting_for": task.waiting_for,
-        "target_ref": task.target_ref,
-        "tags": task.tags,
-        "preferred_agent": task.preferred_agent,
-        "required_capabilities": task.required_capabilities,
-    }
-    held = holding(task.lease, reader, now) if task.lease and task.status is Status.CLAIMED else {}
-    return always | {name: value for name, value in optional.items() if value} | held
+class TaskViews:
+    def __init__(self, store: TaskStore, seen: SeenVersions) -> None:
+        self.seen = seen
+        self._store = store
 
+    def summary(self, reader: Actor, task: Task) -> TaskSummary:
+        return self._view(TaskSummary, reader, task, version=task.version if task.status in UNDECIDED else 0)
 
-def task_in_full(task: Task, reader: Actor, now: float) -> Answer:
-    was_worked_on = task.lease is not None and task.lease.ended_as in ("complete", "fail")
-    return task_summary(task, reader, now) | {
-        "version": task.version,
-        "type": task.type,
-        "dependencies": task.dependencies,
-        "runnable": task.is_runnable,
-        "target_ref": task.target_ref,
-        "tags": task.tags,
-        "risk_level": task.risk_level,
-        "action_class": task.action_class,
-        "preferred_agent": task.preferred_agent,
-        "required_capabilities": task.required_capabilities,
-        "needs_review": task.needs_review,
-        "approved_by": task.approved_by,
-        "owner_vouched": task.owner_vouched,
-        "worked_by": task.lease.holder if task.lease and was_worked_on else None,
-        "updated_at": moment(task.updated_at),
-        "result_refs": task.result_refs,
-        "reason": task.reason,
-        "feedback": task.feedback,
-        "description": task.description,
-        "result": task.result,
-    }
+    def listed(self, reader: Actor, found: Sequence[Task]) -> list[TaskSummary]:
+        self.seen.listed(reader, found)
+        return [self.summary(reader, task) for task in found]
 
+    def detail(self, reader: Actor, task: Task) -> TaskDetail:
+        worker = task.lease.holder if task.lease and task.lease.ended_as in (Move.COMPLETE, Move.FAIL) else None
+        updated_at = moment(task.updated_at)
+        return self._view(TaskDetail, reader, task, runnable=task.is_runnable, worked_by=worker, updated_at=updated_at)
 
-def step_answer(step: Step) -> Answer:
-    answer = {"at": moment(step.at), "actor": step.actor, "action": step.move, "status": step.status}
-    return answer | ({"note": step.note} if step.note else {})
+    def changed(self, actor: Actor, task: Task) -> TaskDetail:
+        """The answer to the actor's own change.
 
+        A tool shows it in full. A command does not, so what others did before stays unseen. Pages name their version.
+        """
+        if actor.via in THROUGH_TOOLS or (actor.via == OWNER.via and self._has_seen_all_by_others(actor, task)):
+            self.seen.answered(actor, task)
+        return self.detail(actor, task)
 
-def term(lease: Lease, now: float) -> Answer:
-    return {"lease_until": moment(lease.until(now)), "renews_itself": lease.renews_itself}
+    def _has_seen_all_by_others(self, actor: Actor, task: Task) -> bool:
+        seen = self.seen.of(actor, task.id)
+        if seen is None:
+            return False
+        with self._store.reading() as connection:
+            since = self._store.history(connection, task)[seen.version : task.version]
+        name = self._store.transactions.audit.name_of(actor)
+        return all(step.move in PROGRESS or step.actor == name for step in since)
 
-
-def holding(lease: Lease, reader: Actor, now: float) -> Answer:
-    return {"holder": lease.shown_holder, "yours": lease.is_held_by(reader), **term(lease, now)}
-
-
-def claim_answer(claim: Claim, reader: Actor, now: float) -> Answer:
-    return {
-        "space": claim.space,
-        "resource_key": claim.key.text,
-        **holding(claim.lease, reader, now),
-        "claimed_at": moment(claim.lease.claimed_at),
-        "note": claim.note,
-        "active": claim.is_active(now),
-    }
-
-
-def below_a_brain(claims: Sequence[Claim], tasks: Sequence[Task], reader: Actor, now: float) -> str:
-    """Markdown about one file. What people wrote stays within its line, so it cannot forge a heading."""
-    task_lines = [_task_line(task) for task in tasks[:MOST_TASKS_BELOW_A_BRAIN]]
-    if len(tasks) > MOST_TASKS_BELOW_A_BRAIN:
-        task_lines.append("There are more; see `list_tasks`.")
-    sections = {"Claims": [_claim_line(claim, reader, now) for claim in claims], "Open tasks": task_lines}
-    return "\n".join(
-        f"## {heading}\n\n" + "".join(f"- {one_line(line)}\n" for line in lines)
-        for heading, lines in sections.items()
-        if lines
-    )
-
-
-def _claim_line(claim: Claim, reader: Actor, now: float) -> str:
-    who = claim.lease.shown_holder + (" (you)" if claim.lease.is_held_by(reader) else "")
-    why = f" — {claim.note}" if claim.note else ""
-    return f"{who} holds `{claim.key.text}` until {moment(claim.lease.until(now))}{why}"
-
-
-def _task_line(task: Task) -> str:
-    holder = f" by {task.lease.shown_holder}" if task.lease and task.status is Status.CLAIMED else ""
-    return f"`{task.id}` ({task.priority}, {task.status}{holder}) — {clip(task.title, _TITLE_BYTES)}"
+    def _view(self, kind: type[V], reader: Actor, task: Task, **values: Any) -> V:
+        """What is not among `values` is the task's own field of the same name."""
+        values |= {"task_id": task.id, "execution_mode": task.mode, "created_at": moment(task.created_at)}
+        if (lease := task.lease) and task.status is Status.CLAIMED:
+            until = moment(lease.until(self._store.transactions.state.now()))
+            values |= {"holder": lease.shown_holder, "yours": lease.is_held_by(reader)}
+            values |= {"lease_until": until, "renews_itself": lease.renews_itself}
+        own = {each.name: getattr(task, each.name) for each in fields(kind) if hasattr(task, each.name)}
+        return kind(**own | values)

@@ -67,7 +67,7 @@ def test_what_a_key_stands_for(world, given, keys):
     for folder in ("src", "{x,y}"):
         (world.root / folder).mkdir()
     (world.root / "src/{a,b}.txt").touch()
-    assert [claim.key.text for claim in world.claim(world.window(), given).claims] == keys
+    assert [claim.resource_key for claim in world.claim(world.window(), given).claims] == keys
 
 
 @pytest.mark.parametrize(("on_disk", "first", "second"), [(NFD, NFC, NFD), (NFC, NFD, NFC), (NFD, NFC, NFC)])
@@ -75,31 +75,31 @@ def test_every_unicode_form_is_one_key_and_one_target(world, on_disk, first, sec
     (world.root / on_disk).mkdir()
     (world.root / on_disk / "a.py").touch()
     agent = world.window()
-    token = world.claim(agent, [first, f"db-{first}"]).token
+    token = world.claim(agent, [first, f"db-{first}"]).claim_token
     for key in (f"{world.root}/{second}/a.py", "**/*.py", f"db-{second}"):
         with pytest.raises(Conflict):
             world.claim(OWNER, key)
     assert world.work.claims.on_file(world.root, f"{second}/a.py")
     task_id = world.create(target_ref=f"{first}/a.py:3")
     assert [task.id for task in world.work.query.about(OWNER, f"{on_disk}/a.py", 5)] == [task_id]
-    world.work.claims.release(agent, world.root, "shared", [second, f"db-{second}"], token)
+    world.release(agent, [second, f"db-{second}"], token)
     assert world.held() == []
 
 
 def test_a_list_is_claimed_and_renewed_whole_or_not_at_all_and_released_in_any_parts(world):
-    agent, claims = world.window(), world.work.claims
+    agent = world.window()
     world.claim(OWNER, "c.py")
     with pytest.raises(Conflict):
         world.claim(agent, ["a.py", "c.py"])
     assert world.held() == ["repo:c.py"]
-    token = world.claim(agent, ["{a,b}.py", "db"], lease_seconds=10).token
-    claims.renew(agent, world.root, "shared", ["db", "{a,b}.py"], token, 20)
-    claims.force_release(OWNER, world.root, "{b,c}.py")
+    token = world.claim(agent, ["{a,b}.py", "db"], lease_seconds=10).claim_token
+    world.renew(agent, ["db", "{a,b}.py"], token, 20)
+    world.force_release("{b,c}.py")
     with pytest.raises(InvalidClaim, match=r"repo:b\.py"):
-        claims.renew(agent, world.root, "shared", "{a,b}.py", token, 1)
+        world.renew(agent, "{a,b}.py", token, 1)
     world.now += 15
     assert world.held() == ["db", "repo:a.py"]
-    claims.release(agent, world.root, "shared", "{a,b}.py", token)
+    world.release(agent, "{a,b}.py", token)
     assert world.held() == ["db"]
 
 
@@ -111,8 +111,8 @@ def test_a_claim_whose_key_was_read_otherwise_at_the_time_still_conflicts_and_en
         rows.add(connection, rows.Claim("shared", key, lease, world.root, ""))
     with pytest.raises(Conflict):
         world.claim(OWNER, key.text)
-    world.work.claims.renew(agent, world.root, "shared", key.text, token)
-    world.work.claims.force_release(OWNER, world.root, key.text)
+    world.renew(agent, key.text, token)
+    world.force_release(key.text)
     assert world.held() == []
 
 
@@ -147,7 +147,7 @@ def test_a_holder_is_told_once_of_what_it_lost_and_never_of_what_it_gave_up(worl
     agent = world.window()
     world.finish(agent, world.create())
     world.update(agent, world.work.task_claims.claim(agent, world.create()).task.id, Status.BLOCKED)
-    world.work.claims.release(agent, world.root, "shared", "own", world.claim(agent, "own").token)
+    world.release(agent, "own", world.claim(agent, "own").claim_token)
     lose(world, agent)
     world.work.end_due_leases()
     world.restart()
@@ -192,19 +192,19 @@ def test_a_conflict_tells_nothing_of_a_space_that_the_caller_cannot_read(world):
 
 def test_a_token_works_for_its_principal_until_the_lease_ends(world):
     agent = world.window()
-    token = world.claim(agent, "repo:a.py", lease_seconds=10).token
-    claims, place = world.work.claims, (world.root, "shared", "repo:./a.py", token)
+    token = world.claim(agent, "repo:a.py", lease_seconds=10).claim_token
+    place = ("repo:./a.py", token)
     with pytest.raises(InvalidClaim):
-        claims.release(world.window("bob"), *place)
+        world.release(world.window("bob"), *place)
     world.now += 9
-    claims.renew(agent, *place, 10)
+    world.renew(agent, *place, 10)
     world.now += 9
     assert world.held() == ["repo:a.py"]
     world.now += 1
     with pytest.raises(InvalidClaim, match="expired"):
-        claims.renew(agent, *place)
-    place = (*place[:3], world.claim(agent, "repo:a.py").token)
-    assert claims.release(agent, *place) == claims.release(agent, *place)
+        world.renew(agent, *place)
+    place = (place[0], world.claim(agent, "repo:a.py").claim_token)
+    assert world.release(agent, *place) == world.release(agent, *place)
     actions = [record.action for record in world.records(target="repo:a.py")]
     assert sorted(actions) == ["claim.expire", "claim.release", "claim.renew", "claim.take", "claim.take"]
     assert token.encode() not in stored_bytes(world.state.path)
@@ -212,7 +212,7 @@ def test_a_token_works_for_its_principal_until_the_lease_ends(world):
 
 def test_a_claim_whose_token_never_arrived_is_released_by_its_own_connection_alone(world):
     agent, other_window = world.window(), world.window(holder="window-2")
-    working, claims = world.work.task_claims, world.work.claims
+    working = world.work.task_claims
     task_id = working.claim(agent, world.create()).task.id
     world.claim(agent, "repo:src/**")
     with pytest.raises(NotFound, match=f"still holds {task_id}.*claim_token `lost`"):
@@ -223,12 +223,12 @@ def test_a_claim_whose_token_never_arrived_is_released_by_its_own_connection_alo
     for refused in (
         lambda: working.release(other_window, task_id, "lost"),
         lambda: working.complete(agent, task_id, "lost"),
-        lambda: claims.release(other_window, world.root, "shared", "repo:src/**", "lost"),
-        lambda: claims.release(agent, world.root, "shared", "repo:src/a.py", "lost"),
+        lambda: world.release(other_window, "repo:src/**", "lost"),
+        lambda: world.release(agent, "repo:src/a.py", "lost"),
     ):
         with pytest.raises(InvalidClaim):
             refused()
-    claims.release(agent, world.root, "shared", "repo:src/**", "lost")
+    world.release(agent, "repo:src/**", "lost")
     assert (working.release(agent, task_id, "lost").status, world.held()) == ("READY", [])
 
 

@@ -104,8 +104,8 @@ class Lifecycle(RuleBasedStateMachine):
 
     def review(self, index, verdict):
         task = self.tasks[index]
-        options = {"accept": verdict == "COMPLETED", "rework": verdict == "READY"}
-        done = succeeds(self.work.decisions.review, OWNER, task.id, **options)
+        options = {"decision": "accept" if verdict == "COMPLETED" else "reject", "rework": verdict == "READY"}
+        done = succeeds(self.world.review, OWNER, task.id, **options)
         assert bool(done) == (task.status == "AWAITING_REVIEW" or task.decision == verdict)
         if task.status == "AWAITING_REVIEW":
             task.status = task.decision = verdict
@@ -113,9 +113,9 @@ class Lifecycle(RuleBasedStateMachine):
 
     def approve(self, index):
         task = self.tasks[index]
-        assert not succeeds(self.work.decisions.approve, self.agent, task.id)
+        assert not succeeds(self.world.approve, self.agent, task.id)
         task.approved = task.approved or task.status in NOT_BEGUN
-        assert bool(succeeds(self.work.decisions.approve, OWNER, task.id)) == task.approved
+        assert bool(succeeds(self.world.approve, OWNER, task.id)) == task.approved
         if task.status == "AWAITING_APPROVAL":
             task.offer()
 
@@ -123,7 +123,7 @@ class Lifecycle(RuleBasedStateMachine):
         task = self.tasks[index]
         if task.status == "AWAITING_APPROVAL":
             task.status, task.decision = "REJECTED", "refused"
-        assert bool(succeeds(self.work.decisions.reject, OWNER, task.id)) == (task.decision == "refused")
+        assert bool(succeeds(self.world.reject, OWNER, task.id)) == (task.decision == "refused")
 
     def set_status(self, index, status, by_owner):
         task = self.tasks[index]

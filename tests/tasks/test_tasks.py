@@ -1,5 +1,6 @@
 import pytest
 
+from sidecar.api.tasks import ReopenTask
 from sidecar.api.actors import OWNER, Role
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import ActionClass, Priority, Risk, Status
@@ -25,7 +26,7 @@ KEY = "ghp_" + "a1B2" * 9
 def test_the_strictest_mode_wins_and_an_approval_waives_no_review(world, fields, mode, after_work):
     task = world.task(world.create(**fields))
     assert (task.mode, task.is_runnable) == (mode, mode != "APPROVAL")
-    world.work.decisions.approve(OWNER, task.id)
+    world.approve(OWNER, task.id)
     assert world.finish(world.window(), task.id).status == after_work
 
 
@@ -76,11 +77,11 @@ def test_only_an_admin_decides_on_their_own_work(world):
     editor = world.holder("ed", Role.EDITOR, shared="all")
     task_id = world.create(editor, risk_level=Risk.CRITICAL, action_class=ActionClass.CODE_CHANGE)
     with pytest.raises(Forbidden, match="own work"):
-        world.work.decisions.approve(editor, task_id)
-    world.work.decisions.approve(OWNER, task_id)
+        world.approve(editor, task_id)
+    world.approve(OWNER, task_id)
     world.finish(editor, task_id)
     with pytest.raises(Forbidden, match="own work"):
-        world.work.decisions.review(editor, task_id, accept=True)
+        world.review(editor, task_id, "accept")
     with pytest.raises(Conflict):
         world.update(world.window(), task_id, Status.CANCELLED)
 
@@ -88,14 +89,14 @@ def test_only_an_admin_decides_on_their_own_work(world):
 def test_an_edit_by_someone_else_ends_the_approval_and_the_owners_word(world):
     agent = world.window()
     deploy = world.create(agent, action_class=ActionClass.DEPLOY)
-    assert world.work.decisions.approve(OWNER, deploy).owner_vouched
+    assert world.approve(OWNER, deploy).owner_vouched
     edited = world.update(agent, deploy, dependencies=(world.create(),))
     assert (edited.status, edited.owner_vouched) == ("AWAITING_APPROVAL", False)
     plain = world.create()
     assert world.update(OWNER, plain, title="Do it well").owner_vouched
     for change in ({"note": "Also this"}, {"priority": Priority.P1}, {"status": Status.OPEN}):
         assert not world.update(agent, plain, **change).owner_vouched
-        assert world.work.decisions.approve(OWNER, plain).owner_vouched
+        assert world.approve(OWNER, plain).owner_vouched
 
 
 @pytest.mark.parametrize(
@@ -110,16 +111,16 @@ def test_an_edit_by_someone_else_ends_the_approval_and_the_owners_word(world):
 )
 def test_an_approval_covers_no_later_edit_even_by_the_owner(world, fields, change):
     task_id = world.create(world.window(), **fields)
-    world.work.decisions.approve(OWNER, task_id)
-    assert world.update(OWNER, task_id, priority=Priority.P1).is_runnable
+    world.approve(OWNER, task_id)
+    assert world.update(OWNER, task_id, priority=Priority.P1).runnable
     assert world.update(OWNER, task_id, **change).status == "AWAITING_APPROVAL"
-    assert world.work.decisions.approve(OWNER, task_id).is_runnable
+    assert world.approve(OWNER, task_id).runnable
 
 
 def test_an_approval_that_nothing_asked_for_does_not_meet_a_stricter_minimum(world):
     plain, deploy = world.create(), world.create(action_class=ActionClass.DEPLOY)
     for each in (plain, deploy):
-        world.work.decisions.approve(OWNER, each)
+        world.approve(OWNER, each)
     world.settings = Settings.model_validate({"tasks": {"minimum_mode": "approval"}})
     assert [world.task(each).status for each in (plain, deploy)] == ["AWAITING_APPROVAL", "READY"]
     world.settings = Settings()
@@ -158,17 +159,17 @@ def test_only_a_reviewer_undoes_a_reviewers_stop(world, stop):
         for status in {Status.READY, Status.OPEN, Status.BLOCKED, Status.CANCELLED} - {stop}:
             with pytest.raises(Forbidden, match="only a reviewer"):
                 world.update(agent, task_id, status)
-        assert world.update(OWNER, task_id, Status.READY).is_runnable
+        assert world.update(OWNER, task_id, Status.READY).runnable
         world.update(agent, task_id, stop)
-        assert world.update(agent, task_id, Status.READY).is_runnable
-    assert world.update(world.window("codex"), own, Status.READY).is_runnable
+        assert world.update(agent, task_id, Status.READY).runnable
+    assert world.update(world.window("codex"), own, Status.READY).runnable
 
 
 def test_a_claimed_task_is_not_taken_from_its_holder_by_an_update(world):
     task_id = world.work.task_claims.claim(world.window(), world.create()).task.id
     with pytest.raises(Conflict, match="CLAIMED by claude"):
         world.update(world.window(holder="window-2"), task_id, Status.READY)
-    assert world.update(world.window(), task_id, Status.READY).is_runnable
+    assert world.update(world.window(), task_id, Status.READY).runnable
 
 
 def test_secrets_are_refused_and_the_claim_is_kept(world):
@@ -201,13 +202,13 @@ def test_work_that_comes_to_need_an_approval_once_it_has_begun_is_reviewed_inste
     claimed = world.work.task_claims.claim(agent, world.create())
     world.settings = Settings.model_validate({"tasks": {"minimum_mode": "approval"}})
     assert world.work.task_claims.complete(agent, claimed.task.id, claimed.token).status == "AWAITING_REVIEW"
-    assert world.work.decisions.review(OWNER, claimed.task.id, accept=True).status == "COMPLETED"
+    assert world.review(OWNER, claimed.task.id, "accept").status == "COMPLETED"
 
 
 def test_reopening_takes_no_task_from_its_holder(world):
     task_id = world.work.task_claims.claim(world.window(), world.create()).task.id
     with pytest.raises(Conflict, match="cannot be reopened"):
-        world.work.editor.reopen(OWNER, task_id)
+        world.work.editor.reopen(world.call(OWNER), ReopenTask(task_id=task_id))
     assert world.task(task_id).status == "CLAIMED"
 
 
@@ -228,7 +229,7 @@ def test_tasks_are_found_by_words_dependency_and_id_within_what_the_reader_may_s
 
 def test_an_update_that_names_a_version_holds_only_at_that_version(world):
     task_id = world.create()
-    world.work.editor.update(OWNER, task_id, world.root, {"title": "Seen"}, version=1)
+    world.update(OWNER, task_id, title="Seen", version=1)
     with pytest.raises(Conflict, match="at version 2, not 1"):
-        world.work.editor.update(OWNER, task_id, world.root, {"title": "Unseen"}, version=1)
+        world.update(OWNER, task_id, title="Unseen", version=1)
     assert world.task(task_id).title == "Seen"

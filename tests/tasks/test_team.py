@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import pytest
 
+from sidecar.api.claims import TakeClaim
 from sidecar.api.actors import OWNER
 from sidecar.dispatch.agents import Agents
 from sidecar.dispatch.jobs import JobRecords
@@ -61,7 +62,7 @@ def test_racing_daemons_give_no_task_twice_and_make_no_overlap_or_cycle(pair):
 def test_a_teammates_claim_is_heard_of_and_warns_but_stops_no_edit(pair):
     alice, bob = pair
     bob.work.claims.on_file(bob.root, "a.py")
-    alice.work.claims.claim(OWNER, bob.root, "shared", "repo:a.py")  # The same path on both machines.
+    alice.work.claims.take(bob.call(OWNER), TakeClaim(resource_key="repo:a.py"))  # The same path on both machines.
     wait_until(lambda: not bob.work.claims.claimed_files.rules_out("a.py"))
 
     def before_edit(world):
@@ -106,14 +107,14 @@ def test_an_owners_word_counts_on_their_own_machine_until_anyone_else_changes_th
         return [world.task(task_id).owner_vouched for world in pair]
 
     assert vouched() == [True, False]
-    bob.work.decisions.approve(OWNER, task_id)
+    bob.approve(OWNER, task_id)
     assert vouched() == [True, True]
     assert (bob.task(task_id).created_by, alice.task(task_id).approved_by) == ("owner+alice@pc", "owner+bob@pc")
     on_record = bob.access.registry.current.on_record
     assert (on_record("owner+alice@pc").name, on_record("owner+alice@pc+bob@pc")) == ("owner", None)
     bob.update(OWNER, task_id, description="Do more")
     assert vouched() == [False, True]
-    alice.work.decisions.approve(OWNER, task_id)
+    alice.approve(OWNER, task_id)
     team.sql("UPDATE tasks SET description = 'Do harm', owner_vouched = true")
     assert vouched() == [False, False]
     assert [step.actor for step in bob.work.query.get(OWNER, task_id)[1]][:2] == ["owner+alice@pc", "owner+bob@pc"]
@@ -146,7 +147,7 @@ def test_a_teammates_task_runs_no_command_here_until_approved_here_and_outlasts_
         crew = Crew(connected(start(set_up=False)), tmp_path)
         crew.hire(f"assert 'SIDECAR_STATE_URL' not in os.environ{WAITS}tell('ended', 1)")
         his = bob.create(preferred_agent="coder")
-        bob.work.decisions.approve(OWNER, his)
+        bob.approve(OWNER, his)
         assert "not a teammate" in crew.why(his, "coder+alice@pc")
         assert crew.jobs() == []
 

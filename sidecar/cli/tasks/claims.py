@@ -5,13 +5,16 @@ from typing import Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, Row, answer
-from sidecar.cli.output import local_time, say
-from sidecar.cli.tasks.output import print_claims, print_claims_in_detail
+from sidecar.api.claims import ClaimList, ClaimView, ForceReleaseClaim, ListClaims, ShowClaims, TakeClaim
+from sidecar.cli.options import AsJson, Root, report
+from sidecar.cli.output import local_time, print_fields, print_table, say
+from sidecar.cli.tasks.output import say_if_cut
 from sidecar.cli.tasks.tasks import InSpace, Limit
 from sidecar.cli.times import span_seconds
 
 app = typer.Typer(help="Who holds which files and resources.", no_args_is_help=True)
+
+_HEADINGS = ("key", "holder", "space", "until", "state", "note")
 
 Keys = Annotated[list[str], typer.Argument(metavar="KEY...", help="Paths or globs from the root, or names.")]
 
@@ -25,13 +28,13 @@ def list_claims(
     as_json: AsJson = False,
 ) -> None:
     """List the claims, the newest first."""
-    answer(root, as_json, print_claims, "claim.list", space=space, limit=limit, active_only=not everything)
+    report(root, as_json, ListClaims(space=space, limit=limit, active_only=not everything), _print_claims)
 
 
 @app.command()
 def show(keys: Keys, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
     """Show the claims that stand in the way of a key, such as src/cart.py."""
-    answer(root, as_json, print_claims_in_detail, "claim.show", resource_key=keys, space=space)
+    report(root, as_json, ShowClaims(resource_key=keys, space=space), _print_claims_in_detail)
 
 
 @app.command()
@@ -45,22 +48,42 @@ def take(
 ) -> None:
     """Claim something yourself, to keep agents away from it. Several keys are claimed all or none."""
     seconds = math.ceil(span_seconds(span))
-    answer(root, as_json, _print_taken, "claim.take", space=space, resource_key=keys, lease_seconds=seconds, note=note)
+    report(root, as_json, TakeClaim(space=space, resource_key=keys, lease_seconds=seconds, note=note), _print_taken)
 
 
 @app.command()
 def release(keys: Keys, space: InSpace = None, root: Root = None, as_json: AsJson = False) -> None:
     """End a claim by force, whoever holds it."""
-    answer(root, as_json, _print_released, "claim.release", resource_key=keys, space=space)
+    report(root, as_json, ForceReleaseClaim(resource_key=keys, space=space), _print_released)
 
 
-def _print_taken(result: Row) -> None:
-    for claim in result["claims"]:
-        say(f"You hold {claim['resource_key']} until {local_time(claim['lease_until'])}.")
-        if not claim["resource_key"].startswith("repo:"):
+def _print_claims(result: ClaimList) -> None:
+    print_table(_HEADINGS, map(_cells, result.claims), empty="Nothing is claimed.")
+    say_if_cut(bool(result.more))
+
+
+def _print_claims_in_detail(result: ClaimList) -> None:
+    if not result.claims:
+        say("Nobody has claimed that.")
+    for number, claim in enumerate(result.claims):
+        if number:
+            say("")
+        fields = dict(zip(_HEADINGS, _cells(claim), strict=True))
+        print_fields(fields | {"since": local_time(claim.claimed_at), "worktree": claim.worktree})
+
+
+def _cells(claim: ClaimView) -> tuple[object, ...]:
+    state = "ended" if not claim.active else "renews itself" if claim.renews_itself else "active"
+    return claim.resource_key, claim.holder, claim.space, local_time(claim.lease_until), state, claim.note
+
+
+def _print_taken(result: ClaimList) -> None:
+    for claim in result.claims:
+        say(f"You hold {claim.resource_key} until {local_time(claim.lease_until)}.")
+        if not claim.resource_key.startswith("repo:"):
             say("That is a name, which covers no file; start the key with `repo:` to claim files.", stderr=True)
 
 
-def _print_released(result: Row) -> None:
-    for claim in result["claims"]:
-        say(f"Released {claim['resource_key']}, which {claim['holder']} held.")
+def _print_released(result: ClaimList) -> None:
+    for claim in result.claims:
+        say(f"Released {claim.resource_key}, which {claim.holder} held.")

@@ -3,14 +3,18 @@
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
+from sidecar.api import tasks as api
+from sidecar.api.operation import R
+from sidecar.api.tasks import FirstStatus, ReviewDecision, SettableStatus
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import ActionClass, Priority, Risk, Status, TaskType
-from sidecar.cli.options import AsJson, Root, answer, as_typed
+from sidecar.cli.options import AsJson, Root, as_typed, report
 from sidecar.cli.tasks.output import print_board, print_change, print_task, print_tasks, print_tree
 from sidecar.client.location import locate
 from sidecar.text import decode
@@ -18,19 +22,8 @@ from sidecar.text import decode
 app = typer.Typer(help="File tasks for agents, watch them, and review the work.", no_args_is_help=True)
 
 _ONLY_IF = "Decide only if the task is still at this version. Default: the one that `tasks show` last gave."
+_VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
 Version = Annotated[int | None, typer.Option("--if-version", min=1, metavar="N", help=_ONLY_IF)]
-
-
-class Settable(StrEnum):
-    OPEN = "OPEN"
-    READY = "READY"
-    BLOCKED = "BLOCKED"
-    CANCELLED = "CANCELLED"
-
-
-class Decision(StrEnum):
-    ACCEPT = "accept"
-    REJECT = "reject"
 
 
 def choice(name: str, kind: type[StrEnum], meaning: str = "") -> Any:
@@ -60,16 +53,6 @@ Agent = Annotated[str | None, _text("--agent", "NAME", "The agent that should do
 Capabilities = Annotated[list[str] | None, _text("--capability", "WORD", "What its agent needs. Repeat it for more.")]
 
 
-def given(**fields: Any) -> dict[str, Any]:
-    """The fields that were given. An empty word in a list is dropped, so `--after ""` empties that list."""
-    if fields.get("description") == "-":
-        fields["description"] = decode(sys.stdin.buffer.read())
-        if fields["description"] is None:
-            raise typer.BadParameter("Standard input is not text; pipe in a text file.")
-    present = {name: value for name, value in fields.items() if value is not None}
-    return {name: list(filter(None, value)) if isinstance(value, list) else value for name, value in present.items()}
-
-
 @app.command("list")
 def list_tasks(
     status: Annotated[list[Status] | None, choice("--status", Status, "Repeat it for more:")] = None,
@@ -81,20 +64,20 @@ def list_tasks(
     as_json: AsJson = False,
 ) -> None:
     """List the tasks by priority, then age."""
-    wanted = {"statuses": status or [], "type": task_type, "runnable": runnable, "space": space}
-    _ask(root, as_json, print_tasks, "task.list", limit=limit, **wanted)
+    asked = api.ListTasks(statuses=tuple(status or ()), type=task_type, runnable=runnable, space=space, limit=limit)
+    _ask(root, as_json, asked, print_tasks)
 
 
 @app.command()
 def show(task_id: TaskId, root: Root = None, as_json: AsJson = False) -> None:
     """Show a task with its result and history."""
-    _ask(root, as_json, print_task, "task.show", task_id=task_id)
+    _ask(root, as_json, api.GetTask(task_id=task_id), print_task)
 
 
 @app.command()
 def board(space: InSpace = None, limit: Limit = 10, root: Root = None, as_json: AsJson = False) -> None:
     """Show the tasks by status, with those that wait for you first."""
-    _ask(root, as_json, print_board, "task.board", space=space, limit=limit)
+    _ask(root, as_json, api.ShowBoard(space=space, limit=limit), print_board)
 
 
 @app.command()
@@ -106,7 +89,7 @@ def tree(
     as_json: AsJson = False,
 ) -> None:
     """Show below each task those that it depends on."""
-    _ask(root, as_json, print_tree, "task.tree", task_id=task_id, space=space, limit=limit)
+    _ask(root, as_json, api.ShowTree(task_id=task_id, space=space, limit=limit), print_tree)
 
 
 @app.command()
@@ -129,19 +112,30 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """File a task."""
-    fields = given(
-        title=title, space=space, description=description, type=task_type, priority=priority, dependencies=after
+    asked = api.CreateTask(
+        space=space,
+        title=title,
+        status=FirstStatus.OPEN if is_open else FirstStatus.READY,
+        description=_described(description) or "",
+        type=task_type,
+        priority=priority or Priority.P3,
+        dependencies=_words(after) or (),
+        target_ref=_typed(root, target),
+        tags=_words(tags) or (),
+        execution_mode=mode,
+        risk_level=risk,
+        action_class=action_class,
+        preferred_agent=agent,
+        required_capabilities=_words(capabilities) or (),
     )
-    fields |= given(execution_mode=mode, risk_level=risk, action_class=action_class, tags=tags)
-    fields |= given(preferred_agent=agent, required_capabilities=capabilities, target_ref=_typed(root, target))
-    _ask(root, as_json, print_change, "task.create", status=Status.OPEN if is_open else Status.READY, **fields)
+    _ask(root, as_json, asked, print_change)
 
 
 @app.command()
 def edit(
     task_id: TaskId,
     title: Annotated[str | None, typer.Option("--title", metavar="TEXT", help="A new title.")] = None,
-    status: Annotated[Settable | None, choice("--status", Settable)] = None,
+    status: Annotated[SettableStatus | None, choice("--status", SettableStatus)] = None,
     description: Description = None,
     task_type: OfType = None,
     priority: OfPriority = None,
@@ -158,70 +152,94 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Change a task. A list replaces the old one, and an empty word, as in --after "", clears it."""
-    fields = given(
-        title=title, status=status, description=description, type=task_type, priority=priority, dependencies=after
+    asked = api.UpdateTask(
+        task_id=task_id,
+        title=title,
+        status=status,
+        description=_described(description),
+        type=task_type,
+        priority=priority,
+        dependencies=_words(after),
+        target_ref=_typed(root, target),
+        tags=_words(tags),
+        execution_mode=mode,
+        risk_level=risk,
+        action_class=action_class,
+        preferred_agent=agent,
+        required_capabilities=_words(capabilities),
+        note=note,
     )
-    fields |= given(action_class=action_class, risk_level=risk, execution_mode=mode, note=note or None)
-    fields |= given(tags=tags, target_ref=_typed(root, target))
-    fields |= given(preferred_agent=agent, required_capabilities=capabilities)
-    if not fields:
+    if not (asked.changes or status or note):
         raise typer.BadParameter("Nothing to change; give an option such as --title or --priority.")
-    _ask(root, as_json, print_change, "task.update", task_id=task_id, **fields)
+    _ask(root, as_json, asked, print_change)
 
 
 @app.command()
 def reopen(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Offer a task to agents again. One that needs an approval needs a new one."""
-    _ask(root, as_json, print_change, "task.reopen", task_id=task_id, note=note)
+    _ask(root, as_json, api.ReopenTask(task_id=task_id, note=note), print_change)
 
 
 @app.command()
 def cancel(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Withdraw a task, even from its holder. Those that depend on it wait until it is reopened or dropped."""
-    _ask(root, as_json, print_change, "task.update", task_id=task_id, status=Status.CANCELLED, note=note)
+    _ask(root, as_json, api.UpdateTask(task_id=task_id, status=SettableStatus.CANCELLED, note=note), print_change)
 
 
 @app.command()
 def review(
     task_id: TaskId,
-    decision: Annotated[Decision, typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")],
+    decision: Annotated[ReviewDecision, _VERDICT],
     rework: Annotated[bool, typer.Option("--rework", help="With reject: have it done again.")] = False,
     note: Note = "",
-    version: Version = None,
+    version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
+Version = None,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
     """Accept or reject finished work."""
-    verdict = {"accept": decision is Decision.ACCEPT, "rework": rework, "note": note, "version": version}
-    _ask(root, as_json, print_change, "task.review", task_id=task_id, **verdict)
+    asked = api.ReviewTask(task_id=task_id, decision=decision, rework=rework, note=note, version=version)
+    _ask(root, as_json, asked, print_change)
 
 
 @app.command()
 def approve(
-    task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
+    task_id: TaskId, note: Note = "", version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
+Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Let a task begin, as it now stands."""
-    _ask(root, as_json, print_change, "task.approve", task_id=task_id, note=note, version=version)
+    _ask(root, as_json, api.ApproveTask(task_id=task_id, note=note, version=version), print_change)
 
 
 @app.command()
 def reject(
-    task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
+    task_id: TaskId, note: Note = "", version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
+Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Refuse a task its approval."""
-    _ask(root, as_json, print_change, "task.reject", task_id=task_id, note=note, version=version)
+    _ask(root, as_json, api.RejectTask(task_id=task_id, note=note, version=version), print_change)
 
 
 @app.command()
 def release(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson = False) -> None:
     """Take a task away from its holder, by force."""
-    _ask(root, as_json, print_change, "task.release", task_id=task_id, note=note)
+    _ask(root, as_json, api.ForceReleaseTask(task_id=task_id, note=note), print_change)
 
 
-def _ask(root: Root, as_json: bool, show: Callable[[Any], None], command: str, **arguments: object) -> None:
-    """Each terminal is a connection of its own, so that what another reads or edits does not count as seen here."""
+def _ask(root: Root, as_json: bool, asked: api.TaskOperation[R], show: Callable[[R], None]) -> None:
     terminal = "" if sys.platform == "win32" else f"terminal-{os.getsid(0)}"
-    answer(root, as_json, show, command, terminal=terminal, **arguments)
+    report(root, as_json, replace(asked, terminal=terminal), show)
+
+
+def _described(description: str | None) -> str | None:
+    if description == "-" and (description := decode(sys.stdin.buffer.read())) is None:
+        raise typer.BadParameter("Standard input is not text; pipe in a text file.")
+    return description
+
+
+def _words(given: list[str] | None) -> tuple[str, ...] | None:
+    """An empty word is dropped, so `--after ""` empties that list."""
+    return None if given is None else tuple(filter(None, given))
 
 
 def _typed(root: Root, target: str | None) -> str | None:

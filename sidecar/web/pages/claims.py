@@ -5,7 +5,7 @@ from pathlib import Path
 from starlette.responses import Response
 
 from sidecar.api.actors import Permission
-from sidecar.claims.leases import DEFAULT_SECONDS
+from sidecar.api.claims import DEFAULT_SECONDS, ForceReleaseClaim, TakeClaim
 from sidecar.claims.service import Claims
 from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
@@ -17,10 +17,9 @@ from sidecar.web.pages.urls import url
 
 
 class ClaimPages:
-    """As at the command line, a claim's token is dropped: the claim runs out, or an ADMIN releases it."""
+    """The list of claims, with its forms to take and release one."""
 
-    def __init__(self, root: Path, claims: Claims) -> None:
-        self._root = root
+    def __init__(self, claims: Claims) -> None:
         self._claims = claims
 
     def pages(self) -> list[Page]:
@@ -30,28 +29,29 @@ class ClaimPages:
             action("/claims/release", self._release, Permission.ADMIN),
         ]
 
-    async def _list(self, visit: PageRequest) -> Response:
-        read = self._claims.scanned if visit.is_refresh else self._claims.listed
-        space, active_only = visit.line("space") or None, not visit.line("ended")
-        found = await Executor.WEB.run(read, visit.actor, space, ROWS + 1, offset_of(visit), active_only=active_only)
-        return await visit.render("claims.html", sheet=sheet_of_window(visit, found))
+    async def _list(self, request: PageRequest) -> Response:
+        read = self._claims.scanned if request.is_refresh else self._claims.listed
+        space, active_only = request.line("space") or None, not request.line("ended")
+        found = await Executor.CLAIMS.run(read, request.actor, space, ROWS + 1, offset_of(request), active_only=active_only)
+        return await request.render("claims.html", sheet=sheet_of_window(request, found))
 
-    async def _take(self, visit: PageRequest) -> Response:
-        given = (visit.line("space"), visit.line("key"), visit.number("seconds", DEFAULT_SECONDS), visit.line("note"))
-        granted = await Executor.WEB.run(self._claims.claim, visit.actor, self._root, *given)
+    async def _take(self, request: PageRequest) -> Response:
+        space, key, note = request.line("space"), request.line("key"), request.line("note")
+        seconds = request.number("seconds", DEFAULT_SECONDS)
+        granted = await request.run(TakeClaim(space=space, resource_key=key, lease_seconds=seconds, note=note))
         first, *others = granted.claims
         rest = f" and {counted(len(others), 'more key')}" if others else ""
-        return visit.redirect(url("claims"), f"Claimed `{first.key.text}`{rest}.")
+        return request.redirect(url("claims"), f"Claimed `{first.resource_key}`{rest}.")
 
-    async def _release(self, visit: PageRequest) -> Response:
-        key, space = visit.line("key"), visit.line("space")
-        await Executor.WEB.run(self._claims.force_release, visit.actor, self._root, key, space, _claimed_at(visit))
-        return visit.back(url("claims"), f"Released `{key}`.")
+    async def _release(self, request: PageRequest) -> Response:
+        key, space = request.line("key"), request.line("space")
+        await request.run(ForceReleaseClaim(resource_key=key, space=space, claimed_at=_claimed_at(request)))
+        return request.back(url("claims"), f"Released `{key}`.")
 
 
-def _claimed_at(visit: PageRequest) -> float:
+def _claimed_at(request: PageRequest) -> float:
     """It tells the claim that the page showed from a later one with the same key."""
     try:
-        return float(visit.line("claimed_at"))
+        return float(request.line("claimed_at"))
     except ValueError:
         raise InvalidRequest("`claimed_at` is not a number; load the page again.") from None

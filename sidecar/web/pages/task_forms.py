@@ -8,6 +8,9 @@ from pathlib import Path
 
 from starlette.responses import Response
 
+from sidecar.api.tasks import EDITABLE
+from sidecar.api.tasks import ApproveTask, CreateTask, FirstStatus, ForceReleaseTask, SettableStatus, UpdateTask
+from sidecar.tasks.query import TaskQuery
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Permission
 from sidecar.api.task_modes import Mode
@@ -33,9 +36,8 @@ _MOST_SUGGESTIONS = 100
 
 
 class TaskForms:
-    def __init__(self, root: Path, work: Work) -> None:
-        self._root = root
-        self._work = work
+    def __init__(self, query: TaskQuery) -> None:
+        self._query = query
 
     def pages(self) -> list[Page]:
         return [
@@ -48,74 +50,71 @@ class TaskForms:
             action("/tasks/{id}/vouch", self._vouch, Permission.APPROVE),
         ]
 
-    async def _ask_for_new(self, visit: PageRequest) -> Response:
-        return await self._form(visit, "", _typed(visit) | {"priority": Priority.P3})
+    async def _ask_for_new(self, request: PageRequest) -> Response:
+        return await self._form(request, "", _typed(request) | {"priority": Priority.P3})
 
-    async def _create(self, visit: PageRequest) -> Response:
+    async def _create(self, request: PageRequest) -> Response:
         try:
-            status = visit.choice("status", Status) or Status.READY
-            task = await Executor.WEB.run(self._work.editor.create, visit.actor, _draft(visit), self._root, status)
+            task = await request.run(_draft(request))
         except SidecarError as error:
-            return await self._form(visit, "", _typed(visit), error=error)
-        return visit.redirect(url("tasks", task.id), f"Created `{task.id}`.")
+            return await self._form(request, "", _typed(request), error=error)
+        return request.redirect(url("tasks", task.task_id), f"Created `{task.task_id}`.")
 
-    async def _ask_for_changes(self, visit: PageRequest) -> Response:
-        task, _ = await Executor.WEB.run(self._work.query.get, visit.actor, visit.part("id"))
-        return await self._form(visit, task.id, _texts(task), _marks(_texts(task)))
+    async def _ask_for_changes(self, request: PageRequest) -> Response:
+        task, _ = await Executor.TASKS.run(self._query.get, request.actor, request.part("id"))
+        return await self._form(request, task.id, _texts(task), _marks(_texts(task)))
 
-    async def _edit(self, visit: PageRequest) -> Response:
+    async def _edit(self, request: PageRequest) -> Response:
         """If someone else has edited it meanwhile, the form returns with both changes, to be saved again."""
-        task, steps = await Executor.WEB.run(self._work.query.get, visit.actor, visit.part("id"))
-        typed, current = _typed(visit), _texts(task)
-        was, wanted, now = {name: visit.line(f"was_{name}") for name in _FIELDS}, _marks(typed), _marks(current)
-        changed = [name for name in _FIELDS if name in visit.given and wanted[name] != was[name]]
+        task, steps = await Executor.TASKS.run(self._query.get, request.actor, request.part("id"))
+        typed, current = _typed(request), _texts(task)
+        was, wanted, now = {name: request.line(f"was_{name}") for name in _FIELDS}, _marks(typed), _marks(current)
+        changed = [name for name in EDITABLE if name in request.given and wanted[name] != was[name]]
         try:
             if theirs := [name for name in _FIELDS if now[name] != was[name]]:
                 raise Conflict(_changed_meanwhile(theirs, changed))
-            changes = {name: getattr(_draft(visit), name) for name in changed}
-            update = self._work.editor.update
-            await Executor.WEB.run(update, visit.actor, task.id, self._root, changes, version=len(steps))
+            changes = {name: getattr(_draft(request), name) for name in changed}
+            cleared = tuple(name for name in changed if changes[name] is None)
+            await request.run(UpdateTask(task_id=task.id, version=len(steps), cleared=cleared, **changes))
         except SidecarError as error:
             shown = current | {name: typed[name] for name in changed}
-            return await self._form(visit, task.id, shown, now, error)
-        return visit.redirect(url("tasks", task.id), "Saved.")
+            return await self._form(request, task.id, shown, now, error)
+        return request.redirect(url("tasks", task.id), "Saved.")
 
     async def _form(
         self,
-        visit: PageRequest,
+        request: PageRequest,
         task_id: str,
         texts: Mapping[str, str],
         was: Mapping[str, str] | None = None,
         error: SidecarError | None = None,
     ) -> Response:
         wanted = TaskFilter(statuses=UNFINISHED, latest_first=True)
-        others = await Executor.WEB.run(self._work.query.scanned, visit.actor, wanted, _MOST_SUGGESTIONS)
-        return await visit.render(
+        others = await Executor.TASKS.run(self._query.scanned, request.actor, wanted, _MOST_SUGGESTIONS)
+        return await request.render(
             "task_form.html",
             status=status_of(error) if error else 200,
             task_id=task_id,
             texts=texts,
             was=was or {},
-            error=error and visit.told(error),
+            error=error and request.told(error),
             choices=_CHOICES,
             others=[task for task in others if task.id != task_id],
         )
 
-    async def _update(self, visit: PageRequest) -> Response:
-        status, note = visit.choice("status", Status), visit.text("note")
-        update = partial(self._work.editor.update, version=visit.number("version", 0) if status else None)
-        task = await Executor.WEB.run(update, visit.actor, visit.part("id"), self._root, {}, status, note)
-        return visit.redirect(url("tasks", task.id), f"The task is {task.status}." if status else "Saved.")
+    async def _update(self, request: PageRequest) -> Response:
+        status, note = request.choice("status", SettableStatus), request.text("note")
+        version = request.number("version", 0) if status else None
+        task = await request.run(UpdateTask(task_id=request.part("id"), status=status, note=note, version=version))
+        return request.redirect(url("tasks", task.task_id), f"The task is {task.status}." if status else "Saved.")
 
-    async def _release(self, visit: PageRequest) -> Response:
-        release = partial(self._work.task_claims.force_release, version=visit.number("version", 0))
-        task = await Executor.WEB.run(release, visit.actor, visit.part("id"))
-        return visit.redirect(url("tasks", task.id), "Released the task from its holder.")
+    async def _release(self, request: PageRequest) -> Response:
+        task = await request.run(ForceReleaseTask(task_id=request.part("id"), version=request.number("version", 0)))
+        return request.redirect(url("tasks", task.task_id), "Released the task from its holder.")
 
-    async def _vouch(self, visit: PageRequest) -> Response:
-        version = visit.number("version", 0)
-        task = await Executor.WEB.run(self._work.decisions.approve, visit.actor, visit.part("id"), "", version)
-        return visit.redirect(url("tasks", task.id), "Approved the task as it stands.")
+    async def _vouch(self, request: PageRequest) -> Response:
+        task = await request.run(ApproveTask(task_id=request.part("id"), version=request.number("version", 0)))
+        return request.redirect(url("tasks", task.task_id), "Approved the task as it stands.")
 
 
 def _changed_meanwhile(theirs: list[str], mine: list[str]) -> str:
@@ -124,8 +123,8 @@ def _changed_meanwhile(theirs: list[str], mine: list[str]) -> str:
     return f"Someone else has changed the {', '.join(theirs)} meanwhile; {advice}.".replace("_", " ")
 
 
-def _typed(visit: PageRequest) -> dict[str, str]:
-    return {name: visit.text(name) for name in _FIELDS}
+def _typed(request: PageRequest) -> dict[str, str]:
+    return {name: request.text(name) for name in _FIELDS}
 
 
 def _texts(draft: TaskDraft) -> dict[str, str]:
@@ -137,19 +136,20 @@ def _marks(texts: Mapping[str, str]) -> dict[str, str]:
     return {name: digest_of(text)[:16] for name, text in texts.items()}
 
 
-def _draft(visit: PageRequest) -> TaskDraft:
-    return TaskDraft(
-        space=visit.line("space"),
-        title=visit.line("title"),
-        description=visit.text("description"),
-        type=visit.choice("type", TaskType),
-        priority=visit.choice("priority", Priority) or Priority.P3,
-        dependencies=tuple(re.findall(r"[^\s,]+", visit.line("dependencies"))),
-        target_ref=visit.line("target_ref") or None,
-        tags=visit.items("tags"),
-        execution_mode=visit.choice("execution_mode", Mode),
-        risk_level=visit.choice("risk_level", Risk),
-        action_class=visit.choice("action_class", ActionClass),
-        preferred_agent=visit.line("preferred_agent") or None,
-        required_capabilities=visit.items("required_capabilities"),
+def _draft(request: PageRequest) -> CreateTask:
+    return CreateTask(
+        status=request.choice("status", FirstStatus) or FirstStatus.READY,
+        space=request.line("space"),
+        title=request.line("title"),
+        description=request.text("description"),
+        type=request.choice("type", TaskType),
+        priority=request.choice("priority", Priority) or Priority.P3,
+        dependencies=tuple(re.findall(r"[^\s,]+", request.line("dependencies"))),
+        target_ref=request.line("target_ref") or None,
+        tags=request.items("tags"),
+        execution_mode=request.choice("execution_mode", Mode),
+        risk_level=request.choice("risk_level", Risk),
+        action_class=request.choice("action_class", ActionClass),
+        preferred_agent=request.line("preferred_agent") or None,
+        required_capabilities=request.items("required_capabilities"),
     )

@@ -51,7 +51,7 @@ class Column:
 
 class TaskPages:
     def __init__(self, work: Work, inbox: Inbox, dispatch: Dispatch) -> None:
-        self._board = work.query
+        self._query = work.query
         self._inbox = inbox
         self._dispatch = dispatch
 
@@ -62,39 +62,39 @@ class TaskPages:
             page("/tasks/{id}", self._task, Permission.READ_TASKS),
         ]
 
-    async def _show_board(self, visit: PageRequest) -> Response:
-        return await visit.render("board.html", columns=await Executor.WEB.run(self._columns, visit))
+    async def _show_board(self, request: PageRequest) -> Response:
+        return await request.render("board.html", columns=await Executor.TASKS.run(self._columns, request))
 
-    def _columns(self, visit: PageRequest) -> list[Column]:
-        wanted = _wanted(visit)
-        counts = self._board.counts(visit.actor, wanted.space)
+    def _columns(self, request: PageRequest) -> list[Column]:
+        wanted = _wanted(request)
+        counts = self._query.counts(request.actor, wanted.space)
         columns: list[Column] = []
         for title, statuses in _COLUMNS.items():
             # One audit record for the board, and none for a refresh.
-            read = self._board.scanned if visit.is_refresh or columns else self._board.listed
-            found = read(visit.actor, replace(wanted, statuses=statuses, latest_first=statuses[0] in ENDED), _CARDS + 1)
+            read = self._query.scanned if request.is_refresh or columns else self._query.listed
+            found = read(request.actor, replace(wanted, statuses=statuses, latest_first=statuses[0] in ENDED), _CARDS + 1)
             count = sum(counts[status] for status in statuses)
             address = url("tasks/list", status=",".join(statuses), space=wanted.space, q=wanted.words)
             columns.append(Column(title, found[:_CARDS], count, len(found) > _CARDS, address))
         return columns
 
-    async def _list(self, visit: PageRequest) -> Response:
-        statuses = [status for status in Status if status in visit.line("status").split(",")]
-        wanted = replace(_wanted(visit), statuses=statuses, latest_first=bool(statuses) and set(statuses) <= ENDED)
-        found = await Executor.WEB.run(self._board.listed, visit.actor, wanted, ROWS + 1, offset_of(visit))
-        return await visit.render("tasks.html", sheet=sheet_of_window(visit, found), statuses=list(Status))
+    async def _list(self, request: PageRequest) -> Response:
+        statuses = [status for status in Status if status in request.line("status").split(",")]
+        wanted = replace(_wanted(request), statuses=statuses, latest_first=bool(statuses) and set(statuses) <= ENDED)
+        found = await Executor.TASKS.run(self._query.listed, request.actor, wanted, ROWS + 1, offset_of(request))
+        return await request.render("tasks.html", sheet=sheet_of_window(request, found), statuses=list(Status))
 
-    async def _task(self, visit: PageRequest) -> Response:
-        actor = visit.actor
-        task, steps = await Executor.WEB.run(self._board.get, actor, visit.part("id"))
-        below = await Executor.WEB.run(self._board.with_all_they_need, actor, [task], len(task.dependencies) + 1)
-        above = await Executor.WEB.run(self._board.scanned, actor, TaskFilter(needs=task.id), _MOST_RELATIVES)
+    async def _task(self, request: PageRequest) -> Response:
+        actor = request.actor
+        task, steps = await Executor.TASKS.run(self._query.get, actor, request.part("id"))
+        below = await Executor.TASKS.run(self._query.with_all_they_need, actor, [task], len(task.dependencies) + 1)
+        above = await Executor.TASKS.run(self._query.scanned, actor, TaskFilter(needs=task.id), _MOST_RELATIVES)
         waiting = await self._inbox.waiting(actor)
-        is_admin = visit.may(Permission.ADMIN)
+        is_admin = request.may(Permission.ADMIN)
         has_agents = bool(self._dispatch.roster.agents)
         is_explained = is_admin and has_agents and task.status is Status.READY
         could_vouch = has_agents and actor.kind is Kind.OWNER and not task.owner_vouched
-        return await visit.render(
+        return await request.render(
             "task.html",
             task=task,
             steps=steps,
@@ -102,32 +102,32 @@ class TaskPages:
             needed_by=above,
             picture=picture_of(_node(task), [*map(_node, below[1:])], [*map(_node, above)], _PICTURE_WIDTH),
             item=next((item for item in waiting if (item.id, item.version) == (task.id, len(steps))), None),
-            moves=_moves(visit, task),
-            may_edit=_may(visit, task, Move.EDIT),
-            may_release=_may(visit, task, Move.FORCE_RELEASE),
-            may_vouch=could_vouch and _may(visit, task, Move.VOUCH),
+            moves=_moves(request, task),
+            may_edit=_may(request, task, Move.EDIT),
+            may_release=_may(request, task, Move.FORCE_RELEASE),
+            may_vouch=could_vouch and _may(request, task, Move.VOUCH),
             jobs=await self._dispatch.jobs(actor, _MOST_JOBS, task.id) if is_admin else [],
             explanation=await self._dispatch.explain(actor, task.id) if is_explained else None,
         )
 
 
-def _wanted(visit: PageRequest) -> TaskFilter:
-    return TaskFilter(visit.line("space") or None, words=visit.line("q"))
+def _wanted(request: PageRequest) -> TaskFilter:
+    return TaskFilter(request.line("space") or None, words=request.line("q"))
 
 
 def _node(task: Task) -> Node:
     return Node(task.title, url("tasks", task.id), tone(task.status))
 
 
-def _may(visit: PageRequest, task: Task, move: Move) -> bool:
+def _may(request: PageRequest, task: Task, move: Move) -> bool:
     rule = TRANSITIONS[move]
-    return task.status in rule.sources and rule.permission is not None and visit.may(rule.permission, task.space)
+    return task.status in rule.sources and rule.permission is not None and request.may(rule.permission, task.space)
 
 
-def _moves(visit: PageRequest, task: Task) -> dict[str, Status | None]:
+def _moves(request: PageRequest, task: Task) -> dict[str, Status | None]:
     """The buttons that change the status. An approval and a holder's claim have buttons of their own."""
     has_own_way = task.status in (Status.AWAITING_APPROVAL, Status.CLAIMED)
-    offered = (move for move in _STATUS_BUTTONS if _may(visit, task, move) and not (move is Move.READY and has_own_way))
+    offered = (move for move in _STATUS_BUTTONS if _may(request, task, move) and not (move is Move.READY and has_own_way))
     return {
         _STATUS_BUTTONS[move]: TRANSITIONS[move].target for move in offered if TRANSITIONS[move].target != task.status
     }
