@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
+from urllib.parse import unquote
 
+from sidecar.client.location import locate
 from sidecar.claims.globs import is_plain, overlap
 from sidecar.claims.text_limits import checked_text
 from sidecar.config.settings import Settings
-from sidecar.errors import InvalidRequest
+from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import as_on_disk
 from sidecar.syntax.paths import extension_of
 from sidecar.text import has_controls
@@ -33,6 +35,9 @@ _PLACE_IN_FILE = re.compile(r"(?:#|::|:(?=L?\d)|(?<=\.\w):|(?<=\.\w\w):|(?<=\.\w
 _OTHER_EXTENSIONS = ".md .rst .txt .json .toml .yaml .yml .xml .ini .lock .html .css .scss .sql"
 _FILE_EXTENSIONS = frozenset((*Settings().brains.extensions, *_OTHER_EXTENSIONS.split()))
 _MARK = re.compile(r"[{,}]")
+_PATH_PREFIX = re.compile(r"(?i)^(?:repo|file|path|dir|folder|glob):")
+_FILE_URL = re.compile(r"(?i)^file://(?:localhost)?(?=/)")
+_BETWEEN_WORDS = re.compile(r"""[\s,;|'"`]""")
 
 
 @dataclass(frozen=True)
@@ -50,15 +55,18 @@ class Key:
     @property
     def texts(self) -> set[str]:
         """What a claim on it may be stored as, in NFC. A name may have been a path in the same way."""
-        return {_composed(self.text), self.source, "" if self.pattern else _REPO + self.text} - {""}
+        return {_composed(self.text), self.source, _REPO + (self.source if self.pattern else self.text)} - {"", _REPO}
 
     def is_same(self, other: "Key") -> bool:
         """A folder may have come or gone between two readings of one text."""
         return _composed(self.text) in other.texts or (self.pattern is not None and self.pattern == other.pattern)
 
 
-def keys_of(given: str | Sequence[str], root: Path, longest: int) -> list[Key]:
-    """The distinct keys that `given` stands for: one or a list, where a string may hold a JSON list."""
+def keys_of(given: str | Sequence[str], root: Path, longest: int, *, is_new: bool = False) -> list[Key]:
+    """The distinct keys that `given` stands for: one or a list, where a string may hold a JSON list.
+
+    The key of a claim that `is_new` is refused if it mentions a file that it would not cover.
+    """
     items = [key for each in ([given] if isinstance(given, str) else given) for key in _listed(each)]
     if not items:
         raise InvalidRequest("The list of keys is empty; give a path, a glob or a name.")
@@ -70,6 +78,8 @@ def keys_of(given: str | Sequence[str], root: Path, longest: int) -> list[Key]:
             f"That is over {_MOST_KEYS} keys or {_MOST_BYTES:,} bytes, with each `{{a,b}}` spelt out; "
             "claim a folder or a glob instead."
         )
+    for _, spelling in found if is_new else ():
+        _refuse_path_among_words(root, spelling)
     return list(dict.fromkeys(_key(root, spelling, text) for text, spelling in found))
 
 
@@ -93,9 +103,9 @@ def _key(root: Path, text: str, source: str) -> Key:
     if not text or has_controls(text):
         raise InvalidRequest("A resource key is one line of text; give a path, a glob or a name.")
     has_prefix = text.lower().startswith(_REPO)
-    spelt = _path_in(text)
+    spelt = _without_place(root, _path_in(text))
     path = _inside(root, spelt) if spelt else None
-    if not has_prefix and (path is None or not _names_files(root, spelt, path)):
+    if not has_prefix and (path is None or not (_PATH_PREFIX.match(text) or _names_files(root, spelt, path))):
         return Key(text, source=source)
     if path is None or path != path.strip():
         raise InvalidRequest(
@@ -103,7 +113,7 @@ def _key(root: Path, text: str, source: str) -> Key:
         )
     if len(re.findall(r"\*+|\?", path)) > _MOST_WILDCARDS:
         raise InvalidRequest(f"A glob has at most {_MOST_WILDCARDS} wildcards; claim a simpler one.")
-    if has_prefix and source == text:
+    if has_prefix and source == text and spelt == _path_in(text):
         source = ""
     if not path:
         return Key(f"{_REPO}**", "**", source)
@@ -113,7 +123,41 @@ def _key(root: Path, text: str, source: str) -> Key:
 
 
 def _path_in(text: str) -> str:
-    return re.sub(rf"(?i)^{_REPO}", "", text).strip().replace("\\", "/")
+    path = unquote(_FILE_URL.sub("", text)).replace("\0", "") if _FILE_URL.match(text) else _PATH_PREFIX.sub("", text)
+    return re.sub("^~(?=/)", lambda _: Path.home().as_posix(), path.strip().replace("\\", "/"))
+
+
+def _without_place(root: Path, spelt: str) -> str:
+    """`a.py` for `a.py:12`, `a.py::test`, `a.py#Cart` or `a.py(12)`, unless such a name exists."""
+    for mark in re.finditer("[#:(]", spelt):
+        before = spelt[: mark.start()]
+        may_be_file = _PLACE_IN_FILE.match(spelt, mark.start()) or "/" in before
+        is_file = extension_of(before) in _FILE_EXTENSIONS or (may_be_file and _is_file(root, before))
+        if is_file and not _exists(root, _through_name(spelt, mark.start())):
+            return before
+    return spelt
+
+
+def _refuse_path_among_words(root: Path, text: str) -> None:
+    """As in `a.py, b.py` or `"a.py"`. A space or a comma in a name that exists is part of that name."""
+    gaps = [gap for gap in _BETWEEN_WORDS.finditer(text) if not _exists(root, _through_name(text, gap.start()))]
+    is_list = any(gap[0] in ",;|" for gap in gaps)
+    edges = [-1, *(gap.start() for gap in gaps), len(text)]
+    words = filter(re.compile(r"[\w*]").search, (_path_in(text[start + 1 : end]) for start, end in pairwise(edges)))
+    for number, word in enumerate(words if gaps else ()):
+        path = _without_place(root, word)
+        is_whole = extension_of(path) in _FILE_EXTENSIONS or path.endswith(("/", "/*", "**"))
+        is_there = _exists(root, path) if is_list else _is_file(root, path) and "/" in path
+        if is_there or (is_whole and (is_list or not number)):
+            raise InvalidRequest(
+                f"`{text}` is read as one key, which would not cover `{path}`; give each path as a key of its own, "
+                "in a list and with no other words or quotes. In a new file's name, write `?` for such a character."
+            )
+
+
+def _is_file(root: Path, spelt: str) -> bool:
+    path = _inside(root, spelt)
+    return path is not None and os.path.isfile(root / path)
 
 
 def _exists(root: Path, text: str) -> bool:
@@ -128,7 +172,7 @@ def _names_files(root: Path, spelt: str, path: str) -> bool:
         return True
     if ":" in top:
         return False
-    if spelt.startswith(("./", "*", f"{root.as_posix()}/")) or path.endswith("/**"):
+    if spelt.startswith(("./", "*", f"{root.as_posix()}/")) or spelt.endswith(("/", "/*", "/**")):
         return True
     if extension_of(path) in _FILE_EXTENSIONS:
         return " " not in top
@@ -169,12 +213,17 @@ def target_path(target_ref: str | None, root: Path) -> str | None:
 
 
 def _inside(root: Path, spelt: str) -> str | None:
-    """Relative to `root`, or None if it lies outside. A leading slash may stand for the root, as in .gitignore."""
+    """Relative to its worktree, or None if it lies in none of the repository's.
+
+    A leading slash may stand for the root, as in .gitignore.
+    """
     if re.search(r"\*\*[^/]*/(?:.*/)?\.\.(?:/|$)", spelt):
         return None
     path = posixpath.normpath(re.sub("/+", "/", spelt))
-    if path.startswith("/"):
-        real = Path(os.path.realpath(as_on_disk(root, path)))
+    real = Path(os.path.realpath(root / as_on_disk(root, path)))
+    if other := _other_worktree_around(real, root):
+        path = real.relative_to(other).as_posix()
+    elif path.startswith(("/", "../")):
         top = path.split("/")[1]
         if real.is_relative_to(root):
             path = real.relative_to(root).as_posix()
@@ -184,6 +233,14 @@ def _inside(root: Path, spelt: str) -> str | None:
     if path.split("/")[0] == "..":
         return None
     return "" if path == "." else as_on_disk(root, path)
+
+
+def _other_worktree_around(path: Path, root: Path) -> Path | None:
+    top = next((folder for folder in path.parents if folder == root or os.path.lexists(folder / ".git")), root)
+    with suppress(SidecarError):
+        if top != root and (found := locate(top)).worktree == top and found.common_dir == locate(root).common_dir:
+            return top
+    return None
 
 
 def _followed(root: Path, path: str) -> str:

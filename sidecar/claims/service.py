@@ -43,7 +43,7 @@ class Claims:
         """All of the keys or none, under one token."""
         actor = call.actor
         space = self._transactions.require_space(actor, Permission.CLAIM_TASKS, asked.space, "claim.take")
-        keys = self._keys(asked.resource_key, call.root)
+        keys = self._keys(asked.resource_key, call.root, is_new=True)
         note = checked_line(asked.note, "note", _LONGEST_NOTE)
         with self._transactions.writing() as tx:
             lease, token = self._transactions.leases.grant(actor, asked.lease_seconds, tx.now)
@@ -189,8 +189,9 @@ class Claims:
             record_loss(self._transactions, tx, actor, claim.lease, claim.space, f"`{claim.key.text}`", "released")
         return ended
 
-    def _keys(self, given: str | Sequence[str], root: Path) -> list[Key]:
-        return [self._alike(key) for key in keys_of(given, root, self._transactions.settings().limits.key_characters)]
+    def _keys(self, given: str | Sequence[str], root: Path, *, is_new: bool = False) -> list[Key]:
+        longest = self._transactions.settings().limits.key_characters
+        return [self._alike(key) for key in keys_of(given, root, longest, is_new=is_new)]
 
     def _alike(self, key: Key) -> Key:
         """In a team letter case never counts, since one member's file system may ignore it and another's not."""

@@ -1,3 +1,5 @@
+import itertools
+import os
 import re
 
 import pytest
@@ -13,6 +15,8 @@ from tests.support.postgres import stored_bytes
 
 NFC, NFD = "caf\u00e9", "cafe\u0301"
 NAMES = ["api.example.com", "release/v1.2", "deploy-*", "https://example.com/a.py", "/dev/null", "the new cart.py"]
+NAMES += ["src:build", "src review", "db, cache", "file:/etc/passwd"]
+PLAIN_PATHS = ["src/C#/a.cs", "src/my notes.md", "src/it's.md", "src/(auth)/a.ts", "src/a.py, b.py", "src/a.py#1"]
 
 
 @pytest.mark.parametrize(
@@ -35,6 +39,12 @@ NAMES = ["api.example.com", "release/v1.2", "deploy-*", "https://example.com/a.p
         "**/*.{py,ts}",
         "s?c/**.py",
         '["db", "link/a.py"]',
+        *(f"src/auth/a.py{place}" for place in ("::test[a/b]", ":12", ":12:5", ":Cart.total", "#L3-L9", "(12)")),
+        "repo:src/auth/a.py#t",
+        "file:src/auth/a.py",
+        "path:src/auth",
+        "file://{root}/src/auth/%61.py",
+        "file://localhost{root}/src/auth/a.py:3",
     ],
 )
 def test_every_spelling_of_a_file_conflicts_in_any_space(world, key):
@@ -61,13 +71,42 @@ def test_every_spelling_of_a_file_conflicts_in_any_space(world, key):
             ["repo:new.py", "repo:lib/new.go", "repo:LICENSE", "repo:src/Makefile"],
         ),
         (NAMES, NAMES),
+        (["newdir/", "other/*", "new.py:3"], ["repo:newdir/", "repo:other/*", "repo:new.py"]),
+        (PLAIN_PATHS, [f"repo:{path}" for path in PLAIN_PATHS]),
     ],
 )
 def test_what_a_key_stands_for(world, given, keys):
     for folder in ("src", "{x,y}"):
         (world.root / folder).mkdir()
-    (world.root / "src/{a,b}.txt").touch()
+    for name in ("{a,b}.txt", "a.py, b.py", "a.py#1"):
+        (world.root / "src" / name).touch()
     assert [claim.resource_key for claim in world.claim(world.window(), given).claims] == keys
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *("src/a.py, web/a.ts", "repo:src/a.py;db", "db,src", "src/a.py:1, b.py:2", "new.py other.py", "src/** web/**"),
+        *("['new.py']", "`src/a.py`", "src/a.py (total)", "editing src/a.py"),
+    ],
+)
+def test_a_key_that_only_mentions_a_file_is_refused(world, key):
+    (world.root / "src").mkdir()
+    (world.root / "src/a.py").touch()
+    with pytest.raises(InvalidRequest, match="would not cover"):
+        world.claim(OWNER, key)
+
+
+def test_a_path_into_another_worktree_is_that_file_of_the_repository(world, project, tmp_path_factory):
+    beside, within = tmp_path_factory.mktemp("worktrees").resolve() / "beside", project.root / "trees/within"
+    project.git("commit", "--allow-empty", "-m", "Begin")
+    for folder in (beside, within):
+        project.git("worktree", "add", "--detach", str(folder))
+    world.claim(OWNER, "repo:src/a.py")
+    for world.root, other in itertools.permutations((project.root, beside, within), 2):
+        for key in (f"{other}/src/a.py", f"repo:{os.path.relpath(other, world.root)}/src/*"):
+            with pytest.raises(Conflict):
+                world.claim(OWNER, key)
 
 
 @pytest.mark.parametrize(("on_disk", "first", "second"), [(NFD, NFC, NFD), (NFC, NFD, NFC), (NFD, NFC, NFC)])
@@ -103,7 +142,7 @@ def test_a_list_is_claimed_and_renewed_whole_or_not_at_all_and_released_in_any_p
     assert world.held() == ["db"]
 
 
-@pytest.mark.parametrize("key", [Key("src/a.py"), Key(f"db-{NFD}"), Key("repo:*.{c,h}", "*.{c,h}")])
+@pytest.mark.parametrize("key", [Key("src/a.py"), Key(f"db-{NFD}"), Key("repo:*.{c,h}", "*.{c,h}"), Key("repo:a.py#t", "a.py#t")])
 def test_a_claim_whose_key_was_read_otherwise_at_the_time_still_conflicts_and_ends(world, key):
     agent = world.window()
     lease, token = world.work.leases.grant(agent, 60, world.now)
