@@ -90,9 +90,10 @@ class Task(TaskDraft):
     """`dependencies`, and `waiting_for` (those not COMPLETED), hold only what the one who asked may read.
 
     `owner_vouched` says that the owner created or approved the task as it now stands: any update by someone else ends
-    it. `feedback` is the note of the review that last sent it back, and is covered by that; `result` and `reason` are
-    not. `target_path` is the file that `target_ref` names, and `lease` the latest one, live only while CLAIMED.
-    `version` is the number of lines in its history; like the dependencies, it is filled in when the task is shown.
+    it, and so does whatever ends an approval, unless the owner alone has written the task. `feedback` is the note of
+    the review that last sent it back, and is covered by that; `result` and `reason` are not. `target_path` is the file
+    that `target_ref` names, and `lease` the latest one, live only while CLAIMED. `version` is the number of lines in
+    its history; like the dependencies, it is filled in when the task is shown.
 
     In a team, `owner_vouched` speaks of this daemon's owner alone, and `others_seals` are the like words of teammates.
     """

@@ -133,7 +133,7 @@ class TaskEditor:
         transitions.check(task, Move.EDIT)
         old, new = set(task.dependencies), set(wanted.dependencies)
         wanted = self._linked(tx, actor, wanted, new - old, old - new)
-        wanted = replace(wanted, edited_by=self._transactions.audit.name_of(actor), approved_by=None)
+        wanted = replace(self._store.unapproved(tx, actor, wanted), edited_by=self._transactions.audit.name_of(actor))
         if "target_ref" in changed:
             wanted = replace(wanted, target_path=target_path(wanted.target_ref, root))
         if changed & _SETS_THE_MODE:
@@ -152,7 +152,7 @@ class TaskEditor:
             self._refuse_if_in_other_hands(actor, task, move)
         wanted = touched_by(actor, task)
         if move in (Move.REOPEN, Move.OVERRULE):
-            wanted = replace(wanted, approved_by=None, decision=None)
+            wanted = replace(self._store.unapproved(tx, actor, wanted), decision=None)
         if move in _STOPS and self._transactions.access.allows(actor, Permission.REVIEW, task.space):
             wanted = replace(wanted, decision=_STOPPED)
         elif move is Move.READY and task.decision == _STOPPED:

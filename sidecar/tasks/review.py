@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from sidecar.claims.transaction import Transaction
 from sidecar.api.operation import Call, handler
 from sidecar.api.tasks import ApproveTask, DecideTask, RejectTask, ReviewDecision, ReviewTask, TaskDetail
 from sidecar.tasks.views import TaskViews
@@ -66,11 +67,11 @@ class TaskDecisions:
             if not _is_repeat(task, move):
                 transitions.check(task, move)
                 self._refuse_own_work(actor, task, move)
-                task = self._store.move(tx, actor, task, move, note, self._decided(actor, task, move, note))
+                task = self._store.move(tx, actor, task, move, note, self._decided(tx, actor, task, move, note))
             task = self._store.answer(tx, actor, task)
         return self._views.changed(actor, task)
 
-    def _decided(self, actor: Actor, task: Task, move: Move, note: str) -> Task:
+    def _decided(self, tx: Transaction, actor: Actor, task: Task, move: Move, note: str) -> Task:
         if move in _APPROVING:
             is_vouched = task.owner_vouched or actor.kind is Kind.OWNER
             return replace(task, approved_by=self._transactions.audit.name_of(actor), owner_vouched=is_vouched)
@@ -78,7 +79,7 @@ class TaskDecisions:
         if move is Move.ACCEPT:
             return task
         if move is Move.REWORK:
-            return replace(touched_by(actor, task), approved_by=None, feedback=note)
+            return replace(self._store.unapproved(tx, actor, touched_by(actor, task)), feedback=note)
         return replace(task, approved_by=None, owner_vouched=False, reason=note)
 
     def _may_decide(self, actor: Actor, task: Task, move: Move) -> bool:

@@ -38,6 +38,8 @@ _VERSIONS = select(tasks.c.id, VERSION).where(tasks.c.id.in_(bindparam("ids", ex
 _HISTORY = select(task_history).where(task_history.c.task == bindparam("task_id")).order_by(task_history.c.number)
 _IDS_A_QUERY = 500
 _GIVEN_UP_BY_TOKEN = (Move.RELEASE, Move.COMPLETE, Move.FAIL)
+# These write what a worker reads.
+_AUTHORING = (Move.CREATE, Move.EDIT, Move.REWORK)
 _LOOSER_THAN = {Mode.REVIEW: ~tasks.c.needs_review, Mode.APPROVAL: tasks.c.mode != Mode.APPROVAL}
 _STORED = tuple(each.name for each in fields(Task) if each.name in tasks.c)
 _LISTS = ("tags", "required_capabilities", "result_refs")
@@ -135,6 +137,12 @@ class TaskStore:
         """Oldest first."""
         rows = connection.execute(_HISTORY, {"task_id": task.id})
         return [Step(row.at, row.actor, row.move, Status(row.status), row.note) for row in rows]
+
+    def unapproved(self, tx: Transaction, actor: Actor, task: Task) -> Task:
+        """`task` once `actor` has ended its approval. It stays vouched for only if the owner alone has written it."""
+        authors = {step.actor for step in self.history(tx.connection, task) if step.move in _AUTHORING}
+        is_own = authors == {self.transactions.audit.name_of(actor)}
+        return replace(task, approved_by=None, owner_vouched=task.owner_vouched and is_own)
 
     def require(self, actor: Actor, task: Task, move: Move) -> None:
         permission = TRANSITIONS[move].permission or Permission.ADMIN

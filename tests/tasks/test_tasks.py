@@ -117,6 +117,31 @@ def test_an_approval_covers_no_later_edit_even_by_the_owner(world, fields, chang
     assert world.approve(OWNER, task_id).runnable
 
 
+def send_back(world, task_id):
+    world.finish(world.window(), task_id)
+    return world.review(OWNER, task_id, "reject", rework=True)
+
+
+def cancel_and_reopen(world, task_id):
+    world.update(OWNER, task_id, Status.CANCELLED)
+    return world.update(OWNER, task_id, Status.READY)
+
+
+def edit(world, task_id):
+    return world.update(OWNER, task_id, description=f"After version {world.task(task_id).version}")
+
+
+@pytest.mark.parametrize("end_approval", [edit, send_back, cancel_and_reopen])
+def test_only_a_task_that_the_owner_alone_wrote_stays_vouched_for_when_its_approval_ends(world, end_approval):
+    agent = world.window()
+    own, edited, agents = (world.create(each, execution_mode=Mode.REVIEW) for each in (OWNER, OWNER, agent))
+    world.update(agent, edited, title="Do more")
+    for task_id in (own, edited, agents) * 2:
+        world.approve(OWNER, task_id)
+        assert world.update(OWNER, task_id, note="Soon", priority=Priority.P1).owner_vouched
+        assert end_approval(world, task_id).owner_vouched == (task_id == own)
+
+
 def test_an_approval_that_nothing_asked_for_does_not_meet_a_stricter_minimum(world):
     plain, deploy = world.create(), world.create(action_class=ActionClass.DEPLOY)
     for each in (plain, deploy):
