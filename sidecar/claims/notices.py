@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from sidecar.api.paging import json_size
 from sidecar.api.actors import Actor
 from sidecar.claims.lost_leases import LostLeases, notice_of
 from sidecar.claims.service import Claims
@@ -11,9 +12,12 @@ from sidecar.files import replace_file
 from sidecar.store.state.database import State, StateUnavailable
 
 _SAVED_UNCHECKED = "Sidecar could not check `save_to` against others' claims; `sidecar status` says why."
+_NO_ROOM = "Sidecar: you have lost a claim. Stop that work; the next shorter answer says which."
 
 
 class ClaimNotices:
+    """Guards saves against others' claims, and words the notices that go along with a tool's answer."""
+
     def __init__(self, state: State, claims: Claims, lost: LostLeases, claimed_until_file: Path) -> None:
         self._state = state
         self._claims = claims
@@ -28,8 +32,13 @@ class ClaimNotices:
         else:
             self._saved_unchecked.add(actor)
 
-    async def notice_for(self, actor: Actor) -> str:
-        """What this connection has yet to be told: of claims and tasks that it lost, or a save that went unchecked."""
+    async def notice_for(self, actor: Actor, room: int) -> str:
+        """What this connection has yet to be told: of claims and tasks that it lost, or a save that went unchecked.
+
+        What does not fit in `room` bytes stays untold until a later answer.
+        """
+        if room < max(json_size(_SAVED_UNCHECKED), json_size(_NO_ROOM)):
+            return ""
         if actor in self._saved_unchecked:
             self._saved_unchecked.discard(actor)
             return _SAVED_UNCHECKED
@@ -37,10 +46,11 @@ class ClaimNotices:
         if lost.rules_out(actor.holder):
             return ""
         try:
-            losses = await self._state.promptly(Executor.CONTEXT.run(lost.untold, [actor.holder]))
+            losses = await self._state.promptly(Executor.CLAIMS.run(lost.untold, [actor.holder]))
         except StateUnavailable:
             return ""
-        return notice_of(lost.take([loss for loss in losses if loss.holder == actor.name]))
+        own = [loss for loss in losses if loss.holder == actor.name]
+        return notice_of(lost.take(own)) if json_size(notice_of(own)) <= room else _NO_ROOM
 
     async def close(self) -> None:
         with suppress(StateUnavailable, OSError):

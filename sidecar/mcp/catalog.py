@@ -17,7 +17,7 @@ from sidecar.access.redact_errors import for_outsiders, without_root
 from sidecar.api.actors import Actor
 from sidecar.api.codec import to_json_text
 from sidecar.api.operation import Call, Progress
-from sidecar.api.paging import PAGE_BYTES
+from sidecar.api.paging import MAX_RESULT_BYTES, PAGE_BYTES
 from sidecar.client.conversation import failure_text
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, SidecarError, Unauthorized
 from sidecar.mcp import legacy
@@ -29,6 +29,8 @@ from sidecar.text import clip
 
 _log = logging.getLogger(__name__)
 
+# What an answer and its notice may come to, without the notice's key.
+_NOTICED_BYTES = MAX_RESULT_BYTES - len('"notice":')
 _ONLY_WHEN_NAMED = frozenset({"admin"})
 _WITHOUT_STATE = frozenset({"code", "offload"})
 
@@ -42,7 +44,7 @@ class Answer:
 class Catalog:
     """`local_rate` counts the calls that come through the socket; HTTP counts its own.
 
-    `notice_for` gives what a caller must be told with its next answer, whatever the tool.
+    `notice_for` gives what a caller must be told with its next answer, whatever the tool, in so many bytes of JSON.
     """
 
     def __init__(
@@ -51,7 +53,7 @@ class Catalog:
         collections: Sequence[Collection],
         access: Access,
         local_rate: Rate,
-        notice_for: Callable[[Actor], Awaitable[str]],
+        notice_for: Callable[[Actor, int], Awaitable[str]],
     ) -> None:
         self._notice_for = notice_for
         self._local_rate = local_rate
@@ -113,7 +115,7 @@ class Catalog:
 
     async def call(self, caller: Caller, name: str, arguments: Mapping[str, Any], progress: Progress) -> Answer:
         answer = await self._answer(caller, name, arguments, progress)
-        notice = await self._notice_for(caller.actor)
+        notice = await self._notice_for(caller.actor, _NOTICED_BYTES - len(answer.text.encode(errors="replace")))
         return replace(answer, text=_with_notice(answer.text, notice)) if notice else answer
 
     async def _answer(self, caller: Caller, name: str, arguments: Mapping[str, Any], progress: Progress) -> Answer:

@@ -103,6 +103,18 @@ def test_long_answers_come_in_pages_that_add_up(daemon):
     assert size < 6_700, size
 
 
+def test_a_notice_that_a_full_page_has_no_room_for_waits_for_the_next_answer(daemon):
+    client = daemon.client()
+    task_id = client.call("create_task", space="shared", title="Long", description="x" * 60_000).json["task_id"]
+    keys = [f"{number}{'k' * 200}" for number in range(8)]
+    client.call("claim_resource", resource_key=keys)
+    daemon.command("claim.release", resource_key=keys)
+    *full, last = pages(client, "get_task", task_id=task_id)
+    assert ["you have lost a claim" in page["notice"] for page in full] == [True, True]
+    assert last["notice"].count("was released by owner") == 5
+    assert "notice" not in client.call("list_tasks").json
+
+
 def test_the_owner_is_shown_the_invisible_text_that_a_worker_would_read(daemon, run):
     fields = {"title": "Tidy\u200b", "description": "Tidy ❤️\U000e0072\U000e006d"}
     shown = run(f"tasks show {daemon.client().call('create_task', space='shared', **fields).json['task_id']}")
