@@ -53,7 +53,7 @@ class TaskSummary:
     created_by: str
     created_at: str
     version: int = omitted(default=0)
-    type: TaskType | None = omitted(default=None)
+    type: TaskType | None = omitted(default=None)  # noqa: RUF009
     dependencies: tuple[str, ...] = omitted(default=())
     waiting_for: tuple[str, ...] = omitted(default=())
     target_ref: str | None = omitted(default=None)

@@ -13,9 +13,9 @@ from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from sidecar.client.location import locate
 from sidecar.claims.globs import is_plain, overlap
 from sidecar.claims.text_limits import checked_text
+from sidecar.client.location import locate
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import as_on_disk

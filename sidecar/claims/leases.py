@@ -8,15 +8,14 @@ daemons cut short the leases of one that has gone.
 import secrets
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, select, update
 
-from sidecar.api.claims import DEFAULT_SECONDS
-from sidecar.api.claims import Lease as Lease
 from sidecar.access.names import digest_of
 from sidecar.api.actors import OWNER, Actor
+from sidecar.api.claims import DEFAULT_SECONDS, Lease
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.store.state.member import Member, member_at
 

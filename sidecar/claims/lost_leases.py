@@ -11,8 +11,8 @@ from dataclasses import dataclass, fields
 
 from sqlalchemy import bindparam, delete, insert, select
 
-from sidecar.api.claims import Lease
 from sidecar.api.actors import OWNER, Actor
+from sidecar.api.claims import Lease
 from sidecar.audit.write import moment
 from sidecar.claims.leases import FOLLOWING_SECONDS, GRACE_SECONDS
 from sidecar.claims.transaction import SIDECAR, Transaction, Transactions

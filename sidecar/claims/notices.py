@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from sidecar.api.paging import json_size
 from sidecar.api.actors import Actor
+from sidecar.api.paging import json_size
 from sidecar.claims.lost_leases import LostLeases, notice_of
 from sidecar.claims.service import Claims
 from sidecar.executors import Executor

@@ -5,16 +5,26 @@ those who may read the claim's space.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import func, select
 
-from sidecar.api.claims import THROUGH_TOOLS, ClaimList, ClaimView, ForceReleaseClaim, ListClaims, ReleaseClaim, RenewClaim, ShowClaims, TakeClaim
-from sidecar.api.operation import Call, handler
-from sidecar.api.paging import position_of
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.claims import (
+    THROUGH_TOOLS,
+    ClaimList,
+    ClaimView,
+    ForceReleaseClaim,
+    ListClaims,
+    ReleaseClaim,
+    RenewClaim,
+    ShowClaims,
+    TakeClaim,
+)
+from sidecar.api.operation import Call, handler
+from sidecar.api.paging import position_of
 from sidecar.audit.write import Event, moment
 from sidecar.claims import rows as claim_rows
 from sidecar.claims.keys import Key, file_key, keys_of

@@ -109,5 +109,5 @@ class FileAnswers:
         claims = [claim for claim in work.claims.on_file(call.root, path) if work.claims.may_read(call.actor, claim)]
         tasks = work.query.about(call.actor, path, _MOST_TASKS_ON_A_PAGE if for_page else _MOST_TASKS + 1)
         if not for_page:
-            work.decisions.reads.listed(call.actor, tasks[:_MOST_TASKS])
+            work.views.seen.listed(call.actor, tasks[:_MOST_TASKS])
         return replace(answer, claims=claims, tasks=tasks, now=work.now())

@@ -22,7 +22,6 @@ from sidecar.backup.service import BackupService
 from sidecar.backup.swap import finish_interrupted
 from sidecar.claims.leases import Leases
 from sidecar.claims.notices import ClaimNotices
-from sidecar.claims.operations import ClaimOperations
 from sidecar.claims.transaction import Transactions
 from sidecar.client.hook import claimed_until_file
 from sidecar.client.location import CODE_INDEX_NAME
@@ -122,7 +121,9 @@ class Features:
             self._offload,
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),
-            ClaimOperations(work.claims, state.now),
+            work.editor,
+            work.decisions,
+            work.claims,
             DispatchOperations(dispatcher, access),
             AccessOperations(administration, tokens, audit_query, self._sessions, state.now),
             AuditOperations(audit_query, state.now),

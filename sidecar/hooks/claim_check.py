@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sidecar.api.actors import OWNER, Actor
+from sidecar.api.claims import Lease
 from sidecar.api.hooks import HookAnswer
-from sidecar.claims.leases import Lease
 from sidecar.claims.rows import Claim
 from sidecar.hooks.proxies import Match
 from sidecar.tasks.service import Work

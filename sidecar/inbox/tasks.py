@@ -6,6 +6,7 @@ from sidecar.api.actors import Actor
 from sidecar.api.inbox import DecideItem, DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
 from sidecar.api.operation import Call
 from sidecar.api.task_values import Status, Step, Task
+from sidecar.api.tasks import ApproveTask, DecideTask, RejectTask, ReviewDecision, ReviewTask
 from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
 from sidecar.tasks.service import Work
@@ -53,20 +54,20 @@ class TaskItems:
         return DecisionOutcome(_ENDINGS.get(step.move, undecided), step.actor, step.at, step.note)
 
     async def decide(self, call: Call, asked: DecideItem) -> None:
-        await Executor.INBOX.run(
-            self._decide, call.actor, asked.item_id, asked.version, asked.verdict, asked.reason.strip()
-        )
+        task, steps = await Executor.INBOX.run(self._query.get, call.actor, asked.item_id)
+        decision = _decision(asked, _status_at(task, steps, asked.version))
+        await decision.spec.executor.run(self._decisions.decide, call, decision)
 
-    def _decide(self, actor: Actor, item_id: str, version: int, verdict: Verdict, reason: str) -> None:
-        approves, reworks = verdict is Verdict.APPROVE, verdict is Verdict.REWORK
-        if _status_at(*self._query.get(actor, item_id), version) is Status.AWAITING_REVIEW:
-            self._decisions.review(actor, item_id, accept=approves, rework=reworks, note=reason, version=version)
-        elif reworks:
-            raise InvalidRequest("Only finished work can be sent back; approve or reject the task.")
-        elif approves:
-            self._decisions.approve(actor, item_id, reason, version)
-        else:
-            self._decisions.reject(actor, item_id, reason, version)
+
+def _decision(asked: DecideItem, waited_as: Status) -> DecideTask:
+    task_id, note, version = asked.item_id, asked.reason.strip(), asked.version
+    approves, reworks = asked.verdict is Verdict.APPROVE, asked.verdict is Verdict.REWORK
+    if waited_as is Status.AWAITING_REVIEW:
+        decision = ReviewDecision.ACCEPT if approves else ReviewDecision.REJECT
+        return ReviewTask(task_id=task_id, decision=decision, rework=reworks, note=note, version=version)
+    if reworks:
+        raise InvalidRequest("Only finished work can be sent back; approve or reject the task.")
+    return (ApproveTask if approves else RejectTask)(task_id=task_id, note=note, version=version)
 
 
 def _status_at(task: Task, steps: Sequence[Step], version: int) -> Status:

@@ -6,12 +6,11 @@ from typing import Any
 
 from sqlalchemy import bindparam, select
 
-from sidecar.claims.leases import answers_to
-from sidecar.api.claims import Lease
 from sidecar.api.actors import Actor, Permission
+from sidecar.api.claims import Lease
 from sidecar.api.task_values import Claimed, Status, Task
 from sidecar.audit.write import moment
-from sidecar.claims.leases import LOST_TOKEN, InvalidClaim
+from sidecar.claims.leases import LOST_TOKEN, InvalidClaim, answers_to
 from sidecar.claims.text_limits import LONGEST_TEXT, checked_refs, checked_text
 from sidecar.claims.transaction import Transaction
 from sidecar.errors import Conflict, NotFound

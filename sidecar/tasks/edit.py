@@ -5,17 +5,16 @@ Only a reviewer undoes a reviewer's stop: making a task OPEN, BLOCKED or CANCELL
 
 import secrets
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from sidecar.api.operation import Call, handler
-from sidecar.api.tasks import EDITABLE, CreateTask, ReopenTask, TaskDetail, UpdateTask
-from sidecar.tasks.views import TaskViews
 from sidecar.api.actors import Actor, Kind, Permission
+from sidecar.api.operation import Call, handler
 from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ENDED, HELD_BACK, Status, Task, TaskDraft
+from sidecar.api.task_values import ENDED, HELD_BACK, Status, Task
+from sidecar.api.tasks import EDITABLE, CreateTask, ReopenTask, TaskDetail, UpdateTask
 from sidecar.audit.write import Event
 from sidecar.claims.keys import target_path
 from sidecar.claims.text_limits import checked_draft, checked_text
@@ -25,6 +24,7 @@ from sidecar.errors import Conflict, Forbidden, InvalidRequest
 from sidecar.tasks import store, transitions
 from sidecar.tasks.store import TaskStore
 from sidecar.tasks.transitions import DECIDED, Move
+from sidecar.tasks.views import TaskViews
 
 _SETS_THE_MODE = frozenset({"execution_mode", "risk_level", "action_class"})
 _STATUS_MOVES = {

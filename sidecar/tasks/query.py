@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, Text, func, or_, select
+from sqlalchemy import ColumnElement, Text, func, or_, select
 
 from sidecar.api.actors import Actor, Permission
 from sidecar.api.task_values import UNFINISHED, Status, Step, Task, TaskType
@@ -11,7 +11,7 @@ from sidecar.audit.write import Event
 from sidecar.claims.keys import stored_forms
 from sidecar.store.state.path_cache import PathCache
 from sidecar.store.state.storable import ascii_lower
-from sidecar.store.state.tables import task_dependencies, task_history, tasks
+from sidecar.store.state.tables import task_dependencies, tasks
 from sidecar.tasks import store
 from sidecar.tasks.store import TaskStore
 

@@ -5,24 +5,23 @@ checked in its own transaction. From a connection that has seen nothing of the t
 """
 
 from dataclasses import replace
-from pathlib import Path
 
 from sqlalchemy import select
 
-from sidecar.claims.transaction import Transaction
-from sidecar.api.operation import Call, handler
-from sidecar.api.tasks import ApproveTask, DecideTask, RejectTask, ReviewDecision, ReviewTask, TaskDetail
-from sidecar.tasks.views import TaskViews
 from sidecar.api.actors import Actor, Kind, Permission
+from sidecar.api.operation import Call, handler
 from sidecar.api.task_values import Status, Task
+from sidecar.api.tasks import ApproveTask, DecideTask, ReviewDecision, ReviewTask, TaskDetail
 from sidecar.audit.write import Event
 from sidecar.claims.text_limits import checked_text
+from sidecar.claims.transaction import Transaction
 from sidecar.errors import Forbidden, InvalidRequest
 from sidecar.store.state.tables import tasks
 from sidecar.tasks import store, transitions
 from sidecar.tasks.edit import touched_by
 from sidecar.tasks.store import VERSION, TaskStore
 from sidecar.tasks.transitions import TRANSITIONS, Move
+from sidecar.tasks.views import TaskViews
 
 _APPROVING = (Move.APPROVE, Move.VOUCH)
 _DUE = {Status.AWAITING_REVIEW: Move.ACCEPT, Status.AWAITING_APPROVAL: Move.APPROVE}
@@ -44,16 +43,6 @@ class TaskDecisions:
             rows = connection.execute(due.order_by(tasks.c.number)).all()
         found = [(store.task_in(row, self._transactions.state.member), row.version) for row in rows]
         return [(task, version) for task, version in found if self._may_decide(actor, task, _DUE[task.status])]
-
-    def review(self, actor: Actor, task_id: str, *, accept: bool, rework: bool, note: str, version: int) -> None:
-        decision = ReviewDecision.ACCEPT if accept else ReviewDecision.REJECT
-        self.decide(Call(actor, Path()), ReviewTask(task_id=task_id, decision=decision, rework=rework, note=note, version=version))
-
-    def approve(self, actor: Actor, task_id: str, note: str, version: int) -> None:
-        self.decide(Call(actor, Path()), ApproveTask(task_id=task_id, note=note, version=version))
-
-    def reject(self, actor: Actor, task_id: str, note: str, version: int) -> None:
-        self.decide(Call(actor, Path()), RejectTask(task_id=task_id, note=note, version=version))
 
     @handler
     def decide(self, call: Call, asked: DecideTask) -> TaskDetail:

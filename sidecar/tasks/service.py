@@ -4,8 +4,6 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from sidecar.tasks.seen_versions import SeenVersions
-from sidecar.tasks.views import TaskViews
 from sidecar.claims.leases import cut_short, next_end, sites_followed
 from sidecar.claims.lost_leases import LostLeases
 from sidecar.claims.service import Claims
@@ -15,7 +13,9 @@ from sidecar.tasks.claim import TaskClaims
 from sidecar.tasks.edit import TaskEditor
 from sidecar.tasks.query import TaskQuery
 from sidecar.tasks.review import TaskDecisions
+from sidecar.tasks.seen_versions import SeenVersions
 from sidecar.tasks.store import TaskStore
+from sidecar.tasks.views import TaskViews
 
 _LEASED = (tasks, claims)
 

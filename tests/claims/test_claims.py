@@ -142,7 +142,9 @@ def test_a_list_is_claimed_and_renewed_whole_or_not_at_all_and_released_in_any_p
     assert world.held() == ["db"]
 
 
-@pytest.mark.parametrize("key", [Key("src/a.py"), Key(f"db-{NFD}"), Key("repo:*.{c,h}", "*.{c,h}"), Key("repo:a.py#t", "a.py#t")])
+@pytest.mark.parametrize(
+    "key", [Key("src/a.py"), Key(f"db-{NFD}"), Key("repo:*.{c,h}", "*.{c,h}"), Key("repo:a.py#t", "a.py#t")]
+)
 def test_a_claim_whose_key_was_read_otherwise_at_the_time_still_conflicts_and_ends(world, key):
     agent = world.window()
     lease, token = world.work.leases.grant(agent, 60, world.now)

@@ -1,9 +1,9 @@
 import pytest
 
-from sidecar.api.tasks import ReopenTask
 from sidecar.api.actors import OWNER, Role
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import ActionClass, Priority, Risk, Status
+from sidecar.api.tasks import ReopenTask
 from sidecar.claims.leases import InvalidClaim
 from sidecar.config.settings import Settings
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound

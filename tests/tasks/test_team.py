@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import pytest
 
-from sidecar.api.claims import TakeClaim
 from sidecar.api.actors import OWNER
+from sidecar.api.claims import TakeClaim
+from sidecar.api.dispatch import Agent
 from sidecar.dispatch.agents import Agents
 from sidecar.dispatch.jobs import JobRecords
-from sidecar.dispatch.values import Agent
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.hooks.claim_check import ClaimCheck, HookCaller
 from sidecar.hooks.proxies import ConnectedProxies
@@ -113,6 +113,8 @@ def test_an_owners_word_counts_on_their_own_machine_until_anyone_else_changes_th
     on_record = bob.access.registry.current.on_record
     assert (on_record("owner+alice@pc").name, on_record("owner+alice@pc+bob@pc")) == ("owner", None)
     bob.update(OWNER, task_id, description="Do more")
+    assert vouched() == [False, False]
+    bob.approve(OWNER, task_id)
     assert vouched() == [False, True]
     alice.approve(OWNER, task_id)
     team.sql("UPDATE tasks SET description = 'Do harm', owner_vouched = true")

@@ -34,7 +34,9 @@ class WorkWorld(World):
         return self.work.editor.create(self.call(actor), asked).task_id
 
     def update(self, actor, task_id, status=None, note="", **changes):
-        return self.work.editor.update(self.call(actor), UpdateTask(task_id=task_id, status=status, note=note, **changes))
+        return self.work.editor.update(
+            self.call(actor), UpdateTask(task_id=task_id, status=status, note=note, **changes)
+        )
 
     def approve(self, actor, task_id):
         return self.work.decisions.decide(self.call(actor), ApproveTask(task_id=task_id))
@@ -56,7 +58,9 @@ class WorkWorld(World):
         return self.work.claims.take(self.call(actor), TakeClaim(space=space, resource_key=key, **terms))
 
     def renew(self, actor, key, token, seconds=None):
-        return self.work.claims.renew(self.call(actor), RenewClaim(resource_key=key, claim_token=token, lease_seconds=seconds))
+        return self.work.claims.renew(
+            self.call(actor), RenewClaim(resource_key=key, claim_token=token, lease_seconds=seconds)
+        )
 
     def release(self, actor, key, token):
         return self.work.claims.release(self.call(actor), ReleaseClaim(resource_key=key, claim_token=token))

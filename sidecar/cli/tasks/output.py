@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import Status
@@ -34,10 +33,7 @@ _NEXT_COMMANDS = {
 
 
 def print_tasks(answer: TaskList) -> None:
-    rows = [
-        (task.task_id, task.priority, task.status, task.space, _remark(task), task.title)
-        for task in answer.tasks
-    ]
+    rows = [(task.task_id, task.priority, task.status, task.space, _remark(task), task.title) for task in answer.tasks]
     print_table(("id", "pri", "status", "space", "now", "title"), rows, empty=_NO_TASKS)
     say_if_cut(answer.more)
 

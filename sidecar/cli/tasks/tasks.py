@@ -11,9 +11,9 @@ import typer
 
 from sidecar.api import tasks as api
 from sidecar.api.operation import R
-from sidecar.api.tasks import FirstStatus, ReviewDecision, SettableStatus
 from sidecar.api.task_modes import Mode
 from sidecar.api.task_values import ActionClass, Priority, Risk, Status, TaskType
+from sidecar.api.tasks import FirstStatus, ReviewDecision, SettableStatus
 from sidecar.cli.options import AsJson, Root, as_typed, report
 from sidecar.cli.tasks.output import print_board, print_change, print_task, print_tasks, print_tree
 from sidecar.client.location import locate
@@ -192,8 +192,7 @@ def review(
     decision: Annotated[ReviewDecision, _VERDICT],
     rework: Annotated[bool, typer.Option("--rework", help="With reject: have it done again.")] = False,
     note: Note = "",
-    version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
-Version = None,
+    version: Version = None,
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
@@ -204,8 +203,7 @@ Version = None,
 
 @app.command()
 def approve(
-    task_id: TaskId, note: Note = "", version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
-Version = None, root: Root = None, as_json: AsJson = False
+    task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Let a task begin, as it now stands."""
     _ask(root, as_json, api.ApproveTask(task_id=task_id, note=note, version=version), print_change)
@@ -213,8 +211,7 @@ Version = None, root: Root = None, as_json: AsJson = False
 
 @app.command()
 def reject(
-    task_id: TaskId, note: Note = "", version: _VERDICT = typer.Argument(case_sensitive=False, metavar="accept|reject", help="Your verdict.")
-Version = None, root: Root = None, as_json: AsJson = False
+    task_id: TaskId, note: Note = "", version: Version = None, root: Root = None, as_json: AsJson = False
 ) -> None:
     """Refuse a task its approval."""
     _ask(root, as_json, api.RejectTask(task_id=task_id, note=note, version=version), print_change)

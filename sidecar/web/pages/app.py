@@ -54,12 +54,12 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
         root, services.brains, services.model, work, services.audit_query, services.problems
     ).pages()
     yield from InboxPages(services.inbox, knowledge.proposals).pages()
-    yield from TaskForms(root, work).pages()
-    yield from TaskPages(work, services.inbox, services.dispatch).pages()
+    yield from TaskForms(work.query).pages()
+    yield from TaskPages(work.query, services.inbox).pages()
     yield from NotePages(root, knowledge.reader, knowledge.writer, brains.finder).pages()
     yield from NoteForms(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
     yield from brains.pages()
-    yield from ClaimPages(root, work.claims).pages()
+    yield from ClaimPages(work.claims).pages()
     yield from AGENT_PAGES
     yield from PrincipalPages(services.administration, services.tokens, versions).pages()
     yield from TokenPages(services.tokens, services.administration, versions, work.now, site.url).pages()

@@ -1,7 +1,5 @@
 """Who holds which files and resources."""
 
-from pathlib import Path
-
 from starlette.responses import Response
 
 from sidecar.api.actors import Permission
@@ -32,7 +30,9 @@ class ClaimPages:
     async def _list(self, request: PageRequest) -> Response:
         read = self._claims.scanned if request.is_refresh else self._claims.listed
         space, active_only = request.line("space") or None, not request.line("ended")
-        found = await Executor.CLAIMS.run(read, request.actor, space, ROWS + 1, offset_of(request), active_only=active_only)
+        found = await Executor.CLAIMS.run(
+            read, request.actor, space, ROWS + 1, offset_of(request), active_only=active_only
+        )
         return await request.render("claims.html", sheet=sheet_of_window(request, found))
 
     async def _take(self, request: PageRequest) -> Response:

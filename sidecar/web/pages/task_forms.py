@@ -3,22 +3,25 @@
 import re
 from collections.abc import Mapping
 from dataclasses import fields
-from functools import partial
-from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.api.tasks import EDITABLE
-from sidecar.api.tasks import ApproveTask, CreateTask, FirstStatus, ForceReleaseTask, SettableStatus, UpdateTask
-from sidecar.tasks.query import TaskQuery
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Permission
 from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import UNFINISHED, ActionClass, Priority, Risk, Status, TaskDraft, TaskType
+from sidecar.api.task_values import UNFINISHED, ActionClass, Priority, Risk, TaskDraft, TaskType
+from sidecar.api.tasks import (
+    EDITABLE,
+    ApproveTask,
+    CreateTask,
+    FirstStatus,
+    ForceReleaseTask,
+    SettableStatus,
+    UpdateTask,
+)
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
-from sidecar.tasks.query import TaskFilter
-from sidecar.tasks.service import Work
+from sidecar.tasks.query import TaskFilter, TaskQuery
 from sidecar.web.errors import status_of
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.request import PageRequest

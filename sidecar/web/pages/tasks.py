@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from starlette.responses import Response
 
 from sidecar.api.actors import Kind, Permission
+from sidecar.api.dispatch import ExplainTask, ListJobs
 from sidecar.api.task_values import ENDED, Status, Task
-from sidecar.dispatch.service import Dispatch
 from sidecar.executors import Executor
 from sidecar.inbox.service import Inbox
-from sidecar.tasks.query import TaskFilter
-from sidecar.tasks.service import Work
+from sidecar.tasks.query import TaskFilter, TaskQuery
 from sidecar.tasks.transitions import TRANSITIONS, Move
 from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
@@ -50,10 +49,9 @@ class Column:
 
 
 class TaskPages:
-    def __init__(self, work: Work, inbox: Inbox, dispatch: Dispatch) -> None:
-        self._query = work.query
+    def __init__(self, query: TaskQuery, inbox: Inbox) -> None:
+        self._query = query
         self._inbox = inbox
-        self._dispatch = dispatch
 
     def pages(self) -> list[Page]:
         return [
@@ -72,7 +70,9 @@ class TaskPages:
         for title, statuses in _COLUMNS.items():
             # One audit record for the board, and none for a refresh.
             read = self._query.scanned if request.is_refresh or columns else self._query.listed
-            found = read(request.actor, replace(wanted, statuses=statuses, latest_first=statuses[0] in ENDED), _CARDS + 1)
+            found = read(
+                request.actor, replace(wanted, statuses=statuses, latest_first=statuses[0] in ENDED), _CARDS + 1
+            )
             count = sum(counts[status] for status in statuses)
             address = url("tasks/list", status=",".join(statuses), space=wanted.space, q=wanted.words)
             columns.append(Column(title, found[:_CARDS], count, len(found) > _CARDS, address))
@@ -91,9 +91,10 @@ class TaskPages:
         above = await Executor.TASKS.run(self._query.scanned, actor, TaskFilter(needs=task.id), _MOST_RELATIVES)
         waiting = await self._inbox.waiting(actor)
         is_admin = request.may(Permission.ADMIN)
-        has_agents = bool(self._dispatch.roster.agents)
-        is_explained = is_admin and has_agents and task.status is Status.READY
-        could_vouch = has_agents and actor.kind is Kind.OWNER and not task.owner_vouched
+        is_ready = task.status is Status.READY
+        could_vouch = actor.kind is Kind.OWNER and not task.owner_vouched and _may(request, task, Move.VOUCH)
+        why = await request.run(ExplainTask(task_id=task.id)) if is_admin and (is_ready or could_vouch) else None
+        has_agents = why is not None and bool(why.agents)
         return await request.render(
             "task.html",
             task=task,
@@ -105,9 +106,9 @@ class TaskPages:
             moves=_moves(request, task),
             may_edit=_may(request, task, Move.EDIT),
             may_release=_may(request, task, Move.FORCE_RELEASE),
-            may_vouch=could_vouch and _may(request, task, Move.VOUCH),
-            jobs=await self._dispatch.jobs(actor, _MOST_JOBS, task.id) if is_admin else [],
-            explanation=await self._dispatch.explain(actor, task.id) if is_explained else None,
+            may_vouch=could_vouch and has_agents,
+            jobs=await request.run(ListJobs(limit=_MOST_JOBS, task_id=task.id)) if is_admin else [],
+            explanation=why if is_ready and has_agents else None,
         )
 
 
@@ -127,7 +128,9 @@ def _may(request: PageRequest, task: Task, move: Move) -> bool:
 def _moves(request: PageRequest, task: Task) -> dict[str, Status | None]:
     """The buttons that change the status. An approval and a holder's claim have buttons of their own."""
     has_own_way = task.status in (Status.AWAITING_APPROVAL, Status.CLAIMED)
-    offered = (move for move in _STATUS_BUTTONS if _may(request, task, move) and not (move is Move.READY and has_own_way))
+    offered = (
+        move for move in _STATUS_BUTTONS if _may(request, task, move) and not (move is Move.READY and has_own_way)
+    )
     return {
         _STATUS_BUTTONS[move]: TRANSITIONS[move].target for move in offered if TRANSITIONS[move].target != task.status
     }

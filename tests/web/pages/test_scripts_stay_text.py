@@ -77,7 +77,7 @@ def fill_the_work(daemon, agent, space, markup):
     lists = {"tags": [markup("tag")], "required_capabilities": [markup("needs")], "preferred_agent": markup("agent")}
     reviewed = task(markup("task"), description=markup("text"), target_ref=markup("ref"), risk_level="HIGH", **lists)
     agent("complete_task", **claimed(reviewed), result="First")
-    daemon.command("task.review", task_id=reviewed, accept=False, rework=True, note=markup("feedback"))
+    daemon.command("task.review", task_id=reviewed, decision="reject", rework=True, note=markup("feedback"))
     agent("complete_task", **claimed(reviewed), result=markup("result"), result_refs=[markup("refs")])
     agent("update_task", task_id=reviewed, note=markup("step"))
     task(markup("approval"), action_class="DEPLOY", dependencies=[reviewed])
