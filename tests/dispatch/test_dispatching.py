@@ -45,9 +45,9 @@ def test_tasks_go_by_priority_after_their_dependencies_and_through_the_review_ga
 
     crew.wait(low, "AWAITING_REVIEW")
     assert [job["task_id"] for job in crew.jobs()] == [high, low]
-    crew.command("task.review", task_id=low, accept=False, rework=True, note="Mention the tax.")
+    crew.command("task.review", task_id=low, decision="reject", rework=True, note="Mention the tax.")
     assert "Mention the tax." in crew.wait(low, "AWAITING_REVIEW")["result"]
-    crew.command("task.review", task_id=low, accept=True)
+    crew.command("task.review", task_id=low, decision="accept")
     assert crew.wait(after_review)["worked_by"] == "coder"
 
 

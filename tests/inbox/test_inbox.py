@@ -77,7 +77,7 @@ def test_a_decision_holds_only_for_the_version_that_was_seen(office, project):
     with pytest.raises(Conflict, match="sent back by owner"):
         office.decide(OWNER, reworked, second.version, Verdict.APPROVE)
     with pytest.raises(SidecarError, match=f"not {second.version}; look at it again"):
-        office.daemon.command("task.review", task_id=reworked, accept=True, version=second.version)
+        office.daemon.command("task.review", task_id=reworked, decision="accept", version=second.version)
     refused = CliRunner().invoke(tasks.app, ["approve", edited, "--if-version", "1", "--root", str(project.root)])
 
     assert "at version 2, not 1" in str(refused.exception)
