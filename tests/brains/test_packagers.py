@@ -18,7 +18,7 @@ HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'
             "in a/.gitignore, b/.gitignore, c/.gitignore, d/.gitignore and 2 more add the line ?*.brain, "
             'or set brains.placement = "mirror"',
         ),
-        ({"Dockerfile": "COPY . .\n"}, "in .dockerignore add the line **/?*.brain"),
+        ({"Dockerfile": "COPY . .\n"}, "in .dockerignore add the line **/?*.brain at the end"),
         ({"pyproject.toml": HATCH + '[tool.hatch.build]\nexclude = ["?*.brain"]\n'}, None),
         (
             {"pyproject.toml": HATCH + '[tool.hatch.build.targets.sdist]\nexclude = ["docs"]\n'},
