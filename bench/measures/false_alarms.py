@@ -1,5 +1,6 @@
-"""How often the guard would refuse the Markdown of npm packages, most of them for signing in and for databases.
+"""How often the guard would refuse the Markdown of npm packages and of all that they depend on.
 
+One set is for signing in and for databases, and the other is ordinary.
 Every refusal counts, also one for a key that a manual prints in full. Files with the same text count once.
 """
 
@@ -21,18 +22,23 @@ _PACKAGES = """
     verdaccio@6.10.4 node-red@5.0.7 pm2@7.0.4 semantic-release@26.0.2 twilio@6.3.1 ldapts@9.2.0
     passport-ldapauth@3.0.1 amazon-cognito-identity-js@6.3.22
 """
+_TOOLS = "jest@30.5.2 eslint@10.17.0 webpack@5.114.4 @babel/core@8.1.9 gatsby@5.16.1"
 _ONE_IN = 500
 
 
 def run(lab):
-    folder = lab.downloads.npm_packages("manuals", _PACKAGES.split())
+    yield from _refusals(lab.downloads.npm_packages("manuals", _PACKAGES.split()), "sign-in and database packages")
+    yield from _refusals(lab.downloads.npm_packages("tools", _TOOLS.split()), "everyday tools")
+
+
+def _refusals(folder, kind):
     files = (file for file in folder.rglob("*") if file.suffix.lower() in (".md", ".markdown") and file.is_file())
     texts = {decode(file.read_bytes()) or "": file.relative_to(folder).as_posix() for file in sorted(files)}
     require(len(texts) >= 2 * _ONE_IN, f"The packages have only {len(texts)} Markdown files.")
     refused = {path: secret for text, path in texts.items() if (secret := find_secret(text))}
     worded = [path for path, secret in refused.items() if not is_random(secret.value)]
     yield Figure(
-        "Markdown files of real packages that the guard refuses",
+        f"Markdown files of {kind} that the guard refuses",
         f"{len(refused)} of {len(texts):,}",
         f"under 1 in {_ONE_IN}",
         len(refused) * _ONE_IN < len(texts),

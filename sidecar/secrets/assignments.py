@@ -10,11 +10,32 @@ from sidecar.secrets import values
 
 # Fixed text is found far faster than a choice, so each name has a pattern of its own.
 _NAMES = tuple(
-    map(re.compile, (r"pass(?:wor[dt]|wd|phrase|\b)", "pwd", "kennwort", "密码", "secret", "token", "key(?:_base)?"))
+    map(
+        re.compile,
+        (r"pass(?:wor[dt]|wd|phrase|(?![a-z]))", "pwd", "kennwort", "密码", "secret", "token", "key(?:_base)?"),
+    )
 )
 _KEY_OF_A_SECRET = re.compile(r"(?:api|access|secret|private|signing|encryption|auth|master|license)[ _-]?$")
 _BEFORE_PASS = re.compile(r"(?:_|db|smtp|mail|admin)$")
 _NOT_A_CREDENTIAL = re.compile(r"(?:public|pub|page|next|continuation|cancellation|design|primary|cache|site)[ _-]?$")
+# Any other `…_KEY` is a service's, and counts if its value was generated.
+_KEY_OF_A_SERVICE = re.compile(r"[a-z0-9]_$")
+_KEY_OF_DATA = re.compile(r"(?:idempotency|partition|sort|object|row|foreign|routing|publishable|gpg|host|issue)_$")
+# A name such as `SHOW_PASSWORD` or `ERR_BAD_PASSWORD` is about a password, and seldom holds one.
+_ABOUT_ONE = re.compile(
+    r"(?<![a-z])(?:show|hide|toggle|change|reset|forgot|edit|update|require|use|ask|prompt|remember|enable|allow|has|"
+    r"err|error|msg|label|bad|wrong|invalid|missing|expired|weak)[ _.-]?(?:[a-z]{1,12}[ _.-]){0,2}$"
+)
+_SUFFIX = re.compile(r"(?:[_-][A-Za-z0-9]{1,20}+|(?<=[a-z])[A-Z][a-z]{1,19}+|V?\d{1,4}+){0,4}+")
+# After the first of these a name means what it does alone, and after the second something else.
+_OF_A_DEPLOYMENT = re.compile(
+    r"(?:[_-]?(?:prod(?:uction)?|prd|live|stag(?:e|ing)|stg|dev|test|qa|uat|local|old|new|backup|admin|root|v?\d++))*"
+)
+_OF_ANOTHER_THING = re.compile(
+    r"(?:id|name|file|path|dir|ur[li]|arn|ref|hash|digest|sha\d*|fingerprint|type|field|header|prefix|regex|re|pattern|"
+    r"chars|alphabet|format|version|algorithm|address|endpoint|public|pub|policy|template|label|message|text)s?$|"
+    r"key|token|passw"  # These are read as names themselves.
+)
 _OF_A_BADGE = re.compile(r"\.(?:svg|png)\?(?:\S*&)?$|/badge\?$|[?&]style=\w+&[\w-]*$")
 
 _STRING = (
@@ -26,7 +47,7 @@ _ASSIGNED = re.compile(
     rf"""\\?["'`*\]]{{0,3}}(?P<sign>(?:{_TYPE}(?=[ \t]{{0,40}}+=[\s(]{{0,40}}+\w?["']))?[ \t]{{0,40}}+"""
     r"""(?::=|=>|=(?!=)|:(?!:)|\uff1a)\*{0,2})"""
     rf"""(?:[ \t(]{{0,40}}+(?:\n[ \t]{{0,40}}+(?=\w?["'](?!.{{0,80}}["']:)))?{_STRING}"""
-    r"""|[ \t]{0,40}+(?P<bare>[^\s"'`,;&]++(?:&(?!\w+[=;])[^\s"'`,;&]++)*+))"""
+    r"""|[ \t]{0,40}+(?P<bare>[^\s"'`,;&]++(?:&(?![\w-]+[=;])[^\s"'`,;&]++)*+))"""
 )
 # In sources: a longer name, a default, an argument, a comparison, `#define` and SQL's `PASSWORD '…'`.
 _NEAR_A_STRING = re.compile(
@@ -44,12 +65,10 @@ _COMMENT_OR_STRING = re.compile(
 )
 _OF_A_COMMIT = re.compile(r"\b(?:commit(?:s|ted)?|fix(?:e[sd])?|revert(?:s|ed)?|merged?|sha)\b[^\n]*\Z")
 _LINE_END = re.compile(r"[ \t]*(?:$|#)", re.MULTILINE)
-_ODD = re.compile(r"[\d!@#$%^+*]")
-_HALF_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?:.{16}|(?=.*[a-z])(?=.*[A-Z])|(?:\d*[A-Za-z]+\d){3})")
 _GENERATED = re.compile(r"(?=(?:\D*+\d){3})[A-Za-z0-9]{20,}")
-_WORDS_AND_A_NUMBER = re.compile(r"(?:[a-z]{2,}[-_./:])+v?\d{1,4}(?:[-_./:][a-z]+)*")
 _SHORTEST_PASSWORD = 6
 _SHORTEST_WORD = 8
+_LONGEST_WORD = 14
 _SHORTEST_KEY = 10
 _SHORTEST_UNNAMED_KEY = 20
 _LONG_VALUE = 64
@@ -85,7 +104,9 @@ class Assignments:
                     yield "an assigned password" if is_password else "an assigned key or token", name.start(), span
 
     def _value_of(self, name: re.Match[str], *, is_password: bool) -> Span | None:
-        assigned = _ASSIGNED.match(self._text, name.end())
+        suffix = _SUFFIX.match(self._text, name.end())
+        assert suffix is not None
+        assigned = _ASSIGNED.match(self._text, suffix.end())
         near = None if self._reading is TextKind.NOTE else _NEAR_A_STRING.match(self._text, name.end())
         in_xml = None if assigned else _IN_XML.match(self._text, name.end())
         if not (assigned or near or in_xml):
@@ -101,15 +122,18 @@ class Assignments:
         else:
             is_named = name[0] != "pass" or bool(_BEFORE_PASS.search(before))
 
-        if is_named and assigned and (span := self._assigned(assigned, is_password=is_password)):
-            return span
+        may_be_named = is_named or (name[0] == "key" and _KEY_OF_A_SERVICE.search(before))
+        if assigned and may_be_named and (span := self._assigned(name, assigned, is_password=is_password)):
+            value, after = self._text[slice(*span)], suffix[0].lower()
+            if _fits_its_name(value, before, after, is_named=is_named, is_password=is_password):
+                return span
         if is_named and in_xml:
             return self._in_xml(in_xml, name[0], is_password=is_password)
         if near and _is_credential_nearby(near, is_password=is_password and is_named):
             return near.span("quoted")
         return None
 
-    def _assigned(self, assigned: re.Match[str], *, is_password: bool) -> Span | None:
+    def _assigned(self, name: re.Match[str], assigned: re.Match[str], *, is_password: bool) -> Span | None:
         group = "quoted" if assigned["quoted"] else "bare"
         value = assigned["quoted"] or assigned["bare"].rstrip(".)]}|*:?\\").partition("</")[0].partition("\\n")[0]
         if self._is_no_credential(value, is_password=is_password) or self._cites_commit(assigned, value):
@@ -117,7 +141,8 @@ class Assignments:
         if assigned["quoted"] and (assigned["quote"] != "`" or self._reading is TextKind.CODE):
             is_found = _is_credential_in_quotes(value, is_password=is_password)
         else:
-            is_found = self._is_bare_credential(assigned, value, is_password=is_password)
+            is_setting = assigned["sign"] == "=" and self._text[name.end() - 1].isupper()
+            is_found = self._is_bare_credential(assigned, value, is_password=is_password, is_setting=is_setting)
         return (assigned.start(group), assigned.start(group) + len(value)) if is_found else None
 
     def _is_no_credential(self, value: str, *, is_password: bool) -> bool:
@@ -125,7 +150,7 @@ class Assignments:
             return True
         return values.is_placeholder(value) or values.is_stock(value, numbered=self._reading is TextKind.NOTE)
 
-    def _is_bare_credential(self, assigned: re.Match[str], value: str, *, is_password: bool) -> bool:
+    def _is_bare_credential(self, assigned: re.Match[str], value: str, *, is_password: bool, is_setting: bool) -> bool:
         if not value.isascii() or " " in value or values.is_expression(value):
             return False
         if values.is_placeholder(assigned["bare"] or value) or re.fullmatch(r"\*+[A-Za-z-]+", value):
@@ -133,11 +158,10 @@ class Assignments:
         if self._reading is TextKind.CODE and not self._is_in_comment_or_string(assigned.start()):
             return _GENERATED.fullmatch(value) is not None and values.is_random(value)
         if not is_password:
-            return _is_key(value)
-        is_setting = assigned["sign"] == "=" and self._text[assigned.start() - 1].isupper()
+            return values.is_key(value)
         if values.is_name(value):
             return is_setting and not values.is_about_credentials(value)
-        if _ODD.search(value.rstrip("!")) or values.is_random(value):
+        if values.has_digit_or_sign(value.rstrip("!")) or values.is_random(value):
             return True
         # A plain word with more after it is prose, as in "Password: rotated monthly".
         is_last = _LINE_END.match(self._text, assigned.end()) and value == assigned["bare"]
@@ -168,28 +192,21 @@ class Assignments:
         return [edge for match in _COMMENT_OR_STRING.finditer(self._text) for edge in match.span()]
 
 
-def _is_credential_in_quotes(value: str, *, is_password: bool) -> bool:
-    if " " in value:
-        # A label, a message or the code between two strings. Only a few plain words can be a passphrase.
-        is_phrase = re.fullmatch(r"[a-z]{4,}(?: [a-z]{4,}){3,6}", value) and not values.is_about_credentials(value)
-        return is_password and bool(is_phrase)
-    if not is_password:
-        return _is_key(value)
-    if not value.isascii():
-        return re.search("[a-z].*[0-9]", value) is not None
-    if values.is_name(value):
-        return not values.is_about_credentials(value)
-    if value.isalpha():
-        return values.is_random(value) or not (values.is_descriptive(value) or values.is_about_credentials(value))
-    is_code = values.is_expression(value) and (value.endswith((")", "]")) or not _ODD.search(value))
-    return not is_code
-
-
-def _is_key(value: str) -> bool:
-    """A key is made by a machine, so words, however they are joined, are none."""
-    if not value.isascii() or values.is_name(value) or _WORDS_AND_A_NUMBER.fullmatch(value):
+def _fits_its_name(value: str, before: str, suffix: str, *, is_named: bool, is_password: bool) -> bool:
+    """The less surely the words around `password` or `key` name a credential, the more the value must look like one."""
+    if _OF_ANOTHER_THING.search(suffix):
         return False
-    return values.is_random(value) or _HALF_RANDOM.match(value) is not None
+    if not is_named:
+        return len(value) >= _SHORTEST_UNNAMED_KEY and values.is_random(value) and not _KEY_OF_DATA.search(before)
+    if _OF_A_DEPLOYMENT.fullmatch(suffix) and not _ABOUT_ONE.search(before):
+        return True
+    if not is_password:
+        return values.is_random(value)
+    return values.looks_like_a_password(value) or (value.isalpha() and value.islower() and len(value) > _LONGEST_WORD)
+
+
+def _is_credential_in_quotes(value: str, *, is_password: bool) -> bool:
+    return values.is_password(value) if is_password else values.is_key(value)
 
 
 def _is_credential_nearby(near: re.Match[str], *, is_password: bool) -> bool:

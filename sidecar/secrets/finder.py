@@ -1,4 +1,4 @@
-"""Finds where the credentials in a text are: providers' tokens, private keys, and passwords in URLs and assignments.
+"""Finds where the credentials in a text are: providers' tokens, private keys, and passwords by their name or place.
 
 Its cost is linear in the text, whatever the text is.
 """
@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from sidecar.secrets.arguments import credentials_in_arguments, matches_of
 from sidecar.secrets.assignments import Assignments, TextKind
-from sidecar.secrets.values import is_name, is_placeholder, is_stock, is_toy
+from sidecar.secrets.values import is_name, is_placeholder, is_random, is_stock, is_toy
 
 __all__ = ["Finding", "TextKind", "findings_in"]
 
@@ -29,6 +30,9 @@ _TOKENS = tuple(
         ("a GitLab token", r"glpat-[\w-]{20,}"),
         ("a Slack token", r"xox[abeprs]-\d[A-Za-z0-9-]{15,}"),
         ("a Slack webhook", r"hooks\.slack\.com/services/(T\w{6,}/B\w{6,}/\w{20,})"),
+        ("a Discord webhook", r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d{15,}/([\w-]{40,})"),
+        ("a Teams webhook", r"webhook\.office\.com/webhookb2/[\w@-]{1,80}/IncomingWebhook/([\w/-]{32,})"),
+        ("a Groq key", r"gsk_[A-Za-z0-9]{40,}"),
         ("an Anthropic key", r"sk-ant-[\w-]{24,}"),
         ("an OpenAI key", r"sk-(?:(?:proj|svcacct|admin|or)-[\w-]{24,}|[A-Za-z0-9]{32,})"),
         ("a Stripe key", r"sk_(?:live|test)_[A-Za-z0-9]{16,}"),
@@ -46,6 +50,13 @@ _TOKENS = tuple(
         ("a bearer token", r"Bearer (?=[\w.+/=-]{0,80}\d)([\w.+/=-]{24,})"),
         ("a basic authorization", r"uthorization[\"'\]]{0,2} ?[:=,] ?[\"']?Basic ([A-Za-z0-9+/]{16,}=*)"),
     )
+)
+# These count only with a value that was generated. Sentry's addresses hold a key that is public.
+_AFTER_THE_HEADER = r"""["'\]]{0,2} ?[:=,] ?["'`]?(?!Bearer |Basic )(?:[A-Za-z-]{2,12} )?([\w.+/=:-]{20,})"""
+_GENERATED_TOKENS = (
+    ("an authorization header", re.compile(f"uthorization{_AFTER_THE_HEADER}", re.ASCII)),
+    ("an authorization header", re.compile(f"UTHORIZATION{_AFTER_THE_HEADER}", re.ASCII)),
+    ("a token in a URL", re.compile(r"://([\w-]{20,200}+)(?::(?:x-oauth-basic|x)?)?@(?![\w.-]{0,60}sentry)", re.ASCII)),
 )
 _FILLER = re.compile(r"example|your[_-]|x{8}|0{8}", re.IGNORECASE)
 _ENDS_A_WORD = re.compile(r"(?<!\\)[^\W_](?<!%[0-9A-F]{2})\Z")
@@ -82,8 +93,11 @@ class Finding:
 
 def findings_in(text: str, reading: TextKind = TextKind.NOTE) -> list[Finding]:
     """In the order of the text. They may overlap."""
-    assigned = [Finding(kind, start, (span,)) for kind, start, span in Assignments(text, reading).credentials()]
-    guessed = [*_urls(text, reading), *assigned]
+    placed = (
+        *Assignments(text, reading).credentials(),
+        *credentials_in_arguments(text, is_note=reading is TextKind.NOTE),
+    )
+    guessed = [*_urls(text, reading), *(Finding(kind, start, (span,)) for kind, start, span in placed)]
     if guessed and reading is TextKind.NOTE:
         edges = _edges_of_examples(text)
         guessed = [
@@ -103,11 +117,15 @@ def _edges_of_examples(text: str) -> list[int]:
 
 def _tokens(text: str) -> Iterator[Finding]:
     for kind, pattern in _TOKENS:
-        for match in pattern.finditer(text):
+        for match in matches_of(pattern, text):
             start = match.start()
             is_inside_a_word = not pattern.groups and _ENDS_A_WORD.search(text, max(0, start - 1), start)
             if not (is_inside_a_word or _FILLER.search(match[0]) or (pattern.groups and _is_example(match[1]))):
                 yield Finding(kind, start, (match.span(pattern.groups),))
+    for kind, pattern in _GENERATED_TOKENS:
+        for match in matches_of(pattern, text):
+            if is_random(match[1]) and not is_placeholder(match[1]):
+                yield Finding(kind, match.start(1), (match.span(1),))
 
 
 def _is_example(value: str) -> bool:

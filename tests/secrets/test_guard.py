@@ -1,11 +1,17 @@
 """Credentials are named by kind and line; what only looks like one passes."""
 
+import random
+import string
+
 import pytest
 
 from sidecar.secrets import find_secret
+from sidecar.secrets.mask import mask
 from tests.notes.notebook import GITHUB_TOKEN
 
 BODY = "q7Rw2Lm9Xc4Vb8Nk1Jh6Gf3Ds5Ap0Zt7Yu2Io9Pe"
+HEX = "3b2ec7f4a9" * 4
+WORD = "Tr0ub" + "4dor"
 
 SECRETS = {
     "a private key": [
@@ -30,7 +36,26 @@ SECRETS = {
         "mysql://root:" + "p%40ssW0rd%21x@10.0.0.4/shop",
         f"amqp://app:{BODY[:9]}/{BODY[9:]}@mq",
     ],
+    "a Groq key": ["gsk" + f"_{BODY}{BODY[:12]}"],
+    "a Discord webhook": ["https://discord.com/api/" + f"webhooks/123456789012345678/{BODY}{BODY[:28]}"],
+    "an authorization header": [f'"Authorization": "Token {HEX}"', f"HTTP_AUTHORIZATION='ApiKey {BODY}'"],
+    "a token in a URL": [f"git clone https://{HEX}@github.com/a/b"],
+    "a password in an argument": [
+        "curl -s -u admin:" + "swordfish https://a.test",
+        f"curl --user 'admin:{WORD}' https://a.test",
+        f"mysql -u root -p{WORD} shop",
+        f"run it with --db-password {WORD} once",
+        "tool --password " + "swordfish --verbose",
+        f"docker login -u ann -p {WORD}",
+        f'get(url, auth=("admin","{WORD}"))',
+        f"HTTPBasicAuth('admin', '{WORD}')",
+    ],
+    "a key or token in an argument": [f"tool --api-key {BODY}"],
     "an assigned password": [
+        "export DB_PASSWORD_PROD=" + "vxHfujodoNLAGVfg",
+        "DB_PASS_REPLICA=" + "nqundplpiewohnwt",
+        f'dbPassword2 = "{WORD}"',
+        f"Change password: {WORD}",
         "password = hunter2",
         "  password: swordfish",
         "DB_PASSWORD=swordfish",
@@ -53,6 +78,10 @@ SECRETS = {
         '<property name="password" value="swordfish"/>',
     ],
     "an assigned key or token": [
+        f"ENCRYPTION_KEY_V2={HEX[:32]}",
+        f'SECRET_KEY_PROD = "{BODY}"',
+        f"MAILGUN_KEY={HEX[:32]}",
+        f"APP_KEY=base64:{BODY}abc=",
         f"SECRET_KEY_BASE={BODY}",
         f"aws_secret_access_key = /{BODY[1:]}",
         f"API key: {BODY}",
@@ -128,6 +157,16 @@ token: color-primary-500
 api_key: $OPENAI_API_KEY
 nextPageToken: CiAKGjBpNDd2Nmp2
 "password": "Enter your password", "secret": "Must not be empty."
+Change password: settings
+ERR_BAD_PASSWORD = "AUTH_401"
+SHOW_PASSWORD=toggle
+client_secret: projects/1234567/secrets/oauth/versions/3
+PASSWORD_RESET_VIEW = "accounts.views.reset" and PASSWORD_MIN_LENGTH=twelve and SECRET_NAME=db-2024-a
+CACHE_KEY=3b2ec7f4a9d01c55e8b7a6f3d2c1b0a9 and API_KEY_ID=3b2ec7f4a9d01c55e8b7a6f3d2c1b0a9
+Pass the --password option, as in --password PASSWORD or --password "$DB_PASSWORD".
+curl -u admin:$TOKEN, curl -u user:password, mysql -u root -p shop and auth=("user", "<password>")
+docker run -u 1000:100000 --name mongo -p 27017:27017 mysql -p3306:3306
+password = "${env:DB_Pw1}" and password = "{{ .Values.db.pw }}" and password = "%(dbPw)s"
 ![coverage](https://codecov.io/gh/a/b/badge.svg?token=bRzR3RyOXZ)
 """
 
@@ -136,6 +175,13 @@ nextPageToken: CiAKGjBpNDd2Nmp2
 def test_a_secret_is_named_by_kind_and_line(kind):
     for text in SECRETS[kind]:
         assert str(find_secret(f"İ title\r\n\r\n{text}\nmore")) == f"{kind} on line 3", text
+        assert mask(text).text != text
+
+
+def test_a_generated_password_with_brackets_does_not_pass_for_a_placeholder_or_code():
+    choices = random.Random(0).choices
+    passwords = ("".join(choices(string.ascii_letters + string.digits + "()[]{}<>$#%!*-_", k=16)) for _ in range(2000))
+    assert sum(not find_secret(f'password = "{each}"') for each in passwords) <= 6
 
 
 def test_placeholders_prose_and_commit_hashes_pass():
