@@ -6,6 +6,14 @@ from sidecar.api.codec import omitted
 from sidecar.api.operation import Operation
 
 
+@dataclass(frozen=True)
+class ShownSetting:
+    """A setting's value, without any secret, and the file or variable that gave it."""
+
+    value: object
+    origin: str
+
+
 class Reload(Operation[None], name="reload"):
     """Applies the settings and the marker files now. `variables` replace those that the daemon started with."""
 

@@ -3,15 +3,19 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
 import typer
 from rich.text import Text
 
-from sidecar.cli.options import AsJson, Root, ask_if_running
+from sidecar.api.codec import to_json
+from sidecar.api.daemon import ShownSetting
+from sidecar.api.model import Health
+from sidecar.api.status import DaemonStatus, GetStatus
+from sidecar.cli.options import AsJson, Root, ask_running
 from sidecar.cli.output import console, print_json, say
-from sidecar.cli.status import NOT_SET_UP, Report, extras_in, is_in_trouble
+from sidecar.cli.status import NOT_SET_UP, extras_in
 from sidecar.client.location import Location, locate, pause_marker
 from sidecar.errors import BadSetting, DaemonUnavailable
 from sidecar.text import counted, printable
@@ -38,7 +42,7 @@ def doctor(root: Root = None, as_json: AsJson = False) -> None:
     checks, settings = _examine(locate(root))
     is_healthy = all(check.result != "problem" for check in checks)
     if as_json:
-        print_json({"healthy": is_healthy, "checks": [asdict(check) for check in checks], "settings": settings})
+        print_json({"healthy": is_healthy, "checks": checks, "settings": settings})
     else:
         marks = _ASCII_MARKS if console().options.ascii_only else _MARKS
         for check in checks:
@@ -49,24 +53,24 @@ def doctor(root: Root = None, as_json: AsJson = False) -> None:
     raise typer.Exit(0 if is_healthy else 1)
 
 
-def _say_settings(settings: Mapping[str, Any]) -> None:
+def _say_settings(settings: Mapping[str, ShownSetting]) -> None:
     if settings:
         say("")
         say("Settings (the rest are at their defaults; --json lists all):", "bold")
     for key, setting in settings.items():
-        if setting["origin"] != "default" or key in _ALWAYS_SHOWN:
-            value = "unset" if setting["value"] is None else json.dumps(setting["value"], ensure_ascii=False)
-            say(f"  {key} = {value}  ({setting['origin']})")
+        if setting.origin != "default" or key in _ALWAYS_SHOWN:
+            value = "unset" if setting.value is None else json.dumps(setting.value, ensure_ascii=False)
+            say(f"  {key} = {value}  ({setting.origin})")
 
 
-def _examine(location: Location) -> tuple[list[Check], Mapping[str, Any]]:
+def _examine(location: Location) -> tuple[list[Check], Mapping[str, ShownSetting]]:
     from sidecar.config.load import load_settings
     from sidecar.model.from_settings import with_model
 
     checks = list(_repository(location))
     report = None
     try:
-        report = ask_if_running(location, "status")
+        report = ask_running(location, GetStatus())
         checks += _daemon(report)
     except DaemonUnavailable as error:
         checks.append(Check("daemon", "problem", str(error)))
@@ -74,16 +78,16 @@ def _examine(location: Location) -> tuple[list[Check], Mapping[str, Any]]:
         loaded = load_settings(location, os.environ)
     except BadSetting as error:
         checks = [check for check in checks if not check.message.startswith(str(error))]
-        return [*checks, Check("settings", "problem", str(error))], report["settings"] if report else {}
+        return [*checks, Check("settings", "problem", str(error))], report.settings if report else {}
     known = {check.message for check in checks}
     checks += [Check("settings", "warning", warning) for warning in loaded.warnings if warning not in known]
-    settings = json.loads(json.dumps(loaded.described()))
+    settings = loaded.described()
     if report is None:
-        checks += _model(asdict(with_model(loaded, lambda model: model.health())))
+        checks += _model(with_model(loaded, lambda model: model.health()))
     else:
-        checks += _model(report["model"])
-        checks += _differences(settings, report["settings"])
-        settings = report["settings"]
+        checks += _model(report.model)
+        checks += _differences(settings, report.settings)
+        settings = report.settings
     of_notes = list(_notes(location, loaded))
     checks = [check for check in checks if all(check.message != each.message for each in of_notes)]
     return checks + of_notes + _packagers(location, loaded.settings), settings
@@ -116,42 +120,42 @@ def _repository(location: Location) -> Iterator[Check]:
         yield Check("set-up", "warning", NOT_SET_UP)
 
 
-def _daemon(report: Report | None) -> Iterator[Check]:
+def _daemon(report: DaemonStatus | None) -> Iterator[Check]:
     if report is None:
         yield Check("daemon", "warning", "It is not running; run `sidecar up`.")
         return
-    yield Check("daemon", "ok", f"pid {report['pid']}, version {report['version']}, at {report['address']}")
-    yield Check("brains", "ok", f"{counted(report['files'], 'file')}, {report['prose']['fresh']:,} with fresh prose")
-    for heading, line in extras_in(report).items():
-        yield Check(heading.lower(), "warning" if is_in_trouble(report, heading) else "ok", line)
-    state = report["state"]
-    for problem in report["problems"]:
-        is_of_state = not state["usable"] and state["path"] and problem.startswith(state["path"])
+    yield Check("daemon", "ok", f"pid {report.pid}, version {report.version}, at {report.address}")
+    yield Check("brains", "ok", f"{counted(report.files, 'file')}, {report.prose['fresh']:,} with fresh prose")
+    for heading, line, is_in_trouble in extras_in(report):
+        yield Check(heading.lower(), "warning" if is_in_trouble else "ok", line.plain)
+    state = report.state
+    for problem in report.problems:
+        is_of_state = state and not state.usable and state.path and problem.startswith(str(state.path))
         yield Check("state", "problem", problem) if is_of_state else Check("daemon", "warning", problem)
-    if failed := report["failed"]:
-        first = f"{failed[0]['path']}: {failed[0]['reason'].rstrip('.')}"
+    if failed := report.failed:
+        first = f"{failed[0].path}: {failed[0].reason.rstrip('.')}"
         yield Check("prose", "warning", f"{counted(len(failed), 'file')} failed ({first}); `sidecar scan` tries again.")
 
 
-def _model(health: Report) -> Iterator[Check]:
-    if health["reachable"]:
-        yield Check("ollama", "ok", f"{health['url']}, with {counted(len(health['installed']), 'model')}")
-    if health["problem"]:
-        yield Check("model" if health["reachable"] else "ollama", "problem", health["problem"])
+def _model(health: Health) -> Iterator[Check]:
+    if health.reachable:
+        yield Check("ollama", "ok", f"{health.url}, with {counted(len(health.installed), 'model')}")
+    if health.problem:
+        yield Check("model" if health.reachable else "ollama", "problem", health.problem)
     else:
-        share = health["gpu_share"]
+        share = health.gpu_share
         place = "not loaded now" if share is None else f"{share:.0%} on the GPU"
-        yield Check("model", "ok", f"{health['name']}, a window of {health['window']:,} tokens, {place}")
-    for warning in health["warnings"]:
+        yield Check("model", "ok", f"{health.name}, a window of {health.window:,} tokens, {place}")
+    for warning in health.warnings:
         yield Check("model", "warning", warning)
     if pause_marker().exists():
         yield Check("model", "warning", "It is paused; `sidecar model resume` starts it again.")
 
 
-def _differences(here: Mapping[str, Any], in_daemon: Mapping[str, Any]) -> Iterator[Check]:
+def _differences(here: Mapping[str, ShownSetting], in_daemon: Mapping[str, ShownSetting]) -> Iterator[Check]:
     for key, setting in here.items():
-        if setting["origin"] in os.environ and setting["value"] != in_daemon.get(key, setting)["value"]:
-            message = f"{setting['origin']} gives {key} another value than the daemon has; `sidecar up` applies it."
+        if setting.origin in os.environ and to_json(setting.value) != to_json(in_daemon.get(key, setting).value):
+            message = f"{setting.origin} gives {key} another value than the daemon has; `sidecar up` applies it."
             yield Check("settings", "warning", message)
 
 

@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sidecar.api.brains import SyncBrains, WaitForProse
+from sidecar.api.codec import to_json
 from sidecar.api.daemon import Reload, Stop
-from sidecar.cli.options import AsJson, Root, ask, ask_daemon, ask_running
+from sidecar.api.status import GetStatus
+from sidecar.cli.options import AsJson, Root, ask, ask_running
 from sidecar.cli.output import print_json, progress, say, warn
 from sidecar.cli.status import NOT_SET_UP, prose_summary, warnings_in
 from sidecar.client.control import OnProgress
@@ -42,24 +45,24 @@ def up(
     location = locate(root)
     made = start_set_up(location)
     with progress() as on_progress:
-        hints = ask_daemon(location, "sync", on_progress=on_progress)["packagers"]
+        hints = ask(location, SyncBrains(), on_progress).packagers
         seconds = time.monotonic() - started
         failure = _wait_for_prose(location, on_progress) if wait else None
     recovered = take_notice(location)
     # Only a state that looks damaged is worth the wait for the daemon to open it.
-    report = ask_daemon(location, "status", {"quick": not looks_damaged(location.state / "state.db")})
+    report = ask(location, GetStatus(quick=not looks_damaged(location.state / "state.db")))
     if as_json:
-        print_json({**report, "created": made.created, "packagers": hints, "recovered": recovered})
+        print_json({**to_json(report), "created": made.created, "packagers": hints, "recovered": recovered})
     else:
         _say_set_up(made, location)
         for line in recovered:
             say(line)
-        say(f"Sidecar is up (pid {report['pid']}): {counted(report['files'], 'brain')} in {seconds:.1f} s.", "green")
+        say(f"Sidecar is up (pid {report.pid}): {counted(report.files, 'brain')} in {seconds:.1f} s.", "green")
         say(f"Prose: {prose_summary(report)}")
-        if report["knowledge"]["folder"]:
-            say(f"Notes: {report['knowledge']['folder']}; `sidecar notes edit NOTE` opens one.")
-        if report["skipped"]:
-            say(f"{counted(len(report['skipped']), 'empty or unsuitable file')} skipped; `sidecar status` says why.")
+        if report.knowledge.folder:
+            say(f"Notes: {report.knowledge.folder}; `sidecar notes edit NOTE` opens one.")
+        if report.skipped:
+            say(f"{counted(len(report.skipped), 'empty or unsuitable file')} skipped; `sidecar status` says why.")
         for warning in [*warnings_in(report), *hints]:
             if warning != failure:
                 warn(warning)
@@ -67,13 +70,13 @@ def up(
             say("Next: `sidecar connect EDITOR`; with no name, it lists the editors.")
     if failure:
         raise SidecarError(failure)
-    if wait and report["prose"]["failed"]:
-        raise SidecarError(f"{counted(report['prose']['failed'], 'file')} got no prose; `sidecar status` says why.")
+    if wait and report.prose["failed"]:
+        raise SidecarError(f"{counted(report.prose['failed'], 'file')} got no prose; `sidecar status` says why.")
 
 
 def _wait_for_prose(location: Location, on_progress: OnProgress) -> str | None:
     try:
-        ask_daemon(location, "wait", on_progress=on_progress)
+        ask(location, WaitForProse(), on_progress)
     except SidecarError as error:
         return str(error)
     return None
@@ -100,8 +103,8 @@ def stop_to_move_notes(location: Location) -> None:
     former = location.main / BRAIN_FOLDER
     if not (location.state.is_dir() and (any(former.glob("knowledge*")) or read_endpoint(location))):
         return
+    from sidecar.backup.swap import put_notes_in_place
     from sidecar.config.load import load_settings
-    from sidecar.daemon.set_up import put_notes_in_place
     from sidecar.notes.storage.move_folder import is_move_due
 
     loaded = load_settings(location, os.environ)

@@ -3,17 +3,20 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from sidecar.api.brains import PathReason, QueueReport
+from sidecar.api.model import Health
+from sidecar.api.status import DaemonStatus, GetStatus, NotesStatus
 from sidecar.api.task_values import Status
-from sidecar.cli.options import AsJson, Root, ask_if_running
+from sidecar.cli.options import AsJson, Root, ask_running
 from sidecar.cli.output import console, duration, local_time, print_json
 from sidecar.client.location import Location, locate
 from sidecar.errors import DaemonUnavailable, SidecarError
@@ -30,7 +33,6 @@ _TASK_STATES = {
     Status.CLAIMED: "in hand",
     Status.READY: "ready",
 }
-Report = Mapping[str, Any]
 
 
 def status(
@@ -42,7 +44,7 @@ def status(
     location = locate(root)
     if watch:
         _watch(location, as_json)
-    report = ask_if_running(location, "status")
+    report = ask_running(location, GetStatus())
     if as_json:
         print_json(report or _stopped_report(location))
     elif report:
@@ -51,7 +53,7 @@ def status(
         raise DaemonUnavailable(_not_running(location))
 
 
-def _stopped_report(location: Location) -> Report:
+def _stopped_report(location: Location) -> dict[str, object]:
     from sidecar.config.load import load_settings
     from sidecar.notes.storage.folder import folder_of
 
@@ -77,15 +79,15 @@ def _not_running(location: Location) -> str:
 def _watch(location: Location, as_json: bool) -> None:
     from rich.live import Live
 
-    def reports() -> Iterator[Report | None]:
+    def reports() -> Iterator[DaemonStatus | None]:
         while True:
             try:
-                yield ask_if_running(location, "status")
+                yield ask_running(location, GetStatus())
             except DaemonUnavailable:
                 yield None
             time.sleep(1)
 
-    def view(report: Report | None) -> RenderableType:
+    def view(report: DaemonStatus | None) -> RenderableType:
         return _dashboard(report) if report else Text(_not_running(location))
 
     try:
@@ -102,57 +104,57 @@ def _watch(location: Location, as_json: bool) -> None:
         raise typer.Exit from None
 
 
-def prose_summary(report: Report) -> str:
-    counts = ", ".join(f"{count:,} {state}" for state, count in report["prose"].items() if count) or "none needed"
-    name = report["model"]["name"]
-    if not name and report["queue"]["files"]:
+def prose_summary(report: DaemonStatus) -> str:
+    counts = ", ".join(f"{count:,} {state}" for state, count in report.prose.items() if count) or "none needed"
+    name = report.model.name
+    if not name and report.queue.files:
         return f"{counts}, until there is a model; the facts, search, notes and tasks work without one."
-    is_writing = name and report["queue"]["files"] and not report["model"]["paused"]
+    is_writing = name and report.queue.files and not report.model.paused
     return f"{counts}; {name} is writing it in the background." if is_writing else f"{counts}."
 
 
-def warnings_in(report: Report) -> list[str]:
-    model = report["model"]
-    warnings = [model["problem"], *model["warnings"], *report["problems"]]
-    if model["paused"]:
+def warnings_in(report: DaemonStatus) -> list[str]:
+    model = report.model
+    warnings = [model.problem, *model.warnings, *report.problems]
+    if model.paused:
         warnings.append("The model is paused; `sidecar model resume` starts it again.")
-    if not report["set_up"]:
+    if not report.set_up:
         warnings.append(NOT_SET_UP)
     return [warning for warning in warnings if warning]
 
 
-def _dashboard(report: Report) -> RenderableType:
+def _dashboard(report: DaemonStatus) -> RenderableType:
     rows = {
         "Daemon": _joined(
-            f"pid {report['pid']}",
-            f"version {report['version']}",
-            f"up {duration(report['uptime_seconds'])}",
-            counted(report["editors"], "editor"),
-            len(report["worktrees"]) > 1 and counted(len(report["worktrees"]), "worktree"),
+            f"pid {report.pid}",
+            f"version {report.version}",
+            f"up {duration(report.uptime_seconds)}",
+            counted(report.editors, "editor"),
+            len(report.worktrees) > 1 and counted(len(report.worktrees), "worktree"),
         ),
         "Brains": _joined(
-            counted(report["files"], "file"),
-            report["facts_only"] and f"{report['facts_only']:,} with facts only",
-            f"{counted(report['watches'], 'folder')} watched" + (", polling" if report["polling"] else ""),
-            report["indexing"] and "still reading",
+            counted(report.files, "file"),
+            report.facts_only and f"{report.facts_only:,} with facts only",
+            f"{counted(report.watches, 'folder')} watched" + (", polling" if report.polling else ""),
+            report.indexing and "still reading",
         ),
-        "Prose": _prose_bar(report["prose"]),
-        "Model": _model_line(report["model"]),
-        "Queue": _queue_line(report["queue"]),
-        "Notes": _notes_line(report["knowledge"]),
-        "Tasks": _tasks_line(report.get("tasks") or {}),
-        "Workers": _workers_line(report["dispatcher"]),
-        **{heading: _joined(line) for heading, line in extras_in(report).items()},
+        "Prose": _prose_bar(report.prose),
+        "Model": _model_line(report.model),
+        "Queue": _queue_line(report.queue),
+        "Notes": _notes_line(report.knowledge),
+        "Tasks": _tasks_line(report.tasks or {}),
+        "Workers": _workers_line(report),
+        **{heading: line for heading, line, _ in extras_in(report)},
     }
     table = Table.grid(padding=(0, 1))
     table.add_column(style="cyan", no_wrap=True)
     table.add_column(overflow="fold")
-    for name, value in (rows | {"Failed": _paths(report["failed"]), "Skipped": _paths(report["skipped"])}).items():
+    for name, value in (rows | {"Failed": _paths(report.failed), "Skipped": _paths(report.skipped)}).items():
         if value:
             table.add_row(name, value)
     for warning in warnings_in(report):
         table.add_row(Text("!", "bold yellow", justify="right"), Text(printable(warning)))
-    return Group(Text(printable(report["root"]), "bold"), table)
+    return Group(Text(printable(report.root), "bold"), table)
 
 
 def _print_dashboard(view: RenderableType) -> None:
@@ -183,108 +185,74 @@ def _prose_bar(counts: Mapping[str, int]) -> Text:
     return bar + _joined(*(f"{count:,} {state}" for state, count in counts.items()))
 
 
-def _model_line(model: Report) -> Text:
-    share, speed = model["gpu_share"], model["tokens_per_second"]
+def _model_line(model: Health) -> Text:
+    share, speed = model.gpu_share, model.tokens_per_second
     return _joined(
-        model["name"] or ("none usable" if model["reachable"] else "Ollama is not reachable"),
-        model["url"],
+        model.name or ("none usable" if model.reachable else "Ollama is not reachable"),
+        model.url,
         share is not None and f"{share:.0%} on the GPU",
         speed and f"{speed:.0f} tokens/s",
-        model["paused"] and "paused",
+        model.paused and "paused",
     )
 
 
-def _queue_line(queue: Report) -> Text:
+def _queue_line(queue: QueueReport) -> Text:
     return _joined(
-        counted(queue["files"], "file") if queue["files"] else "empty",
-        queue["files"] and queue["seconds_left"] is not None and f"about {duration(queue['seconds_left'])} left",
-        queue["held_by"] and f"held during the {queue['held_by']}",
-        f"{counted(queue['calls'], 'call')} made, {queue['calls_saved']:,} saved",
-        queue["in_hand"] and f"now {queue['in_hand'][0]}",
+        counted(queue.files, "file") if queue.files else "empty",
+        queue.files and queue.seconds_left is not None and f"about {duration(queue.seconds_left)} left",
+        queue.held_by and f"held during the {queue.held_by}",
+        f"{counted(queue.calls, 'call')} made, {queue.calls_saved:,} saved",
+        queue.in_hand and f"now {queue.in_hand[0]}",
     )
 
 
-def _notes_line(knowledge: Report) -> Text:
+def _notes_line(knowledge: NotesStatus) -> Text:
     return _joined(
-        counted(knowledge["notes"], "note") if knowledge["open"] else "not open yet",
-        knowledge.get("proposals") and f"{counted(knowledge['proposals'], 'proposal')} to decide",
-        knowledge["folder"],
+        counted(knowledge.notes or 0, "note") if knowledge.open else "not open yet",
+        knowledge.proposals and f"{counted(knowledge.proposals, 'proposal')} to decide",
+        knowledge.folder,
     )
 
 
-def _tasks_line(counts: Mapping[str, int]) -> Text:
+def _tasks_line(counts: Mapping[Status, int]) -> Text:
     return _joined(*(f"{counts[state]:,} {words}" for state, words in _TASK_STATES.items() if counts.get(state)))
 
 
-def _workers_line(dispatcher: Report) -> Text:
-    if not dispatcher["agents"]:
+def _workers_line(report: DaemonStatus) -> Text:
+    if not (dispatcher := report.dispatcher) or not dispatcher.agents:
         return Text()
-    return _joined(
-        counted(dispatcher["agents"], "agent"), counted(dispatcher["jobs"], "job"), dispatcher["paused"] and "paused"
-    )
+    return _joined(counted(dispatcher.agents, "agent"), counted(dispatcher.jobs, "job"), dispatcher.paused and "paused")
 
 
-def _paths(items: list[Report]) -> Text:
+def _paths(items: list[PathReason]) -> Text:
     """The rarest reasons first, since a hundred empty files would hide the one that matters."""
-    kinds = Counter(item["reason"].partition(":")[0] for item in items)
-    items = sorted(items, key=lambda item: kinds[item["reason"].partition(":")[0]])
-    lines = [f"{item['path']}: {item['reason']}" for item in items[:_MOST_PATHS]]
+    kinds = Counter(item.reason.partition(":")[0] for item in items)
+    items = sorted(items, key=lambda item: kinds[item.reason.partition(":")[0]])
+    lines = [f"{item.path}: {item.reason}" for item in items[:_MOST_PATHS]]
     if len(items) > _MOST_PATHS:
         lines.append(f"and {len(items) - _MOST_PATHS:,} more; --json lists them all")
     return Text("\n".join(map(printable, lines)))
 
 
-def extras_in(report: Report) -> dict[str, str]:
-    """Those that are on, by their heading."""
-    lines = {heading: describe(report[key]) for heading, (key, describe) in _EXTRAS.items() if report.get(key)}
-    return {heading: " · ".join(str(part) for part in parts if part) for heading, parts in lines.items() if parts}
-
-
-def is_in_trouble(report: Report, heading: str) -> bool:
-    """The cause is among the report's `problems`."""
-    part = report[_EXTRAS[heading][0]]
-    return bool(part.get("fault") or part.get("unsent") or not part.get("usable", True))
-
-
-def _team(state: Report) -> Sequence[object]:
-    if "server" not in state:
-        return ()
-    return (
-        f"project {state['project']}",
-        f"as {state['member']}",
-        state["server"],
-        not state["usable"] and "unreachable",
-    )
-
-
-def _sync(sync: Report) -> Sequence[object]:
-    return (
-        sync["remote"] + (f" ({sync['branch']})" if sync["branch"] else ""),
-        sync["ahead"] and f"{sync['ahead']:,} to push",
-        sync["behind"] and f"{sync['behind']:,} to merge",
-        f"synced {local_time(sync['last_success'])}" if sync["last_success"] else "not synced yet",
-    )
-
-
-def _http(http: Report) -> Sequence[object]:
-    behind = http["local_url"] != http["url"] and f"served from {http['local_url']}"
-    return http["url"], behind, counted(http["sessions"], "MCP session")
-
-
-def _telegram(bot: Report) -> Sequence[object]:
-    return f"bot {bot['bot']}", f"{bot['waiting']:,} to decide", bot["unsent"] and f"{bot['unsent']:,} not sent yet"
-
-
-def _backup(backup: Report) -> Sequence[object]:
-    if not backup["folder"]:
-        return ()
-    return f"{backup['kept']:,} kept", f"the newest is {backup['latest']}" if backup["latest"] else backup["folder"]
-
-
-_EXTRAS: Mapping[str, tuple[str, Callable[[Report], Sequence[object]]]] = {
-    "Team": ("state", _team),
-    "Sync": ("sync", _sync),
-    "HTTP": ("http", _http),
-    "Telegram": ("telegram", _telegram),
-    "Backups": ("backup", _backup),
-}
+def extras_in(report: DaemonStatus) -> Iterator[tuple[str, Text, bool]]:
+    """For each optional part that is on: its heading, its line, and whether it is among the report's `problems`."""
+    if (state := report.state) and state.database == "postgresql":
+        place = (f"project {state.project}", f"as {state.member}", state.server)
+        yield "Team", _joined(*place, not state.usable and "unreachable"), not state.usable
+    if sync := report.sync:
+        line = _joined(
+            sync.remote + (f" ({sync.branch})" if sync.branch else ""),
+            sync.ahead and f"{sync.ahead:,} to push",
+            sync.behind and f"{sync.behind:,} to merge",
+            f"synced {local_time(sync.last_success)}" if sync.last_success else "not synced yet",
+        )
+        yield "Sync", line, bool(sync.fault)
+    if http := report.http:
+        behind = http.local_url != http.url and f"served from {http.local_url}"
+        yield "HTTP", _joined(http.url, behind, counted(http.sessions, "MCP session")), False
+    if bot := report.telegram:
+        unsent = bot.unsent and f"{bot.unsent:,} not sent yet"
+        yield "Telegram", _joined(f"bot {bot.bot}", f"{bot.waiting:,} to decide", unsent), bool(unsent)
+    if (backup := report.backup) and backup.folder:
+        newest = f"the newest is {backup.latest}" if backup.latest else backup.folder
+        yield "Backups", _joined(f"{backup.kept:,} kept", newest), False

@@ -41,7 +41,7 @@ def connect_or_start(location: Location, greeting: Mapping[str, object], *, deli
         if starts >= _STARTS_UNTIL_SURE:
             _check_socket_is_visible(location)
         starts += 1
-        _start(location)
+        start_daemon(location)
         next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
     return link
 
@@ -56,7 +56,8 @@ def _check_socket_is_visible(location: Location) -> None:
         )
 
 
-def _start(location: Location) -> None:
+def start_daemon(location: Location) -> None:
+    """Returns once it listens, or has found that another holds the lock."""
     import subprocess  # Only the first proxy pays for this import.
 
     # -P keeps a repository's own `sidecar` folder off the import path.

@@ -23,11 +23,14 @@ class LiveSettings:
         self._variables = setting_variables(environment)
         self._stamps = self._current_stamps()
         self.loaded = load_settings(location, self._variables, remember=True, flags=self._flags)
-        self.problem: str | None = None
+        self._problem: str | None = None
 
     @property
     def current(self) -> Settings:
         return self.loaded.settings
+
+    def problems(self) -> list[str]:
+        return list(filter(None, [self._problem, *self.loaded.warnings]))
 
     def reload(self, variables: Mapping[str, str] | None = None) -> None:
         """Reads the files again if they have changed. `variables` replace those that the daemon started with."""
@@ -39,11 +42,11 @@ class LiveSettings:
         try:
             self.loaded = load_settings(self._location, variables, remember=True, flags=self._flags)
         except BadSetting as error:
-            self.problem = f"{error} The last good settings stay in force."
-            _log.warning("%s", self.problem)
+            self._problem = f"{error} The last good settings stay in force."
+            _log.warning("%s", self._problem)
         else:
             self._variables = dict(variables)
-            self.problem = None
+            self._problem = None
 
     def _current_stamps(self) -> list[object]:
         return [stamp_of(path, follow=True) for path in settings_files(self._location)]

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
+from sidecar.api.daemon import ShownSetting
 from sidecar.api.task_modes import Mode
 from sidecar.client.location import SETTINGS_NAME, Location
 from sidecar.config.remembered import recalled, save_memory, update_memory
@@ -33,10 +34,10 @@ class Loaded:
     warnings: tuple[str, ...]
     from_repository: frozenset[str]
 
-    def described(self) -> dict[str, dict[str, Any]]:
+    def described(self) -> dict[str, ShownSetting]:
         """Each setting's value and origin, fit to show: a secret is hidden, and a URL loses its credentials."""
         return {
-            key: {"value": _shown(self.settings.value_of(key), field), "origin": self.origins.get(key, "default")}
+            key: ShownSetting(_shown(self.settings.value_of(key), field), self.origins.get(key, "default"))
             for key, field in all_settings()
         }
 

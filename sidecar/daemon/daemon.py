@@ -7,13 +7,14 @@ import os
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import sidecar
 from sidecar.api.daemon import Reload, Stop
 from sidecar.api.operation import Call, handler
+from sidecar.api.status import DaemonStatus, GetStatus
+from sidecar.backup.swap import put_notes_in_place
 from sidecar.brains.operations import BrainOperations
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location, locate, pause_marker
@@ -22,13 +23,11 @@ from sidecar.config.settings import Settings
 from sidecar.daemon.connections import Connections
 from sidecar.daemon.core import Core
 from sidecar.daemon.late_loading import LateLoader
-from sidecar.daemon.set_up import put_notes_in_place
+from sidecar.daemon.status import status_of
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor, close_executors
-from sidecar.mcp.legacy import Command, Order
 from sidecar.model.from_settings import model_options
 from sidecar.model.service import Model
-from sidecar.notes.storage.packagers import placement
 from sidecar.router import Router
 from sidecar.store.brain_index import Index
 from sidecar.system.daemon_lock import LifetimeLock
@@ -59,13 +58,10 @@ class Daemon:
         self._index = Index(location.index_file)
         self._model = Model(model_options(settings.loaded))
         self._brains = Brains(location, settings.current, self._index, self._model)
-        core = Core(location, settings, self._model, self._brains)
+        self._core = core = Core(location, settings, self._model, self._brains)
         self._late = LateLoader(core, self._supervise)
         early = Router([self, BrainOperations(self._brains, self._model)])
         self._connections = Connections(core, self._late, early, self.stop)
-
-    def commands(self) -> dict[str, Command]:
-        return {"status": self._status}
 
     def stop(self, reason: str) -> None:
         if not self._stopping.is_set():
@@ -174,38 +170,18 @@ class Daemon:
         self.stop("asked to by the command line")
         return os.getpid()
 
-    async def _status(self, order: Order) -> object:
-        health = await self._model.health()
-        if health.name:
-            self._brains.use_model(health.name)
-        report = await self._brains.report(order.root)
-        quick = bool(order.arguments.get("quick"))
-        of_parts: dict[str, Any] = {"problems": []}
-        if features := self._late.loaded if quick else await self._late.features():
-            of_parts, http = await features.status.report(order.root), await features.web.status(quick=quick)
-            of_parts |= {**http, "problems": [*of_parts["problems"], *http["problems"]]}
-        loaded = self._settings.loaded
-        problems = [self._settings.problem, *loaded.warnings, *report.problems, *of_parts["problems"]]
-        notes = await Executor.DAEMON.run(placement, self._location, loaded)
-        problems += [*notes.leaks, *notes.warnings]
-        knowledge = of_parts.get("knowledge", {})
-        opened = knowledge.get("folder")
-        return {
-            "running": True,
-            "pid": os.getpid(),
-            "version": sidecar.__version__,
-            "uptime_seconds": round(time.time() - self._started),
-            "address": self._connections.listener.address,
-            "set_up": self._brains.is_set_up,
-            "editors": self._connections.editors,
-            "worktrees": self._brains.roots,
-            **asdict(report),
-            **of_parts,
-            "knowledge": {**knowledge, "folder": opened or notes.folder, "open": opened is not None},
-            "model": health,
-            "problems": [problem for problem in problems if problem],
-            "settings": loaded.described(),
-        }
+    @handler
+    async def _status(self, call: Call, asked: GetStatus) -> DaemonStatus:
+        if not asked.quick:
+            await (await self._late.features()).web.settled()
+        return await status_of(
+            self._core,
+            call.root,
+            self._late.loaded.status if self._late.loaded else None,
+            uptime_seconds=round(time.time() - self._started),
+            address=self._connections.listener.address,
+            editors=self._connections.editors,
+        )
 
 
 async def _cancel(task: "asyncio.Task[None]") -> None:

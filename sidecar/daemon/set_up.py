@@ -2,7 +2,7 @@
 
 import os
 
-from sidecar.backup.swap import put_notes_in_place as put_notes_in_place
+from sidecar.backup.swap import put_notes_in_place
 from sidecar.brains.set_up import SetUp, set_up
 from sidecar.client.location import Location
 from sidecar.config.load import Loaded, load_settings

@@ -1,72 +1,103 @@
-"""Gathers what `sidecar status` tells of the features that load late."""
+"""Builds the result of `status` from each part's own report. It imports no feature that loads late."""
 
-from collections.abc import Mapping
+import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+import sidecar
 from sidecar.api.actors import OWNER
-from sidecar.api.codec import to_json
-from sidecar.backup.service import BackupService
+from sidecar.api.status import DaemonStatus, NotesStatus, SearchStatus
 from sidecar.config.live import LiveSettings
-from sidecar.daemon.database import Database
-from sidecar.dispatch.service import Dispatch
+from sidecar.daemon.core import Core
 from sidecar.executors import Executor
-from sidecar.mcp.legacy import Command, Order
-from sidecar.notes.service import Notes
-from sidecar.notes.values import ProposalStatus
-from sidecar.search.service import Search
-from sidecar.store.state.database import StateUnavailable
-from sidecar.tasks.service import Work
-from sidecar.telegram.runner import Telegram
+from sidecar.notes.storage.packagers import placement
+
+if TYPE_CHECKING:
+    from sidecar.backup.service import BackupService
+    from sidecar.daemon.database import Database
+    from sidecar.dispatch.dispatcher import Dispatcher
+    from sidecar.notes.service import Notes
+    from sidecar.search.service import Search
+    from sidecar.tasks.service import Work
+    from sidecar.telegram.runner import Telegram
+    from sidecar.web.server import WebServer
 
 
 @dataclass(frozen=True)
 class FeatureStatus:
-    main: Path
+    """Asks the features that load late."""
+
     settings: LiveSettings
-    database: Database
-    search: Search
-    notes: Notes
-    work: Work
-    dispatch: Dispatch
-    telegram: Telegram
-    backup: BackupService
-
-    def commands(self) -> Mapping[str, Command]:
-        return {"state.show": self._show_state}
-
-    async def _show_state(self, order: Order) -> object:
-        return dict(to_json(self.database.state.described())) | {"problems": self.database.problems()}
+    database: "Database"
+    search: "Search"
+    notes: "Notes"
+    work: "Work"
+    dispatcher: "Dispatcher"
+    telegram: "Telegram"
+    backup: "BackupService"
+    web: "WebServer"
 
     async def problems(self) -> list[str]:
-        found = [self.settings.problem, *self.settings.loaded.warnings, *(await self.report(self.main))["problems"]]
-        return list(filter(None, found))
-
-    async def report(self, root: Path) -> dict[str, Any]:
-        state, dispatch = self.database.state, self.dispatch
-        notes, telegram, backup = dict(vars(self.notes.report())), self.telegram.status(), self.backup
-        report: dict[str, Any] = {"state": to_json(state.described()), "knowledge": notes, **telegram}
-        report |= {"backup": backup.report(), "second_copy": backup.second_copy}
-        report["search"] = {"indexed": self.search.indexed(root), "problem": self.search.problem}
-        with suppress(StateUnavailable):
-            notes["proposals"] = len(await state.promptly(self.notes.proposals.listing(OWNER, ProposalStatus.PENDING)))
-        with suppress(StateUnavailable):
-            report["tasks"] = await state.promptly(Executor.TASKS.run(self.work.query.counts, OWNER))
-        roster = dispatch.roster
-        report["dispatcher"] = {
-            "paused": roster.paused,
-            "agents": len(roster.agents),
-            "jobs": len(dispatch.dispatcher.runs),
-        }
+        """Theirs and the settings', for the overview page."""
         sync = await self.notes.sync.standing()
-        report["sync"] = sync and asdict(sync)
-        report["problems"] = [
-            *self.database.problems(),
-            self.search.problem,
-            *notes.pop("problems"),
-            *dispatch.problems(),
-        ]
-        report["problems"] += [sync and sync.fault, *telegram["problems"], *backup.problems()]
-        return report
+        return [*self.settings.problems(), *self._problems(sync.fault if sync else None)]
+
+    async def added_to(self, status: DaemonStatus, root: Path) -> DaemonStatus:
+        from sidecar.api.proposals import ProposalStatus
+        from sidecar.store.state.database import StateUnavailable
+
+        state, notes = self.database.state, self.notes.report()
+        proposals = tasks = None
+        with suppress(StateUnavailable):
+            proposals = len(await state.promptly(self.notes.proposals.listing(OWNER, ProposalStatus.PENDING)))
+        with suppress(StateUnavailable):
+            tasks = await state.promptly(Executor.TASKS.run(self.work.query.counts, OWNER))
+        sync = await self.notes.sync.standing()
+        folder = notes.folder or status.knowledge.folder
+        return replace(
+            status,
+            knowledge=NotesStatus(folder, notes.folder is not None, notes.notes, notes.uncommitted, proposals),
+            state=state.described(),
+            search=SearchStatus(self.search.indexed(root), self.search.problem),
+            tasks=tasks,
+            dispatcher=self.dispatcher.report(),
+            backup=self.backup.report(),
+            second_copy=self.backup.second_copy,
+            sync=sync,
+            telegram=self.telegram.report(),
+            http=self.web.report(),
+            problems=[*status.problems, *self._problems(sync.fault if sync else None)],
+        )
+
+    def _problems(self, of_sync: str | None) -> list[str]:
+        found = [*self.database.problems(), self.search.problem, *self.notes.report().problems]
+        found += [*self.dispatcher.problems(), of_sync, *self.telegram.problems(), *self.backup.problems()]
+        return list(filter(None, [*found, self.web.problem]))
+
+
+async def status_of(
+    core: Core, root: Path, features: FeatureStatus | None, *, uptime_seconds: int, address: str, editors: int
+) -> DaemonStatus:
+    health = await core.model.health()
+    if health.name:
+        core.brains.use_model(health.name)
+    brains = await core.brains.report(root)
+    notes = await Executor.DAEMON.run(placement, core.location, core.settings.loaded)
+    status = DaemonStatus(
+        **vars(replace(brains, problems=[*core.settings.problems(), *brains.problems])),
+        pid=os.getpid(),
+        version=sidecar.__version__,
+        uptime_seconds=uptime_seconds,
+        address=address,
+        set_up=core.brains.is_set_up,
+        editors=editors,
+        worktrees=core.brains.roots,
+        knowledge=NotesStatus(notes.folder, open=False),
+        model=health,
+        settings=core.settings.loaded.described(),
+    )
+    if features:
+        status = await features.added_to(status, root)
+    return replace(status, problems=[*status.problems, *notes.leaks, *notes.warnings])

@@ -111,9 +111,6 @@ class Features:
             state, access, audit, inbox, state.member.site, main, Router([inbox_operations], access.admit)
         )
         self._telegram = telegram = Telegram(for_bot, core.load)
-        self.status = FeatureStatus(
-            main, core.settings, self._database, search, notes, work, dispatch, telegram, self._backup
-        )
 
         operations = [
             ContextOperations(answers),
@@ -131,7 +128,7 @@ class Features:
             inbox_operations,
             HookOperations(self._hooks),
             BackupOperations(self._backup),
-            self.status,
+            self._database,
         ]
         router = Router(operations, access.admit)
         rate = Rate(lambda: settings().limits.local_calls_a_minute, "calls", "limits.local_calls_a_minute")
@@ -140,7 +137,7 @@ class Features:
         for_web = WebServices(
             location=location,
             settings=settings,
-            problems=self.status.problems,
+            problems=lambda: self.status.problems(),
             operations=router,
             catalog=self.catalog,
             state=state,
@@ -161,6 +158,9 @@ class Features:
             inbox=inbox,
         )
         self.web = WebServer(for_web, core.load)
+        self.status: FeatureStatus = FeatureStatus(
+            core.settings, self._database, search, notes, work, dispatcher, telegram, self._backup, self.web
+        )
         self.router = Router([*operations, self.web], access.admit)
 
     async def open(self, stack: AsyncExitStack) -> None:

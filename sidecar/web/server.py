@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sidecar.api.daemon import OpenPort, PortReport
 from sidecar.api.operation import Call, handler
@@ -96,7 +96,7 @@ class WebServer:
     """If `http.listen` cannot be had, as when another repository has it, `sidecar ui` gets a spare loopback port."""
 
     def __init__(self, services: WebServices, load: Callable[[str], Awaitable[object]]) -> None:
-        self._services = replace(services, problems=lambda: self._with_own(services.problems()))
+        self._services = services
         self._load = load
         self._http = HttpSettings()
         self._is_asked_for = False
@@ -109,19 +109,22 @@ class WebServer:
             self._port.want(self._serve if self._http.listen or self._is_asked_for else None)
             self._spare.want(None)
 
-    async def status(self, *, quick: bool) -> Mapping[str, Any]:
-        if not quick:
-            await self._port.settled()
-        serving, failure = self._port.serving or self._spare.serving, self._port.failure
-        return {"http": serving and serving.report(), "problems": [str(failure)] if failure else []}
+    @property
+    def problem(self) -> str | None:
+        return str(self._port.failure) if self._port.failure else None
+
+    def report(self) -> PortReport | None:
+        serving = self._port.serving or self._spare.serving
+        return serving.report() if serving else None
+
+    async def settled(self) -> None:
+        """Waits until the port is open, has failed, or is not wanted."""
+        await self._port.settled()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._port.run())
             tasks.create_task(self._spare.run())
-
-    async def _with_own(self, problems: Awaitable[list[str]]) -> list[str]:
-        return [*await problems, *([str(self._port.failure)] if self._port.failure else [])]
 
     @handler
     async def _open(self, call: Call, asked: OpenPort) -> PortReport:

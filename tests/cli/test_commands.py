@@ -68,7 +68,7 @@ def test_after_an_upgrade_status_replaces_the_daemon_that_it_makes_leave(project
         patch.setattr("sidecar.daemon.connections.release", lambda: [0, 0, 1])
         older = start(wait=False)
     key = read_endpoint(project.location)["key"]
-    monkeypatch.setattr("sidecar.client.launch._start", lambda _: older.restart())
+    monkeypatch.setattr("sidecar.client.launch.start_daemon", lambda _: older.restart())
 
     assert project.json("status")["running"]
     assert read_endpoint(project.location)["key"] != key

@@ -17,7 +17,7 @@ def location(project):
 
 
 def model(location, environment, **options):
-    return load_settings(location, environment, **options).described()["ollama.model"]
+    return vars(load_settings(location, environment, **options).described()["ollama.model"])
 
 
 def test_each_source_outranks_the_one_before(location):
@@ -48,7 +48,7 @@ def test_credentials_in_a_url_are_used_but_not_shown(location):
     loaded = load_settings(location, {"SIDECAR_OLLAMA_URL": "https://me:pw@gpu.example"})
 
     assert loaded.settings.ollama.url == "https://me:pw@gpu.example"
-    assert loaded.described()["ollama.url"]["value"] == "https://gpu.example"
+    assert loaded.described()["ollama.url"].value == "https://gpu.example"
 
 
 def test_a_variable_is_remembered_until_a_file_says_otherwise_or_it_is_emptied(location, project):
