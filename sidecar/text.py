@@ -18,8 +18,12 @@ def encoding_of(data: bytes) -> str | None:
     # The code pages of DOS and the old Mac are left out, since a short Western text fits them as well as its own.
     eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
     found = chardet.detect(data, encoding_era=eras, max_bytes=len(data), prefer_superset=True, compat_names=False)
-    encoding = found["encoding"]
-    return encoding if encoding and "\0" not in data.decode(encoding, errors="replace") else None
+    if (encoding := found["encoding"]) is None:
+        return None
+    text = data.decode(encoding, errors="replace")
+    # Almost any bytes are valid UTF-16, so without a byte-order mark only whole lines count as text.
+    is_unmarked_noise = encoding.endswith(("-le", "-be")) and "\n" not in plain_lines(text)
+    return None if "\0" in text or is_unmarked_noise else encoding
 
 
 def decode(data: bytes, encoding: str | None = None) -> str | None:

@@ -31,8 +31,14 @@ def test_text_is_read_in_the_encoding_in_which_it_was_saved(text, saved_as, name
 
 @pytest.mark.parametrize(
     "data",
-    [bytes(range(256)), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"\xff\xfe\0\1binary\0\0", b"x = 1\n" * 500 + b"\0"],
-    ids=["every byte", "an image", "after a mark", "one late zero"],
+    [
+        bytes(range(256)),
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+        b"\xff\xfe\0\1binary\0\0",
+        b"x = 1\n" * 500 + b"\0",
+        b"\0\1\2\xff" * 9,
+    ],
+    ids=["every byte", "an image", "after a mark", "one late zero", "valid as UTF-16"],
 )
 def test_binary_data_is_no_text(data):
     assert decode(data) is None
