@@ -5,16 +5,20 @@ the audit log or in the notes' history always means the same one.
 """
 
 import difflib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, update
 
-from sidecar.access.directory import FLAGS, Directory, Permissions, Principal, Space, insert_principal, store_grant
+from sidecar.access.directory import FLAGS, Directory, Permissions, insert_principal, insert_space, store_grant
+from sidecar.access.form_versions import quoted, refuse_if_changed, space_version
 from sidecar.access.names import checked_name, checked_space_key, folded
 from sidecar.access.permissions import Access
+from sidecar.api import access as api
+from sidecar.api.access import Grant, Principal, PrincipalReport, Space, SpaceReport, TokenReport
 from sidecar.api.actors import Actor, Kind, Permission, Role
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
 from sidecar.store.state import tables
@@ -23,118 +27,126 @@ from sidecar.store.state.database import State
 _LOCAL_ROLES = (Role.READER, Role.AGENT)
 
 
-@dataclass(frozen=True)
-class Grant:
-    """What a principal may do in a space. `source` is `grant`, `default` for a local agent's, or `role` for an ADMIN's.
-
-    `beyond_role` are flags that were granted, but count only once the role is higher.
-    """
-
-    principal: str
-    space: str
-    permissions: list[Permission]
-    beyond_role: list[Permission]
-    source: str
-
-
 class Administration:
     def __init__(self, state: State, audit: Audit, access: Access) -> None:
         self._state = state
         self._audit = audit
         self._access = access
 
-    def principals(self, actor: Actor) -> list[Principal]:
-        directory = self._access.directory(actor, "principal.list")
-        return [directory.principals[key] for key in sorted(directory.principals)]
+    @handler
+    def principals(self, call: Call, asked: api.ListPrincipals) -> list[Principal]:
+        return _principals_in(self._access.current_directory())
 
-    def principal(self, actor: Actor, name: str) -> Principal:
-        return principal_in(self._access.directory(actor, "principal.show"), name)
+    @handler
+    def principal(self, call: Call, asked: api.ShowPrincipal) -> PrincipalReport:
+        directory = self._access.current_directory()
+        principal = principal_in(directory, asked.name)
+        grants = self.grants(call, api.ListGrants(name=principal.name))
+        tokens = tokens_in(directory, principal.name, self._state.now())
+        return PrincipalReport(**vars(principal), grants=grants, tokens=tokens)
+
+    @handler
+    def add(self, call: Call, asked: api.AddPrincipal) -> Principal:
+        return self.add_principal(call.actor, asked.name, asked.role, local=asked.local)
 
     def add_principal(self, actor: Actor, name: str, role: Role, *, local: bool = False) -> Principal:
-        with self._changing(actor, "principal.add", name) as (connection, directory):
+        """Its caller has checked that `actor` is an ADMIN."""
+        with self._access.registry.changing() as (connection, directory):
             name = self._access.local_name(checked_name(name)) if local else checked_name(name)
             if existing := directory.principal(name):
                 raise Conflict(f"There is a principal `{existing.name}` already; see `sidecar principal show`.")
             principal = Principal.new(name, role, Kind.LOCAL if local else Kind.TOKEN, self._state.now())
             _check_role(principal)
-            insert_principal(connection, principal)
-            details = {"role": role, "kind": principal.kind}
-            self._audit.record(connection, Event(actor, "principal.add", name, details=details))
+            insert_principal(connection, self._audit, actor, principal)
         return principal
 
-    def change_principal(
-        self,
-        actor: Actor,
-        name: str,
-        *,
-        role: Role | None = None,
-        enabled: bool | None = None,
-        can_use_code: bool | None = None,
-        can_use_model: bool | None = None,
-    ) -> Principal:
-        """What is None stays as it is."""
-        wanted = {"role": role, "enabled": enabled, "can_use_code": can_use_code, "can_use_model": can_use_model}
-        with self._changing(actor, "principal.change", name) as (connection, directory):
-            principal = principal_in(directory, name)
-            changes = {key: value for key, value in wanted.items() if value not in (None, getattr(principal, key))}
+    @handler
+    def change_principal(self, call: Call, asked: api.ChangePrincipal) -> Principal:
+        with self._access.changing_principal(asked.name, asked.seen) as (connection, directory):
+            before = principal_in(directory, asked.name)
+            wanted = {key: getattr(asked, key) for key in ("role", "enabled", "can_use_code", "can_use_model")}
+            changes = {key: value for key, value in wanted.items() if value not in (None, getattr(before, key))}
             if not changes:
-                return principal
-            if principal.kind is Kind.OWNER:
+                return before
+            if before.kind is Kind.OWNER:
                 raise InvalidRequest("The owner is always an enabled ADMIN, so that nobody is locked out.")
-            if principal.role is Role.ADMIN and role is None and False in (can_use_code, can_use_model):
-                raise _needs_no_grant(principal)
-            _check_role(replace(principal, role=role or principal.role))
-            connection.execute(update(tables.principals).where(tables.principals.c.name == principal.name), changes)
-            self._audit.record(connection, Event(actor, "principal.change", principal.name, details=changes))
-        return principal_in(self._access.registry.current, name)
+            if before.role is Role.ADMIN and asked.role is None and False in (asked.can_use_code, asked.can_use_model):
+                raise _needs_no_grant(before)
+            after = replace(before, **changes)
+            _check_role(after)
+            connection.execute(update(tables.principals).filter_by(name=before.name), changes)
+            self._audit.record(connection, Event(call.actor, "principal.change", before.name, details=changes))
+        return after
 
-    def spaces(self, actor: Actor) -> list[Space]:
-        directory = self._access.directory(actor, "space.list")
-        return [directory.spaces[key] for key in sorted(directory.spaces)]
+    @handler
+    def spaces(self, call: Call, asked: api.ListSpaces) -> list[Space]:
+        return sorted(self._access.current_directory().spaces.values(), key=lambda space: space.key)
 
-    def space(self, actor: Actor, key: str) -> Space:
-        return _space_in(self._access.directory(actor, "space.show"), key)
+    @handler
+    def space(self, call: Call, asked: api.ShowSpace) -> SpaceReport:
+        space = _space_in(self._access.current_directory(), asked.key)
+        return SpaceReport(space.key, space.private, self.grants(call, api.ListGrants(space=space.key)))
 
-    def add_space(self, actor: Actor, key: str, *, private: bool = False) -> Space:
-        with self._deciding(actor, "space.add", key, private=private) as (connection, directory):
+    @handler
+    def add_space(self, call: Call, asked: api.AddSpace) -> Space:
+        space = Space(asked.key, asked.private)
+        with self._deciding(space) as (connection, directory):
             # Some file systems would give two spaces that differ only in case one folder.
-            if twin := next((each for each in directory.spaces if folded(each) == folded(key)), None):
+            if twin := next((each for each in directory.spaces if folded(each) == folded(space.key)), None):
                 raise Conflict(f"There is a space `{twin}` already; `sidecar space set` changes it.")
-            connection.execute(insert(tables.spaces), {"key": checked_space_key(key), "private": private})
-            self._audit.record(connection, Event(actor, "space.add", key, key, {"private": private}))
-        return Space(key, private)
+            checked_space_key(space.key)
+            insert_space(connection, self._audit, call.actor, space)
+        return space
 
-    def change_space(self, actor: Actor, key: str, *, private: bool) -> Space:
-        key = self._access.space_key(key)
-        with self._deciding(actor, "space.change", key, private=private) as (connection, directory):
-            if _space_in(directory, key).private != private:
-                connection.execute(update(tables.spaces).where(tables.spaces.c.key == key), {"private": private})
-                self._audit.record(connection, Event(actor, "space.change", key, key, {"private": private}))
-        return Space(key, private)
+    @handler
+    def change_space(self, call: Call, asked: api.ChangeSpace) -> Space:
+        key, change = self._access.space_key(asked.key), {"private": asked.private}
+        space = Space(key, asked.private)
+        with self._deciding(space) as (connection, directory):
+            refuse_if_changed(quoted(key), asked.seen, space_version(directory, key))
+            if _space_in(directory, key) != space:
+                connection.execute(update(tables.spaces).filter_by(key=key), change)
+                self._audit.record(connection, Event(call.actor, "space.change", key, key, change))
+        return space
 
-    def grants(self, actor: Actor, name: str | None = None, space: str | None = None) -> list[Grant]:
-        """What is in force, defaults included. An ADMIN's rights are listed only if it is asked for by name."""
-        directory = self._access.directory(actor, "grant.list")
-        principals = [principal_in(directory, name)] if name else self.principals(actor)
-        keys = [_space_in(directory, space).key] if space else sorted(directory.spaces)
+    @handler
+    def grants(self, call: Call, asked: api.ListGrants) -> list[Grant]:
+        directory, is_named = self._access.current_directory(), bool(asked.name)
+        principals = [principal_in(directory, asked.name)] if asked.name else _principals_in(directory)
+        keys = [_space_in(directory, asked.space).key] if asked.space else sorted(directory.spaces)
         grants = (self._grant(directory, principal, key) for principal in principals for key in keys)
-        return [each for each in grants if each.source == "grant" or _is_worth_listing(each, is_named=bool(name))]
+        return [each for each in grants if each.source == "grant" or _is_worth_listing(each, is_named=is_named)]
 
-    def set_grant(self, actor: Actor, name: str, space: str, flags: Collection[Permission] | None) -> Grant:
-        """Any flag brings `READ` with it. No flags shut the principal out; None returns it to its default."""
-        granted = frozenset({Permission.READ, *flags} if flags else ()) if flags is not None else None
-        with self._changing(actor, "grant.set", name) as (connection, directory):
+    @handler
+    def set_grant(self, call: Call, asked: api.SetGrant) -> Grant:
+        return self._store_grants(call.actor, asked.name, {asked.space: flags_named(asked.flags)}, None)[0]
+
+    @handler
+    def set_grants(self, call: Call, asked: api.SetGrants) -> list[Grant]:
+        wanted = {space: flags_named(words) for space, words in asked.flags.items()}
+        return self._store_grants(call.actor, asked.name, wanted, asked.seen)
+
+    @handler
+    def reset_grant(self, call: Call, asked: api.ResetGrant) -> Grant:
+        return self._store_grants(call.actor, asked.name, {asked.space: None}, asked.seen)[0]
+
+    def _store_grants(
+        self, actor: Actor, name: str, wanted: Mapping[str, Permissions | None], seen: str | None
+    ) -> list[Grant]:
+        with self._access.changing_principal(name, seen) as (connection, directory):
             principal = principal_in(directory, name)
-            key = (principal.name, _space_in(directory, space).key)
-            if principal.role is Role.ADMIN:
+            by_key = {_space_in(directory, space).key: flags for space, flags in wanted.items()}
+            if principal.role is Role.ADMIN and wanted:
                 raise _needs_no_grant(principal)
-            if not granted and principal.kind is not Kind.LOCAL:
-                granted = None
-            if directory.grants.get(key) != granted:
-                store_grant(connection, *key, granted)
-                action = "grant.reset" if flags is None else "grant.set" if flags else "grant.revoke"
-                self._audit.record(connection, Event(actor, action, *key, {"flags": _in_order(granted or ())}))
-        return self._grant(self._access.privacy.directory(), principal, key[1])
+            for key, flags in by_key.items():
+                # Only a local agent has a default, which an empty grant takes the place of.
+                granted = flags | {Permission.READ} if flags else flags if principal.kind is Kind.LOCAL else None
+                if directory.grants.get((principal.name, key)) != granted:
+                    store_grant(connection, principal.name, key, granted)
+                    action = "grant.reset" if flags is None else "grant.set" if flags else "grant.revoke"
+                    details = {"flags": _in_order(granted or ())}
+                    self._audit.record(connection, Event(actor, action, principal.name, key, details))
+        return [self._grant(self._access.privacy.directory(), principal, key) for key in by_key]
 
     def _grant(self, directory: Directory, principal: Principal, key: str) -> Grant:
         held = directory.in_space(principal, key, self._access.local_agents)
@@ -144,21 +156,12 @@ class Administration:
         return Grant(principal.name, key, shown, _in_order((granted or frozenset()) - held), source)
 
     @contextmanager
-    def _changing(self, actor: Actor, action: str, target: str) -> Iterator[tuple[Connection, Directory]]:
-        self._access.require(actor, Permission.ADMIN, action=action, target=target)
-        with self._access.registry.changing() as change:
-            yield change
-
-    @contextmanager
-    def _deciding(
-        self, actor: Actor, action: str, key: str, *, private: bool
-    ) -> Iterator[tuple[Connection, Directory]]:
+    def _deciding(self, space: Space) -> Iterator[tuple[Connection, Directory]]:
         """A change that settles whether a space is private, and so goes into the notes' record too."""
-        self._access.require(actor, Permission.ADMIN, action=action, target=key)
         privacy = self._access.privacy
         with suppress(SidecarError):  # A record that cannot be written must not keep a space from being closed.
             privacy.reconcile()
-        with privacy.deciding(key, private=private), self._access.registry.changing() as change:
+        with privacy.deciding(space.key, private=space.private), self._access.registry.changing() as change:
             yield change
 
 
@@ -179,6 +182,16 @@ def principal_in(directory: Directory, name: str) -> Principal:
     if principal is None:
         raise _unknown("principal", name, [each.name for each in directory.principals.values()])
     return principal
+
+
+def tokens_in(directory: Directory, holder: str | None, now: float) -> list[TokenReport]:
+    """Oldest first."""
+    found = (token for token in directory.tokens.values() if holder in (None, token.principal))
+    return [token.report(now) for token in sorted(found, key=lambda token: token.created_at)]
+
+
+def _principals_in(directory: Directory) -> list[Principal]:
+    return [directory.principals[key] for key in sorted(directory.principals)]
 
 
 def _space_in(directory: Directory, key: str) -> Space:

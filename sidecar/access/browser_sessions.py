@@ -14,7 +14,9 @@ from pathlib import Path
 from sidecar.access.names import digest_of
 from sidecar.access.permissions import Access
 from sidecar.access.sign_in import SignIn
+from sidecar.api.access import NewSignInLink, SignedOut, SignInLink, SignOutBrowsers
 from sidecar.api.actors import NOBODY, Actor, Kind, Permission
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Unauthorized
 from sidecar.files import replace_file
@@ -60,16 +62,15 @@ class BrowserSessions:
             self._sessions = {digest: _Session(**each) for digest, each in saved.items() if each["ends_at"] > 0}
         self._access.registry.changed.subscribe(self._forget_ended)
 
-    def new_link(self, actor: Actor) -> str:
-        """The code of a link that signs one browser in as the owner, who alone is both local and an ADMIN."""
-        for permission in (Permission.LOCAL, Permission.ADMIN):
-            self._access.require(actor, permission, action="session.link")
+    @handler
+    def new_link(self, call: Call, asked: NewSignInLink) -> SignInLink:
+        self._access.require(call.actor, Permission.LOCAL, action="session.link")
         code, now = secrets.token_hex(24), self.now()
         for digest, ends_at in list(self._links.items()):
             if ends_at <= now:
                 self._links.pop(digest, None)
         self._links[digest_of(code)] = now + LINK_SECONDS
-        return code
+        return SignInLink(f"/admin/sign-in?code={code}", LINK_SECONDS)
 
     def begin_by_link(self, code: str) -> str:
         """Uses the link up, and gives the secret of the new session."""
@@ -94,15 +95,14 @@ class BrowserSessions:
             self._keep(kept)
         self._audit.note(Event(session.actor if session else NOBODY, "sign_out"))
 
-    def end_all(self, actor: Actor) -> int:
-        """Signs every browser out, voids the links, and counts the sessions."""
-        self._access.require(actor, Permission.ADMIN, action="session.end_all")
+    @handler
+    def end_all(self, call: Call, asked: SignOutBrowsers) -> SignedOut:
         with self._one_change:
             count = sum(each.ends_at > self.now() for each in self._sessions.values())
             self._links.clear()
             self._keep({})
-        self._audit.note(Event(actor, "session.end_all", details={"sessions": count}))
-        return count
+        self._audit.note(Event(call.actor, "session.end_all", details={"sessions": count}))
+        return SignedOut(count)
 
     def _new(self, actor: Actor) -> _Session:
         return _Session(actor.name, actor.token_id, actor.holder, self.now() + SESSION_SECONDS)

@@ -7,7 +7,12 @@ from dataclasses import asdict, dataclass, field, fields
 from sqlalchemy import Connection, delete, insert, select
 
 from sidecar.access.names import composed
-from sidecar.api.actors import OWNER, Kind, Permission, Role
+from sidecar.api.access import SUSPENDED as SUSPENDED
+from sidecar.api.access import Principal as Principal
+from sidecar.api.access import Space as Space
+from sidecar.api.access import Token
+from sidecar.api.actors import OWNER, Actor, Kind, Permission, Role
+from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import LocalAgents
 from sidecar.store.state import tables
 from sidecar.store.state.cached_value import CachedValue
@@ -46,58 +51,6 @@ _LOCAL_DEFAULTS: Mapping[LocalAgents, Permissions] = {
 
 
 @dataclass(frozen=True)
-class Principal:
-    name: str
-    role: Role
-    kind: Kind
-    enabled: bool
-    can_use_code: bool
-    can_use_model: bool
-    created_at: float
-
-    @classmethod
-    def new(cls, name: str, role: Role, kind: Kind, now: float) -> "Principal":
-        is_local = kind is Kind.LOCAL
-        return cls(name, role, kind, enabled=True, can_use_code=is_local, can_use_model=is_local, created_at=now)
-
-    def outside_spaces(self) -> Permissions:
-        if self.role is Role.ADMIN:
-            return frozenset({Permission.CODE, Permission.MODEL, Permission.ADMIN})
-        held = {Permission.CODE: self.can_use_code, Permission.MODEL: self.can_use_model}
-        return frozenset(permission for permission, is_held in held.items() if is_held)
-
-
-@dataclass(frozen=True)
-class Space:
-    key: str
-    private: bool
-
-
-# The `revoked_at` of a token that a restore could not vouch for. It is dead, as it is to older releases, until revived.
-SUSPENDED = 0.0
-
-
-@dataclass(frozen=True)
-class Token:
-    """All that is known of a token but its secret. `grace_until` is when one that was rotated stops working."""
-
-    id: str
-    principal: str
-    label: str
-    created_at: float
-    expires_at: float | None
-    revoked_at: float | None = None
-    grace_until: float | None = None
-    signed_in_at: float | None = None
-
-    def state(self, now: float) -> str:
-        if self.revoked_at is not None:
-            return "suspended" if self.revoked_at == SUSPENDED else "revoked"
-        ends = (self.expires_at, self.grace_until)
-        return "expired" if any(end is not None and end <= now for end in ends) else "active"
-
-
-@dataclass(frozen=True)
 class Directory:
     """`principals` is keyed by the case-folded name, and `grants` by principal and space."""
 
@@ -114,6 +67,9 @@ class Directory:
     def on_record(self, name: str) -> Principal | None:
         """The principal behind a name in a task or the audit log, where a team's owners carry their member's."""
         return self.principal(name) or (self.principal(OWNER.name) if _A_MEMBERS_OWNER.fullmatch(name) else None)
+
+    def private_spaces(self) -> frozenset[str]:
+        return frozenset(key for key, space in self.spaces.items() if space.private)
 
     def space_key(self, given: str) -> str:
         """The key of the space that `given` names in any Unicode form; or `given`, if there is none."""
@@ -139,8 +95,15 @@ class Registry(CachedValue[Directory]):
         super().__init__(state, "rights", _read, Directory())
 
 
-def insert_principal(connection: Connection, principal: Principal) -> None:
+def insert_principal(connection: Connection, audit: Audit, actor: Actor, principal: Principal, **details: str) -> None:
     connection.execute(insert(tables.principals), asdict(principal) | {"folded_name": principal.name.casefold()})
+    details |= {"role": principal.role, "kind": principal.kind}
+    audit.record(connection, Event(actor, "principal.add", principal.name, details=details))
+
+
+def insert_space(connection: Connection, audit: Audit, actor: Actor, space: Space, **details: str) -> None:
+    connection.execute(insert(tables.spaces), asdict(space))
+    audit.record(connection, Event(actor, "space.add", space.key, space.key, {"private": space.private, **details}))
 
 
 def store_grant(connection: Connection, principal: str, space: str, flags: Permissions | None) -> None:

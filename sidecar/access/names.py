@@ -6,12 +6,11 @@ import secrets
 import unicodedata
 from collections.abc import Container
 
+from sidecar.api.access import TOKEN_PATTERN
+from sidecar.audit.write import without_tokens
 from sidecar.errors import InvalidRequest
 from sidecar.text import has_controls, printable
 
-TOKEN_PATTERN = re.compile(r"sidecar_([0-9a-f]{8})_[0-9a-f]{48}")
-
-_OAUTH_SECRET = re.compile(r"sidecar_(?:at|rt|ac|cs)_[0-9a-f]{48}")
 _LONGEST_NAME = 64
 _LONGEST_SPACE = 255
 _NOT_IN_A_NAME = re.compile(r"[^\w .@+-]+")
@@ -68,10 +67,6 @@ def id_in(named: str) -> str:
     """The id of a token that is named by its id or by its secret."""
     match = TOKEN_PATTERN.fullmatch(named.strip())
     return match[1] if match else named.strip()
-
-
-def without_tokens(text: str) -> str:
-    return _OAUTH_SECRET.sub("(OAuth secret)", TOKEN_PATTERN.sub(r"(token \1)", text))
 
 
 def digest_of(secret: str) -> str:

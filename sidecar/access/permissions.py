@@ -6,25 +6,25 @@ the code index and the model, and everything else fails with the cause. So it is
 since a revocation could go unheard.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import Connection
 
-from sidecar.access.directory import CEILINGS, IN_A_SPACE, Directory, Principal, Registry
+from sidecar.access.directory import CEILINGS, IN_A_SPACE, Directory, Registry, insert_space
+from sidecar.access.form_versions import principal_version, quoted, refuse_if_changed
 from sidecar.access.names import composed, is_space_key
 from sidecar.access.privacy import Privacy
 from sidecar.access.restrictions import Restrictions
+from sidecar.api.access import Principal, Space
 from sidecar.api.actors import OWNER, OWNER_ON_DISK, Actor, Kind, Permission, Role
 from sidecar.api.operation import Call, Operation
 from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import LocalAgents
 from sidecar.errors import Forbidden, SidecarError, Unauthorized
 from sidecar.executors import Executor
-from sidecar.store.state import tables
 from sidecar.store.state.database import State, StateUnavailable
-from sidecar.text import clip, printable
 
 _REFUSALS = {
     Permission.CODE: "may not read this repository's code; the owner can run `sidecar grant set {name} --code`",
@@ -122,14 +122,27 @@ class Access:
         self.require(actor, Permission.ADMIN, action="space.add")
         with self.registry.changing(wait=False) as (connection, directory):
             for key in (key for key in new.values() if directory.space_key(key) not in directory.spaces):
-                connection.execute(insert(tables.spaces), {"key": key, "private": private})
-                self._audit.record(connection, Event(actor, "space.add", key, key, {"private": private}))
+                insert_space(connection, self._audit, actor, Space(key, private))
 
     def directory(self, actor: Actor, action: str) -> Directory:
         """Everything that is known, for an ADMIN."""
         self.require(actor, Permission.ADMIN, action=action)
+        return self.current_directory()
+
+    def current_directory(self) -> Directory:
+        """Raises `StateUnavailable` unless memory is in step with the database."""
         self._check_current(self.registry.current)
         return self.privacy.directory()
+
+    def principal_version(self, name: str | None) -> str:
+        return principal_version(self.registry.current, name, self.local_agents)
+
+    @contextmanager
+    def changing_principal(self, name: str, seen: str | None) -> Iterator[tuple[Connection, Directory]]:
+        """A change of the directory, unless that principal is no longer as a form showed it."""
+        with self.registry.changing() as change:
+            refuse_if_changed(quoted(name), seen, self.principal_version(name))
+            yield change
 
     def principal_of(self, actor: Actor) -> Principal:
         """Raises `Unauthorized` if the actor's token or principal is no longer good."""
@@ -177,7 +190,7 @@ class Access:
         token = directory.tokens.get(actor.token_id or "")
         if token is None or token.principal != actor.name:
             raise Unauthorized("That token is not known here; the owner can issue one with `sidecar token create`.")
-        if (state := token.state(self._state.now())) != "active":
+        if (state := token.state_at(self._state.now())) != "active":
             raise Unauthorized(f"The token {token.id} is {state}; the owner can issue one with `sidecar token create`.")
 
     def _check_current(self, directory: Directory) -> None:
@@ -193,7 +206,7 @@ class Access:
         if permission not in IN_A_SPACE:
             name = f"'{actor.name}'" if " " in actor.name else actor.name
             return f"`{actor.name}` {_REFUSALS[permission].format(name=name)}."
-        where = "any space" if space is None else f"a space `{clip(printable(space), 100)}`"
+        where = "any space" if space is None else f"a space {quoted(space)}"
         if permission is Permission.WRITE and self.allows(actor, Permission.PROPOSE, space):
             advice = "use propose_write, or ask the owner for a grant"
         else:

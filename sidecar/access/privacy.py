@@ -11,16 +11,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
-from sidecar.access.directory import Directory, Registry, Space
+from sidecar.access.directory import Directory, Registry, insert_space
 from sidecar.access.names import folded
+from sidecar.api.access import Space
 from sidecar.api.actors import OWNER_ON_DISK
 from sidecar.audit.write import Audit, Event
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import audit, spaces
 
 _TICK_SECONDS = 0.001
+_SOURCE = {"from": "notes"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Privacy:
             return
         with self._one_change:
             stored, marks = self._registry.current, record.marks()
-            private = {key for key, space in stored.spaces.items() if space.private}
+            private = set(stored.private_spaces())
             marked = {key for key in {*map(stored.space_key, marks), *stored.spaces} if _is_private(marks, key)}
             decided = self._decisions(private ^ marked)
             opened = {key: last for key in marked - private if (last := decided.get(key)) and _opens(last, marks, key)}
@@ -122,13 +124,10 @@ class Privacy:
 
     def _close_one(self, connection: Connection, space: Space | None, key: str) -> None:
         if space is None:
-            connection.execute(insert(spaces), {"key": key, "private": True})
+            insert_space(connection, self._audit, OWNER_ON_DISK, Space(key, private=True), **_SOURCE)
         elif not space.private:
             connection.execute(update(spaces).where(spaces.c.key == key), {"private": True})
-        else:
-            return
-        action = "space.add" if space is None else "space.change"
-        self._audit.record(connection, Event(OWNER_ON_DISK, action, key, key, {"private": True, "from": "notes"}))
+            self._audit.record(connection, Event(OWNER_ON_DISK, "space.change", key, key, {"private": True, **_SOURCE}))
 
 
 def _marks_for(marks: Marks, key: str) -> list[Mark]:

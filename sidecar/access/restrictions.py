@@ -10,19 +10,18 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from sidecar.access.directory import (
     FLAGS,
-    SUSPENDED,
     Directory,
     Permissions,
-    Principal,
     Registry,
-    Space,
     insert_principal,
+    insert_space,
     store_grant,
 )
+from sidecar.api.access import SUSPENDED, Principal, Space
 from sidecar.api.actors import OWNER_ON_DISK, Actor, Kind, Role
 from sidecar.api.codec import from_json, to_json_text
 from sidecar.audit.write import Audit, Event
@@ -32,6 +31,8 @@ from sidecar.store.state import tables
 from sidecar.store.state.database import State, StateUnavailable
 
 _log = logging.getLogger(__name__)
+
+_SOURCE = {"from": "restricted.json"}
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,7 @@ class Restrictions:
                         key = directory.space_key(grant.space.key)
                         if key not in spaces:  # Its folder would become a space that lacks this limit.
                             spaces[key] = grant.space
-                            connection.execute(insert(tables.spaces), vars(grant.space))
-                            self._log_change(connection, "space.add", key, key, private=grant.space.private)
+                            insert_space(connection, self._audit, OWNER_ON_DISK, grant.space, **_SOURCE)
                         flags = _narrower(directory.grants.get((name, key)), grant.flags, spaces[key], default)
                         if flags != directory.grants.get((name, key)):
                             store_grant(connection, name, key, flags)
@@ -118,8 +118,7 @@ class Restrictions:
         held = directory.principal(name) or directory.principal(limit.name)
         if held is None:
             held = Principal.new(name, Role.AGENT, Kind.LOCAL, limit.created_at)
-            insert_principal(connection, held)
-            self._log_change(connection, "principal.add", name, role=held.role, kind=held.kind)
+            insert_principal(connection, self._audit, OWNER_ON_DISK, held, **_SOURCE)
         if held.kind is not Kind.LOCAL:
             return None
         if changes := {key: getattr(limit, key) for key in _taken(limit) - _taken(held)}:
@@ -128,7 +127,7 @@ class Restrictions:
         return held.name
 
     def _log_change(self, connection: Connection, action: str, target: str, space: str = "", **details: object) -> None:
-        self._audit.record(connection, Event(OWNER_ON_DISK, action, target, space, details | {"from": self._file.name}))
+        self._audit.record(connection, Event(OWNER_ON_DISK, action, target, space, details | _SOURCE))
 
     def _save(self, *, always: bool = False) -> None:
         if not self._is_in_force or (self._current() == self._record and not always):

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from sqlalchemy import update
 
-from sidecar.access.directory import Principal, insert_principal
+from sidecar.access.directory import insert_principal
 from sidecar.access.names import checked_name, digest_of, name_for_client
 from sidecar.access.permissions import Access
+from sidecar.api.access import Principal
 from sidecar.api.actors import NOBODY, Actor, Kind, Role
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Unauthorized
@@ -76,9 +77,8 @@ class SignIn:
     def _create(self, actor: Actor) -> None:
         with self._access.registry.changing(wait=False) as (connection, directory):
             if directory.principal(actor.name) is None:
-                insert_principal(connection, Principal.new(actor.name, Role.AGENT, Kind.LOCAL, self._state.now()))
-                details = {"role": Role.AGENT, "kind": Kind.LOCAL}
-                self._audit.record(connection, Event(actor, "principal.add", actor.name, details=details))
+                principal = Principal.new(actor.name, Role.AGENT, Kind.LOCAL, self._state.now())
+                insert_principal(connection, self._audit, actor, principal)
 
     def _bearer(self, secret: str, via: str, holder: str = "") -> Actor:
         directory = self._access.registry.current

@@ -7,6 +7,7 @@ are written a moment later, in one batch, so that no reader waits for the disk. 
 import hashlib
 import json
 import logging
+import re
 import secrets
 import threading
 from collections.abc import Collection, Mapping, Sequence
@@ -16,7 +17,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from sidecar.access.names import without_tokens
+from sidecar.api.access import TOKEN_PATTERN
 from sidecar.api.actors import Actor, Kind
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.tables import audit, audit_head
@@ -29,6 +30,7 @@ _NOTES_WAIT_SECONDS = 0.2
 _MOST_WAITING_NOTES = 10_000
 _LONGEST_FIELD = 1024
 _IDS_A_QUERY = 500
+_OAUTH_SECRET = re.compile(r"sidecar_(?:at|rt|ac|cs)_[0-9a-f]{48}")
 
 _LOCK_HEAD = select(audit_head).with_for_update()
 _RECORDED = select(audit.c.id).where(audit.c.id.in_(bindparam("ids", expanding=True)))
@@ -127,6 +129,10 @@ class Audit:
             "at": moment(self._state.now() if event.at is None else event.at),
             "details": without_tokens(json.dumps({**token, **event.details}, sort_keys=True, default=str)),
         }
+
+
+def without_tokens(text: str) -> str:
+    return _OAUTH_SECRET.sub("(OAuth secret)", TOKEN_PATTERN.sub(r"(token \1)", text))
 
 
 def moment(seconds: float) -> str:

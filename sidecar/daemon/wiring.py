@@ -7,15 +7,12 @@ from typing import Any
 
 from sidecar.access.administration import Administration
 from sidecar.access.browser_sessions import BrowserSessions
-from sidecar.access.oauth.operations import OAuthOperations
 from sidecar.access.oauth.service import OAuth
-from sidecar.access.operations import AccessOperations
 from sidecar.access.permissions import Access
 from sidecar.access.rate_limit import Rate
 from sidecar.access.sign_in import SignIn
 from sidecar.access.tokens import Tokens
 from sidecar.audit.operations import AuditOperations
-from sidecar.audit.query import AuditQuery
 from sidecar.audit.write import Audit
 from sidecar.backup.operations import BackupOperations
 from sidecar.backup.service import BackupService
@@ -85,8 +82,6 @@ class Features:
         self.sign_in = sign_in = SignIn(state, audit, access)
         self._database = Database(core.settings, state, audit, access, sign_in)
         administration = Administration(state, audit, access)
-        tokens = Tokens(state, audit, access)
-        audit_query = AuditQuery(state, audit, access)
         oauth = OAuth(state, audit, access, lambda: settings().oauth)
         self._sessions = BrowserSessions(location.state / "sessions.json", state, audit, access, sign_in)
 
@@ -122,9 +117,12 @@ class Features:
             work.decisions,
             work.claims,
             DispatchOperations(dispatcher, access),
-            AccessOperations(administration, tokens, audit_query, self._sessions, state.now),
-            AuditOperations(audit_query, state.now),
-            OAuthOperations(oauth),
+            administration,
+            Tokens(state, audit, access),
+            self._sessions,
+            oauth.clients,
+            oauth.consent,
+            AuditOperations(state, audit),
             inbox_operations,
             HookOperations(self._hooks),
             BackupOperations(self._backup),
@@ -146,9 +144,6 @@ class Features:
             sign_in=sign_in,
             oauth=oauth,
             sessions=self._sessions,
-            administration=administration,
-            tokens=tokens,
-            audit_query=audit_query,
             model=model,
             brains=brains,
             answers=answers,

@@ -29,5 +29,5 @@ class Chat:
         if principal.kind is not Kind.TOKEN:
             return Actor(principal.name, principal.kind, VIA)
         own = (each for each in directory.tokens.values() if each.principal == principal.name)
-        token = next((each for each in own if each.state(self.services.state.now()) == "active"), None)
+        token = next((each for each in own if each.state_at(self.services.state.now()) == "active"), None)
         return Actor(principal.name, principal.kind, VIA, token_id=token.id) if token else None

@@ -3,13 +3,10 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from sidecar.access.administration import Administration
 from sidecar.access.browser_sessions import BrowserSessions
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.permissions import Access
 from sidecar.access.sign_in import SignIn
-from sidecar.access.tokens import Tokens
-from sidecar.audit.query import AuditQuery
 from sidecar.audit.write import Audit
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
@@ -34,9 +31,6 @@ class WebServices:
     problems: Callable[[], Awaitable[list[str]]]
     access: Access
     sessions: BrowserSessions
-    administration: Administration
-    tokens: Tokens
-    audit_query: AuditQuery
     model: Model
     brains: Brains
     answers: FileAnswers

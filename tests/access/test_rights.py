@@ -47,7 +47,7 @@ def test_a_grant_or_revocation_replaces_a_local_default_until_it_is_reset(world)
     world.admin.set_grant(OWNER, "claude", "team", [])
     assert (held(world, agent, "hr"), held(world, agent, "team")) == ("read", "")
     for space in ("hr", "team"):
-        world.admin.set_grant(OWNER, "claude", space, None)
+        world.admin.reset_grant(OWNER, "claude", space)
     assert (held(world, agent, "hr"), held(world, agent, "team")) == ("", AGENT_FLAGS)
 
 

@@ -9,9 +9,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from sidecar.access.directory import Directory, Token
+from sidecar.access.directory import Directory
 from sidecar.access.names import digest_of, new_token
-from sidecar.access.oauth.values import Client, Pair, SecretPrefix
+from sidecar.access.oauth.values import Pair, SecretPrefix
+from sidecar.api.access import Token
+from sidecar.api.oauth import Client
 from sidecar.config.settings import OAuthSettings
 from sidecar.store.state.tables import connections, pairs, tokens
 

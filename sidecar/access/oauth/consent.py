@@ -11,15 +11,18 @@ from dataclasses import dataclass
 from sqlalchemy import delete, insert, update
 
 from sidecar.access.administration import Administration
-from sidecar.access.directory import Directory, Principal, insert_principal
-from sidecar.access.form_versions import FormVersions, private_spaces, refuse_if_changed
+from sidecar.access.directory import Directory, insert_principal
+from sidecar.access.form_versions import principal_version, refuse_if_changed
 from sidecar.access.names import digest_of
 from sidecar.access.oauth.redirect_uris import check_issuer, check_resource, is_local, redirect_for
 from sidecar.access.oauth.registration import Registrations, client_row
 from sidecar.access.oauth.scopes import check_spaces, give, known_scopes, rights_of
-from sidecar.access.oauth.values import Client, Level, NothingChosen, Refused, Rights, SecretPrefix, Wish
+from sidecar.access.oauth.values import NothingChosen, Refused, SecretPrefix
 from sidecar.access.permissions import Access
+from sidecar.api.access import Principal
 from sidecar.api.actors import Actor, Kind, Role
+from sidecar.api.oauth import Client, DecideConsent, Decision, Level, Rights, Wish
+from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import InvalidRequest
 from sidecar.store.state.database import State
@@ -60,7 +63,6 @@ class Consent:
         self._access = access
         self._administration = administration
         self._registrations = registrations
-        self._versions = FormVersions(access)
 
     def check(self, wish: Wish, resource: str) -> Checked:
         check_issuer(resource)
@@ -80,25 +82,27 @@ class Consent:
     def question(self, actor: Actor, wish: Wish, resource: str) -> Question:
         directory = self._access.directory(actor, "oauth.consent")
         checked = self.check(wish, resource)
-        private = frozenset(private_spaces(directory))
         rights = rights_of(directory, checked.client.principal)
-        version = self._versions.of_principal(checked.client.principal, directory)
-        return Question(checked.client, checked.redirect_uri, checked.scopes, rights, private, version)
+        version = principal_version(directory, checked.client.principal, self._access.local_agents)
+        return Question(**vars(checked), rights=rights, private_spaces=directory.private_spaces(), version=version)
 
-    def approve(
-        self, actor: Actor, wish: Wish, resource: str, rights: Rights, seen: str | None = None
-    ) -> tuple[Checked, str]:
-        """What was approved, and the code to send to the client. `seen` is the version of the question that was put."""
-        question = self.question(actor, wish, resource)
+    @handler
+    def decide(self, call: Call, asked: DecideConsent) -> Decision:
+        actor, wish, rights = call.actor, asked.request, asked.rights
+        question = self.question(actor, wish, asked.resource)
+        if rights is None:
+            with self._state.writing() as connection:
+                self._audit.record(connection, _decision(actor, "oauth.deny", question))
+            return Decision(question.client, question.redirect_uri)
         check_spaces(self._access.registry.current, rights)
         levels = {**question.rights.spaces, **rights.spaces}.values()
         if not (rights.code or rights.model) and all(level is Level.NONE for level in levels):
             raise NothingChosen("That would let the client do nothing; choose at least one thing for it, or deny it.")
         with self._access.registry.changing() as (connection, directory):
-            now = self._versions.of_principal(client_row(connection, question.client.id).principal, directory)
-            refuse_if_changed("What this client may use", seen, now)
+            now = self._access.principal_version(client_row(connection, question.client.id).principal)
+            refuse_if_changed("What this client may use", asked.seen, now)
             name = self._principal_for(actor, question.client)
-            give(self._administration, actor, directory, name, rights)
+            give(self._administration, call, directory, name, rights)
         code = SecretPrefix.CODE.new()
         row = {
             "digest": digest_of(code),
@@ -106,7 +110,7 @@ class Consent:
             "redirect_uri": wish.redirect_uri,
             "challenge": wish.code_challenge,
             "scopes": " ".join(question.scopes),
-            "resource": resource,
+            "resource": asked.resource,
             "approved_by": actor.name,
             "expires_at": self._state.now() + _CODE_SECONDS,
         }
@@ -115,23 +119,15 @@ class Consent:
             connection.execute(delete(codes).where(codes.c.expires_at <= self._state.now()))
             connection.execute(insert(codes), row)
             self._audit.record(connection, _decision(actor, "oauth.consent", question, principal=name))
-        return question, code
-
-    def deny(self, actor: Actor, wish: Wish, resource: str) -> Checked:
-        question = self.question(actor, wish, resource)
-        with self._state.writing() as connection:
-            self._audit.record(connection, _decision(actor, "oauth.deny", question))
-        return question
+        return Decision(question.client, question.redirect_uri, code)
 
     def _principal_for(self, actor: Actor, client: Client) -> str:
         with self._access.registry.changing() as (connection, directory):
             principal = directory.principal(client_row(connection, client.id).principal or "")
             if principal is None:
                 principal = Principal.new(_name_for(client, directory), Role.AGENT, Kind.TOKEN, self._state.now())
-                insert_principal(connection, principal)
+                insert_principal(connection, self._audit, actor, principal, client=client.id)
                 connection.execute(update(clients).where(clients.c.id == client.id), {"principal": principal.name})
-                details = {"role": principal.role, "kind": principal.kind, "client": client.id}
-                self._audit.record(connection, Event(actor, "principal.add", principal.name, details=details))
         if not principal.enabled:
             raise InvalidRequest(
                 f"This client's principal is disabled; run `sidecar principal enable {principal.name}` first."

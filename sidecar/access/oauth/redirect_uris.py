@@ -3,7 +3,8 @@
 import re
 from urllib.parse import urlsplit
 
-from sidecar.access.oauth.values import Client, Refused
+from sidecar.access.oauth.values import Refused
+from sidecar.api.oauth import Client
 from sidecar.config.settings import is_loopback, origin_of
 
 _LONGEST = 1000

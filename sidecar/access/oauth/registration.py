@@ -15,7 +15,8 @@ from sqlalchemy import Connection, Row, delete, insert, select
 from sidecar.access.names import digest_of
 from sidecar.access.oauth.redirect_uris import is_redirect_uri
 from sidecar.access.oauth.scopes import SCOPES, known_scopes
-from sidecar.access.oauth.values import Client, Refused, SecretPrefix
+from sidecar.access.oauth.values import Refused, SecretPrefix
+from sidecar.api.oauth import Client
 from sidecar.config.settings import OAuthSettings
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import clients

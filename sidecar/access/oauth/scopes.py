@@ -3,21 +3,23 @@
 Scopes only narrow what the principal may do, and none of them reaches an ADMIN's powers.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sidecar.access.administration import Administration
 from sidecar.access.directory import CEILINGS, FLAGS, Directory, Permissions
-from sidecar.access.oauth.values import Level, Rights
-from sidecar.api.actors import Actor, Permission, Role
+from sidecar.access.form_versions import quoted
+from sidecar.api.access import ChangePrincipal, SetGrants
+from sidecar.api.actors import Permission, Role
+from sidecar.api.oauth import Level, Rights
+from sidecar.api.operation import Call
 from sidecar.config.settings import LocalAgents
 from sidecar.errors import NotFound
-from sidecar.text import clip, printable
 
-_FLAGS: dict[Level, Collection[Permission]] = {
-    Level.NONE: (),
-    Level.READ: (Permission.READ,),
-    Level.WRITE: CEILINGS[Role.AGENT].intersection(FLAGS),
+_FLAGS: dict[Level, list[str]] = {
+    Level.NONE: [],
+    Level.READ: [Permission.READ],
+    Level.WRITE: list(CEILINGS[Role.AGENT].intersection(FLAGS)),
 }
 
 
@@ -67,18 +69,18 @@ def rights_of(directory: Directory, name: str | None) -> Rights:
 
 def check_spaces(directory: Directory, rights: Rights) -> None:
     if unknown := rights.spaces.keys() - directory.spaces.keys():
-        raise NotFound(f"There is no space `{clip(printable(min(unknown)), 100)}`; load the page again.")
+        raise NotFound(f"There is no space {quoted(min(unknown))}; load the page again.")
 
 
-def give(administration: Administration, actor: Actor, directory: Directory, name: str, rights: Rights) -> None:
+def give(administration: Administration, call: Call, directory: Directory, name: str, rights: Rights) -> None:
     """Blocks. A grant whose level stays the same is left alone, with any finer flags that it was given elsewhere."""
     check_spaces(directory, rights)
     held = rights_of(directory, name)
-    for key, level in rights.spaces.items():
-        if level is not held.spaces[key]:
-            administration.set_grant(actor, name, key, _FLAGS[level])
+    flags = {key: _FLAGS[level] for key, level in rights.spaces.items() if level is not held.spaces[key]}
+    administration.set_grants(call, SetGrants(name=name, flags=flags))
     if (rights.code, rights.model) != (held.code, held.model):
-        administration.change_principal(actor, name, can_use_code=rights.code, can_use_model=rights.model)
+        change = ChangePrincipal(name=name, can_use_code=rights.code, can_use_model=rights.model)
+        administration.change_principal(call, change)
 
 
 def _level_of(held: Permissions) -> Level:

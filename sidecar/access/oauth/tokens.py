@@ -19,9 +19,10 @@ from sidecar.access.names import digest_of
 from sidecar.access.oauth.connections import add_pair, connect, disconnect
 from sidecar.access.oauth.registration import client_from, client_row
 from sidecar.access.oauth.scopes import permissions_of
-from sidecar.access.oauth.values import VIA, Client, Pair, Refused
+from sidecar.access.oauth.values import VIA, Pair, Refused
 from sidecar.access.permissions import Access
 from sidecar.api.actors import NOBODY, Actor, Kind
+from sidecar.api.oauth import Client
 from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import OAuthSettings
 from sidecar.errors import Unauthorized
@@ -118,7 +119,7 @@ class TokenExchange:
         """`scopes` narrow the new access token, but not later ones."""
         with self._access.registry.changing() as (connection, directory):
             row = _pair_row(connection, client, refresh_token, resource)
-            if (state := directory.tokens[row.token_id].state(self._state.now())) != "active":
+            if (state := directory.tokens[row.token_id].state_at(self._state.now())) != "active":
                 raise _ended(f"This connection is {state}")
             _check_enabled(directory, client)
             if self._is_good(connection, row):

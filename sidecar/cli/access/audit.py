@@ -4,13 +4,15 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, Row, answer, ask_daemon
+from sidecar.api.audit import AuditFilter, ChainCheck, ListAudit, PageAudit, Record, ShowRecord, VerifyAudit
+from sidecar.cli.options import AsJson, Root, ask, report
 from sidecar.cli.output import local_time, print_fields, print_table, say
 from sidecar.cli.times import past_moment, span_seconds
 from sidecar.client.location import Location, locate
@@ -20,7 +22,6 @@ from sidecar.text import counted, printable
 app = typer.Typer(help="The log of every change, denial, sign-in and read of a note.", no_args_is_help=True)
 
 _PAGE = 2000
-_COLUMNS = "number id at actor via holder action outcome space target details previous hash"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 Actor = Annotated[str | None, typer.Option("--actor", metavar="NAME", help="Only this principal's.")]
@@ -51,9 +52,9 @@ def list_records(
     as_json: AsJson = False,
 ) -> None:
     """List the newest records, oldest first."""
-    wanted = _filter(denied, actor=actor, action=action, space=space, target=target, since=since, until=until)
-    records = answer(root, as_json, _print_records, "audit.list", wanted=wanted, limit=limit)
-    if len(records) == limit and records[0]["number"] > 1 and not as_json:
+    wanted = _narrowed(AuditFilter(actor=actor, action=action, space=space, target=target), denied, since, until)
+    records = report(root, as_json, ListAudit(wanted=wanted, limit=limit), _print_records)
+    if len(records) == limit and records[0].number > 1 and not as_json:
         say(f"These are the newest {limit:,}; --limit shows more.", "dim", stderr=True)
 
 
@@ -64,7 +65,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one record whole."""
-    answer(root, as_json, lambda record: print_fields(_flat(record)), "audit.show", named=named)
+    report(root, as_json, ShowRecord(named=named), lambda record: print_fields(_flat(record)))
 
 
 @app.command()
@@ -84,7 +85,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write every matching record as a line of JSON, or as CSV that is safe to open in a spreadsheet."""
-    wanted = _filter(denied, actor=actor, action=action, space=space, target=target, since=since, until=until)
+    wanted = _narrowed(AuditFilter(actor=actor, action=action, space=space, target=target), denied, since, until)
     records = _all_records(locate(root), wanted)
     is_csv = form is Format.CSV if form else not as_json and file is not None and file.suffix.lower() == ".csv"
     if file is None:
@@ -102,44 +103,51 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check that no record was changed, removed or put in."""
-    verdict = answer(root, as_json, _print_verdict, "audit.verify", checkpoint=checkpoint)
-    if verdict["fault"]:
-        raise SidecarError(f"The audit log is not intact: {verdict['fault']}; compare it with a backup or an export.")
+    verdict = report(root, as_json, VerifyAudit(checkpoint=checkpoint), _print_verdict)
+    if verdict.fault:
+        raise SidecarError(f"The audit log is not intact: {verdict.fault}; compare it with a backup or an export.")
 
 
-def _filter(denied: bool, since: str | None, until: str | None, **wanted: object) -> Row:
+def _narrowed(wanted: AuditFilter, denied: bool, since: str | None, until: str | None) -> AuditFilter:
+    (start, start_ago), (end, end_ago) = _moment_or_span(since), _moment_or_span(until)
+    outcome = "denied" if denied else None
+    return replace(wanted, outcome=outcome, since=start, since_ago=start_ago, until=end, until_ago=end_ago)
+
+
+def _moment_or_span(when: str | None) -> tuple[float | None, float | None]:
     """A span is left for the daemon to count back, since a team's log goes by the database's clock."""
-    ago = {}
-    for name, when in (("since", since), ("until", until)):
-        if when is not None:
-            try:
-                ago[name] = span_seconds(when)
-            except typer.BadParameter:
-                wanted[name] = past_moment(when)
-    return wanted | {"ago": ago, "outcome": "denied" if denied else None}
+    if when is None:
+        return None, None
+    try:
+        return None, span_seconds(when)
+    except typer.BadParameter:
+        return past_moment(when), None
 
 
-def _print_records(records: list[Row]) -> None:
+def _print_records(records: list[Record]) -> None:
     headings = ("number", "time", "actor", "action", "outcome", "space", "target")
-    cells = ((each["number"], local_time(each["at"]), *(each[name] for name in headings[2:])) for each in records)
+    cells = (
+        (each.number, local_time(each.at), each.actor, each.action, each.outcome, each.space, each.target)
+        for each in records
+    )
     print_table(headings, cells, empty="No audit record matches.")
 
 
-def _print_verdict(verdict: Row) -> None:
-    if not verdict["fault"]:
-        say(f"The audit log is intact: {counted(verdict['records'], 'record')}.", "green")
-        say(f"Checkpoint: {verdict['checkpoint']}")
+def _print_verdict(verdict: ChainCheck) -> None:
+    if not verdict.fault:
+        say(f"The audit log is intact: {counted(verdict.records, 'record')}.", "green")
+        say(f"Checkpoint: {verdict.checkpoint}")
         say("Keep that elsewhere and pass it to --checkpoint next time, to catch a log that was rewritten whole.")
 
 
-def _all_records(location: Location, wanted: Row) -> Iterator[Row]:
+def _all_records(location: Location, wanted: AuditFilter) -> Iterator[Record]:
     number = 0
-    while page := ask_daemon(location, "audit.page", {"wanted": wanted, "number": number, "limit": _PAGE}):
+    while page := ask(location, PageAudit(wanted=wanted, number=number, limit=_PAGE)):
         yield from page
-        number = page[-1]["number"]
+        number = page[-1].number
 
 
-def _save(records: Iterable[Row], file: Path, is_csv: bool) -> int:
+def _save(records: Iterable[Record], file: Path, is_csv: bool) -> int:
     """An export that fails midway leaves no file, since a part would pass for the whole."""
     try:
         file.touch(0o600, exist_ok=False)
@@ -154,8 +162,8 @@ def _save(records: Iterable[Row], file: Path, is_csv: bool) -> int:
         raise
 
 
-def _write(records: Iterable[Row], output: TextIO, is_csv: bool) -> int:
-    table = csv.DictWriter(output, _COLUMNS.split(), quoting=csv.QUOTE_ALL)
+def _write(records: Iterable[Record], output: TextIO, is_csv: bool) -> int:
+    table = csv.DictWriter(output, [each.name for each in fields(Record)], quoting=csv.QUOTE_ALL)
     if is_csv:
         table.writeheader()
     count = 0
@@ -164,12 +172,12 @@ def _write(records: Iterable[Row], output: TextIO, is_csv: bool) -> int:
         if is_csv:
             table.writerow({name: _inert(value) for name, value in _flat(record).items()})
         else:
-            output.write(json.dumps(record) + "\n")
+            output.write(json.dumps(vars(record)) + "\n")
     return count
 
 
-def _flat(record: Row) -> Row:
-    return {**record, "details": json.dumps(record["details"], ensure_ascii=False)}
+def _flat(record: Record) -> dict[str, object]:
+    return vars(record) | {"details": json.dumps(record.details, ensure_ascii=False)}
 
 
 def _inert(value: object) -> str:

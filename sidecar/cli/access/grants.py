@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from sidecar.api.actors import Role
-from sidecar.cli.options import AsJson, Name, Root, Row, SpaceKey, answer, ask_daemon
+from sidecar.api import access as api
+from sidecar.api.actors import Permission
+from sidecar.cli.options import AsJson, Name, Root, SpaceKey, ask, report
 from sidecar.cli.output import print_json, print_table, say, warn
 from sidecar.client.location import locate
 
@@ -22,13 +23,13 @@ def list_grants(
     as_json: AsJson = False,
 ) -> None:
     """List what is in force in each space, with the defaults of local agents."""
-    answer(root, as_json, print_grants, "grant.list", name=name, space=space)
+    report(root, as_json, api.ListGrants(name=name, space=space), print_grants)
 
 
 @app.command()
 def show(name: Name, space: SpaceKey, root: Root = None, as_json: AsJson = False) -> None:
     """Show what a principal may do in one space."""
-    answer(root, as_json, print_grants, "grant.list", name=name, space=space)
+    report(root, as_json, api.ListGrants(name=name, space=space), print_grants)
 
 
 @app.command("set")
@@ -49,46 +50,42 @@ def set_grant(
     if not flags and (space is not None or not changes_principal):
         raise typer.BadParameter(f"give a space and its flags ({_FLAGS}), or --code or --model.")
     location = locate(root)
-    result = {}
-    if flags:
-        result["grant"] = ask_daemon(location, "grant.set", {"name": name, "space": space, "flags": flags})
-    if changes_principal:
-        changes = {"name": name, "can_use_code": code, "can_use_model": model}
-        result["principal"] = ask_daemon(location, "principal.change", changes)
+    grant = ask(location, api.SetGrant(name=name, space=space, flags=flags)) if space is not None and flags else None
+    change = api.ChangePrincipal(name=name, can_use_code=code, can_use_model=model)
+    principal = ask(location, change) if changes_principal else None
     if as_json:
-        print_json(result)
+        print_json({key: result for key, result in (("grant", grant), ("principal", principal)) if result})
         return
-    if flags:
-        _print_grant(result["grant"])
-    if changes_principal:
-        _print_abilities(result["principal"])
+    if grant:
+        _print_grant(grant)
+    if principal:
+        _print_abilities(principal)
 
 
 @app.command()
 def revoke(name: Name, space: SpaceKey, root: Root = None, as_json: AsJson = False) -> None:
     """Shut a principal out of a space, even a local agent out of an open one."""
-    answer(root, as_json, _print_grant, "grant.set", name=name, space=space, flags=[])
+    report(root, as_json, api.SetGrant(name=name, space=space, flags=[]), _print_grant)
 
 
 @app.command()
 def reset(name: Name, space: SpaceKey, root: Root = None, as_json: AsJson = False) -> None:
     """Forget a grant or a revocation, so that a local agent has its default again."""
-    answer(root, as_json, _print_grant, "grant.reset", name=name, space=space)
+    report(root, as_json, api.ResetGrant(name=name, space=space), _print_grant)
 
 
-def print_grants(rows: list[Row]) -> None:
-    cells = ((row["principal"], row["space"], row["source"], row["permissions"] or "nothing") for row in rows)
+def print_grants(grants: list[api.Grant]) -> None:
+    cells = ((grant.principal, grant.space, grant.source, grant.permissions or "nothing") for grant in grants)
     print_table(("principal", "space", "from", "may"), cells, empty="No grants; `sidecar grant set` gives one.")
 
 
-def _print_grant(row: Row) -> None:
-    say(f"In {row['space']}, {row['principal']} may: {', '.join(row['permissions']) or 'nothing'}.")
-    if row["beyond_role"]:
-        warn(f"Its role does not allow {', '.join(row['beyond_role'])}; `sidecar principal set` changes the role.")
+def _print_grant(grant: api.Grant) -> None:
+    say(f"In {grant.space}, {grant.principal} may: {', '.join(grant.permissions) or 'nothing'}.")
+    if grant.beyond_role:
+        warn(f"Its role does not allow {', '.join(grant.beyond_role)}; `sidecar principal set` changes the role.")
 
 
-def _print_abilities(row: Row) -> None:
-    code, model = (
-        "may" if row[key] or row["role"] == Role.ADMIN else "may not" for key in ("can_use_code", "can_use_model")
-    )
-    say(f"{row['name']} {code} read the code, and {model} use the model.")
+def _print_abilities(principal: api.Principal) -> None:
+    held = principal.outside_spaces()
+    code, model = ("may" if each in held else "may not" for each in (Permission.CODE, Permission.MODEL))
+    say(f"{principal.name} {code} read the code, and {model} use the model.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Root, Row, answer
+from sidecar.api import oauth as api
+from sidecar.cli.options import AsJson, Root, report
 from sidecar.cli.output import local_time, print_fields, print_table, say
 from sidecar.text import counted
 
@@ -17,13 +18,13 @@ Named = Annotated[str, typer.Argument(metavar="CLIENT", help="The client's id, n
 @app.command("list")
 def list_clients(root: Root = None, as_json: AsJson = False) -> None:
     """List the clients, with their principals and what they may use."""
-    answer(root, as_json, _print_clients, "oauth.list")
+    report(root, as_json, api.ListClients(), _print_clients)
 
 
 @app.command()
 def show(named: Named, root: Root = None, as_json: AsJson = False) -> None:
     """Show a client's addresses, rights and connections."""
-    answer(root, as_json, _print_client, "oauth.show", named=named)
+    report(root, as_json, api.ShowClient(named=named), _print_client)
 
 
 @app.command()
@@ -34,53 +35,53 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """End a client's connections now, and take its grants. It needs a new consent to come back."""
-    answer(root, as_json, partial(_print_revoked, forget=forget), "oauth.revoke", named=named, forget=forget)
+    report(root, as_json, api.RevokeClient(named=named, forget=forget), partial(_print_revoked, forget=forget))
 
 
-def _print_clients(rows: list[Row]) -> None:
+def _print_clients(rows: list[api.ClientReport]) -> None:
     cells = (
-        (*(row["client"][key] for key in ("id", "name", "principal")), row["state"], _rights(row), _refreshed(row))
-        for row in rows
+        (row.client.id, row.client.name, row.client.principal, row.state, _rights(row), _refreshed(row)) for row in rows
     )
     empty = "No OAuth clients; one appears when you give it Sidecar's `/mcp` address, which `sidecar status` shows."
     print_table(("id", "name", "principal", "state", "may use", "refreshed"), cells, empty=empty)
 
 
-def _print_client(row: Row) -> None:
-    client = row["client"]
+def _print_client(row: api.ClientReport) -> None:
+    client = row.client
     print_fields(
-        {key: client[key] for key in ("id", "name", "principal")}
-        | {"state": row["state"], "may use": _rights(row), "redirects to": client["redirect_uris"]}
-        | {"has a secret": client["has_secret"], "registered": local_time(client["created_at"])}
+        {"id": client.id, "name": client.name, "principal": client.principal}
+        | {"state": row.state, "may use": _rights(row), "redirects to": client.redirect_uris}
+        | {"has a secret": client.has_secret, "registered": local_time(client.created_at)}
     )
     say("")
     cells = (
         (
-            each["token_id"],
-            each["approved_by"],
-            *(local_time(each[key]) for key in ("refreshed_at", "expires_at")),
-            [scope.removeprefix("brainy:") for scope in each["scopes"]],
+            each.token_id,
+            each.approved_by,
+            local_time(each.refreshed_at),
+            local_time(each.expires_at),
+            [scope.removeprefix("brainy:") for scope in each.scopes],
         )
-        for each in row["connections"]
+        for each in row.connections
     )
     print_table(("token", "allowed by", "refreshed", "ends if idle", "scopes"), cells, empty="It has no connection.")
 
 
-def _print_revoked(row: Row, *, forget: bool) -> None:
-    client = row["client"]
-    if client["principal"] is None:
-        say(f"The client {client['id']}, which had no consent, is forgotten.")
+def _print_revoked(row: api.ClientReport, *, forget: bool) -> None:
+    client = row.client
+    if client.principal is None:
+        say(f"The client {client.id}, which had no consent, is forgotten.")
         return
-    ended = counted(len(row["connections"]), "connection")
+    ended = counted(len(row.connections), "connection")
     rest = "it is forgotten" if forget else "a new consent can let it in again"
-    say(f"Ended {ended} of {client['principal']} and took its grants; {rest}.")
+    say(f"Ended {ended} of {client.principal} and took its grants; {rest}.")
 
 
-def _rights(row: Row) -> list[str]:
-    rights = row["rights"]
-    spaces = [f"{key} ({level})" for key, level in rights["spaces"].items() if level != "none"]
-    return [*spaces, *(f"the {key}" for key in ("code", "model") if rights[key])]
+def _rights(row: api.ClientReport) -> list[str]:
+    rights = row.rights
+    spaces = [f"{key} ({level})" for key, level in rights.spaces.items() if level != "none"]
+    return [*spaces, *(["the code"] if rights.code else []), *(["the model"] if rights.model else [])]
 
 
-def _refreshed(row: Row) -> str | None:
-    return local_time(max((each["refreshed_at"] for each in row["connections"]), default=None))
+def _refreshed(row: api.ClientReport) -> str | None:
+    return local_time(max(filter(None, (each.refreshed_at for each in row.connections)), default=None))

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from sidecar.cli.options import AsJson, Name, Root, Row, answer
+from sidecar.api import access as api
+from sidecar.cli.options import AsJson, Name, Root, report
 from sidecar.cli.output import local_time, print_fields, print_table, say
 from sidecar.cli.times import future_moment, span_seconds
 
@@ -22,13 +23,13 @@ def list_tokens(
     as_json: AsJson = False,
 ) -> None:
     """List the tokens, without their secrets."""
-    answer(root, as_json, print_tokens, "token.list", name=name)
+    report(root, as_json, api.ListTokens(name=name), print_tokens)
 
 
 @app.command()
 def show(named: Named, root: Root = None, as_json: AsJson = False) -> None:
     """Show whose a token is, and when it ends."""
-    answer(root, as_json, _print_token, "token.show", named=named)
+    report(root, as_json, api.ShowToken(named=named), _print_token)
 
 
 @app.command()
@@ -41,10 +42,11 @@ def create(
 ) -> None:
     """Issue a token. It is shown only this once, alone on standard output."""
     try:
-        end: dict[str, float | None] = {"span": span_seconds(expires)}
+        asked = api.CreateToken(name=name, label=label, span=span_seconds(expires))
     except typer.BadParameter:
-        end = {"expires_at": None if expires.lower() == "never" else future_moment(expires)}
-    answer(root, as_json, _print_issued, "token.create", name=name, label=label, **end)
+        expires_at = None if expires.lower() == "never" else future_moment(expires)
+        asked = api.CreateToken(name=name, label=label, expires_at=expires_at)
+    report(root, as_json, asked, _print_issued)
 
 
 @app.command()
@@ -55,41 +57,41 @@ def rotate(
     as_json: AsJson = False,
 ) -> None:
     """Replace a token with a new one of the same lifetime."""
-    answer(root, as_json, _print_issued, "token.rotate", named=named, grace_seconds=span_seconds(grace))
+    report(root, as_json, api.RotateToken(named=named, grace_seconds=span_seconds(grace)), _print_issued)
 
 
 @app.command()
 def revoke(named: Named, root: Root = None, as_json: AsJson = False) -> None:
     """End a token now, on open connections too."""
-    answer(root, as_json, _print_state, "token.revoke", named=named)
+    report(root, as_json, api.RevokeToken(named=named), _print_state)
 
 
 @app.command()
 def revive(named: Named, root: Root = None, as_json: AsJson = False) -> None:
     """Let a token work again that a restore has suspended."""
-    answer(root, as_json, _print_state, "token.revive", named=named)
+    report(root, as_json, api.ReviveToken(named=named), _print_state)
 
 
-def print_tokens(rows: list[Row]) -> None:
-    print_table(_HEADINGS, map(_cells, rows), empty="No tokens; `sidecar token create NAME` issues one.")
+def print_tokens(tokens: list[api.TokenReport]) -> None:
+    print_table(_HEADINGS, map(_cells, tokens), empty="No tokens; `sidecar token create NAME` issues one.")
 
 
-def _cells(row: Row) -> tuple[object, ...]:
-    end = min(filter(None, (row["expires_at"], row["revoked_at"], row["grace_until"])), default=None)
-    times = local_time(row["created_at"]), local_time(end) or "never", local_time(row["signed_in_at"])
-    return row["id"], row["principal"], row["state"], *times, row["label"]
+def _cells(token: api.TokenReport) -> tuple[object, ...]:
+    end = min(filter(None, (token.expires_at, token.revoked_at, token.grace_until)), default=None)
+    times = local_time(token.created_at), local_time(end) or "never", local_time(token.signed_in_at)
+    return token.id, token.principal, token.state, *times, token.label
 
 
-def _print_token(row: Row) -> None:
-    print_fields(dict(zip(_HEADINGS, _cells(row), strict=True)))
+def _print_token(token: api.TokenReport) -> None:
+    print_fields(dict(zip(_HEADINGS, _cells(token), strict=True)))
 
 
-def _print_issued(row: Row) -> None:
-    end = f"expires {local_time(row['expires_at'])}" if row["expires_at"] else "never expires"
-    say(row["token"], "bold")
-    say(f"The token {row['id']} of {row['principal']} {end}. Copy it now: it is not shown again.", stderr=True)
+def _print_issued(issued: api.IssuedToken) -> None:
+    end = f"expires {local_time(issued.expires_at)}" if issued.expires_at else "never expires"
+    say(issued.token, "bold")
+    say(f"The token {issued.id} of {issued.principal} {end}. Copy it now: it is not shown again.", stderr=True)
     say("Send it over HTTP as a bearer token, or give it to `sidecar mcp` in SIDECAR_TOKEN.", stderr=True)
 
 
-def _print_state(row: Row) -> None:
-    say(f"The token {row['id']} of {row['principal']} is {row['state']}.")
+def _print_state(token: api.TokenReport) -> None:
+    say(f"The token {token.id} of {token.principal} is {token.state}.")

@@ -14,7 +14,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sidecar.access.directory import Permissions, Principal
+from sidecar.access.directory import Permissions
+from sidecar.api.access import Principal
 from sidecar.api.actors import Actor, Kind, Permission, Role
 from sidecar.api.task_values import ActionClass, Task, TaskType
 from sidecar.client.location import pause_marker

@@ -90,7 +90,7 @@ class Endpoints:
 
     async def _authorize(self, request: Request) -> Response:
         asked = self._fields(request.url.query, check_target=False)
-        client = await Executor.WEB.run(self._oauth.registrations.client, asked.get("client_id", ""))
+        client = await Executor.ACCESS.run(self._oauth.registrations.client, asked.get("client_id", ""))
         response = await AuthorizationHandler(self._provider).handle(request)
         location = response.headers.get("location")
         if location is None:

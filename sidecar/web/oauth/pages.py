@@ -1,16 +1,15 @@
 """The consent page, and the pages that list and edit OAuth clients."""
 
 from dataclasses import fields
-from functools import partial
 
 from starlette.responses import Response
 
-from sidecar.access.oauth.consent import Checked
 from sidecar.access.oauth.redirect_uris import destination_of, is_local
 from sidecar.access.oauth.scopes import SCOPES
 from sidecar.access.oauth.service import OAuth
-from sidecar.access.oauth.values import Level, NothingChosen, Rights, Wish
+from sidecar.access.oauth.values import NothingChosen
 from sidecar.api.actors import Permission
+from sidecar.api.oauth import ChangeClient, DecideConsent, Level, ListClients, RevokeClient, Rights, ShowClient, Wish
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
 from sidecar.web.errors import status_of
@@ -41,9 +40,11 @@ class OAuthPages:
             action("/oauth-clients/{client}/revoke", self._revoke, Permission.ADMIN),
         ]
 
-    async def _ask(self, visit: PageRequest, error: SidecarError | None = None) -> Response:
-        question = await Executor.WEB.run(self._oauth.consent.question, visit.actor, _wish_in(visit), self._resource)
-        return await visit.render(
+    async def _ask(self, request: PageRequest, error: SidecarError | None = None) -> Response:
+        question = await Executor.ACCESS.run(
+            self._oauth.consent.question, request.actor, _wish_in(request), self._resource
+        )
+        return await request.render(
             "consent.html",
             status=status_of(error) if error else 200,
             question=question,
@@ -53,27 +54,24 @@ class OAuthPages:
             error=error and str(error),
         )
 
-    async def _decide(self, visit: PageRequest) -> Response:
-        consent, asking = self._oauth.consent, (visit.actor, _wish_in(visit), self._resource)
-        if visit.line("decision") != "allow":
-            return await self._leave(visit, await Executor.WEB.run(consent.deny, *asking), error="access_denied")
+    async def _decide(self, request: PageRequest) -> Response:
+        wish, rights = _wish_in(request), _rights_in(request) if request.line("decision") == "allow" else None
+        asked = DecideConsent(request=wish, resource=self._resource, rights=rights, seen=request.line("seen"))
         try:
-            checked, code = await Executor.WEB.run(consent.approve, *asking, _rights_in(visit), visit.line("seen"))
+            decision = await request.run(asked)
         except (NothingChosen, Conflict) as error:
-            return await self._ask(visit, error)
-        return await self._leave(visit, checked, code=code)
-
-    async def _leave(self, visit: PageRequest, checked: Checked, **answer: str) -> Response:
-        """Not by a redirect: browsers would hold it, and any that the client adds, to the form's `form-action`."""
-        address = with_parameters(checked.redirect_uri, **answer, state=_wish_in(visit).state, iss=self._site.url)
-        response = await visit.render("leaving.html", client=checked.client, address=address, allowed="code" in answer)
+            return await self._ask(request, error)
+        answer = {"code": decision.code} if decision.code else {"error": "access_denied"}
+        address = with_parameters(decision.redirect_uri, **answer, state=wish.state, iss=self._site.url)
+        response = await request.render("leaving.html", client=decision.client, address=address, allowed=decision.code)
+        # Not by a redirect: browsers would hold it, and any that the client adds, to the form's `form-action`.
         response.headers["Refresh"] = f"0; url={address}"
         return response
 
-    async def _list(self, visit: PageRequest) -> Response:
-        reports = await Executor.WEB.run(self._oauth.clients.listed, visit.actor)
+    async def _list(self, request: PageRequest) -> Response:
+        reports = await request.run(ListClients())
         waiting = [each for each in reports if each.state == "waiting"]
-        return await visit.render(
+        return await request.render(
             "oauth_clients.html",
             allowed=[each for each in reports if each.state != "waiting"],
             strangers=waiting[:_MOST_WAITING_SHOWN],
@@ -82,32 +80,32 @@ class OAuthPages:
             destinations=lambda client: sorted(set(map(destination_of, client.redirect_uris))),
         )
 
-    async def _show(self, visit: PageRequest) -> Response:
-        report = await Executor.WEB.run(self._oauth.clients.report, visit.actor, visit.part("client"))
-        return await visit.render("oauth_client.html", report=report, scopes=SCOPES)
+    async def _show(self, request: PageRequest) -> Response:
+        report = await request.run(ShowClient(named=request.part("client")))
+        return await request.render("oauth_client.html", report=report, scopes=SCOPES)
 
-    async def _change(self, visit: PageRequest) -> Response:
-        change = self._oauth.clients.change
-        report = await Executor.WEB.run(
-            change, visit.actor, visit.part("client"), _rights_in(visit), visit.line("seen")
+    async def _change(self, request: PageRequest) -> Response:
+        asked = ChangeClient(named=request.part("client"), rights=_rights_in(request), seen=request.line("seen"))
+        report = await request.run(asked)
+        return request.redirect(url("oauth-clients", report.client.id), "Saved. It counts from the client's next call.")
+
+    async def _revoke(self, request: PageRequest) -> Response:
+        asked = RevokeClient(
+            named=request.part("client"), forget=bool(request.line("forget")), seen=request.line("seen")
         )
-        return visit.redirect(url("oauth-clients", report.client.id), "Saved. It counts from the client's next call.")
-
-    async def _revoke(self, visit: PageRequest) -> Response:
-        revoke, forget = partial(self._oauth.clients.revoke, seen=visit.line("seen")), bool(visit.line("forget"))
-        client = (await Executor.WEB.run(revoke, visit.actor, visit.part("client"), forget=forget)).client
-        outcome = "forgotten" if forget or not client.principal else "disconnected, and has no grants left"
-        return visit.redirect(url("oauth-clients"), f"`{client.principal or client.id}` is {outcome}.")
+        client = (await request.run(asked)).client
+        outcome = "forgotten" if asked.forget or not client.principal else "disconnected, and has no grants left"
+        return request.redirect(url("oauth-clients"), f"`{client.principal or client.id}` is {outcome}.")
 
 
-def _wish_in(visit: PageRequest) -> Wish:
+def _wish_in(request: PageRequest) -> Wish:
     """It stays in the address, since a form would change the line ends of a `state`."""
-    query = visit.request.query_params
+    query = request.request.query_params
     given = {field.name: query[field.name] for field in fields(Wish) if query.get(field.name)}
     return Wish(**({"client_id": "", "code_challenge": ""} | given))
 
 
-def _rights_in(visit: PageRequest) -> Rights:
-    names = (name for name in visit.given if name.startswith(_SPACE_FIELD))
-    spaces = {name.removeprefix(_SPACE_FIELD): visit.choice(name, Level) or Level.NONE for name in names}
-    return Rights(spaces, code=bool(visit.line("code")), model=bool(visit.line("model")))
+def _rights_in(request: PageRequest) -> Rights:
+    names = (name for name in request.given if name.startswith(_SPACE_FIELD))
+    spaces = {name.removeprefix(_SPACE_FIELD): request.choice(name, Level) or Level.NONE for name in names}
+    return Rights(spaces, code=bool(request.line("code")), model=bool(request.line("model")))

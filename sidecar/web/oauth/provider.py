@@ -25,7 +25,8 @@ from starlette.requests import Request
 
 from sidecar.access.oauth.redirect_uris import redirect_for
 from sidecar.access.oauth.service import OAuth
-from sidecar.access.oauth.values import Client, Pair, Refused, Wish
+from sidecar.access.oauth.values import Pair, Refused
+from sidecar.api.oauth import Client, Wish
 from sidecar.executors import Executor
 from sidecar.web.errors import MCP_PATH
 from sidecar.web.site import Site
@@ -67,7 +68,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def register_client(self, client_info: OAuthClientInformationFull) -> None:
         """The handler answers with `client_info`, so what was really registered is put into it."""
         try:
-            client, client_info.client_secret = await Executor.WEB.run(
+            client, client_info.client_secret = await Executor.ACCESS.run(
                 self._oauth.registrations.register,
                 client_info.client_name,
                 [str(uri) for uri in client_info.redirect_uris or ()],
@@ -84,7 +85,7 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
         scope = " ".join(params.scopes or ())
         wish = Wish(client.client_id, params.code_challenge, redirect_uri, scope, params.resource, params.state)
         try:
-            checked = await Executor.WEB.run(self._oauth.consent.check, wish, self._resource)
+            checked = await Executor.ACCESS.run(self._oauth.consent.check, wish, self._resource)
         except Refused as refusal:
             is_elsewhere = refusal.reason == "invalid_target"
             raise AuthorizeError("invalid_target" if is_elsewhere else "invalid_request", str(refusal)) from None
@@ -126,11 +127,11 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
 
     async def load_access_token(self, token: str) -> AccessToken | None:
         """Only revocation asks this, and a refresh token does as well there; `/mcp` asks the services itself."""
-        client_id = await Executor.WEB.run(self._oauth.exchange.holder_of, token)
+        client_id = await Executor.ACCESS.run(self._oauth.exchange.holder_of, token)
         return AccessToken(token=token, client_id=client_id, scopes=[]) if client_id else None
 
     async def revoke_token(self, token: AccessToken | RefreshToken) -> None:
-        await Executor.WEB.run(self._oauth.exchange.hand_back, token.client_id, token.token)
+        await Executor.ACCESS.run(self._oauth.exchange.hand_back, token.client_id, token.token)
 
 
 class Authenticator(ClientAuthenticator):
@@ -146,7 +147,7 @@ class Authenticator(ClientAuthenticator):
         if form.get("client_id", client_id) != client_id:
             raise AuthenticationError("The header and the form name different clients; send one client_id.")
         try:
-            record = await Executor.WEB.run(self._oauth.registrations.authenticate, client_id, secret)
+            record = await Executor.ACCESS.run(self._oauth.registrations.authenticate, client_id, secret)
         except Refused as refusal:
             raise AuthenticationError(str(refusal)) from None
         return _Registered(client_id=record.id, record=record)
@@ -168,14 +169,14 @@ def _record_of(client: OAuthClientInformationFull) -> Client:
 
 async def _unless_refused(function: Callable[..., _T], *arguments: object) -> _T | None:
     try:
-        return await Executor.WEB.run(function, *arguments)
+        return await Executor.ACCESS.run(function, *arguments)
     except Refused:
         return None
 
 
 async def _issued(exchange: Callable[..., Pair], *arguments: object) -> OAuthToken:
     try:
-        pair = await Executor.WEB.run(exchange, *arguments)
+        pair = await Executor.ACCESS.run(exchange, *arguments)
     except Refused as refusal:
         raise TokenError("invalid_grant", str(refusal)) from None
     return OAuthToken(

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from starlette.routing import Route
 
-from sidecar.access.form_versions import FormVersions
 from sidecar.api.actors import Actor
 from sidecar.errors import SidecarError
 from sidecar.web.pages.agents import AGENT_PAGES
@@ -48,11 +47,8 @@ def page_routes(site: Site, services: WebServices, others: Iterable[Page]) -> li
 
 def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     root, work, knowledge = services.location.main, services.work, services.knowledge
-    versions = FormVersions(services.access)
     brains = BrainPages(root, services.brains, services.answers)
-    yield from OverviewPage(
-        root, services.brains, services.model, work, services.audit_query, services.problems
-    ).pages()
+    yield from OverviewPage(root, services.brains, services.model, work, services.problems).pages()
     yield from InboxPages(services.inbox, knowledge.proposals).pages()
     yield from TaskForms(work.query).pages()
     yield from TaskPages(work.query, services.inbox).pages()
@@ -61,6 +57,6 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     yield from brains.pages()
     yield from ClaimPages(work.claims).pages()
     yield from AGENT_PAGES
-    yield from PrincipalPages(services.administration, services.tokens, versions).pages()
-    yield from TokenPages(services.tokens, services.administration, versions, work.now, site.url).pages()
-    yield from AuditPages(services.audit_query).pages()
+    yield from PrincipalPages(services.access).pages()
+    yield from TokenPages(site.url).pages()
+    yield from AuditPages().pages()

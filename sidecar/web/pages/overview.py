@@ -6,8 +6,8 @@ from pathlib import Path
 from starlette.responses import Response
 
 from sidecar.api.actors import Permission
+from sidecar.api.audit import RECENT_CHANGES, ListAudit, Record
 from sidecar.api.task_values import Status
-from sidecar.audit.query import AuditQuery, BrowseFilter
 from sidecar.brains.service import Brains
 from sidecar.executors import Executor
 from sidecar.model.service import Model
@@ -29,14 +29,12 @@ class OverviewPage:
         brains: Brains,
         model: Model,
         work: Work,
-        audit_query: AuditQuery,
         problems: Callable[[], Awaitable[list[str]]],
     ) -> None:
         self._root = root
         self._brains = brains
         self._model = model
         self._work = work
-        self._audit_query = audit_query
         self._problems = problems
 
     def pages(self) -> list[Page]:
@@ -47,16 +45,17 @@ class OverviewPage:
         health = await self._model.health() if visit.may(Permission.MODEL) else None
         problems = [*await self._problems(), *report.problems] if report and visit.may(Permission.ADMIN) else []
         try:
-            work = await Executor.WEB.run(self._work_of, visit)
+            recent = ListAudit(wanted=RECENT_CHANGES, limit=_MOST_ROWS)
+            activity = await visit.run(recent) if visit.may(Permission.ADMIN) else []
+            work = await Executor.WEB.run(self._work_of, visit, activity)
         except StateUnavailable as error:
             work, problems = None, [*problems, str(visit.told(error))]
         return await visit.render("overview.html", brains=report, model=health, work=work, problems=problems)
 
-    def _work_of(self, visit: PageRequest) -> dict[str, object] | None:
+    def _work_of(self, visit: PageRequest, activity: list[Record]) -> dict[str, object] | None:
         if not visit.may(Permission.READ_TASKS):
             return None
         actor, board, is_admin = visit.actor, self._work.query, visit.may(Permission.ADMIN)
-        activity = self._audit_query.latest(actor, BrowseFilter.of_recent_changes(), _MOST_ROWS) if is_admin else []
         return {
             "counts": board.counts(actor),
             "tasks": board.scanned(actor, TaskFilter(statuses=[Status.CLAIMED]), _MOST_ROWS),

@@ -1,16 +1,15 @@
 """Principals with their grants, and spaces."""
 
-from collections.abc import Callable
 from functools import partial
 
 from starlette.responses import Response
 
-from sidecar.access.administration import Administration, flags_named
+from sidecar.access.administration import flags_named
 from sidecar.access.directory import CEILINGS, FLAGS
-from sidecar.access.form_versions import FormVersions
-from sidecar.access.tokens import Tokens
+from sidecar.access.form_versions import space_version
+from sidecar.access.permissions import Access
+from sidecar.api import access as api
 from sidecar.api.actors import Permission, Role
-from sidecar.executors import Executor
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
 from sidecar.web.pages.request import PageRequest
@@ -18,10 +17,8 @@ from sidecar.web.pages.urls import url
 
 
 class PrincipalPages:
-    def __init__(self, administration: Administration, tokens: Tokens, versions: FormVersions) -> None:
-        self._versions = versions
-        self._administration = administration
-        self._tokens = tokens
+    def __init__(self, access: Access) -> None:
+        self._access = access
 
     def pages(self) -> list[Page]:
         return [
@@ -37,84 +34,75 @@ class PrincipalPages:
             action("/spaces/change", self._change_space, Permission.ADMIN),
         ]
 
-    async def _list(self, visit: PageRequest) -> Response:
-        words = visit.line("q").casefold()
-        found = [each for each in self._administration.principals(visit.actor) if words in each.name.casefold()]
-        grants = await Executor.WEB.run(self._administration.grants, visit.actor)
-        return await visit.render("principals.html", sheet=sheet_of_all(visit, found), grants=grants, roles=list(Role))
+    async def _list(self, request: PageRequest) -> Response:
+        words = request.line("q").casefold()
+        found = [each for each in await request.run(api.ListPrincipals()) if words in each.name.casefold()]
+        grants = await request.run(api.ListGrants())
+        return await request.render(
+            "principals.html", sheet=sheet_of_all(request, found), grants=grants, roles=list(Role)
+        )
 
-    async def _add(self, visit: PageRequest) -> Response:
-        role, local = visit.choice("role", Role) or Role.READER, bool(visit.line("local"))
-        add = self._administration.add_principal
-        principal = await Executor.WEB.run(add, visit.actor, visit.line("name"), role, local=local)
+    async def _add(self, request: PageRequest) -> Response:
+        role, local = request.choice("role", Role) or Role.READER, bool(request.line("local"))
+        principal = await request.run(api.AddPrincipal(name=request.line("name"), role=role, local=local))
         advice = "" if local else " Give it a token." if role is Role.ADMIN else " Give it grants and a token."
-        return visit.redirect(url("principals", principal.name), f"Added `{principal.name}`.{advice}")
+        return request.redirect(url("principals", principal.name), f"Added `{principal.name}`.{advice}")
 
-    async def _show(self, visit: PageRequest) -> Response:
-        seen = self._versions.of_principal(visit.part("name"))
-        principal = self._administration.principal(visit.actor, visit.part("name"))
-        return await visit.render(
+    async def _show(self, request: PageRequest) -> Response:
+        seen = self._access.principal_version(request.part("name"))
+        principal = await request.run(api.ShowPrincipal(name=request.part("name")))
+        return await request.render(
             "principal.html",
             seen=seen,
             principal=principal,
-            spaces=self._administration.spaces(visit.actor),
-            grants={grant.space: grant for grant in self._administration.grants(visit.actor, principal.name)},
-            tokens=self._tokens.listed(visit.actor, principal.name)[::-1],
+            spaces=await request.run(api.ListSpaces()),
+            grants={grant.space: grant for grant in principal.grants},
+            tokens=principal.tokens[::-1],
             roles=list(Role),
             flags=FLAGS,
             ceiling=CEILINGS[principal.role],
         )
 
-    async def _change(self, visit: PageRequest) -> Response:
+    async def _change(self, request: PageRequest) -> Response:
         """A grant that the form did not offer, as to an ADMIN, stays as it is."""
-        offered = visit.given.getlist("offered")
-        code, model = (name in visit.given if name in offered else None for name in ("code", "model"))
-        change, role = self._administration.change_principal, visit.choice("role", Role)
-        await self._save(
-            visit, partial(change, visit.actor, visit.part("name"), role=role, can_use_code=code, can_use_model=model)
-        )
-        return visit.redirect(url("principals", visit.part("name")), "Saved.")
+        offered = request.given.getlist("offered")
+        code, model = (name in request.given if name in offered else None for name in ("code", "model"))
+        name, role, seen = request.part("name"), request.choice("role", Role), request.line("seen")
+        await request.run(api.ChangePrincipal(name=name, role=role, can_use_code=code, can_use_model=model, seen=seen))
+        return request.redirect(url("principals", name), "Saved.")
 
-    async def _switch(self, visit: PageRequest) -> Response:
-        name, enabled = visit.part("name"), bool(visit.line("enabled"))
-        await self._save(visit, partial(self._administration.change_principal, visit.actor, name, enabled=enabled))
-        return visit.redirect(url("principals", name), f"`{name}` is {'enabled' if enabled else 'disabled'}.")
+    async def _switch(self, request: PageRequest) -> Response:
+        name, enabled = request.part("name"), bool(request.line("enabled"))
+        await request.run(api.ChangePrincipal(name=name, enabled=enabled, seen=request.line("seen")))
+        return request.redirect(url("principals", name), f"`{name}` is {'enabled' if enabled else 'disabled'}.")
 
-    async def _set_grants(self, visit: PageRequest) -> Response:
+    async def _set_grants(self, request: PageRequest) -> Response:
         """Only the rows that the person changed, so that a default which was left alone stays a default."""
-        name = visit.part("name")
+        name = request.part("name")
+        rows = {space: request.given.getlist(f"flags/{space}") for space in request.given.getlist("space")}
+        changed = {
+            key: row for key, row in rows.items() if flags_named(row) != flags_named([request.text(f"was/{key}")])
+        }
+        await request.run(api.SetGrants(name=name, flags=changed, seen=request.line("seen")))
+        return request.redirect(url("principals", name), "Saved the grants.")
 
-        def set_grants() -> None:
-            for space in visit.given.getlist("space"):
-                wanted = flags_named(visit.given.getlist(f"flags/{space}"))
-                if wanted != flags_named([visit.text(f"was/{space}")]):
-                    self._administration.set_grant(visit.actor, name, space, wanted)
+    async def _reset_grant(self, request: PageRequest) -> Response:
+        name, space = request.part("name"), request.text("reset")
+        await request.run(api.ResetGrant(name=name, space=space, seen=request.line("seen")))
+        return request.redirect(url("principals", name), f"It has a local agent's default in `{space}` again.")
 
-        await self._save(visit, set_grants)
-        return visit.redirect(url("principals", name), "Saved the grants.")
+    async def _spaces(self, request: PageRequest) -> Response:
+        seen = partial(space_version, self._access.registry.current)
+        sheet = sheet_of_all(request, await request.run(api.ListSpaces()))
+        grants = await request.run(api.ListGrants())
+        return await request.render("spaces.html", sheet=sheet, grants=grants, seen=seen)
 
-    async def _reset_grant(self, visit: PageRequest) -> Response:
-        name, space = visit.part("name"), visit.text("reset")
-        await self._save(visit, partial(self._administration.set_grant, visit.actor, name, space, None))
-        return visit.redirect(url("principals", name), f"It has a local agent's default in `{space}` again.")
+    async def _add_space(self, request: PageRequest) -> Response:
+        key, private = request.line("key"), bool(request.line("private"))
+        await request.run(api.AddSpace(key=key, private=private))
+        return request.redirect(url("spaces"), f"Added `{key}`.")
 
-    async def _save(self, visit: PageRequest, change: Callable[[], object]) -> None:
-        tied = (self._versions.of_principal, visit.part("name"), visit.line("seen"))
-        await self._versions.if_unchanged(*tied, change)
-
-    async def _spaces(self, visit: PageRequest) -> Response:
-        seen = partial(self._versions.of_space, directory=visit.around.access.registry.current)
-        sheet = sheet_of_all(visit, self._administration.spaces(visit.actor))
-        grants = await Executor.WEB.run(self._administration.grants, visit.actor)
-        return await visit.render("spaces.html", sheet=sheet, grants=grants, seen=seen)
-
-    async def _add_space(self, visit: PageRequest) -> Response:
-        key, private = visit.line("key"), bool(visit.line("private"))
-        await Executor.WEB.run(self._administration.add_space, visit.actor, key, private=private)
-        return visit.redirect(url("spaces"), f"Added `{key}`.")
-
-    async def _change_space(self, visit: PageRequest) -> Response:
-        key, private = visit.text("key"), bool(visit.line("private"))
-        change = partial(self._administration.change_space, visit.actor, key, private=private)
-        await self._versions.if_unchanged(self._versions.of_space, key, visit.line("seen"), change)
-        return visit.back(url("spaces"), f"`{key}` is {'private' if private else 'open to local agents'}.")
+    async def _change_space(self, request: PageRequest) -> Response:
+        key, private = request.text("key"), bool(request.line("private"))
+        await request.run(api.ChangeSpace(key=key, private=private, seen=request.line("seen")))
+        return request.back(url("spaces"), f"`{key}` is {'private' if private else 'open to local agents'}.")

@@ -1,9 +1,10 @@
 import pytest
 
 from sidecar.access.oauth.service import OAuth
-from sidecar.access.oauth.values import Level, Rights, Wish
 from sidecar.api.actors import OWNER
+from sidecar.api.oauth import ChangeClient, DecideConsent, Level, ListClients, RevokeClient, Rights, ShowClient, Wish
 from sidecar.config.settings import OAuthSettings
+from tests.access.conftest import routed
 from tests.support.oauth import CALLBACK, CHALLENGE
 
 
@@ -15,6 +16,10 @@ class Server(OAuth):
     def __init__(self, world):
         self.current = OAuthSettings()
         super().__init__(world.state, world.audit, world.access, lambda: self.current)
+        self.decide = routed(world, self.consent, decide=DecideConsent).decide
+        self.clients = routed(
+            world, self.clients, listed=ListClients, report=ShowClient, change=ChangeClient, revoke=RevokeClient
+        )
 
     def register(self, name="Claude", uri=CALLBACK, scope=None):
         return self.registrations.register(name, [uri], scope, with_secret=False)[0]
@@ -22,7 +27,7 @@ class Server(OAuth):
     def allow(self, client, rights=None, scope=None, actor=OWNER):
         """The client as it is afterwards, and its code."""
         wish = Wish(client.id, CHALLENGE, scope=scope)
-        _, code = self.consent.approve(actor, wish, self.resource, rights or Rights({"shared": Level.WRITE}))
+        code = self.decide(actor, wish, self.resource, rights or Rights({"shared": Level.WRITE})).code
         return self.registrations.client(client.id), code
 
     def connect(self, client=None, **consent):

@@ -1,8 +1,9 @@
 import pytest
 
 from sidecar.access.oauth.redirect_uris import check_resource, is_redirect_uri, redirect_for
-from sidecar.access.oauth.values import Level, Refused, Rights
+from sidecar.access.oauth.values import Refused
 from sidecar.api.actors import OWNER, Permission, Role
+from sidecar.api.oauth import Level, Rights
 from sidecar.config.settings import OAuthSettings
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, Unauthorized
 
