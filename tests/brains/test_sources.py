@@ -1,9 +1,11 @@
 """Source files as people really save them."""
 
 import os
+import re
 
 import pytest
 
+from sidecar.brains.files.parse import parse_brain
 from sidecar.brains.index.read_source import SourceFile
 from tests.support.project import section
 
@@ -25,8 +27,14 @@ SAVED_AS = {
 def test_every_way_of_saving_gives_the_same_facts_and_costs_one_call(project, start, ollama):
     for name, data in SAVED_AS.items():
         project.write(name, data)
-    start().settle()
+    daemon = start()
+    daemon.settle()
 
+    named = {name: found[1] for name in SAVED_AS if (found := re.search("\nencoding: (.*)\n---", project.brain(name)))}
+    assert named.keys() == {"utf16.py", "utf16 big end.py", "utf16-no-bom.py", "latin1.py"}
+    assert all("größe" in SAVED_AS[name].decode(encoding) for name, encoding in named.items())
+    assert daemon.command("brain", path="utf16.py")["text"] == project.brain("utf16.py")
+    assert parse_brain(project.brain("utf16.py")).ours
     for name in SAVED_AS:
         assert section(project.brain(name), "Key exports") == "- `größe` (L4-6) — Zählt die Gänge.", name
     assert [SOURCE.strip() in call.prompt for call in ollama.calls] == [True]

@@ -57,6 +57,8 @@ def _frontmatter(entry: Entry) -> str:
         "generated_at": _timestamp(entry.generated_at),
         "prose": entry.state.value,
     }
+    if entry.encoding != "utf-8":
+        fields["encoding"] = entry.encoding
     return "---\n" + "".join(f"{key}: {value}\n" for key, value in fields.items()) + "---\n"
 
 

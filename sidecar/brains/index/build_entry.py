@@ -28,7 +28,8 @@ def examine(
     cache: EntryCache,
 ) -> Entry:
     """The entry for `source`. It equals `earlier` if nothing that matters has changed."""
-    is_unchanged = earlier is not None and earlier.digest == source.digest and earlier.facts_version == FACTS_VERSION
+    basis = (source.digest, source.encoding, FACTS_VERSION)
+    is_unchanged = earlier is not None and (earlier.digest, earlier.encoding, earlier.facts_version) == basis
     entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
     verdict = rules.facts_only(source.path)
     on_disk = [_without_secrets(brain, source) for brain in brain_files.look(source.path)]
@@ -59,6 +60,7 @@ def _parsed(source: SourceFile, stamp: Stamp, earlier: Entry | None) -> Entry:
         facts_version=FACTS_VERSION,
         edited_at=now if earlier is not None and earlier.digest != source.digest else 0,
         prose=earlier.prose if earlier else None,
+        encoding=source.encoding,
     )
 
 

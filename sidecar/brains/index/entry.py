@@ -53,6 +53,7 @@ class Entry:
     current: bool = False
     failure: Failure | None = None
     kept: bool = False
+    encoding: str = "utf-8"
 
     @property
     def state(self) -> ProseState:

@@ -16,7 +16,7 @@ from sidecar.files import Stamp, is_inside, read_plain_file
 from sidecar.secrets.finder import TextKind
 from sidecar.secrets.mask import Masked, mask
 from sidecar.syntax.paths import extension_of, folder_of
-from sidecar.text import decode
+from sidecar.text import decode, encoding_of
 
 _FEWEST_CHARACTERS = 10
 _LONG_LINE = 1000
@@ -69,12 +69,16 @@ class SourceFile:
         return mask(self.unmasked_text, TextKind.PLAIN if is_plain else TextKind.CODE)
 
     @cached_property
+    def encoding(self) -> str:
+        encoding = encoding_of(self.data)
+        if encoding is None:
+            raise Skip("binary")
+        return encoding
+
+    @cached_property
     def unmasked_text(self) -> str:
         """Only for digests and verdicts, which show nothing of it."""
-        text = decode(self.data)
-        if text is None:
-            raise Skip("binary")
-        return text
+        return decode(self.data, self.encoding) or ""
 
     def check_worth_a_brain(self) -> None:
         text = self.unmasked_text
