@@ -8,7 +8,8 @@ from itertools import pairwise
 from sidecar.errors import InvalidRequest
 from sidecar.search.definitions import names_in
 from sidecar.search.files import FileRole
-from sidecar.search.terms import parts_in, stem, terms_in, terms_of, words_in
+from sidecar.search.terms import parts_in, terms_in, terms_of, words_in
+from sidecar.stemming import stem
 from sidecar.text import one_line
 
 _GRAMMAR = frozenset(

@@ -7,6 +7,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from sidecar.stemming import stem
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not mark the words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+")
@@ -15,9 +17,6 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ESCAPE = re.compile(r"\\[nrt]")
-_PLURAL = re.compile(r"(?<=..[^su])s$")
-_ENDING = re.compile(r"(?<=...)(?:(?<!e)ed|ing|ation|(?<=[ts])ion|ly)$")
-_TAIL = re.compile(r"(?<=...)(?:ate?|e)$|(?<=..(.))\1$")
 _LONGEST_WORD = 100
 
 
@@ -58,10 +57,3 @@ def terms_of(word: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
         word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
     parts = [part.casefold() for part in _PART.findall(word)]
     return tuple(map(stem, parts)), (stem("".join(parts)),) if len(parts) > 1 else ()
-
-
-def stem(word: str) -> str:
-    """A lower-case word without its English inflection: `proxies` and `proxy`, `cached` and `caching` each give one."""
-    word = _ENDING.sub("", _PLURAL.sub("", word))
-    word = _TAIL.sub("", word)
-    return word[:-1] + "i" if len(word) > 3 and word.endswith("y") else word

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from sidecar.store.rebuildable import Rebuildable
 
-_VERSION = 2
+_VERSION = 3
 _ROW_BITS = 16
 _MOST_ROWS = 1 << _ROW_BITS
 _SCHEMA = """
