@@ -71,8 +71,8 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
         assert asked.wait(60)
         return walked[-1]
 
-    def noted(keeper, configuration=None):
-        done = rescan(keeper, configuration)
+    def noted(watch_loop, configuration=None):
+        done = rescan(watch_loop, configuration)
         if configuration is None:
             asked.set()
         return done

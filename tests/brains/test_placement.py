@@ -7,7 +7,7 @@ import pytest
 from sidecar.brains.set_up import clean, set_up
 from sidecar.config.load import load_settings
 from sidecar.git.exclude import hide_notes, show_notes
-from tests.brains.test_shelf import EDITED, SOURCE, foreign_brain
+from tests.brains.test_brain_files import EDITED, SOURCE, foreign_brain
 from tests.support.project import wait_until
 
 OLD_BLOCK = "# Sidecar: begin\n?*.brain\n/.brain/*\n!/.brain/context.md\n# Sidecar: end\n"

@@ -80,7 +80,7 @@ def test_the_watches_of_a_search_give_way_when_watches_run_short(project, large,
             raise OSError("OS file watch limit reached.")
         return notify(*arguments)
 
-    monkeypatch.setattr(InotifyQueue, "close", lambda journal: closed.append(close(journal)))
+    monkeypatch.setattr(InotifyQueue, "close", lambda queue: closed.append(close(queue)))
     monkeypatch.setattr(folder_watcher, "RustNotify", refuse_until_closed)
     daemon.sync()
 
@@ -101,7 +101,7 @@ def test_a_search_in_a_large_repository_checks_only_the_files_that_changed(proje
     assert checked == []
 
 
-def test_a_search_follows_more_changes_than_the_ledger_remembers(project, request, monkeypatch):
+def test_a_search_follows_more_changes_than_the_worktree_remembers(project, request, monkeypatch):
     monkeypatch.setattr(entries, "_CHANGES_KEPT", 1)
     shop = request.getfixturevalue("shop")
     assert shop.paths("密码") == ["shop/login.py"]

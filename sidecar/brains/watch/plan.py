@@ -100,7 +100,7 @@ class WatchPlan:
     def _watch(self, folders: list[str]) -> None:
         self.watcher.watch(folders)
         if self.watcher.refusal and self._inotify.is_open:
-            # The journal's watches only speed a search up, so they give way.
+            # The inotify queue's watches only speed a search up, so they give way.
             self._inotify.close()
             self.watcher.watch(folders)
 
