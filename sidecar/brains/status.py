@@ -36,8 +36,8 @@ def report_on(watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSuppli
         ),
         skipped=[PathReason(path, skipped[path]) for path in sorted(skipped)],
         failed=[PathReason(path, counts.failed[path]) for path in sorted(counts.failed)],
-        watches=watch_loop.watches,
-        polling=watch_loop.polling is not None,
+        watches=len(watch_loop.plan.watcher.watched),
+        polling=watch_loop.plan.polling is not None,
         problems=_problems(watch_loop, sorted(counts.kept)),
     )
 
@@ -53,7 +53,7 @@ def unused_settings(root: Path, main: Path) -> str | None:
 
 def _problems(watch_loop: WatchLoop, kept: list[str]) -> list[str]:
     worktree = watch_loop.worktree
-    problems = [watch_loop.problem, watch_loop.polling, worktree.tree.problem]
+    problems = [watch_loop.problem, watch_loop.plan.polling, worktree.tree.problem]
     if errors := list(worktree.write_queue.errors.items()):
         path, reason = errors[0]
         problems.append(f"{counted(len(errors), 'brain')} cannot be written ({path}: {reason}); MCP still serves them.")

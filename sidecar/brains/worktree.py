@@ -23,7 +23,7 @@ from sidecar.brains.files.write_queue import WriteQueue
 from sidecar.brains.index.build_entry import examine
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
-from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, Unreadable, read_source
@@ -38,12 +38,14 @@ _log = logging.getLogger(__name__)
 
 # A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
 _LONGEST_TICK_NS = 2_000_000_000
-_BATCH = 200
+# More files than this are parsed on several threads, and recorded this many at a time.
+BATCH = 200
 _PARSERS = 2
 _BRAINS_A_CHECK = 16
-_FILES_WORTH_FREEZING = 4000
+# A scan of more files than this keeps its results away from the garbage collector.
+FILES_WORTH_FREEZING = 4000
 # Lets a recursive delete finish before a brain that it removed comes back.
-_RESTORE_SECONDS = 0.5
+RESTORE_SECONDS = 0.5
 
 
 class Worktree:
@@ -144,7 +146,7 @@ class Worktree:
     def restore_mirror(self) -> None:
         """No watch covers the mirror, so this looks whether it has been deleted, and at a few brains in turn."""
         if self.brain_files.mirror.was_deleted():
-            self.write_queue.mark((entry.path for entry in self.index.entries()), _RESTORE_SECONDS)
+            self.write_queue.mark((entry.path for entry in self.index.entries()), RESTORE_SECONDS)
         self._unchecked = self._unchecked or list(self.index.paths())
         paths = self._unchecked[-_BRAINS_A_CHECK:]
         del self._unchecked[-_BRAINS_A_CHECK:]
@@ -184,7 +186,7 @@ class Worktree:
     def refresh(self, paths: Collection[str], *, urgent: bool = False) -> None:
         """Brings `paths`, which the tree has admitted, up to date with the disk. An `urgent` call is never paused."""
         doubtful = [path for path in paths if not self._is_current(path)]
-        if len(doubtful) > _BATCH and not urgent:
+        if len(doubtful) > BATCH and not urgent:
             doubtful = self._refresh_in_batches(doubtful)
         while doubtful and not self.stop.is_set():
             doubtful = self._record([self._look(path) for path in doubtful])
@@ -211,6 +213,10 @@ class Worktree:
             return self.read(path) if self.index.entry(path) else None
         return None
 
+    def note_failure(self, path: str, digest: str, failure: Failure) -> None:
+        self.index.amend(path, digest, lambda entry: replace(entry, failure=failure))
+        self.write_queue.flush()
+
     def publish_as_asked(self, path: str, *, tracked_too: bool, force: bool) -> None:
         """Writes a brain that is otherwise left alone, then looks again, since what stood in its way may be gone."""
         self.write_queue.publish_now(path, tracked_too=tracked_too, force=force)
@@ -226,15 +232,15 @@ class Worktree:
         # Manifests go first, so that imports are not resolved twice.
         paths.sort(key=lambda path: (not is_manifest(path), path))
         overtaken = []
-        is_huge = len(paths) > _FILES_WORTH_FREEZING
+        is_huge = len(paths) > FILES_WORTH_FREEZING
         with ThreadPoolExecutor(_PARSERS, "parse") as pool, ExitStack() as stack:
             if is_huge:
                 stack.callback(_thaw)
-            for start in range(0, len(paths), _BATCH):
+            for start in range(0, len(paths), BATCH):
                 if self.stop.is_set():
                     break
                 self.progress = (start, len(paths))
-                overtaken += self._record(list(pool.map(look_unless_paused, paths[start : start + _BATCH])))
+                overtaken += self._record(list(pool.map(look_unless_paused, paths[start : start + BATCH])))
                 if is_huge:
                     # Or the collector goes through all the facts so far again and again, and finds nothing.
                     gc.freeze()
@@ -285,7 +291,7 @@ class Worktree:
             return finding
         earlier = self.index.last_known(path) or self.index.departed(path)
         if self.index.entry(path) is not None and self.brain_files.was_touched(path):
-            self.write_queue.mark([path], _RESTORE_SECONDS)
+            self.write_queue.mark([path], RESTORE_SECONDS)
         entry = examine(source, stamp, earlier, self.tree.rules, self.brain_files, self._cache)
         if self.brain_files.is_too_readable(path, stamp):
             self.write_queue.mark([path])

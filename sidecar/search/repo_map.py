@@ -12,7 +12,6 @@ from sidecar.brains.worktree import Worktree
 from sidecar.model.tokens import estimate_tokens
 from sidecar.search.definitions import is_pointer
 from sidecar.search.files import FileRole, role_of
-from sidecar.search.page_rank import centrality, nearness
 from sidecar.syntax.facts import Symbol
 from sidecar.text import clip, counted, one_line
 
@@ -26,6 +25,12 @@ _PURPOSE_BYTES = 90
 _LABEL_BYTES = 40
 # Small budgets go to more files rather than to more about each.
 _TOKENS_A_SYMBOL = 100
+_DAMPING = 0.85
+# Around a focus the walk returns home sooner, so that near files outrank the repository's usual hubs.
+_FOCUSED_DAMPING = 0.5
+_ROUNDS = 15
+
+Edges = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,9 @@ def draw(worktree: Worktree, focus: Focus | None, max_tokens: int) -> RepoMap:
     return RepoMap(_heading(len(blocks), len(entries), focus, complete=complete) + "".join(blocks.values()), [*blocks])
 
 
-def _ranked(entries: Mapping[str, Entry], imports: Mapping[str, Sequence[str]], focus: Focus | None) -> list[str]:
+def _ranked(entries: Mapping[str, Entry], imports: Edges, focus: Focus | None) -> list[str]:
     standing = {path: 1 if role_of(entry) is FileRole.PRODUCT else _ASIDE for path, entry in entries.items()}
-    central = centrality(imports, standing)
+    central = _page_rank(imports, standing, _DAMPING)
     # A file that only passes on imports, or defines one constant, says little however many use it.
     worth = {path: standing[path] * math.log(2 + _symbol_count(entry)) for path, entry in entries.items()}
     ranked = sorted(entries, key=lambda path: (-math.sqrt(central[path]) * worth[path], path))
@@ -71,9 +76,31 @@ def _ranked(entries: Mapping[str, Entry], imports: Mapping[str, Sequence[str]], 
         return ranked
     seeds = set(focus.files)
     inside = [path for path in (focus.files if focus.symbols else ranked) if path in seeds and path in entries]
-    near = nearness(imports, {path: 1 / place for place, path in enumerate(inside, 1)})
+    near = _nearness(imports, {path: 1 / place for place, path in enumerate(inside, 1)})
     around = sorted((entries.keys() & near.keys()) - seeds, key=lambda path: (-near[path] * worth[path], path))
     return inside + around
+
+
+def _nearness(imports: Edges, focus: Mapping[str, float]) -> dict[str, float]:
+    """How near each file is to those of `focus`, along imports in either direction. Unconnected files are left out."""
+    neighbours = {path: list(targets) for path, targets in imports.items()}
+    for path, targets in imports.items():
+        for target in targets:
+            neighbours.setdefault(target, []).append(path)
+    return _page_rank(neighbours, focus, _FOCUSED_DAMPING)
+
+
+def _page_rank(edges: Edges, home: Mapping[str, float], damping: float) -> dict[str, float]:
+    """Each file starts with its share of `home`, and hands most of what it has along its edges."""
+    ranks = dict(home)
+    for _ in range(_ROUNDS):
+        earlier, ranks = ranks, dict(home)
+        for path, rank in earlier.items():
+            targets = edges.get(path, ())
+            share = damping * rank / max(1, len(targets))
+            for target in targets:
+                ranks[target] = ranks.get(target, 0) + share
+    return ranks
 
 
 def _symbol_count(entry: Entry) -> int:

@@ -29,14 +29,15 @@ from sidecar.text import clip, counted, one_line
 
 _log = logging.getLogger(__name__)
 
-_WAIT_SECONDS = 10
-_QUIET_SECONDS = 1.0
+# How long a search waits for the index, and how long after a change the index is brought up to date.
+WAIT_SECONDS = 10
+QUIET_SECONDS = 1.0
 # Short steps with long rests leave the interpreter to reads and saves.
 _STEP_SECONDS = 0.004
 _REST_SECONDS = 0.02
 _FOCUS_HITS = 5
 # Content that no worktree has any more is kept for a return to its branch, up to half the size of the rest.
-_FEWEST_SPARE_TERMS = 50_000
+FEWEST_SPARE_TERMS = 50_000
 # Pruning goes through every document, so it waits until there is a good deal to remove.
 _OVERFULL = 1.2
 _REMOVALS_A_STEP = 20
@@ -58,7 +59,7 @@ class Search:
     async def search(self, call: Call, asked: SearchCode) -> Results:
         query = read_query(asked.query)
         indexer = self._indexer(await self._brains.current(call.root))
-        results = await _run(self._index_thread, self._search, indexer, query, asked, time.monotonic() + _WAIT_SECONDS)
+        results = await _run(self._index_thread, self._search, indexer, query, asked, time.monotonic() + WAIT_SECONDS)
         if results.incomplete:
             self._changed.set()
         return results
@@ -82,7 +83,7 @@ class Search:
         self._changed.set()
         with self._brains.changed.subscribe(lambda _root, _paths: self._changed.set()):
             while await self._changed.wait():
-                await asyncio.sleep(_QUIET_SECONDS)
+                await asyncio.sleep(QUIET_SECONDS)
                 self._changed.clear()
                 try:
                     await self._follow()
@@ -153,7 +154,7 @@ class Search:
         """The documents that no file uses and that there is no room for, newest first."""
         files = [indexer.files for indexer in self._indexers.values()]
         used = max((each.content_length + each.prose_length for each in files), default=0)
-        room = max(_FEWEST_SPARE_TERMS, used // 2)
+        room = max(FEWEST_SPARE_TERMS, used // 2)
         if self._index.length() - used <= room * _OVERFULL:
             return []
         surplus = []

@@ -16,7 +16,7 @@ from watchfiles import Change
 from watchfiles._rust_notify import RustNotify
 
 # watchfiles wakes once a step even when nothing happens, so the step is longer while the folders rest.
-_STEP_MS = 40
+STEP_MS = 40
 _RESTING_STEP_MS = 85
 _RESTING_AFTER_SECONDS = 20
 _LONGEST_BATCH_MS = 200
@@ -33,7 +33,7 @@ class Events:
 
 
 class FolderWatcher:
-    """For use by one thread. Paths are relative to the root, which is the empty string."""
+    """The watches on a list of folders, for one thread. Paths are relative to the root, which is the empty string."""
 
     def __init__(self, root: Path, stop: threading.Event) -> None:
         self._root = root
@@ -67,7 +67,7 @@ class FolderWatcher:
         if self._notify is None:
             self._stop.wait(seconds)
             return Events()
-        step = _RESTING_STEP_MS if time.monotonic() - self._last_event > _RESTING_AFTER_SECONDS else _STEP_MS
+        step = _RESTING_STEP_MS if time.monotonic() - self._last_event > _RESTING_AFTER_SECONDS else STEP_MS
         try:
             changes = self._notify.watch(_LONGEST_BATCH_MS, step, max(1, int(seconds * 1000)), self._stop)
         except (OSError, RuntimeError):

@@ -258,7 +258,7 @@ def test_lost_events_are_made_up_for_by_a_rescan(shop, start, monkeypatch):
 def test_a_save_does_not_wait_for_the_search_for_lost_events(shop, start, monkeypatch):
     begun, may_end = threading.Event(), threading.Event()
     monkeypatch.setenv("SIDECAR_WATCH_RESCAN_SECONDS", "0.001")
-    monkeypatch.setattr("sidecar.brains.watch.loop._IDLE_FACTOR", 0)
+    monkeypatch.setattr("sidecar.brains.watch.loop.IDLE_FACTOR", 0)
     monkeypatch.setattr(Worktree, "inspect", lambda _: begun.set() or (may_end.wait(60) and []))
     start()
     assert begun.wait(30)

@@ -12,8 +12,8 @@ class Loop:
 
 
 def test_garbage_that_a_huge_scan_froze_is_collected_when_it_ends(project, start, monkeypatch):
-    monkeypatch.setattr(worktree, "_BATCH", 1)
-    monkeypatch.setattr(worktree, "_FILES_WORTH_FREEZING", 1)
+    monkeypatch.setattr(worktree, "BATCH", 1)
+    monkeypatch.setattr(worktree, "FILES_WORTH_FREEZING", 1)
     for name in ("cart", "prices"):
         project.write(f"{name}.py", f"def {name}():\n    pass\n")
     kept = Loop()

@@ -19,7 +19,7 @@ def described(ollama):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("sidecar.brains.prose.scheduler._RETRY_SECONDS", (0, 0, 3600))
+    monkeypatch.setattr("sidecar.brains.prose.scheduler.RETRY_SECONDS", (0, 0, 3600))
 
 
 def set_paused(daemon, paused):
@@ -97,7 +97,7 @@ def test_with_ollama_down_facts_flow_and_the_queue_resumes_by_itself(project, st
 @pytest.mark.parametrize("failure", ["503", "500", "stream_error", "drop", "hang"])
 def test_a_passing_failure_is_retried(project, start, ollama, monkeypatch, failure):
     # On a slow machine a sound call may run out of time too.
-    monkeypatch.setattr("sidecar.brains.prose.scheduler._RETRY_SECONDS", (0,) * 30)
+    monkeypatch.setattr("sidecar.brains.prose.scheduler.RETRY_SECONDS", (0,) * 30)
     monkeypatch.setenv("SIDECAR_OLLAMA_TIMEOUT", "1" if failure == "hang" else "60")
     ollama.fail_next(failure)
     write_module(project, "a")

@@ -12,7 +12,6 @@ from sidecar.brains.watch import plan
 from sidecar.brains.worktree import Worktree
 from sidecar.client.location import CODE_INDEX_NAME
 from sidecar.search import service
-from sidecar.store.code_index import CodeIndex
 from sidecar.system import folder_watcher
 from sidecar.system.folder_watcher import Events, FolderWatcher
 from sidecar.system.inotify import InotifyQueue
@@ -22,7 +21,7 @@ from tests.support.project import wait_until
 
 @pytest.fixture(autouse=True)
 def short_quiet(monkeypatch):
-    monkeypatch.setattr(service, "_QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(service, "QUIET_SECONDS", 0.02)
 
 
 def document_ids(project):
@@ -33,7 +32,7 @@ def document_ids(project):
 @pytest.fixture
 def large(monkeypatch):
     """The shop counts as a large repository, and its watcher tells nothing."""
-    monkeypatch.setattr(plan, "_FEWEST_FILES_FOR_INOTIFY", 0)
+    monkeypatch.setattr(plan, "FEWEST_FILES_FOR_INOTIFY", 0)
     wait = FolderWatcher.wait
     monkeypatch.setattr(FolderWatcher, "wait", lambda *arguments: wait(*arguments) and Events())
 
@@ -59,7 +58,7 @@ def test_an_edit_a_move_and_a_deletion_show_in_the_very_next_search(project, req
 
 
 def test_a_source_in_a_folder_that_has_no_watch_shows_in_the_very_next_search(project, request, monkeypatch):
-    monkeypatch.setattr(plan, "_SPARE_WATCHES", 0)
+    monkeypatch.setattr(plan, "SPARE_WATCHES", 0)
     monkeypatch.setattr(plan.WatchPlan, "next_unwatched", lambda _: [])
     project.write("locale/fr/messages.po", "text")
     shop = request.getfixturevalue("shop")
@@ -102,7 +101,7 @@ def test_a_search_in_a_large_repository_checks_only_the_files_that_changed(proje
 
 
 def test_a_search_follows_more_changes_than_the_worktree_remembers(project, request, monkeypatch):
-    monkeypatch.setattr(entries, "_CHANGES_KEPT", 1)
+    monkeypatch.setattr(entries, "CHANGES_KEPT", 1)
     shop = request.getfixturevalue("shop")
     assert shop.paths("密码") == ["shop/login.py"]
 
@@ -139,8 +138,8 @@ def test_the_index_fills_unasked_and_a_restart_writes_nothing_to_it(project, dae
 
 
 def test_a_search_that_cannot_wait_for_the_index_says_so(monkeypatch, request):
-    monkeypatch.setattr(service, "_QUIET_SECONDS", 3600)
-    monkeypatch.setattr(service, "_WAIT_SECONDS", 0)
+    monkeypatch.setattr(service, "QUIET_SECONDS", 3600)
+    monkeypatch.setattr(service, "WAIT_SECONDS", 0)
 
     assert "still indexing" in request.getfixturevalue("shop").ask("Cart").json["incomplete"]
 
@@ -153,7 +152,7 @@ def test_old_versions_are_dropped_oldest_first_once_they_take_too_much_room(proj
         assert shop.hits("VERSION")[0]["snippet"] == f"VERSION = {version}"
     newest = document_ids(project)[-2:]
 
-    monkeypatch.setattr(service, "_FEWEST_SPARE_TERMS", 0)
+    monkeypatch.setattr(service, "FEWEST_SPARE_TERMS", 0)
     project.write("small.py", "SMALL = 1000\n")
 
     wait_until(lambda: len(document_ids(project)) <= len(SHOP) + 6)
@@ -167,29 +166,42 @@ def test_a_damaged_index_is_rebuilt_within_the_first_search(project, daemon, sho
     index = project.location.state / CODE_INDEX_NAME
     data = index.read_bytes()
     index.write_bytes(os.urandom(9000) if damage == "garbage" else data[:4096] + b"\xff" * (len(data) - 4096))
-    monkeypatch.setattr(service, "_QUIET_SECONDS", 3600)
+    monkeypatch.setattr(service, "QUIET_SECONDS", 3600)
 
     daemon.start()
 
     assert Searcher(daemon).hits("cart total") == expected
 
 
-def test_a_full_disk_leaves_the_rest_searchable_and_is_reported_until_there_is_room(project, daemon, shop, monkeypatch):
-    shop.hits("Cart")
-    connected = CodeIndex._connected
+def test_a_full_disk_leaves_the_rest_searchable_and_is_reported_until_there_is_room(project, request, monkeypatch):
+    connect, connections = sqlite3.connect, []
 
-    def with_no_room(index):
-        connection = connected(index)
-        connection.execute("PRAGMA max_page_count = 1")
+    def noted(path, *arguments, **options):
+        connection = connect(path, *arguments, **options)
+        if str(path).endswith(CODE_INDEX_NAME):
+            connections.append(connection)
         return connection
 
+    def with_no_room(*arguments, **options):
+        connection = noted(*arguments, **options)
+        if connection in connections:
+            connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(service, "QUIET_SECONDS", 3600)
+    monkeypatch.setattr(sqlite3, "connect", noted)
+    daemon, shop = request.getfixturevalue("daemon"), request.getfixturevalue("shop")
+    shop.hits("Cart")
+
     with monkeypatch.context() as full_disk:
-        full_disk.setattr(CodeIndex, "_connected", with_no_room)
+        full_disk.setattr(sqlite3, "connect", with_no_room)
+        connections[-1].execute("PRAGMA max_page_count = 1")
         project.write("big.py", "".join(f"zebra_{number} = {number}\n" for number in range(2000)))
         answer = shop.ask("Cart").json
         assert answer["hits"][0]["path"] == "shop/cart.py"
         assert "1 file could not be indexed" in answer["incomplete"]
         assert any("search.db cannot be written" in problem for problem in daemon.status()["problems"])
 
+    connections[-1].execute("PRAGMA max_page_count = 1000000")
     assert shop.paths("zebra") == ["big.py"]
     assert daemon.status()["search"]["problem"] is None

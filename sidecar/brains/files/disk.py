@@ -51,7 +51,7 @@ def _is_more_readable(brain: Stamp | None, source: Stamp) -> bool:
 
 
 class BrainFiles:
-    """Any thread may look; one at a time may write.
+    """Reads and writes a worktree's brain files. Any thread may look; one at a time may write.
 
     `shown_to_git` has the places beside sources where some worktree holds a file that is not Sidecar's.
     `excludes_are_due` is set when that may have changed.

@@ -17,7 +17,7 @@ _LONGEST_RETRY_SECONDS = 600
 
 
 class WriteQueue:
-    """Safe to use from any thread. Until it is `enabled` it touches no file."""
+    """The brains that are due to be written. Safe to use from any thread. Until it is `enabled` it touches no file."""
 
     def __init__(self, index: Entries, brain_files: BrainFiles, stop: threading.Event) -> None:
         self._index = index

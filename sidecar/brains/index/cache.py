@@ -35,7 +35,7 @@ def unit_digests(shape: Shape) -> dict[str, str]:
 
 
 class EntryCache:
-    """Safe to use from any thread."""
+    """Entries and prose as records of the index. Safe to use from any thread."""
 
     def __init__(self, index: Index) -> None:
         self.index = index

@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 _MOST_DEPARTED = 500
 _DEPARTED_SECONDS = 600
-_CHANGES_KEPT = 4096
+# How far back `changed_since` can tell.
+CHANGES_KEPT = 4096
 
 
 @dataclass
@@ -93,7 +94,7 @@ class Entries:
         self._revisions: dict[str, int] = {}
         self._departed: dict[str, tuple[float, Entry]] = {}
         self._revision = 0
-        self._changes: deque[str] = deque(maxlen=_CHANGES_KEPT)
+        self._changes: deque[str] = deque(maxlen=CHANGES_KEPT)
         self._change_count = 0
         self.reuses = 0
         self._counts = EntryCounts()

@@ -17,7 +17,6 @@ from itertools import filterfalse
 from pydantic import BaseModel, ValidationError
 
 from sidecar.brains.index.cache import Edition, unit_digests
-from sidecar.brains.prose.patches import Patch, plan_patch
 from sidecar.brains.prose.text import Prose, Vocabulary, says_nothing, tidy_prose
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
@@ -32,6 +31,10 @@ _PROMPTS = ("system", "context", "whole", "part", "merge", "update", "retry")
 _OUTPUT_TOKENS = 600
 _FRAME_TOKENS = 200
 _SMALLEST_PART_TOKENS = 200
+# Each patch can add a small error that no later patch sees, so the model rereads the file when either is passed.
+_MOST_PATCHED_SHARE = 0.5
+_MOST_PATCHES = 12
+_MOST_REMOVED_NAMES = 30
 _NAME = re.compile(r"[\w$.:]+")
 _PURPOSE_CHARACTERS = 300
 _REMARK_CHARACTERS = 180
@@ -66,6 +69,34 @@ class ProseDraft:
     text: str
     shape: Shape
     vocabulary: Vocabulary
+
+
+@dataclass(frozen=True)
+class Patch:
+    """`size` is how many bytes of the file the edit is taken to have touched, removals included."""
+
+    code: str
+    removed: tuple[str, ...]
+    size: int
+
+
+def plan_patch(text: str, shape: Shape, earlier: Edition) -> Patch | None:
+    """What changed since `earlier`, or None if the prose should be written afresh."""
+    digests = unit_digests(shape)
+    changed = [unit for unit in shape.units if digests[unit.name] != earlier.units.get(unit.name)]
+    removed = tuple(name for name in earlier.units if name not in digests)
+    lines = text.split("\n")
+    excerpts = [
+        f"[{unit.name}]\n" + "\n".join(line for start, end in unit.spans for line in lines[start - 1 : end]).strip("\n")
+        for unit in changed
+    ]
+    code = "\n\n".join(excerpts)
+    size = len(code) + len(removed) * len(text) // max(1, len(digests))
+    has_drifted = earlier.patched_bytes + size > _MOST_PATCHED_SHARE * len(text) or earlier.patches >= _MOST_PATCHES
+    # With no unit changed the order has, and only the whole file shows that.
+    if has_drifted or len(removed) > _MOST_REMOVED_NAMES or not (changed or removed):
+        return None
+    return Patch(code, removed, size)
 
 
 @cache

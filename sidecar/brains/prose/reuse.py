@@ -5,14 +5,13 @@ Prose is stored under the content that the model read, and shown as fresh only o
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 
 from sidecar.brains.index.build_entry import with_prose
 from sidecar.brains.index.cache import Edition, EntryCache
-from sidecar.brains.index.entry import Failure, Recipe
+from sidecar.brains.index.entry import Recipe
 from sidecar.brains.index.read_source import Skip
 from sidecar.brains.prose.generate import ProseDraft, ProseGenerator, prompts_version
 from sidecar.brains.prose.project_context import context_for_brains
@@ -41,7 +40,7 @@ def read_draft(worktree: Worktree, path: str) -> ProseDraft | None:
 
 
 class ProseSupplier:
-    """For use on the event loop."""
+    """Gets a file its prose, and counts the model's calls. For use on the event loop."""
 
     def __init__(self, model: Model, cache: EntryCache, main: Path) -> None:
         self._model = model
@@ -58,25 +57,18 @@ class ProseSupplier:
     ) -> ProseOutcome:
         """Raises `CannotDescribe`, or the model's own errors."""
         fingerprint = draft.shape.fingerprint
-        # Two copies of one content take turns, and the second finds the first one's prose. A caller never waits.
+        # Of two copies of one content the second waits, and finds the first one's prose. A caller never waits.
         while priority is not CallPriority.CALLER and fingerprint in self._in_hand:
             await self._in_hand[fingerprint].wait()
-        turn = self._in_hand.setdefault(fingerprint, asyncio.Event())
+        finished = self._in_hand.setdefault(fingerprint, asyncio.Event())
         try:
             edition, outcome = await self._edition(worktree, draft, priority, force)
             # A finished answer is kept even if the file has moved on, since an undo may bring it back.
             is_attached = await asyncio.shield(Executor.PROSE.run(self._keep, worktree, draft, edition))
         finally:
             self._in_hand.pop(fingerprint, None)
-            turn.set()
+            finished.set()
         return outcome if is_attached else ProseOutcome.OUTDATED
-
-    async def fail(self, worktree: Worktree, path: str, digest: str, failure: Failure) -> None:
-        def record() -> None:
-            worktree.index.amend(path, digest, partial(replace, failure=failure))
-            worktree.write_queue.flush()
-
-        await Executor.PROSE.run(record)
 
     async def _edition(
         self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, force: bool

@@ -28,9 +28,10 @@ from sidecar.model.values import CallPriority
 _log = logging.getLogger(__name__)
 
 # The wait after each call that went wrong. From the third on the file shows as failed; after the last it stays so.
-_RETRY_SECONDS = (1, 3, 900, 3600, 6 * 3600)
+RETRY_SECONDS = (1, 3, 900, 3600, 6 * 3600)
 _TROUBLES_UNTIL_FAILED = 3
-_HELD_SECONDS = 1.0
+# How often it looks whether a scan or a git operation still holds the queue.
+HELD_SECONDS = 1.0
 
 
 @dataclass
@@ -41,7 +42,7 @@ class _Running:
 
 
 class Scheduler:
-    """For use on the event loop. Background work runs only while `enabled`."""
+    """Orders the model's work on all worktrees, on the event loop. Background work runs only while `enabled`."""
 
     def __init__(self, model: Model, supplier: ProseSupplier) -> None:
         self._model = model
@@ -162,7 +163,7 @@ class Scheduler:
         for worktree, queue in self._queues.items():
             job = queue.best(now)
             if job is not None and is_held(worktree):
-                wake_times.append(now + _HELD_SECONDS)
+                wake_times.append(now + HELD_SECONDS)
             elif job is not None:
                 candidates.append((job, worktree))
             if (due := queue.next_due()) is not None:
@@ -228,18 +229,18 @@ class Scheduler:
 
     async def _after_trouble(self, worktree: Worktree, job: QueuedFile, error: ModelTrouble) -> None:
         troubles = job.troubles + 1
-        if troubles > len(_RETRY_SECONDS):
+        if troubles > len(RETRY_SECONDS):
             await self._give_up(worktree, job, Failure(str(error), self.recipe))
             return
         dormant = troubles >= _TROUBLES_UNTIL_FAILED
         if dormant:
             await self._give_up(worktree, job, Failure(str(error)))
-        due = time.time() + _RETRY_SECONDS[job.troubles]
+        due = time.time() + RETRY_SECONDS[job.troubles]
         self._queue_again(worktree, replace(job, troubles=troubles, due=due, dormant=dormant))
 
     async def _give_up(self, worktree: Worktree, job: QueuedFile, failure: Failure) -> None:
         _log.warning("No prose for %s: %s", job.path, failure.reason)
-        await self._supplier.fail(worktree, job.path, job.digest, failure)
+        await Executor.PROSE.run(worktree.note_failure, job.path, job.digest, failure)
 
     def _queue_again(self, worktree: Worktree, job: QueuedFile) -> None:
         if worktree in self._queues and job.priority is not CallPriority.CALLER:

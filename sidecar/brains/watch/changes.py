@@ -14,7 +14,7 @@ from sidecar.text import has_controls
 
 
 class ChangeHandler:
-    """For one thread at a time. Each method gives False if it takes a rescan of the whole worktree instead."""
+    """Applies changes, on one thread at a time. Each method gives False if a whole rescan is needed instead."""
 
     def __init__(self, worktree: Worktree, plan: WatchPlan) -> None:
         self._worktree = worktree

@@ -19,9 +19,10 @@ from sidecar.system.folder_watcher import Events
 
 _log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 1.0
+# The longest wait for events, and the shortest between two polls.
+TICK_SECONDS = 1.0
 # Idle work waits this many times as long as it took, which bounds its share of a core.
-_IDLE_FACTOR = 3000
+IDLE_FACTOR = 3000
 _POLLING_FACTOR = 50
 _WALKS_AN_INSPECTION = 2
 _LONGEST_POLL_PAUSE = 60
@@ -31,12 +32,14 @@ _Request = tuple[Future[None], tuple[Settings, bool] | None]
 
 
 class WatchLoop:
+    """Keeps one worktree current from `start` to `stop`. Any thread may ask it to rescan or to catch up."""
+
     def __init__(self, worktree: Worktree) -> None:
         self.worktree = worktree
         self.problem: str | None = None
         self._wake = threading.Event()
-        self._plan = WatchPlan(worktree, self._wake)
-        self._changes = ChangeHandler(worktree, self._plan)
+        self.plan = WatchPlan(worktree, self._wake)
+        self._changes = ChangeHandler(worktree, self.plan)
         self._requests: list[_Request] = []
         # Keeps `_wake` from being set for a request that has been taken already.
         self._asking = threading.Lock()
@@ -50,14 +53,6 @@ class WatchLoop:
         self._next_poll = 0.0
         self._next_round = 0.0
         self._next_inspection = float("inf")
-
-    @property
-    def watches(self) -> int:
-        return len(self._plan.watcher.watched)
-
-    @property
-    def polling(self) -> str | None:
-        return self._plan.polling
 
     def start(self) -> None:
         self._thread.start()
@@ -83,7 +78,7 @@ class WatchLoop:
     def catch_up(self) -> Future[None]:
         """Takes in every change that is on disk by now, without waiting for its event.
 
-        That can take as long as a rescan, so callers take turns on a thread of this worktree's own.
+        That can take as long as a rescan, so callers queue on one thread of this worktree's own.
         """
         return self._catching_up.submit(self._catch_up)
 
@@ -91,7 +86,7 @@ class WatchLoop:
         with self._looking:
             if self.worktree.stop.is_set():
                 return
-            paths, folders = self._plan.doubts()
+            paths, folders = self.plan.doubts()
             is_settled = not self._owes_a_rescan and self._changes.look_in(folders, paths)
         if not is_settled:
             self.rescan().result()
@@ -110,7 +105,7 @@ class WatchLoop:
         if self._inspector is not None:
             self._inspector.join()
         with self._looking:
-            self._plan.close()
+            self.plan.close()
         self._answer(self._take_requests())
 
     def _take_requests(self) -> list[Future[None]]:
@@ -140,12 +135,12 @@ class WatchLoop:
     def _step(self, asked: list[Future[None]]) -> None:
         """Adds to `asked` the later requests that it meets too."""
         # A wait that is cut short drops its events, which is safe because a rescan follows.
-        events = Events() if asked else self._plan.watcher.wait(_TICK_SECONDS)
+        events = Events() if asked else self.plan.watcher.wait(TICK_SECONDS)
         if self._wake.is_set() and not asked:
             return
         if not self.worktree.exists():
             self._owes_a_rescan = True
-            self.worktree.stop.wait(_TICK_SECONDS)
+            self.worktree.stop.wait(TICK_SECONDS)
             return
         is_due = asked or events.lost or self._owes_a_rescan or self._current_rules_stamp() != self._rules_stamp
         with self._looking:
@@ -158,7 +153,7 @@ class WatchLoop:
         # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
         if self.worktree.write_queue.enabled or not self._wake.is_set():
             self.worktree.scanned.set()
-        if self._plan.is_due:
+        if self.plan.is_due:
             self._renew_watches()
         if time.monotonic() >= self._next_inspection and not (self._inspector and self._inspector.is_alive()):
             self._inspector = threading.Thread(target=self._inspect, name="inspector", daemon=True)
@@ -177,24 +172,24 @@ class WatchLoop:
 
     def _poll(self) -> bool:
         """Looks at the folders that have no watch: all that lead to sources, and a few others. False for a rescan."""
-        plan = self._plan
+        plan = self.plan
         news: set[str] = set()
         if time.monotonic() >= self._next_round:
             started = time.thread_time()
             news = self.worktree.tree.news_in(plan.next_unwatched())
-            self._next_round = _after(started, _IDLE_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
+            self._next_round = _after(started, IDLE_FACTOR, TICK_SECONDS, _LONGEST_POLL_PAUSE)
         if time.monotonic() < self._next_poll:
             return self._changes.follow(news)
         started = time.thread_time()
         is_settled = self._changes.look_in(plan.polled | plan.late, news)
-        self._next_poll = _after(started, _POLLING_FACTOR, _TICK_SECONDS, _LONGEST_POLL_PAUSE)
+        self._next_poll = _after(started, _POLLING_FACTOR, TICK_SECONDS, _LONGEST_POLL_PAUSE)
         return is_settled
 
     def _renew_watches(self) -> None:
         with self._looking:
-            self._plan.renew(self.worktree.index.paths())
+            self.plan.renew(self.worktree.index.paths())
             # No event tells what came between the old watches and the new.
-            if not self._changes.look_in(self._plan.watcher.watched):
+            if not self._changes.look_in(self.plan.watcher.watched):
                 self._owes_a_rescan = True
         self.worktree.write_queue.flush()
 
@@ -208,8 +203,8 @@ class WatchLoop:
         known_before = worktree.index.paths()
         started = time.thread_time()
         survey = worktree.tree.survey()
-        self._plan_inspection(started, _WALKS_AN_INSPECTION * _IDLE_FACTOR)
-        self._plan.renew(survey.files)
+        self._plan_inspection(started, _WALKS_AN_INSPECTION * IDLE_FACTOR)
+        self.plan.renew(survey.files)
         before_reading = list(self._requests)
         worktree.reconcile(survey, known_before)
         worktree.tidy(worktree.brain_files.mirror.brains())
@@ -232,10 +227,10 @@ class WatchLoop:
                     self._owes_a_rescan = True
                 elif doubtful:
                     # Their watches may have died, as that of a folder does which is deleted and made again.
-                    self._plan.late.update(map(folder_of, doubtful))
+                    self.plan.late.update(map(folder_of, doubtful))
         except Exception:
             _log.exception("Unexpected failure while inspecting %s", self.worktree.root)
-        self._plan_inspection(started, _IDLE_FACTOR)
+        self._plan_inspection(started, IDLE_FACTOR)
 
     def _plan_inspection(self, started: float, factor: float) -> None:
         least = self.worktree.settings.watch.rescan_seconds

@@ -19,15 +19,16 @@ from sidecar.text import counted
 
 _log = logging.getLogger(__name__)
 
-_SPARE_WATCHES = 32
+# For folders that hold no source yet.
+SPARE_WATCHES = 32
 _RENEWAL_FACTOR = 20
 _FOLDERS_A_ROUND = 500
 # Fewer files are checked one by one in a few milliseconds, which is not worth a second watch on each folder.
-_FEWEST_FILES_FOR_INOTIFY = 500
+FEWEST_FILES_FOR_INOTIFY = 500
 
 
 class WatchPlan:
-    """For one thread at a time. `polled` folders lead to sources but can get no watch; `late` ones await theirs."""
+    """The watches, for one thread at a time. `polled` folders have sources but no watch; `late` ones await one."""
 
     def __init__(self, worktree: Worktree, wake: threading.Event) -> None:
         self._worktree = worktree
@@ -61,7 +62,7 @@ class WatchPlan:
         was_polling = self.polling
         folders = self._worktree.tree.last.folders
         needed = {"", *(ancestor for folder in set(map(folder_of, files)) for ancestor in lineage(folder))}
-        spare = heapq.nlargest(_SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
+        spare = heapq.nlargest(SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
         plan = [*sorted(needed, key=lambda folder: (folder.count("/"), folder)), *spare]
         self._watch(plan[: self._worktree.settings.watch.max_watches])
         self.polled = needed - self.watcher.watched
@@ -77,7 +78,7 @@ class WatchPlan:
         """The paths that have changed since the last call, and the folders in which anything may have."""
         paths: set[str] = set()
         folders: Set[str] = self.watcher.watched
-        if self._worktree.index.size >= _FEWEST_FILES_FOR_INOTIFY:
+        if self._worktree.index.size >= FEWEST_FILES_FOR_INOTIFY:
             paths, folders = self._inotify.read(folders)
         else:
             self._inotify.close()
