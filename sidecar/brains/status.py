@@ -4,9 +4,7 @@ import filecmp
 from contextlib import suppress
 from pathlib import Path
 
-from sidecar.api.brains import BrainsReport as BrainsReport
-from sidecar.api.brains import PathReason
-from sidecar.api.brains import QueueReport as QueueReport
+from sidecar.api.brains import BrainsReport, PathReason, QueueReport
 from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.brains.prose.scheduler import Scheduler
 from sidecar.brains.watch.loop import WatchLoop

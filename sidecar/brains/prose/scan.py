@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sidecar.api.brains import ScanReport as ScanReport
+from sidecar.api.brains import ScanReport
+from sidecar.api.operation import Progress
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.prose.reuse import ProseOutcome
 from sidecar.brains.prose.scheduler import Scheduler
@@ -13,8 +14,6 @@ from sidecar.brains.worktree import Worktree
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.model.errors import ModelUnavailable
-
-OnProgress = Callable[[str, int, int], Awaitable[None]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Scan:
     rewrites_tracked: bool = False
 
 
-async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_progress: OnProgress) -> ScanReport:
+async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_progress: Progress) -> ScanReport:
     report = ScanReport()
     deadline = None if scan.seconds is None else time.monotonic() + scan.seconds
     for done, path in enumerate(scan.paths):
