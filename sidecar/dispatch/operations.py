@@ -29,7 +29,7 @@ class DispatchOperations:
         self._access = access
 
     @handler
-    async def overview(self, call: Call, asked: api.DispatcherOperation) -> Overview:
+    async def overview(self, call: Call, asked: api.ListAgents) -> Overview:
         self._access.directory(call.actor, "agent.list")
         version, paused = self._agents.version, self._agents.paused
         return Overview(paused, await asyncio.gather(*map(self._status, self._agents.by_key.values())), version)
@@ -69,14 +69,14 @@ class DispatchOperations:
         await Executor.DISPATCH.run(self._agents.pause, call.actor)
         if asked.now:
             await self._dispatcher.stop_jobs("The dispatcher was paused.")
-        return await self.overview(call, asked)
+        return await self.overview(call, api.ListAgents())
 
     @handler
     async def resume(self, call: Call, asked: api.ResumeDispatcher) -> Overview:
         await Executor.DISPATCH.run(self._agents.resume, call.actor, asked.seen)
         for loop in self._dispatcher.loops.values():
             loop.start_afresh()
-        return await self.overview(call, asked)
+        return await self.overview(call, api.ListAgents())
 
     @handler
     async def jobs(self, call: Call, asked: api.ListJobs) -> list[JobRecord]:

@@ -49,7 +49,7 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     root, work, knowledge = services.location.main, services.work, services.knowledge
     brains = BrainPages(root, services.brains, services.answers)
     yield from OverviewPage(root, services.brains, services.model, work, services.problems).pages()
-    yield from InboxPages(services.inbox, knowledge.proposals).pages()
+    yield from InboxPages(services.inbox).pages()
     yield from TaskForms(work.query).pages()
     yield from TaskPages(work.query, services.inbox).pages()
     yield from NotePages(root, knowledge.reader, knowledge.writer, brains.finder).pages()

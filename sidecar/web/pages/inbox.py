@@ -7,9 +7,9 @@ from starlette.responses import Response
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Permission
 from sidecar.api.inbox import DecideItem, Ending, Item, Verdict
+from sidecar.api.proposals import ListProposals, ShowProposal
 from sidecar.errors import InvalidRequest
 from sidecar.inbox.service import Inbox
-from sidecar.notes.proposals import Proposals
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.paging import sheet_of_all
 from sidecar.web.pages.request import PageRequest
@@ -20,9 +20,8 @@ _DONE = {Ending.APPROVED: "Approved", Ending.REJECTED: "Rejected", Ending.REWORK
 
 
 class InboxPages:
-    def __init__(self, inbox: Inbox, proposals: Proposals) -> None:
+    def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
-        self._proposals = proposals
 
     def pages(self) -> list[Page]:
         return [
@@ -44,11 +43,11 @@ class InboxPages:
         return await request.render("inbox_news.html", has_changed=has_changed)
 
     async def _all_proposals(self, request: PageRequest) -> Response:
-        sheet = sheet_of_all(request, await self._proposals.listing(request.actor))
+        sheet = sheet_of_all(request, await request.run(ListProposals()))
         return await request.render("proposals.html", sheet=sheet)
 
     async def _proposal(self, request: PageRequest) -> Response:
-        review = await self._proposals.review(request.actor, request.part("id"))
+        review = await request.run(ShowProposal(key=request.part("id")))
         waiting = await self._inbox.waiting(request.actor)
         item = next((item for item in waiting if item.id == review.proposal.proposal_id), None)
         return await request.render("proposal.html", review=review, item=item)
