@@ -20,8 +20,8 @@ from sidecar.work.dispatch.worker import Worker, WorkerUnavailable
 
 _log = logging.getLogger(__name__)
 
+# How often an obstacle is checked again, and the first rest after a job was deferred.
 LOOK_AGAIN_SECONDS = 2.0
-
 FIRST_REST_SECONDS = 1
 _LONGEST_REST_SECONDS = 300
 # A long queue of tasks that the agent refuses is searched for at most a tenth of the time.

@@ -8,6 +8,7 @@ import psutil
 
 JOB_VARIABLE = "SIDECAR_JOB_ID"
 
+# Between SIGTERM and SIGKILL.
 GRACE_SECONDS = 2.0
 # Rounds are counted, not timed: on a busy machine one round could outlast the grace, and nothing would be killed.
 _MOST_KILLS = 50

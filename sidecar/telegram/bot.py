@@ -26,6 +26,7 @@ from sidecar.text import printable
 
 _log = logging.getLogger(__name__)
 
+# The wait after a failure doubles from the one to the other.
 FIRST_WAIT_SECONDS = 1.0
 LONGEST_WAIT_SECONDS = 60.0
 

@@ -18,8 +18,9 @@ from filelock import FileLock, Timeout
 from sidecar.client.location import data_folder
 from sidecar.telegram.api import BotApi, Json, TelegramError
 
-# Telegram holds a poll open this long. Then the waits that order the pollers of one bot.
+# How long Telegram holds a poll open.
 POLL_SECONDS = 50
+# The waits by which the pollers of one bot give way to each other.
 TRYING_THE_LOCK_SECONDS = 1.0
 STANDING_BACK_SECONDS = 1.5
 AFTER_A_RIVAL_SECONDS = (2.0, 5.0)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sidecar.api.inbox import TelegramReport
 from sidecar.config.settings import Settings, TelegramSettings
-from sidecar.errors import BadSetting, SidecarError
+from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.telegram.services import BotServices
 
@@ -53,17 +53,15 @@ class Telegram:
         self._bot = self._problem = None
         if not settings.token:
             return
+        if settings.user_id is None:
+            self._problem = "Telegram is off, since `telegram.user_id` is not set; run `sidecar telegram setup`."
+            return
         await self._load("sidecar.telegram.bot")
+        from sidecar.telegram.bot import Bot
+
         try:
-            self._bot = await Executor.TELEGRAM.run(self._make_bot, settings)
+            self._bot = await Executor.TELEGRAM.run(Bot, settings, settings.user_id, self._services)
         except SidecarError as error:
             self._problem = str(error)
         else:
             await self._bot.run()
-
-    def _make_bot(self, settings: TelegramSettings) -> "Bot":
-        from sidecar.telegram.bot import Bot
-
-        if settings.user_id is None:
-            raise BadSetting("Telegram is off, since `telegram.user_id` is not set; run `sidecar telegram setup`.")
-        return Bot(settings, settings.user_id, self._services)

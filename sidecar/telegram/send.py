@@ -15,6 +15,7 @@ from sidecar.telegram.chat import Chat
 from sidecar.telegram.messages import closed, message_for
 from sidecar.telegram.sent_records import Notice
 
+# How soon a round follows one that left something unsent.
 LOOKING_AGAIN_SECONDS = 5.0
 
 

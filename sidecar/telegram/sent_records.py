@@ -16,6 +16,7 @@ from sidecar.api.inbox import Item
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import telegram_notices as table
 
+# How long the other daemons leave a notice to the one that began it.
 SENDING_SECONDS = 60
 # A closed notice lets a late press be answered with the outcome.
 _KEPT_SECONDS = 30 * 24 * 3600

@@ -49,6 +49,7 @@ _TARGET_IS_WITHHELD = (
     "move the task to a space whose readers all may, change the grants, or take the target out."
 )
 _NOTHING_TO_SHOW = "The target was not shown to the model, since it names no note and no source file that has a brain."
+# How often a job that waits for the model looks whether it has been paused.
 PAUSE_CHECK_SECONDS = 0.5
 _TEMPLATE_TOKENS = 64
 
