@@ -32,7 +32,6 @@ from sidecar.dispatch.agents import Agents
 from sidecar.dispatch.dispatcher import Dispatcher
 from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.operations import DispatchOperations
-from sidecar.dispatch.service import Dispatch
 from sidecar.executors import Executor
 from sidecar.greeting import Greeting
 from sidecar.hooks.operations import HookOperations
@@ -94,7 +93,6 @@ class Features:
         for_workers = Services(location, settings, access, model, brains, notes)
         self._agents = Agents(state, audit, access, administration)
         self._dispatcher = dispatcher = Dispatcher(for_workers, work, self._agents, JobRecords(state, audit))
-        dispatch = Dispatch(dispatcher, access, main)
         answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
         self._hooks = HookResponder(main, access, sign_in, work, notes.reader)
@@ -149,7 +147,6 @@ class Features:
             answers=answers,
             knowledge=notes,
             work=work,
-            dispatch=dispatch,
             inbox=inbox,
         )
         self.web = WebServer(for_web, core.load)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sidecar.api.inbox import TelegramReport
 from sidecar.config.settings import Settings, TelegramSettings
@@ -39,9 +39,6 @@ class Telegram:
     def tells_of(self, space: str) -> bool:
         """Whether a person is now told of new items in that space."""
         return self._bot is not None and self._bot.tells_of(space)
-
-    def status(self) -> dict[str, Any]:
-        return {"telegram": self.report(), "problems": self.problems()}
 
     def report(self) -> TelegramReport | None:
         return self._bot.report() if self._bot else None

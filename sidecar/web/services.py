@@ -12,7 +12,6 @@ from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.settings import Settings
 from sidecar.context.file_answer import FileAnswers
-from sidecar.dispatch.service import Dispatch
 from sidecar.inbox.service import Inbox
 from sidecar.mcp.catalog import Catalog
 from sidecar.model.service import Model
@@ -36,7 +35,6 @@ class WebServices:
     answers: FileAnswers
     knowledge: Notes
     work: Work
-    dispatch: Dispatch
     inbox: Inbox
     operations: Router
     catalog: Catalog
