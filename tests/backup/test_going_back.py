@@ -4,7 +4,7 @@ import pytest
 
 from sidecar.errors import SidecarError
 from tests.backup.archives import git, rows, write_note
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.fake_telegram import USER, FakeTelegram
 from tests.support.postgres import sqlite_only
 from tests.support.project import wait_until
@@ -14,11 +14,11 @@ pytestmark = sqlite_only
 
 def test_revoked_tokens_stay_so_and_an_item_that_waits_again_gets_new_buttons(project, cli, start, tmp_path):
     with FakeTelegram() as telegram:
-        office = Office(daemon := start())
+        requester = Requester(daemon := start())
         daemon.configure(f'[telegram]\ntoken = "{telegram.token}"\nuser_id = {USER}\napi_url = "{telegram.url}"\n')
-        kept = office.add_editor("ann", ["read"])
+        kept = requester.add_editor("ann", ["read"])
         revoked, rotated = (daemon.command("token.create", name="ann") for _ in range(2))
-        message = telegram.message_with(task_id := office.ask_approval())
+        message = telegram.message_with(task_id := requester.ask_approval())
         wait_until(lambda: daemon.status()["telegram"]["unsent"] == 0)
         cli("backup", tmp_path / "b.tar.gz")
         daemon.command("token.revoke", named=revoked["id"])

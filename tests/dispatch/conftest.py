@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.dispatch.crew import Crew
+from tests.dispatch.driver import DispatchDriver
 
 
 @pytest.fixture(autouse=True)
@@ -12,7 +12,7 @@ def no_rest_after_a_search(monkeypatch):
 
 
 @pytest.fixture
-def crew(project, start, tmp_path):
+def driver(project, start, tmp_path):
     project.write("cart.py", '"""Prices a basket."""\n\n\ndef total():\n    return 1\n')
     project.commit()
-    return Crew(start(set_up=False), tmp_path)
+    return DispatchDriver(start(set_up=False), tmp_path)

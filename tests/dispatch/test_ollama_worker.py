@@ -3,23 +3,23 @@ import pytest
 from sidecar.client.location import pause_marker
 from sidecar.dispatch import agent_loop
 from sidecar.dispatch.workers import ollama as ollama_worker
-from tests.dispatch.crew import Crew
+from tests.dispatch.driver import DispatchDriver
 from tests.support.fake_ollama import SENTENCE
 from tests.support.project import wait_until
 
 
 @pytest.fixture
-def writer(crew, monkeypatch):
+def writer(driver, monkeypatch):
     monkeypatch.setattr(agent_loop, "LOOK_AGAIN_SECONDS", 0.05)
     monkeypatch.setattr(agent_loop, "FIRST_REST_SECONDS", 0.05)
     monkeypatch.setattr(ollama_worker, "PAUSE_CHECK_SECONDS", 0.05)
-    crew.command("agent.add", name="ollama")
-    crew.command("agent.resume")
-    return crew
+    driver.command("agent.add", name="ollama")
+    driver.command("agent.resume")
+    return driver
 
 
-def note(crew, path, content):
-    crew.command("notes.write", path=path, content=content, commit_message="Add a note")
+def note(driver, path, content):
+    driver.command("notes.write", path=path, content=content, commit_message="Add a note")
 
 
 def test_the_model_gets_the_task_the_brain_and_only_the_notes_that_its_agent_may_read(writer, ollama):
@@ -159,13 +159,13 @@ def test_it_finishes_a_task_on_the_real_ollama(live_ollama, monkeypatch, start, 
     monkeypatch.setenv("SIDECAR_MODEL", live_ollama.model)
     monkeypatch.setenv("SIDECAR_OLLAMA_THREADS", "1")
     monkeypatch.setenv("SIDECAR_OLLAMA_WINDOW", "2048")
-    crew = Crew(start(set_up=False), tmp_path)
-    crew.configure(attempts=5, breaker_failures=9)  # So small a model sometimes rambles until it is cut off.
-    crew.command("agent.add", name="ollama")
-    crew.command("agent.resume")
-    task_id = crew.file("What is the capital of France? Answer in one word.", type="research", risk_level="HIGH")
+    driver = DispatchDriver(start(set_up=False), tmp_path)
+    driver.configure(attempts=5, breaker_failures=9)  # So small a model sometimes rambles until it is cut off.
+    driver.command("agent.add", name="ollama")
+    driver.command("agent.resume")
+    task_id = driver.file("What is the capital of France? Answer in one word.", type="research", risk_level="HIGH")
 
-    wait_until(lambda: crew.task(task_id)["status"] in ("AWAITING_REVIEW", "FAILED"), 600)
-    task = crew.task(task_id)
+    wait_until(lambda: driver.task(task_id)["status"] in ("AWAITING_REVIEW", "FAILED"), 600)
+    task = driver.task(task_id)
     assert (task["status"], task["worked_by"]) == ("AWAITING_REVIEW", "ollama")
     assert task["result"].strip()

@@ -39,16 +39,16 @@ def installed(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def test_the_worker_in_the_manual_works_and_bad_ones_stop_nothing(installed, crew, caplog):
+def test_the_worker_in_the_manual_works_and_bad_ones_stop_nothing(installed, driver, caplog):
     with pytest.raises(SidecarError, match=r"`broken` could not be loaded.*no_such_module"):
-        crew.command("agent.add", name="broken")
-    assert crew.command("agent.add", name="ollama")["problem"] is None
-    crew.command("agent.add", name="crashing")
-    crew.command("agent.add", name="counter", worker="word-count")
-    crew.command("agent.resume")
+        driver.command("agent.add", name="broken")
+    assert driver.command("agent.add", name="ollama")["problem"] is None
+    driver.command("agent.add", name="crashing")
+    driver.command("agent.add", name="counter", worker="word-count")
+    driver.command("agent.resume")
 
-    assert "SystemExit(3)" in crew.wait(crew.file(preferred_agent="crashing"), "FAILED")["reason"]
-    counted = crew.wait(crew.file(type="chore", target_ref="cart.py", preferred_agent="counter"))
+    assert "SystemExit(3)" in driver.wait(driver.file(preferred_agent="crashing"), "FAILED")["reason"]
+    counted = driver.wait(driver.file(type="chore", target_ref="cart.py", preferred_agent="counter"))
     assert counted["result"] == "cart.py has 7 words."
     assert f"{UNEXPECTED} in the worker crashing" in caplog.text
     caplog.clear()

@@ -10,7 +10,7 @@ import pytest
 from sidecar.cli.options import ask_daemon
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.process_tree import JOB_VARIABLE, end_survivors, start_time
-from tests.dispatch.crew import Crew
+from tests.dispatch.driver import DispatchDriver
 from tests.support.project import is_alive, wait_until
 
 WORKS_ON = """
@@ -26,24 +26,24 @@ def test_after_kill_9_the_survivors_are_ended_and_the_work_goes_on(project, star
     project.commit()
     apart = SimpleNamespace(project=project, command=lambda name, /, **given: ask_daemon(project.location, name, given))
     project.location.make_state_folder()
-    crew = Crew(apart, tmp_path)
-    crew.configure(attempts=2)
-    crew.hire("if 'Doomed' in TASK and not os.path.exists('once'): open('once', 'w'); sys.exit(1)\n" + WORKS_ON)
-    crew.command("agent.change", name="coder", concurrency=2)
-    lucky, doomed = crew.file(), crew.file("Doomed")
-    pids = [int(crew.told(task_id)) for task_id in (lucky, doomed)]
+    driver = DispatchDriver(apart, tmp_path)
+    driver.configure(attempts=2)
+    driver.add_agent("if 'Doomed' in TASK and not os.path.exists('once'): open('once', 'w'); sys.exit(1)\n" + WORKS_ON)
+    driver.command("agent.change", name="coder", concurrency=2)
+    lucky, doomed = driver.file(), driver.file("Doomed")
+    pids = [int(driver.told(task_id)) for task_id in (lucky, doomed)]
 
     os.kill(project.daemon_pid(), signal.SIGKILL)
     lock = LifetimeLock(project.location)
     wait_until(lock.acquire)
     lock.release()
     assert all(map(is_alive, pids))
-    crew.command = start(set_up=False).command
+    driver.command = start(set_up=False).command
 
-    crew.wait(lucky)
-    assert [(job["status"], job["attempt"]) for job in crew.jobs(lucky)] == [("CRASHED", 1), ("SUCCEEDED", 2)]
+    driver.wait(lucky)
+    assert [(job["status"], job["attempt"]) for job in driver.jobs(lucky)] == [("CRASHED", 1), ("SUCCEEDED", 2)]
     assert project.git("show", f"sidecar/{lucky}:work.txt") == "xx"
-    assert f"on the branch sidecar/{doomed}" in crew.wait(doomed, "FAILED")["reason"]
+    assert f"on the branch sidecar/{doomed}" in driver.wait(doomed, "FAILED")["reason"]
     assert not any(map(is_alive, pids))
 
 

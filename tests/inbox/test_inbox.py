@@ -12,14 +12,14 @@ from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
 from sidecar.inbox.operations import InboxOperations
 from sidecar.inbox.service import Inbox
 from sidecar.router import Router
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.project import wait_until
 
 BOT = Actor("bot", Kind.LOCAL, "web")
 
 
 @pytest.fixture
-def office(start, project, monkeypatch):
+def requester(start, project, monkeypatch):
     made = {}
 
     def keeping(*needs):
@@ -27,22 +27,22 @@ def office(start, project, monkeypatch):
         return made["inbox"]
 
     monkeypatch.setattr(wiring, "Inbox", keeping)
-    office = Office(start())
-    office.inbox = made["inbox"]
-    office.run = lambda call: asyncio.run_coroutine_threadsafe(call, made["loop"]).result()
-    router = Router([InboxOperations(office.inbox)])
+    requester = Requester(start())
+    requester.inbox = made["inbox"]
+    requester.run = lambda call: asyncio.run_coroutine_threadsafe(call, made["loop"]).result()
+    router = Router([InboxOperations(requester.inbox)])
 
     def decide(actor, item_id, version, verdict, reason=""):
         asked = DecideItem(item_id=item_id, version=version, verdict=verdict, reason=reason)
-        return office.run(router.run(Call(actor, project.root), asked))
+        return requester.run(router.run(Call(actor, project.root), asked))
 
-    office.decide = decide
-    return office
+    requester.decide = decide
+    return requester
 
 
-def test_each_kind_is_listed_shown_and_decided_once(office):
-    inbox, run = office.inbox, office.run
-    ids = [office.propose(), office.ask_approval(description="To production."), office.ask_review()]
+def test_each_kind_is_listed_shown_and_decided_once(requester):
+    inbox, run = requester.inbox, requester.run
+    ids = [requester.propose(), requester.ask_approval(description="To production."), requester.ask_review()]
 
     proposal, approval, review = sorted(run(inbox.waiting(OWNER)), key=lambda item: ids.index(item.id))
 
@@ -52,65 +52,65 @@ def test_each_kind_is_listed_shown_and_decided_once(office):
     assert run(inbox.detail(OWNER, review.id)).result == "It is done."
     for item in (proposal, approval):
         with pytest.raises(InvalidRequest, match="Only finished work"):
-            office.decide(OWNER, item.id, item.version, Verdict.REWORK)
+            requester.decide(OWNER, item.id, item.version, Verdict.REWORK)
     for item in (proposal, approval, review):
         assert run(inbox.outcome(OWNER, item.id, item.version)) is None
-        outcome = office.decide(OWNER, item.id, item.version, Verdict.APPROVE, "Good.")
+        outcome = requester.decide(OWNER, item.id, item.version, Verdict.APPROVE, "Good.")
         assert (outcome.ending, outcome.by, outcome.reason) == (Ending.APPROVED, "owner", "Good.")
         with pytest.raises(Conflict, match="approved by owner already"):
-            office.decide(OWNER, item.id, item.version, Verdict.REJECT)
+            requester.decide(OWNER, item.id, item.version, Verdict.REJECT)
         assert run(inbox.detail(OWNER, item.id)) is None
-    assert [office.status_of(each) for each in ids] == ["approved", "READY", "COMPLETED"]
+    assert [requester.status_of(each) for each in ids] == ["approved", "READY", "COMPLETED"]
     assert run(inbox.waiting(OWNER)) == []
 
 
-def test_a_decision_holds_only_for_the_version_that_was_seen(office, project):
-    inbox, run = office.inbox, office.run
-    edited, reworked = office.ask_approval(), office.ask_review()
+def test_a_decision_holds_only_for_the_version_that_was_seen(requester, project):
+    inbox, run = requester.inbox, requester.run
+    edited, reworked = requester.ask_approval(), requester.ask_review()
     first, second = run(inbox.waiting(OWNER))
-    office.call("update_task", task_id=edited, note="And drop the database.")
-    office.decide(OWNER, reworked, second.version, Verdict.REWORK, "Add tests.")
-    office.finish(reworked, "Now with tests.")
+    requester.call("update_task", task_id=edited, note="And drop the database.")
+    requester.decide(OWNER, reworked, second.version, Verdict.REWORK, "Add tests.")
+    requester.finish(reworked, "Now with tests.")
 
     with pytest.raises(Conflict, match="changed by bot after you saw it"):
-        office.decide(OWNER, edited, first.version, Verdict.APPROVE)
+        requester.decide(OWNER, edited, first.version, Verdict.APPROVE)
     with pytest.raises(Conflict, match="sent back by owner"):
-        office.decide(OWNER, reworked, second.version, Verdict.APPROVE)
+        requester.decide(OWNER, reworked, second.version, Verdict.APPROVE)
     with pytest.raises(SidecarError, match=f"not {second.version}; look at it again"):
-        office.daemon.command("task.review", task_id=reworked, decision="accept", version=second.version)
+        requester.daemon.command("task.review", task_id=reworked, decision="accept", version=second.version)
     refused = CliRunner().invoke(tasks.app, ["approve", edited, "--if-version", "1", "--root", str(project.root)])
 
     assert "at version 2, not 1" in str(refused.exception)
-    assert [office.status_of(edited), office.status_of(reworked)] == ["AWAITING_APPROVAL", "AWAITING_REVIEW"]
+    assert [requester.status_of(edited), requester.status_of(reworked)] == ["AWAITING_APPROVAL", "AWAITING_REVIEW"]
     assert run(inbox.detail(OWNER, reworked)).feedback == "Add tests."
-    version = office.daemon.command("task.show", task_id=edited)["version"]
-    assert office.daemon.command("task.approve", task_id=edited, version=version)["status"] == "READY"
+    version = requester.daemon.command("task.show", task_id=edited)["version"]
+    assert requester.daemon.command("task.approve", task_id=edited, version=version)["status"] == "READY"
 
 
-def test_nobody_is_offered_what_they_may_not_decide(office):
-    inbox, run = office.inbox, office.run
-    token = office.add_editor("ann", ["read", "create_tasks", "approve"])
+def test_nobody_is_offered_what_they_may_not_decide(requester):
+    inbox, run = requester.inbox, requester.run
+    token = requester.add_editor("ann", ["read", "create_tasks", "approve"])
     ann = Actor("ann", Kind.TOKEN, "web", token_id=token["id"])
-    as_ann = Office(office.daemon, token=token["token"])
+    as_ann = Requester(requester.daemon, token=token["token"])
     own = [as_ann.propose(), as_ann.ask_approval()]
-    others = office.ask_approval()
-    office.ask_review()
+    others = requester.ask_approval()
+    requester.ask_review()
 
     assert run(inbox.waiting(BOT)) == []
     assert [item.id for item in run(inbox.waiting(ann))] == [others]
     for actor, item_id in [(BOT, others), *((ann, each) for each in own)]:
         with pytest.raises(Forbidden):
-            office.decide(actor, item_id, 1, Verdict.APPROVE)
+            requester.decide(actor, item_id, 1, Verdict.APPROVE)
 
 
-def test_listeners_hear_of_an_item_and_of_its_withdrawal(office):
+def test_listeners_hear_of_an_item_and_of_its_withdrawal(requester):
     heard = []
-    office.inbox.changed.subscribe(lambda: heard.append(True))
+    requester.inbox.changed.subscribe(lambda: heard.append(True))
 
-    task_id = office.ask_approval()
+    task_id = requester.ask_approval()
     wait_until(lambda: heard)
     heard.clear()
-    office.daemon.command("task.update", task_id=task_id, status="CANCELLED")
+    requester.daemon.command("task.update", task_id=task_id, status="CANCELLED")
 
     wait_until(lambda: heard)
-    assert office.run(office.inbox.outcome(OWNER, task_id, 1)).ending is Ending.WITHDRAWN
+    assert requester.run(requester.inbox.outcome(OWNER, task_id, 1)).ending is Ending.WITHDRAWN

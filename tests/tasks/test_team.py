@@ -13,7 +13,7 @@ from sidecar.dispatch.jobs import JobRecords
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.hooks.claim_check import ClaimCheck, HookCaller
 from sidecar.hooks.proxies import ConnectedProxies
-from tests.dispatch.crew import WAITS, Crew
+from tests.dispatch.driver import WAITS, DispatchDriver
 from tests.support.postgres import Relay, in_the_first_run
 from tests.support.project import wait_until
 from tests.support.team import connected
@@ -146,21 +146,21 @@ def test_a_teammates_task_runs_no_command_here_until_approved_here_and_outlasts_
     with Relay(team.server) as relay:
         for name, value in team.settings("alice", relay.url)["state"].items():
             monkeypatch.setenv(f"SIDECAR_STATE_{name.upper()}", value)
-        crew = Crew(connected(start(set_up=False)), tmp_path)
-        crew.hire(f"assert 'SIDECAR_STATE_URL' not in os.environ{WAITS}tell('ended', 1)")
+        driver = DispatchDriver(connected(start(set_up=False)), tmp_path)
+        driver.add_agent(f"assert 'SIDECAR_STATE_URL' not in os.environ{WAITS}tell('ended', 1)")
         his = bob.create(preferred_agent="coder")
         bob.approve(OWNER, his)
-        assert "not a teammate" in crew.why(his, "coder+alice@pc")
-        assert crew.jobs() == []
+        assert "not a teammate" in driver.why(his, "coder+alice@pc")
+        assert driver.jobs() == []
 
-        crew.command("task.approve", task_id=his)
-        crew.told(his)
+        driver.command("task.approve", task_id=his)
+        driver.told(his)
         relay.mode = "refuse"
-        wait_until(lambda: not crew.command("state.show")["usable"])
-        crew.go()
-        crew.told("ended")
+        wait_until(lambda: not driver.command("state.show")["usable"])
+        driver.go()
+        driver.told("ended")
         relay.mode = "pass"
-        connected(crew.daemon)
-        crew.wait(his)
-        assert crew.statuses() == ["SUCCEEDED"]
-        crew.daemon.stop()
+        connected(driver.daemon)
+        driver.wait(his)
+        assert driver.statuses() == ["SUCCEEDED"]
+        driver.daemon.stop()

@@ -3,7 +3,7 @@
 import pytest
 
 from sidecar.telegram import bot, poller, send
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.fake_telegram import USER, FakeTelegram
 
 
@@ -28,7 +28,7 @@ def user_settings(home):
 
 
 @pytest.fixture
-def office(telegram, user_settings, start, project):
+def requester(telegram, user_settings, start, project):
     """A daemon whose user has the bot in the settings for all repositories."""
     user_settings.write_text(f'[telegram]\ntoken = "{telegram.token}"\nuser_id = {USER}\n')
-    return Office(start())
+    return Requester(start())

@@ -7,50 +7,50 @@ import pytest
 
 from sidecar.telegram import bot
 from sidecar.telegram.api import BotApi, TelegramError
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.fake_telegram import USER, Refusal, bad
 from tests.support.project import paths_below, wait_until
 
 
-def wait_for_problem(office, text):
-    wait_until(lambda: text in str(office.daemon.status()["problems"]))
+def wait_for_problem(requester, text):
+    wait_until(lambda: text in str(requester.daemon.status()["problems"]))
 
 
-def wait_until_all_is_sent(office):
-    wait_until(lambda: office.daemon.status()["telegram"]["unsent"] == 0)
+def wait_until_all_is_sent(requester):
+    wait_until(lambda: requester.daemon.status()["telegram"]["unsent"] == 0)
 
 
-def test_an_outage_delays_nothing_and_loses_no_notice_or_press_across_a_restart(office, telegram):
-    earlier, pressed = office.ask_approval(), office.ask_approval()
+def test_an_outage_delays_nothing_and_loses_no_notice_or_press_across_a_restart(requester, telegram):
+    earlier, pressed = requester.ask_approval(), requester.ask_approval()
     _, message = map(telegram.message_with, (earlier, pressed))
-    wait_until_all_is_sent(office)
+    wait_until_all_is_sent(requester)
     telegram.is_down = True
 
-    proposed = office.call("propose_write", path="shared/a.md", content="A\n", commit_message="Add")
-    ids = [proposed["proposal_id"], office.ask_review()]
-    office.daemon.command("task.approve", task_id=earlier)
-    wait_for_problem(office, "HTTP 502")
-    wait_until(lambda: office.daemon.status()["telegram"]["unsent"] == 2)
-    office.daemon.stop()
+    proposed = requester.call("propose_write", path="shared/a.md", content="A\n", commit_message="Add")
+    ids = [proposed["proposal_id"], requester.ask_review()]
+    requester.daemon.command("task.approve", task_id=earlier)
+    wait_for_problem(requester, "HTTP 502")
+    wait_until(lambda: requester.daemon.status()["telegram"]["unsent"] == 2)
+    requester.daemon.stop()
     telegram.press(message, message.buttons["Reject"])
-    office.daemon.start()
+    requester.daemon.start()
     telegram.is_down = False
 
     assert proposed["notified"]
     assert all(telegram.message_with(each).buttons for each in ids)
     assert telegram.message_with(earlier, "Approved by owner").buttons == {}
     assert telegram.message_with(pressed, "Rejected by owner").buttons == {}
-    wait_until(lambda: "502" not in str(office.daemon.status()["problems"]))
+    wait_until(lambda: "502" not in str(requester.daemon.status()["problems"]))
     assert len(telegram.messages) == 4
 
 
-def test_a_stop_between_sending_and_recording_leaves_two_copies_that_decide_once(office, telegram):
+def test_a_stop_between_sending_and_recording_leaves_two_copies_that_decide_once(requester, telegram):
     telegram.mute.add("sendMessage")
-    task_id = office.ask_approval()
+    task_id = requester.ask_approval()
     unrecorded = telegram.message_with(task_id)
-    office.daemon.stop()
+    requester.daemon.stop()
     telegram.mute.clear()
-    office.daemon.start()
+    requester.daemon.start()
     wait_until(lambda: len(telegram.messages) == 2)
 
     assert telegram.click(unrecorded, "Approve") == "Approved."
@@ -77,42 +77,42 @@ def test_a_429_is_waited_out_for_as_long_as_it_asks(monkeypatch, telegram):
     assert (waits, len(telegram.messages)) == ([37], 1)
 
 
-def test_a_refused_message_holds_up_no_other_and_a_deleted_one_is_let_go(office, telegram):
-    office.daemon.configure('[telegram]\ntoken = ""\n')
-    first, second = office.ask_approval(), office.ask_approval()
+def test_a_refused_message_holds_up_no_other_and_a_deleted_one_is_let_go(requester, telegram):
+    requester.daemon.configure('[telegram]\ntoken = ""\n')
+    first, second = requester.ask_approval(), requester.ask_approval()
     slow_down = Refusal(429, "Too Many Requests: retry after 1", retry_after=0.01)
     telegram.failures["sendMessage"] = [slow_down, bad("can't parse entities")]
-    office.daemon.configure("")
+    requester.daemon.configure("")
 
     assert telegram.message_with(second).id < telegram.message_with(first).id
     telegram.messages.clear()
-    office.daemon.command("task.approve", task_id=first)
+    requester.daemon.command("task.approve", task_id=first)
     wait_until(lambda: "editMessageText" in telegram.calls)
-    telegram.message_with(office.ask_approval())
+    telegram.message_with(requester.ask_approval())
     assert telegram.calls.count("editMessageText") == 1
 
 
-def test_each_fault_shows_in_status_and_the_token_shows_nowhere(office, telegram, project, caplog):
+def test_each_fault_shows_in_status_and_the_token_shows_nowhere(requester, telegram, project, caplog):
     caplog.set_level(logging.DEBUG)
     token, shown = telegram.token, []
     secret = token.partition(":")[2]
     telegram.token, telegram.chats, telegram.webhook = "1:revoked", set(), "https://elsewhere.example"
-    task_id = office.ask_approval()
+    task_id = requester.ask_approval()
 
     for problem, mend in (
         ("check `telegram.token`", {"token": token}),
         ("press Start in the bot", {"chats": {USER}}),
         ("remove the bot", {"webhook": ""}),
     ):
-        wait_for_problem(office, problem)
-        shown.append(json.dumps(office.daemon.status()))
+        wait_for_problem(requester, problem)
+        shown.append(json.dumps(requester.daemon.status()))
         vars(telegram).update(mend)
     message = telegram.message_with(task_id)
-    wait_until_all_is_sent(office)  # Or the press, and not the sender, would make the edit that fails.
+    wait_until_all_is_sent(requester)  # Or the press, and not the sender, would make the edit that fails.
     telegram.failures["editMessageText"] = [Refusal(500, f"Nothing at /bot{token}/editMessageText")]
     telegram.click(message, "Approve")
     telegram.message_with("Approved by")
-    office.daemon.stop()
+    requester.daemon.stop()
 
     assert "Nothing at /bot4242:(hidden)" in caplog.text
     assert not any(secret in text for text in (*shown, caplog.text))
@@ -131,24 +131,24 @@ def test_a_refused_connection_is_an_error_without_the_token(telegram):
 
 
 def test_the_bot_follows_the_settings_and_is_silent_while_nothing_waits(start, project, telegram):
-    office = Office(start())
-    status = office.daemon.status
+    requester = Requester(start())
+    status = requester.daemon.status
     assert status()["telegram"] is None
     token = f'[telegram]\ntoken = "{telegram.token}"\n'
-    office.daemon.configure(token)
-    wait_for_problem(office, "`telegram.user_id` is not set")
-    office.daemon.configure(f"{token}user_id = {USER}\n")
+    requester.daemon.configure(token)
+    wait_for_problem(requester, "`telegram.user_id` is not set")
+    requester.daemon.configure(f"{token}user_id = {USER}\n")
     wait_until(lambda: status()["telegram"])
     assert telegram.calls == []
-    old = telegram.message_with(office.ask_approval())
-    wait_until_all_is_sent(office)
+    old = telegram.message_with(requester.ask_approval())
+    wait_until_all_is_sent(requester)
 
     telegram.chats.add(2002)
-    office.daemon.configure(f'{token}user_id = 2002\nlabel = "The shop"\n')
+    requester.daemon.configure(f'{token}user_id = 2002\nlabel = "The shop"\n')
 
     new = telegram.message_with("in The shop")
     assert (old.buttons, new.chat) == ({}, 2002)
     assert "not the one" in telegram.click(new, "Approve", USER)
-    office.daemon.configure("")
+    requester.daemon.configure("")
     wait_until(lambda: status()["telegram"] is None)
-    assert not office.call("propose_write", path="shared/a.md", content="A", commit_message="Add")["notified"]
+    assert not requester.call("propose_write", path="shared/a.md", content="A", commit_message="Add")["notified"]

@@ -8,7 +8,7 @@ import pytest
 
 from sidecar.config.settings import TelegramSettings
 from sidecar.telegram import bot, poller, sent_records
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.fake_telegram import USER, FakeTelegram
 from tests.support.project import wait_until
 
@@ -20,7 +20,7 @@ def keep_locks_apart(monkeypatch, tmp_path):
 
 @pytest.fixture
 def join(monkeypatch, tmp_path):
-    """Starts one more bot on the daemon's database, as another machine would. Name it before `office`.
+    """Starts one more bot on the daemon's database, as another machine would. Name it before `requester`.
 
     They end with the daemon's own, and so before the database closes.
     """
@@ -46,13 +46,13 @@ def join(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("on_one_machine", [True, False])
 def test_repositories_share_a_bot_and_each_press_reaches_its_own(
-    office, telegram, start, make_project, monkeypatch, tmp_path, on_one_machine
+    requester, telegram, start, make_project, monkeypatch, tmp_path, on_one_machine
 ):
     if not on_one_machine:
         keep_locks_apart(monkeypatch, tmp_path)
     for name in ("SIDECAR_STATE_URL", "SIDECAR_STATE_PROJECT"):  # The second has a database of its own.
         monkeypatch.delenv(name, raising=False)
-    offices = {"project": office, "shop": Office(start(make_project("shop")))}
+    offices = {"project": requester, "shop": Requester(start(make_project("shop")))}
     asked = [(name, each, each.ask_approval()) for _ in range(2) for name, each in offices.items()]
     messages = [telegram.message_with(task_id, f"in {name}") for name, _, task_id in asked]
     if not on_one_machine:
@@ -67,12 +67,12 @@ def test_repositories_share_a_bot_and_each_press_reaches_its_own(
     assert (telegram.conflicts == 0) is on_one_machine
 
 
-def test_daemons_on_one_database_tell_each_person_once(join, office, telegram):
+def test_daemons_on_one_database_tell_each_person_once(join, requester, telegram):
     with FakeTelegram("77:the-token-of-another-bot") as other:
         join(telegram, USER)
         join(telegram, 2002)
         join(other, 3003)
-        task_id = office.ask_approval()
+        task_id = requester.ask_approval()
         other.message_with(task_id)
         wait_until(lambda: {each.chat for each in telegram.messages} == {USER, 2002})
 
@@ -83,10 +83,10 @@ def test_daemons_on_one_database_tell_each_person_once(join, office, telegram):
         assert sorted(each.chat for each in (*telegram.messages, *other.messages)) == [USER, 2002, 3003]
 
 
-def test_a_notice_that_one_daemon_never_finished_is_sent_by_another(join, office, telegram, monkeypatch):
+def test_a_notice_that_one_daemon_never_finished_is_sent_by_another(join, requester, telegram, monkeypatch):
     monkeypatch.setattr(sent_records, "SENDING_SECONDS", 0.2)
     telegram.mute.add("sendMessage")
-    task_id = office.ask_approval()
+    task_id = requester.ask_approval()
     telegram.message_with(task_id)
     telegram.messages.clear()
     telegram.mute.clear()
@@ -94,4 +94,4 @@ def test_a_notice_that_one_daemon_never_finished_is_sent_by_another(join, office
     join(telegram, USER)
 
     telegram.click(telegram.message_with(task_id), "Approve")
-    assert office.status_of(task_id) == "READY"
+    assert requester.status_of(task_id) == "READY"

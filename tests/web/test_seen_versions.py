@@ -14,14 +14,14 @@ import pytest
 
 from sidecar.errors import SidecarError
 from sidecar.web import app as web_app
-from tests.inbox.office import Office
+from tests.inbox.requester import Requester
 from tests.support.command_line import run_line
 from tests.support.oauth import App
 from tests.support.pages import visitor
 from tests.support.web import HttpMcpClient, new_token
-from tests.telegram.conftest import office, telegram, user_settings
+from tests.telegram.conftest import requester, telegram, user_settings
 
-__all__ = ["office", "telegram", "user_settings"]
+__all__ = ["requester", "telegram", "user_settings"]
 
 NO_LIMITS = "[limits]\nhttp_calls_a_minute = 100000\n"
 
@@ -71,7 +71,7 @@ class Forms(HTMLParser):
         raise AssertionError(f"There is no button {text!r} for {about!r}")
 
 
-class Scene(Office):
+class Scene(Requester):
     """Makes the things that rows look at. Each maker gives their name, and a way to change them elsewhere."""
 
     def __init__(self, served, owner):
@@ -328,14 +328,14 @@ def test_every_decision_holds_only_for_the_version_that_was_seen(scene, project)
             assert (tool, edge, look(task_id)()) == (tool, edge, None)
 
 
-def test_a_button_in_telegram_holds_only_for_its_message(office, telegram):
-    for ask in (office.ask_approval, office.ask_review):
+def test_a_button_in_telegram_holds_only_for_its_message(requester, telegram):
+    for ask in (requester.ask_approval, requester.ask_review):
         task_id = ask()
-        message, status = telegram.message_with(task_id), office.status_of(task_id)
+        message, status = telegram.message_with(task_id), requester.status_of(task_id)
         stale = message.buttons["Approve"]
-        office.call("update_task", task_id=task_id, note="And drop the database.")
+        requester.call("update_task", task_id=task_id, note="And drop the database.")
         assert "after you saw it" in telegram.answer_to(telegram.press(message, stale))
-        assert office.status_of(task_id) == status
+        assert requester.status_of(task_id) == status
 
 
 def test_what_a_connection_read_is_its_own_and_outlasts_a_restart(scene, project):

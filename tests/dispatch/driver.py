@@ -29,7 +29,7 @@ wait_for("go")
 """
 
 
-class Crew:
+class DispatchDriver:
     def __init__(self, daemon, folder):
         self.daemon = daemon
         self.project = daemon.project
@@ -48,7 +48,7 @@ class Crew:
         command = [sys.executable, "-IS", "-c", PRELUDE + textwrap.dedent(body), str(self.out), *arguments]
         self.configure(commands=self._settings["commands"] | {name: command})
 
-    def hire(self, body, name="coder", *, resume=True, **options):
+    def add_agent(self, body, name="coder", *, resume=True, **options):
         self.script(name, body)
         self.command("agent.add", name=name, **options)
         if resume:

@@ -1,7 +1,7 @@
 """A daemon with an agent that asks for decisions."""
 
 
-class Office:
+class Requester:
     def __init__(self, daemon, **greeting):
         self.daemon = daemon
         self.agent = daemon.client(toolsets=["knowledge", "tasks"], **(greeting or {"name": "bot"}))
