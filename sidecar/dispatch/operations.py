@@ -65,20 +65,6 @@ class DispatchOperations:
         return agent
 
     @handler
-    async def pause(self, call: Call, asked: api.PauseDispatcher) -> Overview:
-        await Executor.DISPATCH.run(self._agents.pause, call.actor)
-        if asked.now:
-            await self._dispatcher.stop_jobs("The dispatcher was paused.")
-        return await self.overview(call, api.ListAgents())
-
-    @handler
-    async def resume(self, call: Call, asked: api.ResumeDispatcher) -> Overview:
-        await Executor.DISPATCH.run(self._agents.resume, call.actor, asked.seen)
-        for loop in self._dispatcher.loops.values():
-            loop.start_afresh()
-        return await self.overview(call, api.ListAgents())
-
-    @handler
     async def jobs(self, call: Call, asked: api.ListJobs) -> list[JobRecord]:
         directory = self._access.directory(call.actor, "job.list")
         status = asked.status.strip().upper() if asked.status else None
@@ -97,6 +83,20 @@ class DispatchOperations:
         for job in await Executor.DISPATCH.run(self._services.jobs.listed, 1, id=job_id):
             return job
         raise NotFound(f"There is no job `{job_id}`; list the jobs to see their ids.")
+
+    @handler
+    async def pause(self, call: Call, asked: api.PauseDispatcher) -> Overview:
+        await Executor.DISPATCH.run(self._agents.pause, call.actor)
+        if asked.now:
+            await self._dispatcher.stop_jobs("The dispatcher was paused.")
+        return await self.overview(call, api.ListAgents())
+
+    @handler
+    async def resume(self, call: Call, asked: api.ResumeDispatcher) -> Overview:
+        await Executor.DISPATCH.run(self._agents.resume, call.actor, asked.seen)
+        for loop in self._dispatcher.loops.values():
+            loop.start_afresh()
+        return await self.overview(call, api.ListAgents())
 
     @handler
     async def explain(self, call: Call, asked: api.ExplainTask) -> Explanation:

@@ -52,12 +52,14 @@ def test_repositories_share_a_bot_and_each_press_reaches_its_own(
         keep_locks_apart(monkeypatch, tmp_path)
     for name in ("SIDECAR_STATE_URL", "SIDECAR_STATE_PROJECT"):  # The second has a database of its own.
         monkeypatch.delenv(name, raising=False)
-    offices = {"project": requester, "shop": Requester(start(make_project("shop")))}
-    asked = [(name, each, each.ask_approval()) for _ in range(2) for name, each in offices.items()]
+    requesters = {"project": requester, "shop": Requester(start(make_project("shop")))}
+    asked = [(name, each, each.ask_approval()) for _ in range(2) for name, each in requesters.items()]
     messages = [telegram.message_with(task_id, f"in {name}") for name, _, task_id in asked]
     if not on_one_machine:
         wait_until(lambda: telegram.conflicts)
-        wait_until(lambda: "other getUpdates" in str([each.daemon.status()["problems"] for each in offices.values()]))
+        wait_until(
+            lambda: "other getUpdates" in str([each.daemon.status()["problems"] for each in requesters.values()])
+        )
 
     queries = [telegram.press(message, message.buttons["Approve"]) for message in messages]
 
