@@ -35,7 +35,8 @@ from sidecar.system.memory import give_back_free_memory
 
 _log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 1.0
+# How often the daemon looks at its settings, its socket and its repository.
+TICK_SECONDS = 1.0
 # How long a daemon stays in a repository that is not set up, once its last editor has left.
 UNUSED_SECONDS = 3600
 _TICKS_A_TRIM = 60
@@ -103,7 +104,7 @@ class Daemon:
             await self._late.features()
         with suppress(SidecarError):
             await self._brains.first_scan(self._location.worktree)
-        await asyncio.sleep(_TICK_SECONDS)
+        await asyncio.sleep(TICK_SECONDS)
         await self._brains.prune()
         with suppress(SidecarError):
             await self._late.mcp_server()
@@ -111,7 +112,7 @@ class Daemon:
 
     async def _check_each_tick(self) -> None:
         for tick in itertools.count(1):
-            await asyncio.sleep(_TICK_SECONDS)
+            await asyncio.sleep(TICK_SECONDS)
             await self._brains.drop_vanished_worktrees()
             self._stop_if_unneeded()
             if self._stopping.is_set():

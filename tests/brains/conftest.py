@@ -44,4 +44,4 @@ def placement(request, home, monkeypatch):
 
 @pytest.fixture
 def quick_housekeeping(monkeypatch):
-    monkeypatch.setattr("sidecar.daemon.daemon._TICK_SECONDS", 0.1)
+    monkeypatch.setattr("sidecar.daemon.daemon.TICK_SECONDS", 0.1)

@@ -75,6 +75,6 @@ _WORDS = {
 }
 
 
-def deed(action: str) -> str:
+def action_label(action: str) -> str:
     """What stands between the actor and the target."""
     return _WORDS.get(action, action)

@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from sidecar.access.form_versions import token_version
 from sidecar.errors import NotFound
 from sidecar.text import counted, printable
-from sidecar.web.pages.audit_labels import deed
+from sidecar.web.pages.audit_labels import action_label
 from sidecar.web.pages.diffs import rows_of
 from sidecar.web.pages.markdown import rendered
 from sidecar.web.pages.urls import url
@@ -52,7 +52,7 @@ class Renderer:
             duration=duration,
             sentence=sentence,
             label=label,
-            deed=deed,
+            action_label=action_label,
             tone=tone,
             token_version=token_version,
             highlighted=highlighted,
