@@ -28,11 +28,7 @@ class Router:
     def __init__(self, features: Iterable[object], admit: Admit | None = None) -> None:
         self._admit = admit
         self._handlers: dict[type[Operation[Any]], Callable[..., Any]] = {}
-        self.legacy_tools: list[Any] = []
-        self.legacy_commands: dict[str, Any] = {}
         for feature in features:
-            self.legacy_tools += getattr(feature, "tools", list)()
-            self.legacy_commands |= getattr(feature, "commands", dict)()
             for name, method in vars(type(feature)).items():
                 if handled := getattr(method, "operation", None):
                     for operation in _with_subclasses(handled):

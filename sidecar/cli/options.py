@@ -20,7 +20,6 @@ Root = Annotated[
     typer.Option("--root", metavar="DIR", help="The repository. Default: the one around the working folder."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Row = Mapping[str, Any]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The principal.")]
 SpaceKey = Annotated[str, typer.Argument(metavar="SPACE", help="The space: a top folder of the notes.")]
 
@@ -56,15 +55,6 @@ def as_typed(location: Location, path: str) -> str:
     if here.is_relative_to(location.worktree) and os.path.lexists(here / path):
         return os.path.relpath(here / path, location.worktree)
     return path
-
-
-def answer(root: Path | None, as_json: bool, show: Callable[[Any], None], command: str, **arguments: object) -> Any:
-    result = ask_daemon(locate(root), command, arguments)
-    if as_json:
-        print_json(result)
-    else:
-        show(result)
-    return result
 
 
 def ask(location: Location, asked: Operation[R], on_progress: OnProgress | None = None) -> R:

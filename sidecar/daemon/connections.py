@@ -52,12 +52,7 @@ class Connections:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _router_for(self, name: str) -> Router:
-        if name in self._early.operations or name in self._early.legacy_commands:
-            return self._early
-        features = await self._late.features()
-        if name in features.router.legacy_commands and name not in ("hook", "hook.introduce", "brain"):
-            await features._access.until_loaded()
-        return features.router
+        return self._early if name in self._early.operations else (await self._late.features()).router
 
     async def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.create_task(self._serve(reader, writer))

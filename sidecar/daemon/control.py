@@ -8,13 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from sidecar.api.actors import OWNER
 from sidecar.api.codec import to_json_text
 from sidecar.api.operation import Call
 from sidecar.errors import InvalidRequest, SidecarError
-from sidecar.mcp.legacy import Order
 from sidecar.router import Router, parse
 
 _log = logging.getLogger(__name__)
@@ -22,7 +19,7 @@ _log = logging.getLogger(__name__)
 _TOO_LARGE = "The command is over both limits.note_bytes and limits.message_bytes; send less."
 
 
-async def serve_command(  # noqa: C901
+async def serve_command(
     find: Callable[[str], Awaitable[Router]],
     root: Path,
     reader: asyncio.StreamReader,
@@ -39,10 +36,6 @@ async def serve_command(  # noqa: C901
         try:
             name, arguments = _parse(line)
             router = await find(name)
-            if command := router.legacy_commands.get(name):
-                order = Order(root, arguments, lambda *progress: send(progress=progress))
-                send(result=to_jsonable_python(await command(order)))
-                return
             if name not in router.operations:
                 raise InvalidRequest(f"The daemon has no command `{name}`; run `sidecar down`, then `sidecar up`.")
             asked = parse(router.operations[name], arguments, name)

@@ -8,7 +8,6 @@ import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from sidecar.access.permissions import Access
@@ -20,7 +19,6 @@ from sidecar.api.operation import Call, Progress
 from sidecar.api.paging import MAX_RESULT_BYTES, PAGE_BYTES
 from sidecar.client.conversation import failure_text
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, SidecarError, Unauthorized
-from sidecar.mcp import legacy
 from sidecar.mcp.resources import Collection, path_in
 from sidecar.mcp.tool import Caller, Tool, permission_for
 from sidecar.router import Router
@@ -59,7 +57,7 @@ class Catalog:
         self._local_rate = local_rate
         self._router = router
         tools = [Tool(each) for each in router.operations.values() if each.spec.tool]
-        self._tools = {tool.name: tool for tool in [*tools, *router.legacy_tools]}
+        self._tools = {tool.name: tool for tool in tools}
         self._collections = collections
         self._access = access
 
@@ -127,13 +125,8 @@ class Catalog:
                 await self._access.until_loaded()
             for permission in tool.needs(arguments):
                 self._access.require(caller.actor, permission, action="tool.call", target=name)
-            old: Any = tool
-            if isinstance(old, legacy.Tool):
-                allows = partial(self._access.allows, caller.actor)
-                text = await old.handler(legacy.Call(caller, progress, allows), old.parse(arguments))
-            else:
-                asked = tool.parse(arguments)
-                text = asked.tool_text(await self._router.run(Call(caller.actor, caller.root, progress), asked))
+            asked = tool.parse(arguments)
+            text = asked.tool_text(await self._router.run(Call(caller.actor, caller.root, progress), asked))
             may_hold_failures = tool.toolset == "code" and not _is_on_the_socket(caller)
             return Answer(without_root(text, caller.root) if may_hold_failures else text)
         except SidecarError as error:
