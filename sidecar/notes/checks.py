@@ -23,29 +23,29 @@ class NoteChecks:
         self._worker = worker
         self.access = access
 
-    def note(self, library: OpenNotes, actor: Actor, permission: Permission, given: str, action: str) -> str:
+    def note(self, notes: OpenNotes, actor: Actor, permission: Permission, given: str, action: str) -> str:
         """The path of the note that `given` names, if the actor may do this to it."""
         path = checked_path(given, self._worker.settings.limits.key_characters)
         space = space_of(path)
         if (
             not self.access.is_space(space)
-            and (library.folder.path / as_spelt_on_disk(library.folder.path, space)).is_dir()
+            and (notes.folder.path / as_spelt_on_disk(notes.folder.path, space)).is_dir()
         ):
-            library.saves.look_everywhere()
-            library.register_spaces()
+            notes.saves.look_everywhere()
+            notes.register_spaces()
         self.access.require(actor, permission, space, action=action, target=path)
-        if permission is not Permission.READ and not self.access.is_space(space) and library.spaces.private():
+        if permission is not Permission.READ and not self.access.is_space(space) and notes.spaces.private():
             # Only an ADMIN gets this far. The name may be a slip for that of a private space.
             raise NotFound(
                 f"There is no space `{space}`, and agents could read a new one; check the spelling, or first run "
                 f"`sidecar space add {shlex.quote(space)}` with --private or --open."
             )
-        return real_path(library.folder.path, library.spelling_of(path))
+        return real_path(notes.folder.path, notes.spelling_of(path))
 
-    def refuse_to_expose(self, library: OpenNotes, source: str, target: str) -> None:
+    def refuse_to_expose(self, notes: OpenNotes, source: str, target: str) -> None:
         """For a move that its maker has not yet been asked about."""
         old, new = (self.access.space_key(space_of(path)) for path in (source, target))
-        if old != new and old in library.spaces.private():
+        if old != new and old in notes.spaces.private():
             raise WouldExpose(
                 f"`{old}` is private, and all who read `{new}` would see this note; add --yes to move it there."
             )
@@ -81,8 +81,8 @@ def checked_message(text: str, what: str = "The commit message") -> str:
     return text.strip()
 
 
-def known_commit(library: OpenNotes, given: str) -> str:
-    commit = library.repository.find_commit(given.strip())
+def known_commit(notes: OpenNotes, given: str) -> str:
+    commit = notes.repository.find_commit(given.strip())
     if commit is None:
         raise InvalidRequest(
             f"`{printable(given[:50])}` is not a commit of the notes; pass one that get_document or the history gave."
@@ -90,8 +90,8 @@ def known_commit(library: OpenNotes, given: str) -> str:
     return commit
 
 
-def missing(library: OpenNotes, path: str) -> NotFound:
-    return NotFound(library.warning_for(path) or f"There is no note {path}; list or search the notes to find its path.")
+def missing(notes: OpenNotes, path: str) -> NotFound:
+    return NotFound(notes.warning_for(path) or f"There is no note {path}; list or search the notes to find its path.")
 
 
 def _encoded(text: str, what: str) -> bytes:

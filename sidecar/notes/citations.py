@@ -35,7 +35,8 @@ _BARE_SYMBOL = re.compile(rf"(?<![\w./`-])[\w./-]{{1,300}}\.\w+::{_SYMBOL}")
 _TARGET = re.compile(rf"(?P<file>[^:#?*<>|]+)(?:::(?P<symbol>{_SYMBOL})(?:\(\))?|:L?\d[\d:L-]*|#.*)?")
 _FILE_NAME = re.compile(r"/[^/]+$|\.[A-Za-z]\w{0,9}$|^[A-Z][a-z]+file$")
 _MOST_CITATIONS = 500
-_TRUSTED_AGE_NS = 2_000_000_000
+# A younger file may change again within one tick of its clock, so its digest is not kept.
+TRUSTED_AGE_NS = 2_000_000_000
 _MOST_KNOWN = 20_000
 
 
@@ -105,7 +106,7 @@ class CitedCode:
         known = self._known.get((root, citation))
         if known is not None and known[0] == stamp:
             return known[1]
-        is_old = time.time_ns() - stamp.ctime_ns > _TRUSTED_AGE_NS
+        is_old = time.time_ns() - stamp.ctime_ns > TRUSTED_AGE_NS
         found = self._digest(root, citation, stamp)
         if len(self._known) >= _MOST_KNOWN:
             self._known.clear()

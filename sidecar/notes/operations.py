@@ -52,15 +52,15 @@ class NoteOperations:
 
     @handler
     @on_notes_thread()
-    def prepare_folder(self, library: OpenNotes, call: Call, asked: api.PrepareNotesFolder) -> Path:
-        library.catch_up(wants_folder=True)
-        return library.folder.path
+    def prepare_folder(self, notes: OpenNotes, call: Call, asked: api.PrepareNotesFolder) -> Path:
+        notes.catch_up(wants_folder=True)
+        return notes.folder.path
 
     @handler
     @on_notes_thread()
-    def commit_save(self, library: OpenNotes, call: Call, asked: api.CommitSave) -> str | None:
-        library.take_in([asked.path], PATIENCE_SECONDS)
-        return library.warning_for(asked.path)
+    def commit_save(self, notes: OpenNotes, call: Call, asked: api.CommitSave) -> str | None:
+        notes.take_in([asked.path], PATIENCE_SECONDS)
+        return notes.warning_for(asked.path)
 
     @handler
     async def propose(self, call: Call, asked: Propose) -> Proposed:

@@ -43,30 +43,30 @@ _RESERVED_SECONDS = 600
 
 
 class Proposals:
-    def __init__(self, worker: NotesWorker, guards: NoteChecks, state: State, audit: Audit, sync: Sync) -> None:
+    def __init__(self, worker: NotesWorker, checks: NoteChecks, state: State, audit: Audit, sync: Sync) -> None:
         self._sync = sync
         self._reservations = Reservations(state)
         self._worker = worker
-        self._guards = guards
-        self._access = guards.access
+        self._checks = checks
+        self._access = checks.access
         self._state = state
         self._audit = audit
 
     @on_notes_thread()
-    def add(self, library: OpenNotes, actor: Actor, asked: Propose) -> Proposal:
+    def add(self, notes: OpenNotes, actor: Actor, asked: Propose) -> Proposal:
         """The proposal changes the note as it was at the expected commit, or as it is now."""
-        path = self._guards.note(library, actor, Permission.PROPOSE, asked.path, "proposal.create")
-        library.take_in([path])
+        path = self._checks.note(notes, actor, Permission.PROPOSE, asked.path, "proposal.create")
+        notes.take_in([path])
         expected = asked.expected_git_commit
-        blob = library.repository.blob_at(known_commit(library, expected) if expected else library.committed.head, path)
-        base = blob and library.committed.text_of(path, blob)
+        blob = notes.repository.blob_at(known_commit(notes, expected) if expected else notes.committed.head, path)
+        base = blob and notes.committed.text_of(path, blob)
         key = f"p-{secrets.token_hex(5)}"
         row = {
             "id": key,
             "path": path,
             "space": self._access.space_key(space_of(path)),
             "proposer": actor.name,
-            "content": self._guards.content(actor, asked.content, base or ""),
+            "content": self._checks.content(actor, asked.content, base or ""),
             "message": checked_message(asked.commit_message),
             "status": ProposalStatus.PENDING,
         }
@@ -90,31 +90,31 @@ class Proposals:
         return await Executor.NOTES.run(query)
 
     @on_notes_thread()
-    def review(self, library: OpenNotes, actor: Actor, key: str) -> Review:
+    def review(self, notes: OpenNotes, actor: Actor, key: str) -> Review:
         row = self._row(actor, key)
         self._audit.note(Event(actor, "proposal.read", row.path, row.space, {"proposal": row.id}))
         as_proposed = unified_diff(row.path, row.base, _content(row))
         if row.status != ProposalStatus.PENDING:
             return Review(_proposal(row), as_proposed)
-        library.take_in([row.path])
-        blob = library.committed.blob_of(row.path)
+        notes.take_in([row.path])
+        blob = notes.committed.blob_of(row.path)
         try:
-            now = blob and library.committed.text_of(row.path, blob)
-            return Review(_proposal(row), unified_diff(row.path, now, _merged(library, row, now)))
+            now = blob and notes.committed.text_of(row.path, blob)
+            return Review(_proposal(row), unified_diff(row.path, now, _merged(notes, row, now)))
         except Conflict as conflict:
             return Review(_proposal(row), as_proposed, str(conflict))
 
     async def approve(self, actor: Actor, root: Path, key: str, reason: str | None = None) -> Proposal:
-        def job(library: OpenNotes) -> Proposal:
+        def job(notes: OpenNotes) -> Proposal:
             row = self._to_decide(actor, key, ProposalStatus.APPROVED, "proposal.approve")
             if row.status == ProposalStatus.PENDING:
                 remark = checked_message(reason, "The reason") if reason else None
-                path = self._guards.note(library, actor, Permission.APPROVE, row.path, "proposal.approve")
+                path = self._checks.note(notes, actor, Permission.APPROVE, row.path, "proposal.approve")
                 is_conflict = row.proposer == SYNC.name
                 message, author = (row.message.partition("\n")[0], None) if is_conflict else (row.message, row.proposer)
-                deed = CommitRecord(actor, "proposal.approve", message, root, author, row.id, remark)
+                record = CommitRecord(actor, "proposal.approve", message, root, author, row.id, remark)
                 with self._reservations.holding(row.id):
-                    if library.change(deed, [path], lambda: [self._edit(library, row, path)]) is None:
+                    if notes.change(record, [path], lambda: [self._edit(notes, row, path)]) is None:
                         self._decide(actor, row, ProposalStatus.APPROVED, remark)
             return _proposal(self._row(actor, key))
 
@@ -163,27 +163,27 @@ class Proposals:
             self._reservations.update(connection, row.id, outcome | {"git_commit": None})
             self._audit.record(connection, Event(actor, action, row.path, row.space, {"proposal": row.id}))
 
-    def _edit(self, library: OpenNotes, row: Row[Any], path: str) -> Edit:
-        old = library.current(path)
+    def _edit(self, notes: OpenNotes, row: Row[Any], path: str) -> Edit:
+        old = notes.current(path)
         saved = text_in(old)
-        text = _merged(library, row, None if old is None else saved.text)
+        text = _merged(notes, row, None if old is None else saved.text)
         if text is None:
             return Edit(path, old, None)
         # An approval passes no line: those of the proposal were checked against its proposer.
-        new = self._guards.content(NOBODY, text, f"{saved.text}\n{row.content}").encode()
+        new = self._checks.content(NOBODY, text, f"{saved.text}\n{row.content}").encode()
         if old is not None and (text != row.content or text == saved.text or row.proposer == SYNC.name):
             with suppress(InvalidRequest):  # The note's encoding cannot hold the new text, so it becomes UTF-8.
                 new = old if text == saved.text else saved.rewritten(text).to_bytes()
-        return Edit(path, old, self._guards.size(new))
+        return Edit(path, old, self._checks.size(new))
 
 
 def _content(row: Row[Any]) -> str | None:
     return None if row.proposer == SYNC.name and not row.content else str(row.content)
 
 
-def _merged(library: OpenNotes, row: Row[Any], now: str | None) -> str | None:
+def _merged(notes: OpenNotes, row: Row[Any], now: str | None) -> str | None:
     content = _content(row)
-    if now != row.base and row.git_commit and not library.repository.find_commit(row.git_commit):
+    if now != row.base and row.git_commit and not notes.repository.find_commit(row.git_commit):
         raise Conflict(
             f"The merge behind {row.id} has not reached this machine; run `sidecar notes sync`, and try again."
         )
@@ -197,7 +197,7 @@ def _merged(library: OpenNotes, row: Row[Any], now: str | None) -> str | None:
         both = merge_texts(SavedText(texts[0]), SavedText(texts[1]), SavedText(texts[2]))
         merged = both.present.text if content and both.present == both.other else None
     else:
-        merged = library.repository.merge(*texts)
+        merged = notes.repository.merge(*texts)
     if merged is None:
         raise Conflict(f"{row.path} has been edited since, in the lines that the proposal changes; {kept}.")
     return merged

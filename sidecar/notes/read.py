@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -26,51 +26,60 @@ from sidecar.notes.sync.service import Sync
 from sidecar.notes.worker import NotesWorker, on_notes_thread
 from sidecar.secrets import find_secret
 from sidecar.store.note_index import Revision
-from sidecar.text import clip
+from sidecar.text import clip, plain_lines
 
 _WITHHELD_MESSAGE = "(The message is not shown.)"
+
+
+@dataclass(frozen=True)
+class Collision:
+    """`commit` is the note's latest, or None if it is gone. `merged` holds both changes, unless they overlap."""
+
+    commit: str | None
+    their_diff: str = ""
+    merged: str | None = None
 
 
 class NoteReader:
     """Reads the notes for an actor. A `root` is the caller's worktree, against whose code a note is judged outdated."""
 
-    def __init__(self, worker: NotesWorker, guards: NoteChecks, audit: Audit, anchors: Anchors, sync: Sync) -> None:
+    def __init__(self, worker: NotesWorker, checks: NoteChecks, audit: Audit, anchors: Anchors, sync: Sync) -> None:
         self._sync = sync
         self._worker = worker
-        self._guards = guards
-        self._access = guards.access
+        self._checks = checks
+        self._access = checks.access
         self._audit = audit
         self._anchors = anchors
 
     @handler
     @on_notes_thread(sees=BackgroundWork.take_in_known)
     def spaces(self, _: OpenNotes, call: Call, asked: ListNoteSpaces) -> list[str]:
-        return self._guards.spaces(call.actor, None, "space.list")
+        return self._checks.spaces(call.actor, None, "space.list")
 
     async def new_space(self, actor: Actor, given: str) -> str | None:
         """The space that a note at this path would begin. Only an ADMIN can name one that does not exist."""
 
-        def job(library: OpenNotes) -> str | None:
-            space = space_of(self._guards.note(library, actor, Permission.READ, given, "note.write"))
+        def job(notes: OpenNotes) -> str | None:
+            space = space_of(self._checks.note(notes, actor, Permission.READ, given, "note.write"))
             return None if self._access.is_space(space) else space
 
         return await self._worker.run(job) if self._access.allows(actor, Permission.ADMIN) else None
 
     @on_notes_thread(sees=BackgroundWork.take_in_known)
-    def paths(self, library: OpenNotes, actor: Actor) -> list[str]:
-        return sorted(path for path in library.committed.entries if self.may_read(actor, path))
+    def paths(self, notes: OpenNotes, actor: Actor) -> list[str]:
+        return sorted(path for path in notes.committed.entries if self.may_read(actor, path))
 
     def may_read(self, actor: Actor, path: str) -> bool:
         return self._access.allows(actor, Permission.READ, space_of(path))
 
     @on_notes_thread(sees=BackgroundWork.take_in_all)
     def documents(
-        self, library: OpenNotes, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
+        self, notes: OpenNotes, actor: Actor, root: Path, space: str | None = None, outdated: bool | None = None
     ) -> list[Listed]:
-        spaces = self._folders_of(library, self._guards.spaces(actor, space, "note.list"))
-        entries = [entry for _, entry in sorted(library.committed.entries.items()) if entry.space in spaces]
+        spaces = self._folders_of(notes, self._checks.spaces(actor, space, "note.list"))
+        entries = [entry for _, entry in sorted(notes.committed.entries.items()) if entry.space in spaces]
         stale = self.outdated(actor, root, [entry.path for entry in entries if entry.citations])
-        times = library.committed.index.times()
+        times = notes.committed.index.times()
         return [
             Listed(
                 entry.path,
@@ -78,7 +87,7 @@ class NoteReader:
                 posixpath.basename(entry.path),
                 entry.title,
                 iso_time(times.get(entry.path, 0)),
-                "modified" if library.warning_for(entry.path) else "clean",
+                "modified" if notes.warning_for(entry.path) else "clean",
                 stale.get(entry.path, []),
             )
             for entry in entries
@@ -88,57 +97,71 @@ class NoteReader:
     async def document(
         self, actor: Actor, root: Path, given: str, section: str | None = None, commit: str | None = None
     ) -> Document:
-        def job(library: OpenNotes) -> Document:
-            path = self._opened(library, actor, given, "note.read")
-            version = known_commit(library, commit) if commit else self._last_commit(library, path)
-            blob = self.blob_at(library, actor, path, version)
+        def job(notes: OpenNotes) -> Document:
+            path = self._opened(notes, actor, given, "note.read")
+            version = known_commit(notes, commit) if commit else self._last_commit(notes, path)
+            blob = self.blob_at(notes, actor, path, version)
             if blob is None:
                 raise NotFound(f"{path} did not exist at that commit; its history lists those that have it.")
-            text = library.committed.text_of(path, blob)
+            text = notes.committed.text_of(path, blob)
             content = section_of(path, text, section) if section else text
-            is_current = blob == library.committed.blob_of(path)
+            is_current = blob == notes.committed.blob_of(path)
             outdated = self.outdated(actor, root, [path]).get(path, []) if is_current else []
             self._audit.note(Event(actor, "note.read", path, space_of(path), {"commit": version}))
-            return Document(path, space_of(path), content, version, bool(section), outdated, library.warning_for(path))
+            return Document(path, space_of(path), content, version, bool(section), outdated, notes.warning_for(path))
 
         await self._sync.catch_up_to(commit)
         return await self._worker.run(job)
 
     @on_notes_thread(sees=BackgroundWork.take_in_known)
-    def search(self, library: OpenNotes, actor: Actor, text: str, space: str | None, limit: int) -> list[NoteHit]:
-        spaces = sorted(self._folders_of(library, self._guards.spaces(actor, space, "note.search")))
+    def search(self, notes: OpenNotes, actor: Actor, text: str, space: str | None, limit: int) -> list[NoteHit]:
+        spaces = sorted(self._folders_of(notes, self._checks.spaces(actor, space, "note.search")))
         if not text.strip():
             raise InvalidRequest('The query is empty; give some words, or a "phrase" in quotes.')
         query = NoteQuery.parse(text)
-        head = library.committed.head
-        paths = _find(library, query, spaces, limit)
-        library.take_in(paths)
-        if library.committed.head != head:
-            paths = _find(library, query, spaces, limit)
+        head = notes.committed.head
+        paths = _find(notes, query, spaces, limit)
+        notes.take_in(paths)
+        if notes.committed.head != head:
+            paths = _find(notes, query, spaces, limit)
         self._audit.note(Event(actor, "note.search", space=space or "", details={"hits": paths}))
-        return [_hit(library, query, path) for path in paths]
+        return [_hit(notes, query, path) for path in paths]
 
     @handler
     @on_notes_thread()
-    def history(self, library: OpenNotes, call: Call, asked: NoteHistory) -> list[Version]:
-        path = self._opened(library, call.actor, asked.path, "note.history")
+    def history(self, notes: OpenNotes, call: Call, asked: NoteHistory) -> list[Version]:
+        path = self._opened(notes, call.actor, asked.path, "note.history")
         may_read = self._spaces_open_to(call.actor)
-        revisions = list(islice(library.committed.lineage(path, may_read), asked.limit))
+        revisions = list(islice(notes.committed.lineage(path, may_read), asked.limit))
         if not revisions:
-            raise missing(library, path)
+            raise missing(notes, path)
         self._audit.note(Event(call.actor, "note.history", path, space_of(path)))
         return [_version(revision, may_read) for revision in revisions]
 
     @handler
     @on_notes_thread()
-    def diff(self, library: OpenNotes, call: Call, asked: DiffNote) -> str:
+    def diff(self, notes: OpenNotes, call: Call, asked: DiffNote) -> str:
         actor, since, until = call.actor, asked.since, asked.until
-        path = self._opened(library, actor, asked.path, "note.read")
-        old = self.blob_at(library, actor, path, known_commit(library, since)) if since else None
-        old = old if since else self.blob_before_last_change(library, actor, path)
-        new = self.blob_at(library, actor, path, known_commit(library, until) if until else library.committed.head)
+        path = self._opened(notes, actor, asked.path, "note.read")
+        old = self.blob_at(notes, actor, path, known_commit(notes, since)) if since else None
+        old = old if since else self.blob_before_last_change(notes, actor, path)
+        new = self.blob_at(notes, actor, path, known_commit(notes, until) if until else notes.committed.head)
         self._audit.note(Event(actor, "note.read", path, space_of(path), {"since": since, "until": until}))
-        return unified_diff(path, *(blob and library.committed.text_of(path, blob) for blob in (old, new)))
+        return unified_diff(path, *(blob and notes.committed.text_of(path, blob) for blob in (old, new)))
+
+    async def collision(self, actor: Actor, root: Path, given: str, base: str, text: str) -> Collision:
+        """Sets a person's unsaved `text`, begun at the commit `base`, against what has happened to the note since."""
+        try:
+            now = await self.document(actor, root, given)
+        except NotFound:
+            return Collision(None)
+        begun = await self.document(actor, root, given, commit=base)
+
+        def job(notes: OpenNotes) -> Collision:
+            merged = notes.repository.merge(*map(plain_lines, (begun.content, now.content, text)))
+            return Collision(now.commit, unified_diff(now.path, begun.content, now.content), merged)
+
+        return await self._worker.run(job)
 
     async def citing(self, actor: Actor, root: Path, file: str) -> list[Citing]:
         """The notes that cite a source file. It never waits for the notes' thread."""
@@ -152,54 +175,54 @@ class NoteReader:
         """Blocks. Whether cited code has changed is a fact about the code, so it takes the code grant."""
         return self._anchors.outdated(root, paths) if self._access.allows(actor, Permission.CODE) else {}
 
-    def blob_at(self, library: OpenNotes, actor: Actor, path: str, commit: str | None) -> str | None:
+    def blob_at(self, notes: OpenNotes, actor: Actor, path: str, commit: str | None) -> str | None:
         """The note at that commit, under the name that it had then if the actor may know it."""
-        lineage = library.committed.lineage(path, self._spaces_open_to(actor))
+        lineage = notes.committed.lineage(path, self._spaces_open_to(actor))
         revision = next((each for each in lineage if each.commit == commit), None)
-        return revision.blob if revision else library.repository.blob_at(commit, path)
+        return revision.blob if revision else notes.repository.blob_at(commit, path)
 
-    def blob_before_last_change(self, library: OpenNotes, actor: Actor, path: str) -> str | None:
-        blobs = [each.blob for each in library.committed.lineage(path, self._spaces_open_to(actor))]
+    def blob_before_last_change(self, notes: OpenNotes, actor: Actor, path: str) -> str | None:
+        blobs = [each.blob for each in notes.committed.lineage(path, self._spaces_open_to(actor))]
         if not blobs:
-            raise missing(library, path)
-        return next((blob for blob in blobs if blob != library.committed.blob_of(path)), None)
+            raise missing(notes, path)
+        return next((blob for blob in blobs if blob != notes.committed.blob_of(path)), None)
 
-    def _folders_of(self, library: OpenNotes, spaces: list[str]) -> set[str]:
+    def _folders_of(self, notes: OpenNotes, spaces: list[str]) -> set[str]:
         """A space's folder may have its name in another Unicode form."""
         if all(key.isascii() for key in spaces):
             return set(spaces)
-        folders = {entry.space for entry in library.committed.entries.values()}
+        folders = {entry.space for entry in notes.committed.entries.values()}
         return {folder for folder in folders if self._access.space_key(folder) in spaces}
 
     def _spaces_open_to(self, actor: Actor) -> Callable[[str], bool]:
         """The history may have top folders that never were spaces, which an ADMIN reads too."""
         return partial(self._access.allows, actor, Permission.READ)
 
-    def _opened(self, library: OpenNotes, actor: Actor, given: str, action: str) -> str:
-        path = self._guards.note(library, actor, Permission.READ, given, action)
-        library.take_in([path])
+    def _opened(self, notes: OpenNotes, actor: Actor, given: str, action: str) -> str:
+        path = self._checks.note(notes, actor, Permission.READ, given, action)
+        notes.take_in([path])
         return path
 
     @staticmethod
-    def _last_commit(library: OpenNotes, path: str) -> str | None:
-        if path not in library.committed.entries:
-            raise missing(library, path)
-        return library.committed.last_commit(path)
+    def _last_commit(notes: OpenNotes, path: str) -> str | None:
+        if path not in notes.committed.entries:
+            raise missing(notes, path)
+        return notes.committed.last_commit(path)
 
 
-def _find(library: OpenNotes, query: NoteQuery, spaces: list[str], limit: int) -> list[str]:
+def _find(notes: OpenNotes, query: NoteQuery, spaces: list[str], limit: int) -> list[str]:
     """Notes with every term come first, then those with other forms of them. Some of the terms do if none has all."""
     if not query.terms:
         return []
-    index = library.committed.index
+    index = notes.committed.index
     paths = index.search(query.exactly(), spaces, limit)
     if len(paths) < limit and any(term.stem for term in query.terms):
         paths += index.search(query.widely(index.words_holding), spaces, limit + len(paths))
     return list(dict.fromkeys(paths))[:limit] or index.search(query.partly(), spaces, limit)
 
 
-def _hit(library: OpenNotes, query: NoteQuery, path: str) -> NoteHit:
-    saved = SavedText.of(library.repository.read(library.committed.entries[path].blob)) or SavedText()
+def _hit(notes: OpenNotes, query: NoteQuery, path: str) -> NoteHit:
+    saved = SavedText.of(notes.repository.read(notes.committed.entries[path].blob)) or SavedText()
     return NoteHit(path, space_of(path), *query.passage(saved.text))
 
 

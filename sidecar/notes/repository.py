@@ -40,7 +40,7 @@ _RETRY_SECONDS = 0.02
 _CALM_SECONDS = 0.3
 _MANY_BLOBS = 200
 # git changes the files and its index before it moves the branch, so a staged save may be a pull in mid-step.
-_GIT_STEP_SECONDS = 0.5
+GIT_STEP_SECONDS = 0.5
 
 
 class OpenNotes:
@@ -131,14 +131,14 @@ class OpenNotes:
     def has_staged_saves(self) -> bool:
         return any(self._is_staged(path) for path in self.saves.waiting)
 
-    def change(self, deed: CommitRecord, paths: Sequence[str], plan: Callable[[], Sequence[Edit]]) -> str | None:
+    def change(self, record: CommitRecord, paths: Sequence[str], plan: Callable[[], Sequence[Edit]]) -> str | None:
         """Commits the edits that `plan` makes of the notes at `paths`, if any. `plan` may be asked more than once."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
                 self.take_in(paths, PATIENCE_SECONDS)
                 edits = [edit for edit in plan() if edit.old != edit.new]
-                return self._commit_edits(deed, edits) if edits else None
+                return self._commit_edits(record, edits) if edits else None
             except (SavedMeanwhile, BranchMoved):
                 if time.monotonic() > deadline:
                     raise Conflict(
@@ -175,16 +175,16 @@ class OpenNotes:
         if not self._is_attached:
             self._lay_out(is_wanted=True)
 
-    def message_for(self, deed: CommitRecord, trailers: Mapping[str, str] | None = None) -> str:
+    def message_for(self, record: CommitRecord, trailers: Mapping[str, str] | None = None) -> str:
         """It names the private spaces, so that they are private too wherever the commit is synced to."""
         private = {PRIVATE_TRAILER: "/".join(keys)} if (keys := self.spaces.private()) else {}
-        return self._recorder.message_for(deed, {**private, **(trailers or {})})
+        return self._recorder.message_for(record, {**private, **(trailers or {})})
 
-    def follow_own_commit(self, deed: CommitRecord) -> None:
+    def follow_own_commit(self, record: CommitRecord) -> None:
         """The commit stands, so no failure here may make the caller think otherwise. `catch_up` makes up for it."""
         self.obstacle = None
         try:
-            self._follow_branch(deed)
+            self._follow_branch(record)
         except (SidecarError, *STORAGE_ERRORS) as error:
             _log.warning("A commit is made, but its record must wait: %s", error)
 
@@ -195,12 +195,12 @@ class OpenNotes:
         if self._recorder.owes:
             self._recorder.repair(self.repository, self.committed.head, self.committed.entries)
 
-    def _follow_branch(self, deed: CommitRecord | None = None) -> None:
+    def _follow_branch(self, record: CommitRecord | None = None) -> None:
         news = self.committed.catch_up()
         if news.paths or news.commits:
             self._on_change(news.paths)
             self.saves.look_at([path for path in news.paths if path in self.saves.waiting or path in self.saves.held])
-            self._recorder.record(self.repository, news, self.committed.entries, deed)
+            self._recorder.record(self.repository, news, self.committed.entries, record)
             self.spaces.register({space_of(path) for path in news.paths}, news.former)
 
     def _lay_out(self, is_wanted: bool) -> None:
@@ -228,7 +228,7 @@ class OpenNotes:
             return
         if is_there:
             # git empties the folder too, on its way to another branch, but it drops the notes from its index as well.
-            with self.committer.turn(self.committed.head, patience):
+            with self.committer.locked(self.committed.head, patience):
                 if all(map(self._is_staged, deleted)):
                     return
         if self.folder.history is not None:
@@ -243,15 +243,15 @@ class OpenNotes:
             return
         parent = self.committed.head
         if staged := [self.saves.waiting[path].since for path in paths if self._is_staged(path)]:
-            time.sleep(max(0, max(staged) + _GIT_STEP_SECONDS - time.monotonic()))
-        with self.committer.turn(parent, patience):
+            time.sleep(max(0, max(staged) + GIT_STEP_SECONDS - time.monotonic()))
+        with self.committer.locked(parent, patience):
             with self.repository.flushing_once() if len(paths) > _MANY_BLOBS else nullcontext():
                 blobs = self._store_saves(paths)
             if not blobs:
                 return
-            deed = CommitRecord(OWNER_ON_DISK, "note.save", self._describe(blobs), self.folder.location.main)
-            self.committer.commit(parent, blobs, self._person(), self.message_for(deed))
-        self.follow_own_commit(deed)
+            record = CommitRecord(OWNER_ON_DISK, "note.save", self._describe(blobs), self.folder.location.main)
+            self.committer.commit(parent, blobs, self._person(), self.message_for(record))
+        self.follow_own_commit(record)
 
     def _store_saves(self, paths: Sequence[str]) -> dict[str, str | None]:
         """Leaves out a note that has changed again since it was looked at."""
@@ -282,14 +282,14 @@ class OpenNotes:
             return f"Move {deleted[0]} to {added[0]}"
         return f"Save {counted(len(blobs), 'note')}"
 
-    def _commit_edits(self, deed: CommitRecord, edits: Sequence[Edit]) -> str:
+    def _commit_edits(self, record: CommitRecord, edits: Sequence[Edit]) -> str:
         self.prepare_to_write()
         parent = self.committed.head
-        name = deed.author or deed.actor.name
-        is_owner = deed.author is None and deed.actor.kind is Kind.OWNER
+        name = record.author or record.actor.name
+        is_owner = record.author is None and record.actor.kind is Kind.OWNER
         author = self._person() if is_owner else Author(name, f"{re.sub('[ @]', '-', name)}@sidecar.invalid")
-        with self.committer.turn(parent, PATIENCE_SECONDS):
+        with self.committer.locked(parent, PATIENCE_SECONDS):
             blobs = {edit.path: None if edit.new is None else self.repository.store(edit.new) for edit in edits}
-            commit = self.committer.commit(parent, blobs, author, self.message_for(deed), edits)
-        self.follow_own_commit(deed)
+            commit = self.committer.commit(parent, blobs, author, self.message_for(record), edits)
+        self.follow_own_commit(record)
         return commit

@@ -1,4 +1,4 @@
-"""The notes of one repository: the one door for the MCP tools and the CLI. Make it on the event loop."""
+"""The notes of one repository: builds their parts, and reports on them. Make it on the event loop."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,11 +38,11 @@ class Notes:
         self._code = CitedCode(loaded.settings)
         anchors = Anchors(state, self._code)
         self.worker = NotesWorker(location, loaded, access, Recorder(location, state, audit, anchors))
-        guards = NoteChecks(self.worker, access)
+        checks = NoteChecks(self.worker, access)
         self.sync = Sync(location, self.worker, state, audit)
-        self.reader = NoteReader(self.worker, guards, audit, anchors, self.sync)
-        self.writer = NoteWriter(self.worker, guards, self.reader, state, audit, anchors, self.sync)
-        self.proposals = Proposals(self.worker, guards, state, audit, self.sync)
+        self.reader = NoteReader(self.worker, checks, audit, anchors, self.sync)
+        self.writer = NoteWriter(self.worker, checks, self.reader, state, audit, anchors, self.sync)
+        self.proposals = Proposals(self.worker, checks, state, audit, self.sync)
 
     def configure(self, loaded: Loaded, *, set_up: bool) -> None:
         self._code.settings = loaded.settings
@@ -56,22 +56,24 @@ class Notes:
 
     def report(self) -> NotesReport:
         """For the owner. It never waits for the notes' thread."""
-        library = self.worker.opened
-        problems = list(filter(None, [self.worker.problem, *(_problems_in(library) if library else ())]))
-        if library is None:
+        notes = self.worker.opened
+        problems = list(filter(None, [self.worker.problem, *(_problems_in(notes) if notes else ())]))
+        if notes is None:
             return NotesReport(None, 0, 0, problems)
-        uncommitted = len(library.saves.waiting) + len(library.saves.held)
-        return NotesReport(library.folder.path, len(library.committed.entries), uncommitted, problems)
+        uncommitted = len(notes.saves.waiting) + len(notes.saves.held)
+        return NotesReport(notes.folder.path, len(notes.committed.entries), uncommitted, problems)
 
 
-def _problems_in(library: OpenNotes) -> list[str | None]:
-    held = list(library.saves.held)
-    notes = [f"{library.warning_for(path)} Mend it in your editor." for path in held]
-    notes += [
+def _problems_in(notes: OpenNotes) -> list[str | None]:
+    held = list(notes.saves.held)
+    unserved = [f"{notes.warning_for(path)} Mend it in your editor." for path in held]
+    unserved += [
         f"The committed note {entry.path} {entry.withheld}, so it is not served; mend it in your editor."
-        for entry in library.committed.entries.values()
+        for entry in notes.committed.entries.values()
         if entry.withheld and entry.path not in held
     ]
-    rest = f"The like holds for {counted(len(notes) - _MOST_NAMED, 'more note')}." if notes[_MOST_NAMED:] else None
-    general = [library.obstacle, library.folder.warning, library.committed.index.problem, library.spaces.problem]
-    return [*general, *notes[:_MOST_NAMED], rest]
+    rest = (
+        f"The like holds for {counted(len(unserved) - _MOST_NAMED, 'more note')}." if unserved[_MOST_NAMED:] else None
+    )
+    general = [notes.obstacle, notes.folder.warning, notes.committed.index.problem, notes.spaces.problem]
+    return [*general, *unserved[:_MOST_NAMED], rest]

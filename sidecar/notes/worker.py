@@ -1,6 +1,6 @@
 """The one thread on which the notes are read and written, and the watcher that gives it background work.
 
-Requests take turns there, so each sees all that went before it. One that has begun is finished even if it is cancelled.
+Requests run there in order, so each sees all that went before it. One that has begun finishes even if it is cancelled.
 """
 
 import asyncio
@@ -22,15 +22,16 @@ from sidecar.git.notes.repository import STORAGE_ERRORS, storage_failure
 from sidecar.notes.privacy_record import PrivacyRecord
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.storage.background import BackgroundWork
-from sidecar.notes.storage.folder import choose_folder, is_users_choice
+from sidecar.notes.storage.folder import choose_folder, folder_of, is_users_choice
 from sidecar.notes.storage.records import Recorder
-from sidecar.signals import Signal
+from sidecar.signals import Signal, on_this_loop
 from sidecar.store.note_index import IndexLost
 from sidecar.system.folder_watcher import FolderWatcher
 
 _log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+# How often the watcher passes on its events, and saves that have settled are committed.
+TICK_SECONDS = 0.5
 _SECONDS_AFTER_FAILURE = 5
 
 P = ParamSpec("P")
@@ -38,7 +39,10 @@ T = TypeVar("T")
 
 
 class NotesWorker:
-    """Make it on the event loop. `changed` says there which notes have changed."""
+    """Runs jobs on the open notes, in a thread of its own, since git's objects and the index are for one thread only.
+
+    Make it on the event loop. `changed` says there which notes have changed.
+    """
 
     def __init__(self, location: Location, loaded: Loaded, access: Access, recorder: Recorder) -> None:
         self._location = location
@@ -50,12 +54,13 @@ class NotesWorker:
         self._woken = threading.Event()
         self._watching = threading.Thread(target=self._watch, name="notes-watcher", daemon=True)
         self._opened_for: tuple[str, bool, int] | None = None
-        self._upkeep: BackgroundWork | None = None
+        self._background: BackgroundWork | None = None
         self._loaded = loaded
         self._is_set_up = False
         self.opened: OpenNotes | None = None
         self.problem: str | None = None
         self.changed: Signal[list[str]] = Signal()
+        self._announce = on_this_loop(self.changed.emit)
 
     @property
     def settings(self) -> Settings:
@@ -72,10 +77,8 @@ class NotesWorker:
 
     def find_private_spaces(self) -> None:
         """Blocks. Call it before anyone is served: the notes open later, and tasks and claims do not wait for them."""
-        loaded = self._loaded
         with suppress(SidecarError, OSError):  # Opening the notes reports it.
-            folder = choose_folder(self._location, loaded.settings.knowledge.folder, is_trusted=is_users_choice(loaded))
-            self._access.privacy.record = PrivacyRecord(folder)
+            self._access.privacy.record = PrivacyRecord(folder_of(self._location, self._loaded))
             self._access.privacy.reconcile()
 
     def start(self) -> None:
@@ -86,7 +89,7 @@ class NotesWorker:
         self._woken.set()
         if self._watching.is_alive():
             await Executor.NOTES.run(self._watching.join)
-        await self._loop.run_in_executor(self._thread, self._close_library)
+        await self._loop.run_in_executor(self._thread, self._close_notes)
         self._thread.shutdown()
 
     async def run(self, job: Callable[[OpenNotes], T], *, sees: Callable[[BackgroundWork], None] | None = None) -> T:
@@ -96,57 +99,44 @@ class NotesWorker:
         return await self._loop.run_in_executor(self._thread, self._do, job, sees)
 
     def _do(self, job: Callable[[OpenNotes], T], sees: Callable[[BackgroundWork], None] | None) -> T:
+        def attempt(notes: OpenNotes, background: BackgroundWork) -> T:
+            notes.catch_up(wants_folder=self._is_set_up)
+            if sees is not None:
+                sees(background)
+            return job(notes)
+
         try:
-            library, upkeep = self._opened()
+            notes, background = self._open()
             try:
-                return self._attempt(library, upkeep, job, sees)
+                return attempt(notes, background)
             except IndexLost:
-                library.committed.reload()
-                return self._attempt(library, upkeep, job, sees)
+                notes.committed.reload()
+                return attempt(notes, background)
         except STORAGE_ERRORS as error:
             raise storage_failure(error) from error
 
-    def _attempt(
-        self,
-        library: OpenNotes,
-        upkeep: BackgroundWork,
-        job: Callable[[OpenNotes], T],
-        sees: Callable[[BackgroundWork], None] | None,
-    ) -> T:
-        library.catch_up(wants_folder=self._is_set_up)
-        if sees is not None:
-            sees(upkeep)
-        return job(library)
-
-    def _opened(self) -> tuple[OpenNotes, BackgroundWork]:
+    def _open(self) -> tuple[OpenNotes, BackgroundWork]:
         loaded = self._loaded
         is_trusted = is_users_choice(loaded)
         wanted = (loaded.settings.knowledge.folder, is_trusted, loaded.settings.limits.note_bytes)
         if (
             self.opened is None
-            or self._upkeep is None
+            or self._background is None
             or wanted != self._opened_for
             or self.opened.folder.is_replaced()
         ):
-            self._close_library()
+            self._close_notes()
             folder = choose_folder(self._location, wanted[0], is_trusted=is_trusted)
             self._recorder.owes = True
             self.opened = OpenNotes(folder, wanted[2], self._access, self._recorder, self._announce)
-            self._upkeep = BackgroundWork(self.opened)
+            self._background = BackgroundWork(self.opened)
             self._opened_for = wanted
-        return self.opened, self._upkeep
+        return self.opened, self._background
 
-    def _close_library(self) -> None:
+    def _close_notes(self) -> None:
         if self.opened is not None:
             self.opened.close()
-        self.opened = self._upkeep = None
-
-    def _announce(self, paths: list[str]) -> None:
-        def tell() -> None:
-            self.changed.emit(paths)
-
-        with suppress(RuntimeError):  # The loop has closed.
-            self._loop.call_soon_threadsafe(tell)
+        self.opened = self._background = None
 
     def _watch(self) -> None:
         watcher: FolderWatcher | None = None
@@ -154,24 +144,24 @@ class NotesWorker:
         while not self._stop.is_set():
             self._woken.clear()
             self._tend()
-            library, upkeep = self.opened, self._upkeep
-            if upkeep is not watched_for:
+            notes, background = self.opened, self._background
+            if background is not watched_for:
                 if watcher is not None:
                     watcher.close()
-                watcher = FolderWatcher(library.folder.path, self._stop) if library else None
-                watched_for = upkeep
-            if watcher and library and upkeep:
-                self._renew_watches(watcher, library, upkeep)
-            self._woken.wait(_SECONDS_AFTER_FAILURE if self.problem else _TICK_SECONDS)
-            if watcher and upkeep:
-                _pass_on_events(watcher, upkeep)
+                watcher = FolderWatcher(notes.folder.path, self._stop) if notes else None
+                watched_for = background
+            if watcher and notes and background:
+                self._renew_watches(watcher, notes, background)
+            self._woken.wait(_SECONDS_AFTER_FAILURE if self.problem else TICK_SECONDS)
+            if watcher and background:
+                _pass_on_events(watcher, background)
         if watcher is not None:
             watcher.close()
 
     def _tend(self) -> None:
         problem = None
         try:
-            self._thread.submit(self._do, lambda _: None, lambda upkeep: upkeep.tend(self.settings)).result()
+            self._thread.submit(self._do, lambda _: None, lambda background: background.tend(self.settings)).result()
         except SidecarError as error:
             problem = str(error)
         except Exception as error:
@@ -181,13 +171,13 @@ class NotesWorker:
             _log.warning("%s", problem)
         self.problem = problem
 
-    def _renew_watches(self, watcher: FolderWatcher, library: OpenNotes, upkeep: BackgroundWork) -> None:
-        folders = library.disk.folders
+    def _renew_watches(self, watcher: FolderWatcher, notes: OpenNotes, background: BackgroundWork) -> None:
+        folders = notes.disk.folders
         wanted = folders if len(folders) <= self.settings.watch.max_watches else frozenset()
         if watcher.watched != wanted and watcher.refusal is None:
             watcher.watch(wanted)
-            upkeep.hints.append(None)
-        upkeep.is_watched = watcher.watched == folders
+            background.hints.append(None)
+        background.is_watched = watcher.watched == folders
 
 
 class _HasWorker(Protocol):
@@ -212,10 +202,10 @@ def on_notes_thread(
     return decorate
 
 
-def _pass_on_events(watcher: FolderWatcher, upkeep: BackgroundWork) -> None:
+def _pass_on_events(watcher: FolderWatcher, background: BackgroundWork) -> None:
     """Events gather while nobody waits for them, so asking once a tick costs less than waiting and loses none."""
     events = watcher.wait(0)
-    upkeep.hints.extend(events.paths)
+    background.hints.extend(events.paths)
     if events.lost or events.vanished & watcher.watched:
         watcher.close()
-        upkeep.hints.append(None)
+        background.hints.append(None)

@@ -37,8 +37,8 @@ class NoteWriter:
     def __init__(
         self,
         worker: NotesWorker,
-        guards: NoteChecks,
-        reading: NoteReader,
+        checks: NoteChecks,
+        reader: NoteReader,
         state: State,
         audit: Audit,
         anchors: Anchors,
@@ -46,8 +46,8 @@ class NoteWriter:
     ) -> None:
         self._sync = sync
         self._worker = worker
-        self._guards = guards
-        self._reading = reading
+        self._checks = checks
+        self._reader = reader
         self._state = state
         self._audit = audit
         self._anchors = anchors
@@ -57,41 +57,41 @@ class NoteWriter:
         content, expected = asked.content, asked.expected_git_commit or None
         in_own_style = isinstance(asked, api.SaveTypedNote)
 
-        def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes | None:
+        def rewrite(notes: OpenNotes, path: str, old: bytes | None) -> bytes | None:
             saved = text_in(old)
-            new = self._guards.content(call.actor, content, saved.text).encode()
+            new = self._checks.content(call.actor, content, saved.text).encode()
             is_same = content == saved.text or (in_own_style and content == plain_lines(saved.text))
             if old is not None and (old == new or is_same):
                 return old
             if old is not None and expected is None:
                 raise Conflict(
                     f"{path} exists already; read it, and pass its git_commit as expected_git_commit to replace it.",
-                    current_commit=library.committed.last_commit(path),
+                    current_commit=notes.committed.last_commit(path),
                 )
-            _check_unchanged(library, path, expected)
+            _check_unchanged(notes, path, expected)
             if in_own_style and old is not None:
                 with suppress(InvalidRequest):  # The note's encoding cannot hold the new text, so it becomes UTF-8.
                     new = saved.rewritten(content).to_bytes()
-            return self._guards.size(new)
+            return self._checks.size(new)
 
         return await self._change(call, "note.write", asked, rewrite, expected)
 
     @handler
     async def append(self, call: Call, asked: api.AppendToNote) -> Written:
-        def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes:
+        def rewrite(notes: OpenNotes, path: str, old: bytes | None) -> bytes:
             saved = text_in(old)
-            if not self._guards.content(call.actor, asked.text, saved.text, "The text"):
+            if not self._checks.content(call.actor, asked.text, saved.text, "The text"):
                 raise InvalidRequest("The text is empty; give something to append.")
-            _check_unchanged(library, path, asked.expected_git_commit or None)
+            _check_unchanged(notes, path, asked.expected_git_commit or None)
             return self._checked(call.actor, saved.appended(asked.text), saved)
 
         return await self._change(call, "note.append", asked, rewrite, asked.expected_git_commit)
 
     @handler
     async def edit(self, call: Call, asked: api.EditNote) -> Written:
-        def rewrite(library: OpenNotes, path: str, old: bytes | None) -> bytes:
+        def rewrite(notes: OpenNotes, path: str, old: bytes | None) -> bytes:
             if old is None:
-                raise missing(library, path)
+                raise missing(notes, path)
             if not asked.old_text:
                 raise InvalidRequest("The old text is empty; quote the passage to replace, or append instead.")
             saved = text_in(old)
@@ -101,25 +101,25 @@ class NoteWriter:
 
     @handler
     async def delete(self, call: Call, asked: api.DeleteNote) -> Written:
-        def rewrite(library: OpenNotes, path: str, old: bytes | None) -> None:
+        def rewrite(notes: OpenNotes, path: str, old: bytes | None) -> None:
             if old is None:
-                raise missing(library, path)
-            _check_unchanged(library, path, asked.expected_git_commit)
+                raise missing(notes, path)
+            _check_unchanged(notes, path, asked.expected_git_commit)
 
         return await self._change(call, "note.delete", asked, rewrite, asked.expected_git_commit)
 
     @handler
     async def revert(self, call: Call, asked: api.RevertNote) -> Written:
-        def rewrite(library: OpenNotes, path: str, _: bytes | None) -> bytes:
-            _check_unchanged(library, path, asked.expected_git_commit)
+        def rewrite(notes: OpenNotes, path: str, _: bytes | None) -> bytes:
+            _check_unchanged(notes, path, asked.expected_git_commit)
             if asked.commit is None:
-                blob = self._reading.blob_before_last_change(library, call.actor, path)
+                blob = self._reader.blob_before_last_change(notes, call.actor, path)
             else:
-                blob = self._reading.blob_at(library, call.actor, path, known_commit(library, asked.commit))
+                blob = self._reader.blob_at(notes, call.actor, path, known_commit(notes, asked.commit))
             if blob is None:
                 raise NotFound(f"{path} has no such earlier version; see its history, or delete it.")
-            library.committed.text_of(path, blob)
-            return library.repository.read(blob)
+            notes.committed.text_of(path, blob)
+            return notes.repository.read(blob)
 
         message = f"Revert to {asked.commit[:12]}" if asked.commit else "Revert the last change"
         change: api.NoteChange[Written] = api.NoteChange(path=asked.path, commit_message=message)
@@ -127,48 +127,48 @@ class NoteWriter:
 
     @handler
     @on_notes_thread()
-    def move(self, library: OpenNotes, call: Call, asked: api.MoveNote) -> Written:
-        source = self._guards.note(library, call.actor, Permission.WRITE, asked.path, "note.move")
-        target = self._guards.note(library, call.actor, Permission.WRITE, asked.new_path, "note.move")
+    def move(self, notes: OpenNotes, call: Call, asked: api.MoveNote) -> Written:
+        source = self._checks.note(notes, call.actor, Permission.WRITE, asked.path, "note.move")
+        target = self._checks.note(notes, call.actor, Permission.WRITE, asked.new_path, "note.move")
         if not asked.may_expose:
-            self._guards.refuse_to_expose(library, source, target)
+            self._checks.refuse_to_expose(notes, source, target)
 
         def plan() -> list[Edit]:
-            data = library.current(source)
-            _check_unchanged(library, source, asked.expected_git_commit)
+            data = notes.current(source)
+            _check_unchanged(notes, source, asked.expected_git_commit)
             if data is None:
-                raise missing(library, source)
-            if library.current(target) is not None:
+                raise missing(notes, source)
+            if notes.current(target) is not None:
                 raise Conflict(f"{target} exists already; choose another path, or delete that note first.")
             return [Edit(target, None, data), Edit(source, data, None)]
 
-        deed = CommitRecord(call.actor, "note.move", checked_message(asked.commit_message), call.root)
-        return Written(target, library.change(deed, [source, target], plan) or "")
+        record = CommitRecord(call.actor, "note.move", checked_message(asked.commit_message), call.root)
+        return Written(target, notes.change(record, [source, target], plan) or "")
 
     @handler
     @on_notes_thread()
-    def add_space(self, library: OpenNotes, call: Call, asked: api.AddSpaceForNote) -> None:
-        space = space_of(self._guards.note(library, call.actor, Permission.READ, asked.path, "space.add"))
-        library.spaces.add(call.actor, space, private=asked.private)
+    def add_space(self, notes: OpenNotes, call: Call, asked: api.AddSpaceForNote) -> None:
+        space = space_of(self._checks.note(notes, call.actor, Permission.READ, asked.path, "space.add"))
+        notes.spaces.add(call.actor, space, private=asked.private)
 
     @on_notes_thread()
-    def cited_version(self, library: OpenNotes, actor: Actor, root: Path, given: str) -> str:
+    def cited_version(self, notes: OpenNotes, actor: Actor, root: Path, given: str) -> str:
         """The version of a note together with the code that it cites, for `confirm`."""
-        entry = library.committed.entries.get(self._guards.note(library, actor, Permission.READ, given, "note.read"))
-        sees_code = self._guards.access.allows(actor, Permission.CODE)
+        entry = notes.committed.entries.get(self._checks.note(notes, actor, Permission.READ, given, "note.read"))
+        sees_code = self._checks.access.allows(actor, Permission.CODE)
         return version_of(entry and sees_code and self._anchors.afresh(root, [entry]).rows)
 
     @handler
     @on_notes_thread()
-    def confirm(self, library: OpenNotes, call: Call, asked: api.ConfirmNote) -> list[str]:
-        path = self._guards.note(library, call.actor, Permission.WRITE, asked.path, "note.confirm")
-        self._guards.access.require(call.actor, Permission.CODE, action="note.confirm", target=path)
-        library.take_in([path])
-        if path not in library.committed.entries:
-            raise missing(library, path)
-        _check_unchanged(library, path, asked.expected_git_commit)
+    def confirm(self, notes: OpenNotes, call: Call, asked: api.ConfirmNote) -> list[str]:
+        path = self._checks.note(notes, call.actor, Permission.WRITE, asked.path, "note.confirm")
+        self._checks.access.require(call.actor, Permission.CODE, action="note.confirm", target=path)
+        notes.take_in([path])
+        if path not in notes.committed.entries:
+            raise missing(notes, path)
+        _check_unchanged(notes, path, asked.expected_git_commit)
         outdated = self._anchors.outdated(call.root, [path]).get(path, [])
-        renewal = self._anchors.afresh(call.root, [library.committed.entries[path]])
+        renewal = self._anchors.afresh(call.root, [notes.committed.entries[path]])
         refuse_if_changed("The code that the note cites", asked.seen, version_of(renewal.rows))
         with self._state.writing() as connection:
             renewal.apply(connection)
@@ -178,36 +178,36 @@ class NoteWriter:
     async def _change(
         self, call: Call, action: str, asked: api.NoteChange[Written], rewrite: Rewrite, named_commit: str | None = None
     ) -> Written:
-        def job(library: OpenNotes) -> Written:
-            path = self._guards.note(library, call.actor, Permission.WRITE, asked.path, action)
+        def job(notes: OpenNotes) -> Written:
+            path = self._checks.note(notes, call.actor, Permission.WRITE, asked.path, action)
             checked_message(asked.commit_message)
 
             def plan() -> list[Edit]:
-                old = library.current(path)
-                return [Edit(path, old, rewrite(library, path, old))]
+                old = notes.current(path)
+                return [Edit(path, old, rewrite(notes, path, old))]
 
-            deed = CommitRecord(call.actor, action, asked.commit_message, call.root)
-            return Written(path, library.change(deed, [path], plan) or library.committed.last_commit(path) or "")
+            record = CommitRecord(call.actor, action, asked.commit_message, call.root)
+            return Written(path, notes.change(record, [path], plan) or notes.committed.last_commit(path) or "")
 
         await self._sync.catch_up_to(named_commit)
         return await self._worker.run(job)
 
     def _checked(self, actor: Actor, saved: SavedText, earlier: SavedText) -> bytes:
         """The whole note is checked, since a harmless piece may complete a secret."""
-        self._guards.content(actor, saved.text, earlier.text)
-        return self._guards.size(saved.to_bytes())
+        self._checks.content(actor, saved.text, earlier.text)
+        return self._checks.size(saved.to_bytes())
 
 
 def text_in(data: bytes | None) -> SavedText:
     return SavedText.of(data or b"") or SavedText()
 
 
-def _check_unchanged(library: OpenNotes, path: str, expected: str | None) -> None:
+def _check_unchanged(notes: OpenNotes, path: str, expected: str | None) -> None:
     if expected is None:
         return
-    committed = library.committed
-    commit = library.repository.find_commit(expected.strip())
-    seen, now = library.repository.blob_at(commit, path), committed.blob_of(path)
+    committed = notes.committed
+    commit = notes.repository.find_commit(expected.strip())
+    seen, now = notes.repository.blob_at(commit, path), committed.blob_of(path)
     if seen == now:
         return
     details = {"current_commit": committed.last_commit(path)}

@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.notes.mates import ann, bob, hub  # noqa: F401
 from tests.notes.notebook import Notebook
+from tests.notes.teammates import ann, bob, origin  # noqa: F401
 
 # The waits that let a person's editor or git finish a step, which no test is in the middle of.
 _WAITS_FOR_PEOPLE = (
-    "repository._GIT_STEP_SECONDS",
-    "storage.check_out._CALM_SECONDS",
-    "storage.disk_edits._STEADY_SECONDS",
+    "repository.GIT_STEP_SECONDS",
+    "storage.check_out.CALM_SECONDS",
+    "storage.disk_edits.STEADY_SECONDS",
 )
 
 
@@ -17,9 +17,9 @@ _WAITS_FOR_PEOPLE = (
 def _pace(home, monkeypatch):
     monkeypatch.setenv("SIDECAR_KNOWLEDGE_SETTLE_SECONDS", "0")
     monkeypatch.setenv("SIDECAR_KNOWLEDGE_REMOTE_TIMEOUT", "300")
-    monkeypatch.setattr("sidecar.notes.worker._TICK_SECONDS", 0.1)
-    monkeypatch.setattr("sidecar.notes.sync.service._GATHERING_SECONDS", 0.05)
-    monkeypatch.setattr("sidecar.notes.sync.service._CATCH_UP_SECONDS", 300)
+    monkeypatch.setattr("sidecar.notes.worker.TICK_SECONDS", 0.1)
+    monkeypatch.setattr("sidecar.notes.sync.service.GATHERING_SECONDS", 0.05)
+    monkeypatch.setattr("sidecar.notes.sync.service.CATCH_UP_SECONDS", 300)
 
 
 @pytest.fixture

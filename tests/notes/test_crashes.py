@@ -44,7 +44,7 @@ def folder(tmp_path):
 def _commit(folder, edits, message="Change"):
     repository = NoteRepository(folder.root)
     committer, parent = Committer(folder.root, repository), repository.head()
-    with committer.turn(parent, 0):
+    with committer.locked(parent, 0):
         blobs = {edit.path: edit.new and repository.store(edit.new) for edit in edits}
         committer.commit(parent, blobs, Author("agent", "agent@example.com"), message, edits)
 
@@ -167,7 +167,7 @@ def test_a_delete_that_cannot_be_undone_at_once_says_so_and_is_undone_after_a_re
     with monkeypatch.context() as patch:
         full = _failing(OSError(errno.ENOSPC, "No space left on device"))
         patch.setattr("sidecar.git.notes.repository.NoteRepository.advance", full)
-        patch.setattr("sidecar.notes.storage.atomic_write._write", full)
+        patch.setattr("sidecar.notes.storage.atomic_write.write_scratch", full)
         refusal = notes.refused_change("delete_document", "a.md", expected_git_commit=commit)
         assert "may still take effect" in refusal["message"]
         assert notes.get("a.md")["content"] == "Kept\n"

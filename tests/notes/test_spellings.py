@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.notes.mates import meet
+from tests.notes.teammates import meet
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 BOTH_WAYS = pytest.mark.parametrize(("stored", "asked"), [(DECOMPOSED, COMPOSED), (COMPOSED, DECOMPOSED)])
@@ -46,9 +46,9 @@ def test_twins_that_exist_both_stay_reachable(notes):
 
 
 def test_teammates_who_append_to_both_forms_get_one_note(ann, bob):
-    for mate, name in ((ann, COMPOSED), (bob, DECOMPOSED)):
-        mate.daemon.command("space.add", key=name)
-        mate.append(f"{name}/{name}.md", f"{name!a}\n")
+    for teammate, name in ((ann, COMPOSED), (bob, DECOMPOSED)):
+        teammate.daemon.command("space.add", key=name)
+        teammate.append(f"{name}/{name}.md", f"{name!a}\n")
     meet(ann, bob)
 
     assert ann.listed() == bob.listed() == [f"{COMPOSED}/{COMPOSED}.md"]

@@ -7,39 +7,39 @@ import pytest
 
 from sidecar.errors import SidecarError
 from sidecar.git.notes.remote import Remote
-from tests.notes.mates import hand_over, meet
+from tests.notes.teammates import hand_over, meet
 from tests.support.project import paths_below, wait_until
 
 PAGE = "# Page\n\nOne\nTwo\nThree\n"
 
 
-def test_three_daemons_that_write_at_once_end_with_every_line_and_no_conflict(hub, monkeypatch):
-    monkeypatch.setattr("sidecar.notes.sync.service._LONGEST_YIELD_SECONDS", 0.1)
-    mates = [hub.join(name, "sync_seconds = 0.5") for name in ("ann", "bob", "cy")]
-    lines = {mate: [f"Line {number} of {index}\n" for number in range(2)] for index, mate in enumerate(mates)}
+def test_three_daemons_that_write_at_once_end_with_every_line_and_no_conflict(origin, monkeypatch):
+    monkeypatch.setattr("sidecar.notes.sync.service.LONGEST_YIELD_SECONDS", 0.1)
+    pair = [origin.join(name, "sync_seconds = 0.5") for name in ("ann", "bob", "cy")]
+    lines = {teammate: [f"Line {number} of {index}\n" for number in range(2)] for index, teammate in enumerate(pair)}
     promised = []
 
-    def write(mate):
-        promised.extend(mate.append("log.md", line) for line in lines[mate])
+    def write(teammate):
+        promised.extend(teammate.append("log.md", line) for line in lines[teammate])
 
-    writers = [threading.Thread(target=write, args=(mate,)) for mate in mates]
+    writers = [threading.Thread(target=write, args=(teammate,)) for teammate in pair]
     for writer in writers:
         writer.start()
     for writer in writers:
         writer.join()
-    wait_until(lambda: len({mate.disk.read("log.md") for mate in mates}) == 1, 300)
+    wait_until(lambda: len({teammate.disk.read("log.md") for teammate in pair}) == 1, 300)
 
-    for mate in mates:
-        assert sorted(mate.text("log.md").splitlines(True)) == sorted(chain(*lines.values()))
-        assert len(promised) == 6 and set(promised) <= set(mate.log("%H"))
-        assert mate.inbox() == []
+    for teammate in pair:
+        assert sorted(teammate.text("log.md").splitlines(True)) == sorted(chain(*lines.values()))
+        assert len(promised) == 6 and set(promised) <= set(teammate.log("%H"))
+        assert teammate.inbox() == []
 
 
-def test_a_commit_is_pushed_without_waiting_for_the_interval(hub):
-    ann = hub.join("ann", "sync_seconds = 86400")
-    wait_until(lambda: ann.standing()["last_success"], 120)
+def test_a_commit_is_pushed_without_waiting_for_the_interval(origin):
+    ann = origin.join("ann", "sync_seconds = 86400")
+    wait_until(lambda: ann.sync_status()["last_success"], 120)
     commit = ann.write("a.md", "One\n")
-    wait_until(lambda: hub.remote.read("refs/heads/main").strip() == commit, 120)
+    wait_until(lambda: origin.remote.read("refs/heads/main").strip() == commit, 120)
 
 
 def test_edits_of_different_parts_merge_and_each_daemon_knows_the_others_commits(ann, bob):
@@ -54,12 +54,12 @@ def test_edits_of_different_parts_merge_and_each_daemon_knows_the_others_commits
     own = bob.edit("page.md", "Two", "2")
     meet(ann, bob)
 
-    for mate in (ann, bob):
-        assert mate.text("page.md") == mate.disk.read("page.md") == "# Page\n\nWalrus\n2\nThree\n"
-        assert (mate.found("walrus"), mate.found("narwhal")) == (["page.md"], ["team/news.md"])
-        assert [each["commit"] for each in mate.history("team/news.md")] == [news]
-        assert {first, own} < {each["commit"] for each in mate.history("page.md")}
-        assert mate.is_clean() and mate.inbox() == []
+    for teammate in (ann, bob):
+        assert teammate.text("page.md") == teammate.disk.read("page.md") == "# Page\n\nWalrus\n2\nThree\n"
+        assert (teammate.found("walrus"), teammate.found("narwhal")) == (["page.md"], ["team/news.md"])
+        assert [each["commit"] for each in teammate.history("team/news.md")] == [news]
+        assert {first, own} < {each["commit"] for each in teammate.history("page.md")}
+        assert teammate.is_clean() and teammate.inbox() == []
     assert bob.listed(outdated=True) == ["still.md"]
     assert "+Walrus" in bob.refused_change("write_document", "page.md", content="x", expected_git_commit=own)["diff"]
     bob.write("page.md", "New\n", bob.get("page.md")["git_commit"])
@@ -79,10 +79,10 @@ def test_a_true_conflict_keeps_both_versions_and_goes_to_the_inbox(ann, bob):
     for path in ("taken.md", "kept.md", "gone.md"):
         ann.write(path, f"{path}\n{PAGE}")
     hand_over(ann, bob)
-    for mate, word in ((ann, "Ann"), (bob, "Bob")):
-        mate.edit("taken.md", "One", word)
-        lost = mate.edit("kept.md", "One", word)
-        mate.write("new.md", f"{word}\n")
+    for teammate, word in ((ann, "Ann"), (bob, "Bob")):
+        teammate.edit("taken.md", "One", word)
+        lost = teammate.edit("kept.md", "One", word)
+        teammate.write("new.md", f"{word}\n")
     bob.append("taken.md", "Four\n")
     ann.change("delete_document", "gone.md", expected_git_commit=ann.head())
     bob.edit("gone.md", "Two", "2")
@@ -114,10 +114,10 @@ def test_moves_letter_case_encodings_and_attachments_lose_nothing(ann, bob):
     hand_over(ann, bob)
     ann.edit("old.md", "One", "1")
     bob.change("move_document", "old.md", new_path="team/new.md")
-    for mate, name, line in ((ann, "Ann", "One"), (bob, "Bob", "Three")):
-        mate.change("move_document", "both.md", new_path=f"{name}.md")
-        mate.edit("wide.md", line, f"Größe {name}")
-        mate.disk.write("plan.png", f"\0{name}")
+    for teammate, name, line in ((ann, "Ann", "One"), (bob, "Bob", "Three")):
+        teammate.change("move_document", "both.md", new_path=f"{name}.md")
+        teammate.edit("wide.md", line, f"Größe {name}")
+        teammate.disk.write("plan.png", f"\0{name}")
     ann.write("Case.md", "Ann's\n")
     bob.write("case.md", "Bob's\n")
     ann.disk.write("team/x", "A file\n")
@@ -129,22 +129,22 @@ def test_moves_letter_case_encodings_and_attachments_lose_nothing(ann, bob):
     ann.sync()
 
     assert done["conflicts"] == ["Case.md"]
-    for mate in (ann, bob):
-        assert mate.listed() == ["Ann.md", "Case.md", "team/new.md", "team/x/y.md", "wide.md"]
-        assert mate.text("team/new.md") == PAGE.replace("One", "1")
-        wide = (mate.disk.root / "wide.md").read_bytes()
+    for teammate in (ann, bob):
+        assert teammate.listed() == ["Ann.md", "Case.md", "team/new.md", "team/x/y.md", "wide.md"]
+        assert teammate.text("team/new.md") == PAGE.replace("One", "1")
+        wide = (teammate.disk.root / "wide.md").read_bytes()
         assert wide == "# Page\r\n\r\nGröße Ann\r\nTwo\r\nGröße Bob\r\n".encode("utf-16")
-        assert sorted(map(mate.disk.read, ["plan.png", *done["set_apart"]])) == ["\0Ann", "\0Bob", "A file\n"]
-        assert mate.is_clean()
+        assert sorted(map(teammate.disk.read, ["plan.png", *done["set_apart"]])) == ["\0Ann", "\0Bob", "A file\n"]
+        assert teammate.is_clean()
 
 
-def test_those_who_started_alone_on_other_branches_come_together_and_a_side_branch_stays_home(hub, ann, bob):
+def test_those_who_started_alone_on_other_branches_come_together_and_a_side_branch_stays_home(origin, ann, bob):
     ann.write("a.md", "Ann\n")
     bob.write("b.md", "Bob\n")
     bob.disk.git("branch", "-m", "trunk")
     meet(ann, bob)
     assert ann.listed() == bob.listed() == ["a.md", "b.md"]
-    assert hub.remote.git("branch", "--format=%(refname)") == "refs/heads/main\n"
+    assert origin.remote.git("branch", "--format=%(refname)") == "refs/heads/main\n"
 
     bob.disk.git("switch", "-qc", "draft")
     with pytest.raises(SidecarError, match="git switch trunk"):
@@ -160,7 +160,7 @@ def test_a_save_that_has_not_settled_is_merged_and_a_persons_merge_is_waited_for
     marker.write_text(bob.head())
     with pytest.raises(SidecarError, match="unfinished merge"):
         bob.sync()
-    assert (bob.disk.read("page.md"), bob.standing()["behind"]) == (PAGE, 1)
+    assert (bob.disk.read("page.md"), bob.sync_status()["behind"]) == (PAGE, 1)
     marker.unlink()
 
     branches = Remote.branches
@@ -174,7 +174,7 @@ def test_a_save_that_has_not_settled_is_merged_and_a_persons_merge_is_waited_for
     assert bob.disk.read("page.md") == "# Page\n\n1\nTwo\nThree\nFour\n"
 
 
-def test_whoever_is_overtaken_while_pushing_merges_and_pushes_again_but_a_lock_is_named(hub, ann, bob, monkeypatch):
+def test_whoever_is_overtaken_while_pushing_merges_and_pushes_again_but_a_lock_is_named(origin, ann, bob, monkeypatch):
     ann.write("a.md", "Ann\n")
     bob.write("b.md", "Bob\n")
     push = Remote.push
@@ -188,31 +188,31 @@ def test_whoever_is_overtaken_while_pushing_merges_and_pushes_again_but_a_lock_i
     done = bob.sync()
     assert (done["received"], done["sent"], bob.listed()) == (1, 2, ["a.md", "b.md"])
 
-    monkeypatch.setattr("sidecar.notes.sync.service._MOST_RACES", 2)
+    monkeypatch.setattr("sidecar.notes.sync.service.MOST_RACES", 2)
     bob.write("c.md", "One\n")
-    hub.remote.write("refs/heads/main.lock", "")
+    origin.remote.write("refs/heads/main.lock", "")
     with pytest.raises(SidecarError, match="stale lock"):
         bob.sync()
 
 
-def test_offline_work_shows_in_status_and_catches_up_by_itself(hub):
-    away = hub.remote.root.with_name("away")
-    hub.remote.root.rename(away)
-    ann = hub.join("ann", "sync_seconds = 0.1")
+def test_offline_work_shows_in_status_and_catches_up_by_itself(origin):
+    away = origin.remote.root.with_name("away")
+    origin.remote.root.rename(away)
+    ann = origin.join("ann", "sync_seconds = 0.1")
     commit = ann.write("a.md", "One\n")
     wait_until(lambda: "cannot be reached" in ann.problems())
-    assert (ann.standing()["ahead"], ann.standing()["last_success"]) == (1, None)
+    assert (ann.sync_status()["ahead"], ann.sync_status()["last_success"]) == (1, None)
 
-    away.rename(hub.remote.root)
-    wait_until(lambda: hub.remote.read("refs/heads/main").strip() == commit, 120)
-    wait_until(lambda: ann.standing()["last_success"], 120)
-    assert (ann.standing()["ahead"], ann.standing()["fault"]) == (0, None)
+    away.rename(origin.remote.root)
+    wait_until(lambda: origin.remote.read("refs/heads/main").strip() == commit, 120)
+    wait_until(lambda: ann.sync_status()["last_success"], 120)
+    assert (ann.sync_status()["ahead"], ann.sync_status()["fault"]) == (0, None)
 
 
-def test_a_round_with_nothing_to_do_writes_nothing(hub, ann):
+def test_a_round_with_nothing_to_do_writes_nothing(origin, ann):
     ann.write("a.md", "One\n")
     ann.sync()
-    folders = (ann.daemon.project.location.state / "knowledge.git", ann.disk.root, hub.remote.root)
+    folders = (ann.daemon.project.location.state / "knowledge.git", ann.disk.root, origin.remote.root)
 
     def stamps():
         return {path: path.stat().st_mtime_ns for folder in folders for path in (folder, *paths_below(folder))}

@@ -15,8 +15,8 @@ from sidecar.git.notes.remote import Remote, RemoteFailed
 from sidecar.git.notes.repository import NoteRepository
 from sidecar.notes.storage.records import Recorder
 from sidecar.notes.sync.apply import take_in_remote
-from tests.notes.mates import hand_over
 from tests.notes.notebook import GITHUB_TOKEN
+from tests.notes.teammates import hand_over
 
 
 class Killed(BaseException):
@@ -24,10 +24,10 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("step", [(NoteRepository, "advance"), (NoteLock, "stage_files"), (Recorder, "record")])
-def test_a_crash_at_any_step_of_a_merge_loses_nothing_and_makes_one_proposal(hub, bob, monkeypatch, step):
+def test_a_crash_at_any_step_of_a_merge_loses_nothing_and_makes_one_proposal(origin, bob, monkeypatch, step):
     bob.write("team/gone.md", "Going\n")
     bob.sync()
-    other = hub.clone()
+    other = origin.clone()
     other.git("rm", "-q", "team/gone.md")
     other.write("tools/new/a.md", "New\n")
     other.write("page.md", "Ann\n")
@@ -38,11 +38,11 @@ def test_a_crash_at_any_step_of_a_merge_loses_nothing_and_makes_one_proposal(hub
     def die(*_):
         raise Killed
 
-    def until_killed(library, tip):
+    def until_killed(notes, tip):
         with monkeypatch.context() as patch, pytest.raises(Killed):
             patch.setattr(*step, die)
-            take_in_remote(library, tip)
-        outer.setattr(library, "catch_up", lambda **_: None)
+            take_in_remote(notes, tip)
+        outer.setattr(notes, "catch_up", lambda **_: None)
         raise SidecarError("killed")
 
     with monkeypatch.context() as outer:
@@ -60,14 +60,14 @@ def test_a_crash_at_any_step_of_a_merge_loses_nothing_and_makes_one_proposal(hub
     assert bob.is_clean() and bob.disk.git("fsck", "--strict", "--no-dangling") == ""
 
 
-def test_links_dot_files_and_huge_files_stay_off_the_disk_and_in_the_history(hub, by_hand, tmp_path, monkeypatch):
-    monkeypatch.setattr("sidecar.notes.storage.head._LARGEST_FILE", 1000)
+def test_links_dot_files_and_huge_files_stay_off_the_disk_and_in_the_history(origin, by_hand, tmp_path, monkeypatch):
+    monkeypatch.setattr("sidecar.notes.storage.head.LARGEST_FILE", 1000)
     monkeypatch.setenv("SIDECAR_LIMITS_NOTE_BYTES", "1024")
-    ann = hub.join("ann")
+    ann = origin.join("ann")
     ann.write("a.md", "One\n")
     ann.write("b.md", "Two\n")
     ann.sync()
-    other = hub.clone()
+    other = origin.clone()
     (other.root / "a.md").unlink()
     (other.root / "a.md").symlink_to(ann.daemon.project.write("outside.md", "Private\n"))
     (other.root / "out").symlink_to(tmp_path)
@@ -92,19 +92,19 @@ def test_links_dot_files_and_huge_files_stay_off_the_disk_and_in_the_history(hub
         "d.md",
     ]
     assert not (ann.disk.root / ".obsidian").exists() and not (ann.disk.root / "out").exists()
-    assert hub.remote.git("diff", "--name-only", other.git("rev-parse", "HEAD").strip(), "main") == "c.md\nd.md\n"
+    assert origin.remote.git("diff", "--name-only", other.git("rev-parse", "HEAD").strip(), "main") == "c.md\nd.md\n"
     assert ann.is_clean()
 
 
-def test_a_tree_that_reaches_out_of_the_folder_is_refused(hub, ann):
+def test_a_tree_that_reaches_out_of_the_folder_is_refused(origin, ann):
     def git(*arguments, text):
-        done = subprocess.run(["git", *arguments], cwd=hub.remote.root, input=text, capture_output=True, text=True)
+        done = subprocess.run(["git", *arguments], cwd=origin.remote.root, input=text, capture_output=True, text=True)
         return done.stdout.strip()
 
     inner = git("mktree", text=f"100644 blob {git('hash-object', '-w', '--stdin', text='x')}\tplanted.md\n")
     for name in ("..", ".git"):
         commit = git("commit-tree", git("mktree", text=f"040000 tree {inner}\t{name}\n"), text="Plant")
-        hub.remote.git("update-ref", "refs/heads/main", commit)
+        origin.remote.git("update-ref", "refs/heads/main", commit)
 
         with pytest.raises(SidecarError, match="malformed object"):
             ann.sync()
@@ -139,7 +139,7 @@ def test_nothing_is_written_through_a_link_and_a_withheld_save_is_kept_without_s
     assert not (tmp_path / "a.md").exists()
 
 
-def test_a_secret_that_was_committed_with_git_is_pushed_only_on_request(hub, ann):
+def test_a_secret_that_was_committed_with_git_is_pushed_only_on_request(origin, ann):
     ann.disk.write("a.md", f"{GITHUB_TOKEN}\n")
     ann.disk.commit()
     ann.disk.write("a.md", "Mended\n")
@@ -147,31 +147,31 @@ def test_a_secret_that_was_committed_with_git_is_pushed_only_on_request(hub, ann
 
     with pytest.raises(SidecarError, match=r"Nothing is pushed.* a\.md holds") as refusal:
         ann.sync()
-    assert GITHUB_TOKEN not in str(refusal.value) and hub.remote.git("branch") == ""
+    assert GITHUB_TOKEN not in str(refusal.value) and origin.remote.git("branch") == ""
     assert ann.sync(allow_secrets=True)["sent"] == 2
     assert len(ann.audited("note.overrule")) == 1
 
 
-def test_commits_that_the_remote_has_dropped_go_back_only_on_request(hub, ann, bob):
+def test_commits_that_the_remote_has_dropped_go_back_only_on_request(origin, ann, bob):
     first = ann.write("a.md", "Stays\n")
     ann.write("b.md", "Purged\n")
     hand_over(ann, bob)
     bob.write("c.md", "Later\n")
-    hub.remote.git("update-ref", "refs/heads/main", first)
+    origin.remote.git("update-ref", "refs/heads/main", first)
 
     with pytest.raises(SidecarError, match="has lost commits") as refusal:
         bob.sync()
-    assert hub.remote.git("rev-parse", "main").strip() == first
+    assert origin.remote.git("rev-parse", "main").strip() == first
     subprocess.run(str(refusal.value).split("`")[3], shell=True, check=True, capture_output=True)
     bob.sync()
-    assert hub.remote.git("ls-tree", "--name-only", "main") == "a.md\nc.md\n"
+    assert origin.remote.git("ls-tree", "--name-only", "main") == "a.md\nc.md\n"
 
     ann.sync(rejoin=True)
-    assert hub.remote.git("ls-tree", "--name-only", "main") == "a.md\nb.md\nc.md\n"
+    assert origin.remote.git("ls-tree", "--name-only", "main") == "a.md\nb.md\nc.md\n"
 
 
-def test_the_codes_own_repository_takes_notes_only_on_a_branch_of_their_own(hub, ann):
-    code, remote = ann.daemon.project, hub.remote.root
+def test_the_codes_own_repository_takes_notes_only_on_a_branch_of_their_own(origin, ann):
+    code, remote = ann.daemon.project, origin.remote.root
     code.commit()
     code.git("push", "-q", str(remote), "main")
     ann.write("a.md", "One\n")
@@ -183,15 +183,18 @@ def test_the_codes_own_repository_takes_notes_only_on_a_branch_of_their_own(hub,
     ann.daemon.configure(f'[knowledge]\nremote = "{remote}"\nbranch = "notes"')
     ann.sync()
 
-    assert hub.remote.git("rev-parse", "main", "notes").split() == [code.git("rev-parse", "HEAD").strip(), ann.head()]
+    assert origin.remote.git("rev-parse", "main", "notes").split() == [
+        code.git("rev-parse", "HEAD").strip(),
+        ann.head(),
+    ]
     assert len(ann.log()) == 1
 
 
-def test_a_silent_remote_delays_no_write_and_no_stop_and_its_credentials_never_show(hub, monkeypatch):
+def test_a_silent_remote_delays_no_write_and_no_stop_and_its_credentials_never_show(origin, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://ann:hunter22@127.0.0.1:{silent.getsockname()[1]}/notes.git"
-        ann = hub.join("ann", remote=url)
+        ann = origin.join("ann", remote=url)
         silent.settimeout(300)
         with silent.accept()[0]:
             ann.write("a.md", "One\n")
@@ -199,7 +202,7 @@ def test_a_silent_remote_delays_no_write_and_no_stop_and_its_credentials_never_s
             ann.daemon.stop()
 
         with pytest.raises(RemoteFailed, match="no answer for") as failure:
-            Remote(hub.remote.root, url, 0.05, threading.Event()).branches()
+            Remote(origin.remote.root, url, 0.05, threading.Event()).branches()
     assert shown["sync"]["ahead"] == 1
     assert "hunter22" not in f"{shown} {failure.value}"
 
@@ -212,7 +215,7 @@ def test_a_silent_remote_delays_no_write_and_no_stop_and_its_credentials_never_s
         ("a%40b:hunter22%20%24(x)%5Cn", "a@b:hunter22 $(x)\\n"),
     ],
 )
-def test_a_login_in_the_url_reaches_the_remote_but_no_command_line(hub, tmp_path, monkeypatch, login, sent):
+def test_a_login_in_the_url_reaches_the_remote_but_no_command_line(origin, tmp_path, monkeypatch, login, sent):
     class Asking(BaseHTTPRequestHandler):
         def do_GET(self):
             is_known = self.headers["Authorization"] == f"Basic {base64.b64encode(sent.encode()).decode()}"
@@ -226,7 +229,7 @@ def test_a_login_in_the_url_reaches_the_remote_but_no_command_line(hub, tmp_path
     with HTTPServer(("127.0.0.1", 0), Asking) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://{login}@127.0.0.1:{server.server_port}/notes.git"
-        branches = Remote(hub.remote.root, url, 60, threading.Event()).branches()
+        branches = Remote(origin.remote.root, url, 60, threading.Event()).branches()
         server.shutdown()
     commands = (tmp_path / "commands").read_text()
     assert branches.tips == {"main": "a" * 40}
@@ -234,7 +237,7 @@ def test_a_login_in_the_url_reaches_the_remote_but_no_command_line(hub, tmp_path
     assert "hunter22" not in commands
 
 
-def test_a_remote_that_wants_a_password_gets_no_prompt(hub, tmp_path, monkeypatch):
+def test_a_remote_that_wants_a_password_gets_no_prompt(origin, tmp_path, monkeypatch):
     class Refusing(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response_only(401)
@@ -251,6 +254,6 @@ def test_a_remote_that_wants_a_password_gets_no_prompt(hub, tmp_path, monkeypatc
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://s3cret-token@127.0.0.1:{server.server_port}/notes.git"
         with pytest.raises(RemoteFailed, match="credentials that need no prompt") as failure:
-            Remote(hub.remote.root, url, 60, threading.Event()).branches()
+            Remote(origin.remote.root, url, 60, threading.Event()).branches()
         server.shutdown()
     assert "s3cret" not in str(failure.value) and not (tmp_path / "asked").exists()

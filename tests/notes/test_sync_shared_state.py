@@ -5,17 +5,17 @@ import tomli_w
 
 from sidecar.errors import SidecarError
 from sidecar.notes.repository import OpenNotes
-from tests.notes.mates import meet
+from tests.notes.teammates import meet
 from tests.support.team import connected
 
 
 @pytest.fixture
-def mates(hub, by_hand, team):
-    return [hub.join(name, tomli_w.dumps(team.settings(name)), ready=connected) for name in ("ann", "bob")]
+def pair(origin, by_hand, team):
+    return [origin.join(name, tomli_w.dumps(team.settings(name)), ready=connected) for name in ("ann", "bob")]
 
 
-def test_a_proposal_is_decided_on_any_daemon_and_only_once(mates, monkeypatch):
-    ann, bob = mates
+def test_a_proposal_is_decided_on_any_daemon_and_only_once(pair, monkeypatch):
+    ann, bob = pair
     ann.write("page.md", "Ann\n")
     bob.write("page.md", "Bob\n")
     ann.sync()
@@ -23,13 +23,13 @@ def test_a_proposal_is_decided_on_any_daemon_and_only_once(mates, monkeypatch):
     (proposal,) = ann.inbox()
     change, refusals = OpenNotes.change, []
 
-    def decide_meanwhile(library, *arguments):
+    def decide_meanwhile(notes, *arguments):
         monkeypatch.setattr(OpenNotes, "change", change)
         for verb in ("approve", "reject"):
             with pytest.raises(SidecarError, match="on another machine") as refusal:
                 bob.decide(verb, proposal)
             refusals.append(refusal)
-        return change(library, *arguments)
+        return change(notes, *arguments)
 
     monkeypatch.setattr(OpenNotes, "change", decide_meanwhile)
     approved = ann.decide("approve", proposal)
@@ -47,8 +47,8 @@ def test_a_proposal_is_decided_on_any_daemon_and_only_once(mates, monkeypatch):
     assert bob.text("unfetched.md") == "Two\n"
 
 
-def test_each_checkout_judges_a_note_by_the_code_that_its_author_saw(mates):
-    ann, bob = mates
+def test_each_checkout_judges_a_note_by_the_code_that_its_author_saw(pair):
+    ann, bob = pair
     ann.daemon.project.write("cart.py", "LIMIT = 10\n")
     bob.daemon.project.write("cart.py", "LIMIT = 11\n")
     ann.write("cart.md", "See `cart.py`.\n")

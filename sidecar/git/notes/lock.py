@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pygit2
 from filelock import FileLock, Timeout
 from pygit2.enums import FileMode
@@ -21,6 +22,8 @@ from sidecar.git.notes.trees import Files, update_index
 
 _MARK = b"Sidecar is committing a note.\n"
 _LARGEST_INTENT = 100_000_000
+# An editor that was left open must not keep everyone else out for good.
+_LONGEST_COMMIT_NS = 600_000_000_000
 
 
 class GitIsBusy(Conflict):
@@ -148,6 +151,23 @@ class NoteLock:
                 (self.git_dir / f"{branch}.lock").unlink(missing_ok=True)
             self._recover(intent)
         self._path.unlink()
+
+
+def is_commit_under_way(git_dir: Path, folder: Path) -> bool:
+    """Whether a person's `git commit` waits for its message, which no lock shows.
+
+    A message that is newer than the last commit may be of one that was given up, so the processes decide.
+    """
+    message, moved = (stamp_of(git_dir / name) for name in ("COMMIT_EDITMSG", "logs/HEAD"))
+    oldest = max(moved.mtime_ns if moved else 0, time.time_ns() - _LONGEST_COMMIT_NS)
+    return message is not None and message.mtime_ns > oldest and any(_commits_in(folder, pid) for pid in psutil.pids())
+
+
+def _commits_in(folder: Path, pid: int) -> bool:
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        return process.name() == "git" and folder.samefile(process.cwd()) and "commit" in process.cmdline()
+    return False
 
 
 def _create_whole(path: Path, data: bytes) -> bool:

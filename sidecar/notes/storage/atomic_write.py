@@ -4,20 +4,16 @@ On Linux and macOS the files are exchanged in one step and the old one is checke
 between the check and the write. Linux also tells whether an editor has the file open for writing.
 """
 
-import ctypes
 import os
-import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidecar.files import read_plain_file, stamp_of
+from sidecar.system.file_swap import exchange, leased
+from sidecar.system.files import flush_folder
 
 SCRATCH_NAME = ".sidecar-write"
-
-_WORKING_FOLDER = -100
-_EXCHANGE = 2
 
 
 class SavedMeanwhile(Exception):
@@ -34,7 +30,7 @@ def swap(path: Path, old: bytes | None, new: bytes | None, *, flush: bool = True
     scratch.unlink(missing_ok=True)
     try:
         if new is not None:
-            _write(scratch, new, like=path, flush=flush)
+            write_scratch(scratch, new, like=path, flush=flush)
         if old is None:
             _create(path, scratch)
         else:
@@ -45,10 +41,10 @@ def swap(path: Path, old: bytes | None, new: bytes | None, *, flush: bool = True
         with suppress(OSError):
             scratch.unlink()
     if flush:
-        _flush_folder(path.parent)
+        flush_folder(path.parent)
 
 
-def _write(scratch: Path, data: bytes, like: Path, *, flush: bool) -> None:
+def write_scratch(scratch: Path, data: bytes, like: Path, *, flush: bool) -> None:
     with scratch.open("xb") as file:
         if stamp := stamp_of(like):
             scratch.chmod(stamp.mode & 0o666)
@@ -73,7 +69,7 @@ def _displace(path: Path, scratch: Path, old: bytes, *, keeps_a_file: bool) -> N
             raise SavedMeanwhile
         if not keeps_a_file:
             path.rename(scratch)
-        elif not _exchange(scratch, path):
+        elif not exchange(scratch, path):
             scratch.replace(path)
             return
         try:
@@ -81,58 +77,19 @@ def _displace(path: Path, scratch: Path, old: bytes, *, keeps_a_file: bool) -> N
                 raise SavedMeanwhile
         except (SavedMeanwhile, OSError):
             if keeps_a_file:
-                _exchange(scratch, path)
+                exchange(scratch, path)
             else:
                 _create(path, scratch)
             raise
 
 
-def _exchange(one: Path, other: Path) -> bool:
-    """False where the system cannot."""
-    library = ctypes.CDLL(None) if os.name == "posix" else None
-    if rename := getattr(library, "renameat2", None):
-        return not rename(_WORKING_FOLDER, bytes(one), _WORKING_FOLDER, bytes(other), _EXCHANGE)
-    if rename := getattr(library, "renamex_np", None):
-        return not rename(bytes(one), bytes(other), _EXCHANGE)
-    return False
-
-
 @contextmanager
 def _watching_for_writers(path: Path, scratch: Path) -> Iterator[Callable[[], bool]]:
-    with _leased(path) as is_leased:
+    with leased(path) as is_leased:
         if is_leased():
             yield lambda: not is_leased()
             return
     # Either a program is writing, or there are no leases here. A file of our own tells which.
     scratch.touch()
-    with _leased(scratch) as is_leased:
+    with leased(scratch) as is_leased:
         yield is_leased
-
-
-@contextmanager
-def _leased(path: Path) -> Iterator[Callable[[], bool]]:
-    """Takes a lease, which a program that has the file open for writing prevents, and one that opens it breaks."""
-    if sys.platform != "linux":
-        yield lambda: False
-        return
-
-    import fcntl
-
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        with suppress(OSError):
-            # A broken lease raises a signal, and the default one would end the process.
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        yield lambda: fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_RDLCK
-    finally:
-        os.close(descriptor)
-
-
-def _flush_folder(folder: Path) -> None:
-    with suppress(OSError):  # Not every system can.
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

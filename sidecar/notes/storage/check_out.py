@@ -12,7 +12,8 @@ from sidecar.notes.storage.folder import NotesFolder
 _log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 2.0
-_CALM_SECONDS = 0.2
+# The wait for whatever removed the folder to finish.
+CALM_SECONDS = 0.2
 _MOST_TRIES = 25
 
 
@@ -22,11 +23,11 @@ def restore(folder: NotesFolder, lock: NoteLock, blobs: Mapping[str, str], space
     with lock.held(_PATIENCE_SECONDS):
         lock.stage(blobs)
         # Whatever removed the folder may still be at work, and would remove what has just been put back.
-        time.sleep(_CALM_SECONDS)
+        time.sleep(CALM_SECONDS)
         for _ in range(_MOST_TRIES):
             folder.make(spaces)
             check_out_missing(lock.git_dir, folder.path)
-            time.sleep(_CALM_SECONDS)
+            time.sleep(CALM_SECONDS)
             if all(os.path.lexists(folder.path / path) for path in blobs):
                 break
     os.sync()

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sidecar.errors import SidecarError
-from sidecar.git.notes.commit_in_progress import is_commit_under_way
-from sidecar.git.notes.lock import GitIsBusy, NoteLock
+from sidecar.git.notes.lock import GitIsBusy, NoteLock, is_commit_under_way
 from sidecar.git.notes.repository import Author, Blobs, BranchMoved, NoteRepository
 from sidecar.git.notes.trees import Files, differences
 from sidecar.notes.paths import folders_of
@@ -61,7 +60,7 @@ class Committer:
                 pass
 
     @contextmanager
-    def turn(self, parent: str | None, patience: float) -> Iterator[None]:
+    def locked(self, parent: str | None, patience: float) -> Iterator[None]:
         """Keeps everyone else's git out, with the branch still at `parent`."""
         self.stand_back_if_needed()
         self._wait_for_persons_commit(time.monotonic() + patience)
@@ -74,7 +73,7 @@ class Committer:
             yield
 
     def commit(self, parent: str | None, blobs: Blobs, author: Author, message: str, edits: Sequence[Edit] = ()) -> str:
-        """Call it within a turn. `edits` are to be made on disk too."""
+        """Call it while `locked`. `edits` are to be made on disk too."""
         branch = self._repository.branch()
         if branch is None:
             raise BranchMoved
@@ -95,7 +94,7 @@ class Committer:
         return commit
 
     def land(self, parent: str | None, landing: Landing, edits: Iterable[Edit]) -> None:
-        """Call it within a turn. `edits` are those of the written files."""
+        """Call it while `locked`. `edits` are those of the written files."""
         branch = self._repository.branch()
         if branch is None:
             raise BranchMoved

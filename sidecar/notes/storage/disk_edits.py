@@ -9,7 +9,7 @@ from sidecar.notes.storage.disk import NOTHING, Disk, OnDisk
 from sidecar.notes.storage.head import HeadNotes
 
 # A missing note may be one step of an editor's save, of a rename, or of `git clean` at work.
-_STEADY_SECONDS = 0.2
+STEADY_SECONDS = 0.2
 _STEADY_SECONDS_FOR_MANY = 1.0
 _MANY_DELETIONS = 10
 _MOST_WAITS = 25
@@ -66,10 +66,10 @@ class DiskEdits:
             self.look_everywhere()
             deleted = self.deleted()
             newest = max((self.waiting[path].since for path in deleted), default=None)
-            steady = _STEADY_SECONDS_FOR_MANY if len(deleted) > _MANY_DELETIONS else _STEADY_SECONDS
+            steady = _STEADY_SECONDS_FOR_MANY if len(deleted) > _MANY_DELETIONS else STEADY_SECONDS
             if newest is None or time.monotonic() - newest >= steady:
                 return
-            time.sleep(_STEADY_SECONDS)
+            time.sleep(STEADY_SECONDS)
 
     def with_renames(self, paths: Collection[str]) -> list[str]:
         """Those of `paths` that wait. A new or missing one brings along all that may be the other half of a rename."""

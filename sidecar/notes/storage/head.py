@@ -24,7 +24,7 @@ from sidecar.secrets.guard import HOW_TO_PASS
 from sidecar.store.note_index import IndexLost, NoteEntry, NoteIndex, Revision, Update
 
 # A larger file from the remote is not written to the disk, and so cannot count as a note.
-_LARGEST_FILE = 32 * 1024 * 1024
+LARGEST_FILE = 32 * 1024 * 1024
 
 
 class Unfit(Exception):
@@ -69,7 +69,7 @@ class HeadNotes:
     def __init__(self, folder: NotesFolder, repository: NoteRepository, largest: int) -> None:
         self._repository = repository
         self._largest = largest
-        self.largest_file = max(_LARGEST_FILE, largest)
+        self.largest_file = max(LARGEST_FILE, largest)
         self._way_to_folder = folder.link_base
         self._is_loaded = False
         self._was_empty = False

@@ -56,19 +56,23 @@ class Recorder:
         self._origin = short_hash(location.state / _machine())
         self.owes = True
 
-    def message_for(self, deed: CommitRecord, more: Mapping[str, str]) -> str:
-        actor = f"{deed.actor.kind} {deed.actor.via} {deed.actor.name}"
-        trailers = {"Audit": deed.id, "Action": deed.action, "Actor": actor, "Origin": self._origin, **more}
-        return with_trailers(deed.message, trailers | ({"Proposal": deed.proposal} if deed.proposal else {}))
+    def message_for(self, record: CommitRecord, more: Mapping[str, str]) -> str:
+        actor = f"{record.actor.kind} {record.actor.via} {record.actor.name}"
+        trailers = {"Audit": record.id, "Action": record.action, "Actor": actor, "Origin": self._origin, **more}
+        return with_trailers(record.message, trailers | ({"Proposal": record.proposal} if record.proposal else {}))
 
     def record(
-        self, repository: NoteRepository, news: HeadChanges, entries: Mapping[str, NoteEntry], deed: CommitRecord | None
+        self,
+        repository: NoteRepository,
+        news: HeadChanges,
+        entries: Mapping[str, NoteEntry],
+        record: CommitRecord | None,
     ) -> None:
-        """`deed` is given where the news is of a commit just made."""
+        """`record` is given where the news is of a commit just made."""
         owed, self.owes = self.owes, True
-        is_foreign = deed is None or deed.actor == SYNC
-        root = deed.root if deed else self._main
-        renewal = self._anchors.following(root, entries, news.paths, by_git=not deed, is_foreign=is_foreign)
+        is_foreign = record is None or record.actor == SYNC
+        root = record.root if record else self._main
+        renewal = self._anchors.following(root, entries, news.paths, by_git=not record, is_foreign=is_foreign)
         arrival = _landed(repository) if is_foreign else None
         arrived = set(commits_between(repository.git_dir, arrival.tip, arrival.before)) if arrival else set()
         commits = self._not_recorded_by_maker(news.commits)
@@ -77,7 +81,7 @@ class Recorder:
             renewal.apply(connection)
             for commit in commits:
                 if self._is_own(commit):
-                    self._record_own(connection, repository, commit, deed)
+                    self._record_own(connection, repository, commit, record)
                 else:
                     self._record_foreign(connection, commit, has_arrived=commit.commit in arrived)
             if news.leap:
@@ -124,9 +128,9 @@ class Recorder:
         self._audit.record(connection, *_for_each_note(replace(event, id=commit.commit), commit, author=commit.author))
 
     def _record_own(
-        self, connection: Connection, repository: NoteRepository, commit: Logged, deed: CommitRecord | None
+        self, connection: Connection, repository: NoteRepository, commit: Logged, record: CommitRecord | None
     ) -> None:
-        known = deed if deed and deed.id == commit.trailers["Audit"] else None
+        known = record if record and record.id == commit.trailers["Audit"] else None
         event = _event_of(commit, known)
         details = {} if known else {"repaired": True}
         whole = replace(event, details={"commit": commit.commit, **details})
@@ -156,11 +160,11 @@ def _landed(repository: NoteRepository) -> Arrival | None:
     return arrival if arrival and is_known and repository.contains(repository.head(), arrival.tip) else None
 
 
-def _event_of(commit: Logged, deed: CommitRecord | None) -> Event:
+def _event_of(commit: Logged, record: CommitRecord | None) -> Event:
     trailers = commit.trailers
     details = {"proposal": trailers["Proposal"]} if "Proposal" in trailers else {}
-    if deed is not None:
-        return Event(deed.actor, deed.action, details=details, id=deed.id)
+    if record is not None:
+        return Event(record.actor, record.action, details=details, id=record.id)
     kind, via, name = trailers["Actor"].split(" ", 2)
     actor = Actor(name, Kind(kind) if kind in list(Kind) else Kind.LOCAL, via)
     return Event(actor, trailers["Action"], details=details, id=trailers["Audit"], at=commit.time)

@@ -38,61 +38,61 @@ class Received:
         return Received(self.commits + other.commits, self.set_apart + other.set_apart)
 
 
-def take_in_remote(library: OpenNotes, tip: str) -> Received:
+def take_in_remote(notes: OpenNotes, tip: str) -> Received:
     """Afterwards the branch has `tip` in its history."""
     for _ in range(_MOST_TRIES):
-        if library.repository.contains(library.committed.head, tip):
+        if notes.repository.contains(notes.committed.head, tip):
             return Received()
         try:
-            return _attempt(library, tip)
+            return _attempt(notes, tip)
         except (SavedMeanwhile, BranchMoved, FileNotFoundError):
-            library.catch_up()
+            notes.catch_up()
     raise Conflict("Another program keeps writing the notes that the remote has changed; close it, or wait for it.")
 
 
-def _attempt(library: OpenNotes, tip: str) -> Received:
-    repository, git_dir = library.repository, library.repository.git_dir
-    library.prepare_to_write()
-    library.committer.stand_back_if_needed()
-    head = library.committed.head
-    deed = CommitRecord(SYNC, "note.merge", "Merge the notes from the remote", library.folder.location.main)
+def _attempt(notes: OpenNotes, tip: str) -> Received:
+    repository, git_dir = notes.repository, notes.repository.git_dir
+    notes.prepare_to_write()
+    notes.committer.stand_back_if_needed()
+    head = notes.committed.head
+    record = CommitRecord(SYNC, "note.merge", "Merge the notes from the remote", notes.folder.location.main)
     commit, merge = tip, None
     if head and not repository.contains(tip, head):
-        commit, merge = _merge(library, deed, head, tip)
+        commit, merge = _merge(notes, record, head, tip)
     changes = differences(git_dir, head, commit)
-    library.take_in(list(filter(is_note, changes)))
-    if library.committed.head != head:
+    notes.take_in(list(filter(is_note, changes)))
+    if notes.committed.head != head:
         raise BranchMoved
 
-    _keep_private(library, tip, head)
-    with library.committer.turn(head, _PATIENCE_SECONDS):
-        placing = FilesToWrite(library, changes)
-        placing.copy_aside()
+    _keep_private(notes, tip, head)
+    with notes.committer.locked(head, _PATIENCE_SECONDS):
+        on_disk = FilesToWrite(notes, changes)
+        on_disk.copy_aside()
         Arrival(tip, head).announce(git_dir)
         files = {path: change.new for path, change in changes.items()}
-        library.committer.land(head, Landing(commit, files, placing.written, placing.absent), placing.edits())
-    library.follow_own_commit(deed)
-    library.take_in([*placing.withheld, *placing.set_apart])
+        notes.committer.land(head, Landing(commit, files, on_disk.written, on_disk.absent), on_disk.edits())
+    notes.follow_own_commit(record)
+    notes.take_in([*on_disk.withheld, *on_disk.set_apart])
 
-    set_apart = tuple(map(printable, [*(merge.set_apart if merge else ()), *placing.set_apart]))
+    set_apart = tuple(map(printable, [*(merge.set_apart if merge else ()), *on_disk.set_apart]))
     for path in set_apart:
         _log.warning("Two versions of a file could not be merged, so one is kept as %s", path)
     return Received(len(commits_between(git_dir, tip, head)), set_apart)
 
 
-def _merge(library: OpenNotes, deed: CommitRecord, head: str, tip: str) -> tuple[str, Merge]:
+def _merge(notes: OpenNotes, record: CommitRecord, head: str, tip: str) -> tuple[str, Merge]:
     """A merge commit that no branch points to yet."""
-    repository = library.repository
-    merge = Merge(repository, library.largest, head, tip, library.spaces.private())
-    with library.committer.turn(head, _PATIENCE_SECONDS):
+    repository = notes.repository
+    merge = Merge(repository, notes.largest, head, tip, notes.spaces.private())
+    with notes.committer.locked(head, _PATIENCE_SECONDS):
         tree = changed_tree(repository.git_dir, tip, merge.files)
-    message = library.message_for(deed, trailers_for(merge.clashes))
+    message = notes.message_for(record, trailers_for(merge.clashes))
     return repository.commit_tree(tree, [head, tip], Author("Sidecar", COMMITTER_EMAIL), message), merge
 
 
-def _keep_private(library: OpenNotes, tip: str, head: str | None) -> None:
+def _keep_private(notes: OpenNotes, tip: str, head: str | None) -> None:
     """A teammate's private space is private here before its notes land, if it is new here or they wrote in it."""
-    commits = read_log(library.repository.git_dir, tip, head, _MOST_READ_FOR_PRIVACY)
+    commits = read_log(notes.repository.git_dir, tip, head, _MOST_READ_FOR_PRIVACY)
     named: set[str] = set()
     written: set[str] = set()
     for commit in commits:
@@ -100,4 +100,4 @@ def _keep_private(library: OpenNotes, tip: str, head: str | None) -> None:
         spaces = {folded(space_of(change.path)) for change in commit.changes}
         named |= keys
         written |= {key for key in keys if folded(key) in spaces}
-    library.spaces.follow_teammates(named, written)
+    notes.spaces.follow_teammates(named, written)

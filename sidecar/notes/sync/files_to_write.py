@@ -32,10 +32,10 @@ class FilesToWrite:
     Raises `Conflict` if a note cannot be put in its place.
     """
 
-    def __init__(self, library: OpenNotes, changes: Mapping[str, Difference]) -> None:
-        self._library = library
-        self._root = library.folder.path
-        self._largest = library.committed.largest_file
+    def __init__(self, notes: OpenNotes, changes: Mapping[str, Difference]) -> None:
+        self._notes = notes
+        self._root = notes.folder.path
+        self._largest = notes.committed.largest_file
         self._leaving: set[str] = set()
         self._new: dict[str, tuple[str | None, str | None]] = {}
         self._merged: dict[str, bytes] = {}
@@ -50,7 +50,7 @@ class FilesToWrite:
         """Call it before the edits are made."""
         for name, path in self.set_apart.items():
             data = self._as_seen(path)
-            if not self._library.disk.has(name):
+            if not self._notes.disk.has(name):
                 swap(self._root / name, None, data)
             elif read_plain_file(self._root / name, self._largest) != data:
                 raise Conflict(f"The remote has changed {path}, and {name} is in the way of its save here; move it.")
@@ -58,7 +58,7 @@ class FilesToWrite:
     def edits(self) -> Iterator[Edit]:
         """One at a time, since a first sync may bring more than fits in memory."""
         for path, (_, blob) in self._new.items():
-            new = None if blob is None else self._library.repository.read(blob)
+            new = None if blob is None else self._notes.repository.read(blob)
             yield Edit(path, self._as_seen(path), self._merged.get(path, new))
 
     def _as_seen(self, path: str) -> bytes | None:
@@ -83,10 +83,10 @@ class FilesToWrite:
         if found == old or (is_note(path) and old and self._is_unchanged_note(path)):
             self._new[path] = (found, new)
             self._leaving.update([folded(path)] if new is None else [])
-        elif path in self._library.saves.held and found and found != _SOMETHING_ELSE:
+        elif path in self._notes.saves.held and found and found != _SOMETHING_ELSE:
             self._keep_withheld(path, old, new, found)
         elif is_note(path):
-            reason = self._library.warning_for(path) or f"Something that is not committed is in the way of {path}."
+            reason = self._notes.warning_for(path) or f"Something that is not committed is in the way of {path}."
             raise Conflict(f"{reason} The remote has changed that note, so the sync waits; mend or move what is there.")
 
     def _keep_withheld(self, path: str, old: str | None, new: str | None, found: str) -> None:
@@ -95,7 +95,7 @@ class FilesToWrite:
         if new is None:
             return
         self._new[path] = (found, new)
-        read = self._library.repository.read
+        read = self._notes.repository.read
         versions = (read(old) if old else None, read(new), self._as_seen(path))
         base, remote, saved = (None if data is None else SavedText.of(data) for data in versions)
         merged = merge_texts(base, remote, saved) if base and remote and saved else None
@@ -106,12 +106,10 @@ class FilesToWrite:
 
     def _is_unchanged_note(self, path: str) -> bool:
         """It may differ from its blob by the line ends that git converts."""
-        return self._library.saves.is_committed(path, self._library.disk.look(path))
+        return self._notes.saves.is_committed(path, self._notes.disk.look(path))
 
     def _blob_for_disk(self, file: TreeFile | None) -> str | None:
-        return (
-            file.blob if file and file.is_plain and self._library.repository.size(file.blob) <= self._largest else None
-        )
+        return file.blob if file and file.is_plain and self._notes.repository.size(file.blob) <= self._largest else None
 
     def _found(self, path: str, old: str | None) -> str | None:
         """The blob of the plain file that is there, or None if there is room once the deletions are done."""

@@ -27,40 +27,40 @@ _KEPT_TRAILERS = ("Audit", "Action", "Actor", "Origin", "Proposal")
 _NAMED = re.compile(rf"^Sidecar-{PRIVATE_TRAILER}: (.+)$", re.MULTILINE)
 
 
-def commit_to_push(library: OpenNotes, head: str, tip: str | None, held: Collection[str]) -> str | None:
+def commit_to_push(notes: OpenNotes, head: str, tip: str | None, held: Collection[str]) -> str | None:
     """It has the remote's `tip` in its history, as `head` must."""
     if not held or head == tip:
         return head
-    with closing(CommitFilter(library.repository.git_dir)) as copier:
-        return _Filter(library, copier, tip, held).copy_of(head)
+    with closing(CommitFilter(notes.repository.git_dir)) as copier:
+        return _Filter(notes, copier, tip, held).copy_of(head)
 
 
-def note_as_sent(library: OpenNotes, head: str, copy: str) -> str:
+def note_as_sent(notes: OpenNotes, head: str, copy: str) -> str:
     """Call it before `copy` is pushed in the place of `head`. It gives the commit that the branch is at then."""
-    repository = library.repository
+    repository = notes.repository
     if repository.contains(head, copy):
         return head
-    private = {PRIVATE_TRAILER: "/".join(library.spaces.private())}
+    private = {PRIVATE_TRAILER: "/".join(notes.spaces.private())}
     message = with_trailers("Send the notes without the private spaces", {SENT_TRAILER: copy, **private})
-    with closing(CommitFilter(repository.git_dir)) as copier, library.committer.turn(head, _PATIENCE_SECONDS):
+    with closing(CommitFilter(repository.git_dir)) as copier, notes.committer.locked(head, _PATIENCE_SECONDS):
         tree = copier.tree(head)
         merge = repository.commit_tree(tree, [head, copy], Author("Sidecar", COMMITTER_EMAIL), message)
-        library.committer.land(head, Landing(merge, {}, [], []), ())
-    library.catch_up()
+        notes.committer.land(head, Landing(merge, {}, [], []), ())
+    notes.catch_up()
     return merge
 
 
 class _Filter:
     """One run, over the commits that the remote lacks."""
 
-    def __init__(self, library: OpenNotes, copier: CommitFilter, tip: str | None, held: Collection[str]) -> None:
-        self._repository = library.repository
+    def __init__(self, notes: OpenNotes, copier: CommitFilter, tip: str | None, held: Collection[str]) -> None:
+        self._repository = notes.repository
         self._copier = copier
         self._tip = tip
         self._held = set(map(folded, held))
         # The name of a space that the remote has already is no secret, and tells a newcomer to keep it private.
         self._unnamed = self._held - {folded(space_of(path)) for path in copier.top_paths(tip)}
-        self._named = "/".join(key for key in library.spaces.private() if folded(key) not in self._unnamed)
+        self._named = "/".join(key for key in notes.spaces.private() if folded(key) not in self._unnamed)
         self._copies: dict[str, str | None] = {}
         self._last_sent: str | None = None
 

@@ -1,4 +1,4 @@
-"""The tie to one remote: a round of fetching, merging and pushing, and how things stand after it.
+"""A round of fetching, merging and pushing with one remote, and how things stand after it.
 
 Only local work runs on the notes' thread, so a slow remote delays no write. A round with nothing to do writes nothing.
 """
@@ -37,7 +37,7 @@ class _Agreement:
 
 
 class RemoteSync:
-    """Use it on the event loop, one round at a time. `received` and `sent` add up until they are set back."""
+    """The sync with one remote. Use it on the event loop, a round at a time. `received` and `sent` add up."""
 
     def __init__(self, location: Location, worker: NotesWorker, settings: KnowledgeSettings, git_dir: Path) -> None:
         self._location = location
@@ -68,12 +68,12 @@ class RemoteSync:
             await Executor.SYNC.run(self._meet, branches)
         if tip and tip != self._fetched and not await self._has(tip):
             await Executor.SYNC.run(remote.fetch, branch)
-        head, pushed = await self._worker.run(lambda library: self._receive(library, tip, agreed, asked))
+        head, pushed = await self._worker.run(lambda notes: self._receive(notes, tip, agreed, asked))
         if pushed is not None and pushed != tip:
             await Executor.SYNC.run(remote.push, pushed, branch)
             self.tip = self._fetched = pushed
             self.sent += len(await Executor.SYNC.run(commits_between, self.git_dir, pushed, tip))
-            await self._worker.run(lambda library: self._agree(library, pushed))
+            await self._worker.run(lambda notes: self._agree(notes, pushed))
         self._settled = head if head != pushed else None
 
     def distance(self, head: str | None) -> tuple[int, int]:
@@ -87,7 +87,7 @@ class RemoteSync:
         return self._distance[1]
 
     async def _has(self, commit: str) -> bool:
-        return await self._worker.run(lambda library: library.repository.contains(library.committed.head, commit))
+        return await self._worker.run(lambda notes: notes.repository.contains(notes.committed.head, commit))
 
     def _meet(self, branches: Branches) -> None:
         if self._settings.branch is None:
@@ -95,41 +95,41 @@ class RemoteSync:
         self._first_commits = safety_checks.first_commits_of_the_code(self._location)
 
     def _receive(
-        self, library: OpenNotes, tip: str | None, agreed: _Agreement, asked: SyncNotes
+        self, notes: OpenNotes, tip: str | None, agreed: _Agreement, asked: SyncNotes
     ) -> tuple[str | None, str | None]:
         """Gives the branch's commit, and the one to push for it."""
-        if library.repository.git_dir != self.git_dir or (tip and not library.repository.find_commit(tip)):
+        if notes.repository.git_dir != self.git_dir or (tip and not notes.repository.find_commit(tip)):
             raise Overtaken("The notes or their remote changed during the sync; try again.")
         self.tip = self._fetched = tip
-        safety_checks.refuse_another_branch(library, agreed.branch)
+        safety_checks.refuse_another_branch(notes, agreed.branch)
         if not asked.rejoin:
-            safety_checks.refuse_rewritten(library, tip, agreed.commit)
+            safety_checks.refuse_rewritten(notes, tip, agreed.commit)
         if tip is not None:
             if agreed.commit is None:
-                safety_checks.refuse_the_codes_history(library, tip, self._first_commits or ())
-            self.received += take_in_remote(library, tip)
-            self._agree(library, tip)
-        head = library.repository.head()
+                safety_checks.refuse_the_codes_history(notes, tip, self._first_commits or ())
+            self.received += take_in_remote(notes, tip)
+            self._agree(notes, tip)
+        head = notes.repository.head()
         if head is None or head == tip:
             return head, head
-        library.spaces.check_known()
-        key = (head, tip, held := library.spaces.held(self._settings.push_private))
+        notes.spaces.check_known()
+        key = (head, tip, held := notes.spaces.held(self._settings.push_private))
         if self._outgoing[0] != key:
-            self._outgoing = (key, commit_to_push(library, head, tip, held))
+            self._outgoing = (key, commit_to_push(notes, head, tip, held))
         pushed = self._outgoing[1]
         if pushed is None or pushed == tip:
             return head, pushed
         if not asked.allow_secrets:
-            self._refuse_leak(library, pushed, tip)
+            self._refuse_leak(notes, pushed, tip)
         try:
-            return note_as_sent(library, head, pushed), pushed
+            return note_as_sent(notes, head, pushed), pushed
         except BranchMoved:
             raise Overtaken("The notes changed during the sync; try again.") from None
 
-    def _refuse_leak(self, library: OpenNotes, head: str, tip: str | None) -> None:
-        contains, leak = library.repository.contains, self._leak
+    def _refuse_leak(self, notes: OpenNotes, head: str, tip: str | None) -> None:
+        contains, leak = notes.repository.contains, self._leak
         if leak is None or not contains(head, leak.commit) or contains(tip, leak.commit):
-            self._leak = safety_checks.find_leak(library, head, tip)
+            self._leak = safety_checks.find_leak(notes, head, tip)
         if self._leak is not None:
             raise self._leak.refusal()
 
@@ -141,10 +141,10 @@ class RemoteSync:
             return _Agreement(*json.loads(self._agreement_file().read_bytes()))
         return _Agreement()
 
-    def _agree(self, library: OpenNotes, commit: str) -> None:
+    def _agree(self, notes: OpenNotes, commit: str) -> None:
         known = self._agreement()
-        is_kept = known.branch is not None and library.repository.has_branch(known.branch)
-        agreement = _Agreement(commit, known.branch if is_kept else library.repository.branch())
+        is_kept = known.branch is not None and notes.repository.has_branch(known.branch)
+        agreement = _Agreement(commit, known.branch if is_kept else notes.repository.branch())
         if agreement != known:
             replace_file(self._agreement_file(), json.dumps(astuple(agreement)).encode())
 

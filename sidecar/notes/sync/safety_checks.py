@@ -39,23 +39,23 @@ def first_commits_of_the_code(location: Location) -> list[str]:
     return run_git(location.main, "rev-list", "--max-parents=0", "HEAD", "--", succeeds=(0, 128)).decode().split()
 
 
-def refuse_the_codes_history(library: OpenNotes, tip: str, first_commits: Collection[str]) -> None:
-    if any(library.repository.contains(tip, commit) for commit in first_commits):
+def refuse_the_codes_history(notes: OpenNotes, tip: str, first_commits: Collection[str]) -> None:
+    if any(notes.repository.contains(tip, commit) for commit in first_commits):
         raise BadSetting(_THE_CODE)
 
 
-def refuse_another_branch(library: OpenNotes, synced: str | None) -> None:
-    library.committer.stand_back_if_needed()
-    if synced not in (None, library.repository.branch()) and library.repository.has_branch(synced or ""):
+def refuse_another_branch(notes: OpenNotes, synced: str | None) -> None:
+    notes.committer.stand_back_if_needed()
+    if synced not in (None, notes.repository.branch()) and notes.repository.has_branch(synced or ""):
         name = (synced or "").removeprefix("refs/heads/")
         raise Conflict(f"Only the notes' branch {name} is synced; run `git switch {name}` in the knowledge folder.")
 
 
-def refuse_rewritten(library: OpenNotes, tip: str | None, agreed: str | None) -> None:
+def refuse_rewritten(notes: OpenNotes, tip: str | None, agreed: str | None) -> None:
     """Someone may have taken a secret out of the remote's history, and a merge would put it back."""
-    contains = library.repository.contains
-    if agreed and contains(library.committed.head, agreed) and not contains(tip, agreed):
-        git = f"git -C {shlex.quote(str(library.folder.path))}"
+    contains = notes.repository.contains
+    if agreed and contains(notes.committed.head, agreed) and not contains(tip, agreed):
+        git = f"git -C {shlex.quote(str(notes.folder.path))}"
         follow = f", or `{git} rebase --onto {tip[:12]} {agreed[:12]}` to drop them here too" if tip else ""
         raise Conflict(
             "The remote has lost commits that it had, so the sync has stopped; "
@@ -78,20 +78,20 @@ class Leak:
         )
 
 
-def find_leak(library: OpenNotes, head: str, tip: str | None) -> Leak | None:
+def find_leak(notes: OpenNotes, head: str, tip: str | None) -> Leak | None:
     """Sidecar's own commits have passed the guard, and those that a person made with git have not."""
-    outgoing = (each for each in read_log(library.repository.git_dir, head, tip) if "Audit" not in each.trailers)
-    return next(filter(None, (_leak_in(library, commit) for commit in outgoing)), None)
+    outgoing = (each for each in read_log(notes.repository.git_dir, head, tip) if "Audit" not in each.trailers)
+    return next(filter(None, (_leak_in(notes, commit) for commit in outgoing)), None)
 
 
-def _leak_in(library: OpenNotes, commit: Logged) -> Leak | None:
+def _leak_in(notes: OpenNotes, commit: Logged) -> Leak | None:
     original = commit.trailers.get(COPY_TRAILER, commit.commit)
     if secret := find_secret(commit.message):
         return Leak(commit.commit, original, f"the message holds {secret}")
     for change in commit.changes:
         blob = change.blob if is_note(change.path) else None
-        if blob and library.repository.size(blob) <= library.committed.largest_file:
-            saved = SavedText.of(library.repository.read(blob))
+        if blob and notes.repository.size(blob) <= notes.committed.largest_file:
+            saved = SavedText.of(notes.repository.read(blob))
             if saved and (secret := find_secret(saved.text)):
                 return Leak(commit.commit, original, f"{change.path} holds {secret}")
     return None

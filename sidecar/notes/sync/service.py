@@ -32,15 +32,17 @@ from sidecar.store.state.database import State
 _log = logging.getLogger(__name__)
 
 # A burst of writes goes in one push.
-_GATHERING_SECONDS = 0.5
-# Whoever has pushed leaves the remote alone for a few times as long, or one who must merge first gets no turn.
+GATHERING_SECONDS = 0.5
+# Whoever has pushed leaves the remote alone for a few times as long, or one who must merge first never gets to push.
 _YIELDING_TIMES = (2, 6)
-_LONGEST_YIELD_SECONDS = 10
+LONGEST_YIELD_SECONDS = 10
 _FIRST_BACKOFF_SECONDS = 2
 _LONGEST_BACKOFF_INTERVALS = 10
-_MOST_RACES = 10
+# How often a round starts again because a teammate pushed first.
+MOST_RACES = 10
 _RACE_PAUSE_SECONDS = 0.05
-_CATCH_UP_SECONDS = 5
+# How long a request waits for a fetch.
+CATCH_UP_SECONDS = 5
 
 
 class Sync:
@@ -53,7 +55,7 @@ class Sync:
         self._audit = audit
         self._settings = KnowledgeSettings()
         self._is_set_up = False
-        self._link: RemoteSync | None = None
+        self._remote_sync: RemoteSync | None = None
         self._one_round = asyncio.Lock()
         self._woken = asyncio.Event()
         self._stop = threading.Event()
@@ -68,7 +70,7 @@ class Sync:
             return
         self._settings = settings
         self._is_set_up = set_up
-        self._link = self._fault = self._last_success = None
+        self._remote_sync = self._fault = self._last_success = None
         self._failures = 0
         self._stop.set()
         self._woken.set()
@@ -82,7 +84,7 @@ class Sync:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._rest() if is_on else None):
                     await self._woken.wait()
-                await asyncio.sleep(_GATHERING_SECONDS)
+                await asyncio.sleep(GATHERING_SECONDS)
             await asyncio.sleep(self._yields_until - time.monotonic())
 
     @handler
@@ -98,13 +100,13 @@ class Sync:
         await self._worker.run(lambda _: None, sees=BackgroundWork.take_in_all)
         sent, received = await self._round(asked)
         conflicts = await Executor.SYNC.run(undecided, self._state)
-        return Round(sent, received.commits, conflicts, received.set_apart, await self._standing())
+        return Round(sent, received.commits, conflicts, received.set_apart, await Executor.SYNC.run(self._status))
 
     async def catch_up(self) -> None:
         """Fetches if that can be done in a moment."""
         if self._settings.remote is not None and not self._failures:
             with suppress(SidecarError, TimeoutError):
-                async with asyncio.timeout(_CATCH_UP_SECONDS):
+                async with asyncio.timeout(CATCH_UP_SECONDS):
                     await self._round(SyncNotes())
 
     async def catch_up_to(self, commit: str | None) -> None:
@@ -114,23 +116,23 @@ class Sync:
 
     async def standing(self) -> SyncStatus | None:
         """For the owner. It waits neither for the remote nor for the notes' thread."""
-        return None if self._settings.remote is None else await self._standing()
+        return None if self._settings.remote is None else await Executor.SYNC.run(self._status)
 
-    async def _standing(self) -> SyncStatus:
-        link, library = self._link, self._worker.opened
+    def _status(self) -> SyncStatus:
+        remote_sync, notes = self._remote_sync, self._worker.opened
         ahead = behind = 0
-        if link and library:
+        if remote_sync and notes:
             with suppress(GitFailed):
-                ahead, behind = await Executor.SYNC.run(link.distance, library.committed.head)
+                ahead, behind = remote_sync.distance(notes.committed.head)
         remote = shown_url(self._settings.remote or "")
-        held = library.spaces.held(self._settings.push_private) if library else []
-        pushed = [key for key in library.spaces.private() if key not in held] if library else []
-        branch = link.branch if link else None
+        held = notes.spaces.held(self._settings.push_private) if notes else []
+        pushed = [key for key in notes.spaces.private() if key not in held] if notes else []
+        branch = remote_sync.branch if remote_sync else None
         return SyncStatus(remote, branch, ahead, behind, self._last_success, self._fault, pushed, held)
 
     def _on_commit(self, _: list[str]) -> None:
-        link, library = self._link, self._worker.opened
-        if link and library and not self._failures and library.committed.head != link.tip:
+        remote_sync, notes = self._remote_sync, self._worker.opened
+        if remote_sync and notes and not self._failures and notes.committed.head != remote_sync.tip:
             self._woken.set()
 
     def _rest(self) -> float:
@@ -155,9 +157,9 @@ class Sync:
             settings = self._settings
             stop = self._stop = threading.Event()
             try:
-                link = await self._linked(settings)
-                link.sent, link.received = 0, Received()
-                await self._exchange(link, stop, asked)
+                remote_sync = await self._sync_for(settings)
+                remote_sync.sent, remote_sync.received = 0, Received()
+                await self._exchange(remote_sync, stop, asked)
             except SidecarError as error:
                 if settings is not self._settings:
                     raise SidecarError("The settings changed during the sync; try again.") from None
@@ -166,34 +168,34 @@ class Sync:
             finally:
                 stop.set()
             self._note_success()
-            return link.sent, link.received
+            return remote_sync.sent, remote_sync.received
 
-    async def _linked(self, settings: KnowledgeSettings) -> RemoteSync:
-        git_dir = await self._worker.run(lambda library: library.repository.git_dir)
+    async def _sync_for(self, settings: KnowledgeSettings) -> RemoteSync:
+        git_dir = await self._worker.run(lambda notes: notes.repository.git_dir)
         if settings is not self._settings or settings.remote is None:
             raise SidecarError("The settings changed during the sync; try again.")
-        if self._link is None or self._link.git_dir != git_dir:
-            self._link = RemoteSync(self._location, self._worker, settings, git_dir)
-        return self._link
+        if self._remote_sync is None or self._remote_sync.git_dir != git_dir:
+            self._remote_sync = RemoteSync(self._location, self._worker, settings, git_dir)
+        return self._remote_sync
 
-    async def _exchange(self, link: RemoteSync, stop: threading.Event, asked: SyncNotes) -> None:
+    async def _exchange(self, remote_sync: RemoteSync, stop: threading.Event, asked: SyncNotes) -> None:
         tips = set()
-        for race in range(1, _MOST_RACES + 1):
+        for race in range(1, MOST_RACES + 1):
             began = time.monotonic()
             try:
-                await link.exchange(stop, asked)
+                await remote_sync.exchange(stop, asked)
                 break
             except Overtaken:
-                tips.add(link.tip)
-                if race == _MOST_RACES and len(tips) == 1:
+                tips.add(remote_sync.tip)
+                if race == MOST_RACES and len(tips) == 1:
                     raise  # Nobody is pushing: the remote's branch is locked.
-                if race == _MOST_RACES:
+                if race == MOST_RACES:
                     self._woken.set()
                     raise Conflict("Teammates keep pushing notes first; the sync goes on trying by itself.") from None
             await asyncio.sleep(random.uniform(0, race * _RACE_PAUSE_SECONDS))
-        if link.sent:
+        if remote_sync.sent:
             took = time.monotonic() - began
-            self._yields_until = began + took + min(took * random.uniform(*_YIELDING_TIMES), _LONGEST_YIELD_SECONDS)
+            self._yields_until = began + took + min(took * random.uniform(*_YIELDING_TIMES), LONGEST_YIELD_SECONDS)
 
     def _note_fault(self, error: SidecarError) -> None:
         if self._fault is None:
@@ -214,8 +216,8 @@ class Sync:
             self._audit.record(connection, event)
 
 
-def _lacks(given: str, library: OpenNotes) -> bool:
-    commit = library.repository.find_commit(given)
+def _lacks(given: str, notes: OpenNotes) -> bool:
+    commit = notes.repository.find_commit(given)
     if commit is None:
         return COMMIT_ID.fullmatch(given) is not None
-    return not library.repository.contains(library.committed.head, commit)
+    return not notes.repository.contains(notes.committed.head, commit)

@@ -13,8 +13,8 @@ from sidecar.api.proposals import Propose
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
 from sidecar.notes.checks import WouldExpose
-from sidecar.notes.merge_draft import Collision, DraftMerger
 from sidecar.notes.paths import TOP_LEVEL_SPACE, space_of
+from sidecar.notes.read import Collision
 from sidecar.notes.service import Notes
 from sidecar.text import plain_lines
 from sidecar.web.errors import status_of
@@ -39,10 +39,9 @@ class Typed:
 
 
 class NoteForms:
-    def __init__(self, root: Path, knowledge: Notes, most_bytes: Callable[[], int]) -> None:
+    def __init__(self, root: Path, notes: Notes, most_bytes: Callable[[], int]) -> None:
         self._root = root
-        self._reading = knowledge.reader
-        self._merging = DraftMerger(knowledge.worker, knowledge.reader)
+        self._reader = notes.reader
         self._most_bytes = most_bytes
 
     def pages(self) -> list[Page]:
@@ -57,101 +56,101 @@ class NoteForms:
             action("/notes/confirm", self._confirm, Permission.WRITE),
         ]
 
-    async def _new(self, visit: PageRequest) -> Response:
-        spaces = visit.spaces(Permission.WRITE) or visit.spaces(Permission.PROPOSE)
-        space = visit.line("space") or (TOP_LEVEL_SPACE if TOP_LEVEL_SPACE in spaces or not spaces else spaces[0])
-        return await self._editor(visit, Typed(visit.line("path") or f"{space}/"))
+    async def _new(self, request: PageRequest) -> Response:
+        spaces = request.spaces(Permission.WRITE) or request.spaces(Permission.PROPOSE)
+        space = request.line("space") or (TOP_LEVEL_SPACE if TOP_LEVEL_SPACE in spaces or not spaces else spaces[0])
+        return await self._editor(request, Typed(request.line("path") or f"{space}/"))
 
-    async def _edit(self, visit: PageRequest) -> Response:
-        note = await visit.run(api.ReadNote(path=visit.line("path")))
-        return await self._editor(visit, Typed(note.path, plain_lines(note.content), base=note.commit or ""))
+    async def _edit(self, request: PageRequest) -> Response:
+        note = await request.run(api.ReadNote(path=request.line("path")))
+        return await self._editor(request, Typed(note.path, plain_lines(note.content), base=note.commit or ""))
 
-    async def _save(self, visit: PageRequest) -> Response:
-        path = visit.line("path")
+    async def _save(self, request: PageRequest) -> Response:
+        path = request.line("path")
         path += "" if path.lower().endswith((".md", "/")) else ".md"
-        typed = Typed(path, visit.text("content"), visit.line("message"), visit.line("base"))
+        typed = Typed(path, request.text("content"), request.line("message"), request.line("base"))
         try:
-            if visit.line("how") == "preview":
-                return await self._editor(visit, typed, preview=await Executor.WEB.run(rendered, typed.content, path))
-            if new_space := await self._undecided_space(visit, path):
+            if request.line("how") == "preview":
+                return await self._editor(request, typed, preview=await Executor.WEB.run(rendered, typed.content, path))
+            if new_space := await self._undecided_space(request, path):
                 question = f"There is no space `{new_space}`. Check the spelling, or choose who may read the new space."
-                return await self._editor(visit, typed, Conflict(question), new_space=new_space)
-            return await (self._propose if visit.line("how") == "propose" else self._write)(visit, typed)
+                return await self._editor(request, typed, Conflict(question), new_space=new_space)
+            return await (self._propose if request.line("how") == "propose" else self._write)(request, typed)
         except Conflict as error:
-            return await self._collided(visit, typed, error)
+            return await self._collided(request, typed, error)
         except SidecarError as error:
-            return await self._editor(visit, typed, error)
+            return await self._editor(request, typed, error)
 
-    async def _undecided_space(self, visit: PageRequest, path: str) -> str | None:
+    async def _undecided_space(self, request: PageRequest, path: str) -> str | None:
         """The space that a note at `path` would begin. If the form says who may read it, it is made instead."""
-        space, how = await self._reading.new_space(visit.actor, path), visit.line("how")
+        space, how = await self._reader.new_space(request.actor, path), request.line("how")
         if how not in ("private", "open"):
             return space
-        await visit.run(api.AddSpaceForNote(path=path, private=how == "private"))
+        await request.run(api.AddSpaceForNote(path=path, private=how == "private"))
         return None
 
-    async def _write(self, visit: PageRequest, typed: Typed) -> Response:
+    async def _write(self, request: PageRequest, typed: Typed) -> Response:
         """After a collision, `seen` is the commit that the person was shown and chose to merge with or replace."""
-        how, content = visit.line("how"), typed.content
-        expected = visit.line("seen") if how in ("merge", "replace") else typed.base
+        how, content = request.line("how"), typed.content
+        expected = request.line("seen") if how in ("merge", "replace") else typed.base
         if how == "merge":
-            merged = (await self._merging.collision(visit.actor, self._root, typed.path, typed.base, content)).merged
+            merged = (await self._reader.collision(request.actor, self._root, typed.path, typed.base, content)).merged
             if merged is None:
                 raise Conflict("The changes overlap.")
             content = merged
-        written = await visit.run(
+        written = await request.run(
             api.SaveTypedNote(
                 path=typed.path, content=content, commit_message=typed.commit_message, expected_git_commit=expected
             )
         )
         notice = "Nothing had changed." if written.commit == typed.base else f"Saved as `{written.commit[:8]}`."
-        return visit.redirect(url("notes/view", path=written.path), notice)
+        return request.redirect(url("notes/view", path=written.path), notice)
 
-    async def _propose(self, visit: PageRequest, typed: Typed) -> Response:
+    async def _propose(self, request: PageRequest, typed: Typed) -> Response:
         path, message = typed.path, typed.commit_message
         asked = Propose(path=path, content=typed.content, commit_message=message, expected_git_commit=typed.base)
-        proposal = await visit.run(asked)
-        return visit.redirect(url("inbox/proposals", proposal.proposal_id), "Proposed. It now waits for an approval.")
+        proposal = await request.run(asked)
+        return request.redirect(url("inbox/proposals", proposal.proposal_id), "Proposed. It now waits for an approval.")
 
-    async def _collided(self, visit: PageRequest, typed: Typed, error: Conflict) -> Response:
+    async def _collided(self, request: PageRequest, typed: Typed, error: Conflict) -> Response:
         if not typed.base and "current_commit" in error.details:
             taken = Conflict(f"There is a note {typed.path} already; choose another path.")
-            return await self._editor(visit, typed, taken)
+            return await self._editor(request, typed, taken)
         collision = None
         if typed.base:
-            collision = await self._merging.collision(visit.actor, self._root, typed.path, typed.base, typed.content)
+            collision = await self._reader.collision(request.actor, self._root, typed.path, typed.base, typed.content)
         is_news = collision is not None and (collision.commit is None or collision.their_diff)
-        return await self._editor(visit, typed, error, collision if is_news else None)
+        return await self._editor(request, typed, error, collision if is_news else None)
 
     async def _editor(
         self,
-        visit: PageRequest,
+        request: PageRequest,
         typed: Typed,
         error: SidecarError | None = None,
         collision: Collision | None = None,
         preview: Rendered | None = None,
         new_space: str | None = None,
     ) -> Response:
-        return await visit.render(
+        return await request.render(
             "note_editor.html",
             status=status_of(error) if error else 200,
             typed=typed,
-            may_write=visit.may(Permission.WRITE, space_of(typed.path) if typed.base else None),
-            error=error and visit.told(error),
+            may_write=request.may(Permission.WRITE, space_of(typed.path) if typed.base else None),
+            error=error and request.told(error),
             collision=collision,
             preview=preview,
             new_space=new_space,
             most_bytes=self._most_bytes(),
         )
 
-    async def _move(self, visit: PageRequest) -> Response:
-        form = {name: visit.line(name) for name in ("path", "new_path", "base")}
+    async def _move(self, request: PageRequest) -> Response:
+        form = {name: request.line(name) for name in ("path", "new_path", "base")}
         path, target, base = form.values()
-        new_space = await self._undecided_space(visit, target)
+        new_space = await self._undecided_space(request, target)
         if new_space is None:
             with suppress(WouldExpose):
-                message, is_answered = f"Move {path} to {target}", bool(visit.line("how"))
-                moved = await visit.run(
+                message, is_answered = f"Move {path} to {target}", bool(request.line("how"))
+                moved = await request.run(
                     api.MoveNote(
                         path=path,
                         new_path=target,
@@ -160,21 +159,23 @@ class NoteForms:
                         may_expose=is_answered,
                     )
                 )
-                return visit.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
+                return request.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
         spaces = {"old_space": space_of(path), "target_space": space_of(target), "new_space": new_space}
-        return await visit.render("note_move.html", status=409, form=form, **spaces)
+        return await request.render("note_move.html", status=409, form=form, **spaces)
 
-    async def _delete(self, visit: PageRequest) -> Response:
-        path, base = visit.line("path"), visit.line("base")
-        await visit.run(api.DeleteNote(path=path, commit_message=f"Delete {path}", expected_git_commit=base))
-        return visit.redirect(url("notes/history", path=path), "Deleted. An earlier version can be restored here.")
+    async def _delete(self, request: PageRequest) -> Response:
+        path, base = request.line("path"), request.line("base")
+        await request.run(api.DeleteNote(path=path, commit_message=f"Delete {path}", expected_git_commit=base))
+        return request.redirect(url("notes/history", path=path), "Deleted. An earlier version can be restored here.")
 
-    async def _revert(self, visit: PageRequest) -> Response:
-        path, commit = visit.line("path"), visit.line("commit")
-        await visit.run(api.RevertNote(path=path, commit=commit, expected_git_commit=visit.line("base")))
-        return visit.redirect(url("notes/view", path=path), f"Restored the version `{commit[:8]}`, in a new commit.")
+    async def _revert(self, request: PageRequest) -> Response:
+        path, commit = request.line("path"), request.line("commit")
+        await request.run(api.RevertNote(path=path, commit=commit, expected_git_commit=request.line("base")))
+        return request.redirect(url("notes/view", path=path), f"Restored the version `{commit[:8]}`, in a new commit.")
 
-    async def _confirm(self, visit: PageRequest) -> Response:
-        path = visit.line("path")
-        await visit.run(api.ConfirmNote(path=path, expected_git_commit=visit.line("base"), seen=visit.line("seen")))
-        return visit.redirect(url("notes/view", path=path), "The note is tied to the code as it is now.")
+    async def _confirm(self, request: PageRequest) -> Response:
+        path = request.line("path")
+        await request.run(
+            api.ConfirmNote(path=path, expected_git_commit=request.line("base"), seen=request.line("seen"))
+        )
+        return request.redirect(url("notes/view", path=path), "The note is tied to the code as it is now.")

@@ -24,15 +24,15 @@ from sidecar.web.pages.urls import url
 
 _VERSIONS_LOOKED_AT = 100_000
 
-# Gives the test of whether a path has a brain that the visitor may see.
+# Gives the test of whether a path has a brain that the person may see.
 BrainFinder = Callable[[PageRequest], Awaitable[Callable[[str], bool]]]
 
 
 class NotePages:
-    def __init__(self, root: Path, reading: NoteReader, writing: NoteWriter, brain_finder: BrainFinder) -> None:
+    def __init__(self, root: Path, reader: NoteReader, writer: NoteWriter, brain_finder: BrainFinder) -> None:
         self._root = root
-        self._reading = reading
-        self._writing = writing
+        self._reader = reader
+        self._writer = writer
         self._brain_finder = brain_finder
 
     def pages(self) -> list[Page]:
@@ -44,73 +44,75 @@ class NotePages:
             page("/notes/diff", self._diff, Permission.READ),
         ]
 
-    async def _list(self, visit: PageRequest) -> Response:
-        space, words = visit.line("space") or None, visit.line("q")
-        notes = await visit.run(ListNotes(space=space, outdated=True if visit.line("outdated") else None))
+    async def _list(self, request: PageRequest) -> Response:
+        space, words = request.line("space") or None, request.line("q")
+        notes = await request.run(ListNotes(space=space, outdated=True if request.line("outdated") else None))
         snippets = {}
         if words:
-            hits = await visit.run(SearchNotes(query=words, space=space, limit=MOST_HITS))
+            hits = await request.run(SearchNotes(query=words, space=space, limit=MOST_HITS))
             snippets = {hit.path: hit.snippet for hit in hits}
             by_path = {note.path: note for note in notes}
             notes = [by_path[path] for path in snippets if path in by_path]
-        elif visit.line("order") != "path":
+        elif request.line("order") != "path":
             notes.sort(key=lambda note: note.modified_at, reverse=True)
         is_cut = len(snippets) == MOST_HITS
-        return await visit.render("notes.html", sheet=sheet_of_all(visit, notes), snippets=snippets, is_cut=is_cut)
+        return await request.render("notes.html", sheet=sheet_of_all(request, notes), snippets=snippets, is_cut=is_cut)
 
-    async def _view(self, visit: PageRequest) -> Response:
-        path, commit = visit.line("path"), visit.line("commit") or None
+    async def _view(self, request: PageRequest) -> Response:
+        path, commit = request.line("path"), request.line("commit") or None
         try:
-            note = await visit.run(ReadNote(path=path, commit=commit))
+            note = await request.run(ReadNote(path=path, commit=commit))
         except NotFound as error:
-            return await self._missing(visit, path, error)
-        [latest] = await visit.run(NoteHistory(path=note.path, limit=1))
-        has_brain = await self._brain_finder(visit)
+            return await self._missing(request, path, error)
+        [latest] = await request.run(NoteHistory(path=note.path, limit=1))
+        has_brain = await self._brain_finder(request)
         title = (await Executor.WEB.run(outline_of, note.path, note.content)).title
         body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain)
         is_old = commit is not None and note.commit != latest.commit
-        seen = await self._writing.cited_version(visit.actor, self._root, note.path) if note.outdated else ""
-        return await visit.render(
+        seen = await self._writer.cited_version(request.actor, self._root, note.path) if note.outdated else ""
+        return await request.render(
             "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain, seen=seen
         )
 
-    async def _missing(self, visit: PageRequest, path: str, error: NotFound) -> Response:
+    async def _missing(self, request: PageRequest, path: str, error: NotFound) -> Response:
         versions = []
         with suppress(NotFound):
-            versions = await visit.run(NoteHistory(path=path, limit=1))
-        return await visit.render(
+            versions = await request.run(NoteHistory(path=path, limit=1))
+        return await request.render(
             "note_missing.html", status=404, path=path, space=space_of(path), error=error, has_history=bool(versions)
         )
 
-    async def _named(self, visit: PageRequest) -> Response:
+    async def _named(self, request: PageRequest) -> Response:
         """Where a `[[link]]` leads: to the note of that name with the shortest path, or else to a search."""
-        name, section = visit.line("name"), visit.line("section")
+        name, section = request.line("name"), request.line("section")
         ending = f"/{folded(name).removesuffix('.md')}.md"
-        found = [path for path in await self._reading.paths(visit.actor) if f"/{folded(path)}".endswith(ending)]
+        found = [path for path in await self._reader.paths(request.actor) if f"/{folded(path)}".endswith(ending)]
         if not found:
-            return visit.redirect(url("notes", q=posixpath.basename(name)))
-        return visit.redirect(url("notes/view", path=min(found, key=len)) + (section and f"#{anchor_of(section)}"))
+            return request.redirect(url("notes", q=posixpath.basename(name)))
+        return request.redirect(url("notes/view", path=min(found, key=len)) + (section and f"#{anchor_of(section)}"))
 
-    async def _history(self, visit: PageRequest) -> Response:
-        path, offset = visit.line("path"), offset_of(visit)
-        versions = await visit.run(NoteHistory(path=path, limit=offset + ROWS + 1))
-        sheet = sheet_of_window(visit, versions[offset:])
-        return await visit.render("note_history.html", path=path, space=space_of(path), sheet=sheet, latest=versions[0])
+    async def _history(self, request: PageRequest) -> Response:
+        path, offset = request.line("path"), offset_of(request)
+        versions = await request.run(NoteHistory(path=path, limit=offset + ROWS + 1))
+        sheet = sheet_of_window(request, versions[offset:])
+        return await request.render(
+            "note_history.html", path=path, space=space_of(path), sheet=sheet, latest=versions[0]
+        )
 
-    async def _diff(self, visit: PageRequest) -> Response:
+    async def _diff(self, request: PageRequest) -> Response:
         """What one commit did to the note, or with `to=now` all that has happened since."""
-        path, commit = visit.line("path"), visit.line("commit")
-        versions = await visit.run(NoteHistory(path=path, limit=_VERSIONS_LOOKED_AT))
+        path, commit = request.line("path"), request.line("commit")
+        versions = await request.run(NoteHistory(path=path, limit=_VERSIONS_LOOKED_AT))
         place = next((place for place, each in enumerate(versions) if each.commit == commit), None)
         if place is None:
             raise NotFound(f"That commit did not change {path}; its history lists those that did.")
-        if visit.line("to") == "now":
-            diff = await visit.run(DiffNote(path=path, since=commit))
+        if request.line("to") == "now":
+            diff = await request.run(DiffNote(path=path, since=commit))
         elif place + 1 < len(versions):
-            diff = await visit.run(DiffNote(path=path, since=versions[place + 1].commit, until=commit))
+            diff = await request.run(DiffNote(path=path, since=versions[place + 1].commit, until=commit))
         else:
-            diff = _as_added((await visit.run(ReadNote(path=path, commit=commit))).content)
-        return await visit.render(
+            diff = _as_added((await request.run(ReadNote(path=path, commit=commit))).content)
+        return await request.render(
             "note_diff.html", path=path, space=space_of(path), version=versions[place], diff=diff, latest=versions[0]
         )
 

@@ -6,11 +6,11 @@ from tests.notes.notebook import Notebook
 from tests.support.project import Project
 
 
-class Mate(Notebook):
-    def sync(self, **leave):
-        return self.daemon.command("notes.sync", **leave)
+class Teammate(Notebook):
+    def sync(self, **allowed):
+        return self.daemon.command("notes.sync", **allowed)
 
-    def standing(self):
+    def sync_status(self):
         return self.daemon.status()["sync"]
 
     def text(self, path):
@@ -32,7 +32,7 @@ class Mate(Notebook):
         return self.log("%H")[0]
 
 
-class Hub:
+class SharedRemote:
     def __init__(self, folder, make_project, start):
         self._make_project = make_project
         self._start = start
@@ -44,7 +44,7 @@ class Hub:
         project.location.make_state_folder()
         text = f'[knowledge]\nremote = "{remote or self.remote.root}"\n{settings}\n'
         (project.location.state / "config.toml").write_text(text)
-        return Mate(ready(self._start(project)), project.location.notes_folder)
+        return Teammate(ready(self._start(project)), project.location.notes_folder)
 
     def clone(self):
         """Someone who uses plain git."""
@@ -64,15 +64,15 @@ def meet(first, second):
 
 
 @pytest.fixture
-def hub(tmp_path, make_project, start):
-    return Hub(tmp_path, make_project, start)
+def origin(tmp_path, make_project, start):
+    return SharedRemote(tmp_path, make_project, start)
 
 
 @pytest.fixture
-def ann(hub, by_hand):
-    return hub.join("ann")
+def ann(origin, by_hand):
+    return origin.join("ann")
 
 
 @pytest.fixture
-def bob(hub, by_hand):
-    return hub.join("bob")
+def bob(origin, by_hand):
+    return origin.join("bob")
