@@ -19,7 +19,6 @@ from sidecar.api.access import Principal
 from sidecar.api.actors import Actor, Kind, Permission, Role
 from sidecar.api.task_values import ActionClass, Task, TaskType
 from sidecar.client.location import pause_marker
-from sidecar.context.brain_text import describe
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.model.errors import InputTooLong, ModelUnavailable, OutputCut
@@ -93,7 +92,7 @@ class Sources:
         if self._target and self._may(Permission.CODE):
             with suppress(SidecarError):
                 found = await self._services.brains.look_up(self._root, self._target)
-                return PromptSource(f"repo:{self._target}", "".join(describe(found)))
+                return PromptSource(f"repo:{self._target}", "".join(found.pieces()))
         return None
 
     async def _note_paths(self) -> list[str]:
