@@ -41,7 +41,7 @@ class FeatureStatus:
 
     async def problems(self) -> list[str]:
         """Theirs and the settings', for the overview page."""
-        sync = await self.notes.sync.standing()
+        sync = await self.notes.sync.status()
         return [*self.settings.problems(), *self._problems(sync.fault if sync else None)]
 
     async def added_to(self, status: DaemonStatus, root: Path) -> DaemonStatus:
@@ -54,7 +54,7 @@ class FeatureStatus:
             proposals = len(await state.promptly(self.notes.proposals.listing(OWNER, ProposalStatus.PENDING)))
         with suppress(StateUnavailable):
             tasks = await state.promptly(Executor.TASKS.run(self.work.query.counts, OWNER))
-        sync = await self.notes.sync.standing()
+        sync = await self.notes.sync.status()
         folder = notes.folder or status.knowledge.folder
         return replace(
             status,

@@ -41,7 +41,7 @@ from sidecar.inbox.proposals import ProposalItems
 from sidecar.inbox.service import Inbox
 from sidecar.inbox.tasks import TaskItems
 from sidecar.mcp.catalog import Catalog
-from sidecar.mcp.knowledge_resources import NoteCollection
+from sidecar.mcp.note_resources import NoteCollection
 from sidecar.mcp.resources import BrainCollection
 from sidecar.notes.operations import NoteOperations
 from sidecar.notes.service import Notes

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.notes.teammates import ann, bob, origin  # noqa: F401
 
 # The waits that let a person's editor or git finish a step, which no test is in the middle of.
@@ -39,7 +39,7 @@ def by_hand():
 
 @pytest.fixture
 def watched(project, start):
-    return Notebook(start(), project.location.notes_folder)
+    return DaemonNotes(start(), project.location.notes_folder)
 
 
 @pytest.fixture

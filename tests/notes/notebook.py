@@ -45,7 +45,7 @@ class Agent:
         return self.ask("document_history", path=path)["commits"]
 
 
-class Notebook(Agent):
+class DaemonNotes(Agent):
     """The agent is `writer`. `disk` is the knowledge folder."""
 
     def __init__(self, daemon, folder):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.support.project import Project
 
 
-class Teammate(Notebook):
+class Teammate(DaemonNotes):
     def sync(self, **allowed):
         return self.daemon.command("notes.sync", **allowed)
 

@@ -8,7 +8,7 @@ from sidecar.config.load import load_settings
 from sidecar.errors import BadSetting
 from sidecar.git.notes.log import loose_objects
 from sidecar.notes.storage.folder import choose_folder, make_folder
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.support.project import Project, wait_until
 
 
@@ -21,7 +21,7 @@ def test_an_existing_repository_keeps_its_history_branch_and_line_ends(make_proj
     brainy.write("drafts/mine.md", "Private\n")
     brainy.commit("Long ago")
     monkeypatch.setenv("BRAINY_KNOWLEDGE_ROOT", str(brainy.root))
-    notes = Notebook(start(), brainy.root)
+    notes = DaemonNotes(start(), brainy.root)
 
     assert notes.listed() == ["systems/old.md"]
     notes.change("append_document", "systems/old.md", text="More.\n")
@@ -39,8 +39,8 @@ def test_a_vault_is_taken_in_untouched_shared_by_two_projects_and_packed(make_pr
     files = [vault.write(f"Daily notes/{n}.md", f"# Day {n}\n[[Other]]\n") for n in range(150)]
     before = [file.stat().st_mtime_ns for file in files]
     monkeypatch.setenv("SIDECAR_KNOWLEDGE_FOLDER", str(vault.root))
-    notes = Notebook(start(), vault.root)
-    other = Notebook(start(make_project("other")), vault.root)
+    notes = DaemonNotes(start(), vault.root)
+    other = DaemonNotes(start(make_project("other")), vault.root)
 
     first = notes.ask("list_documents", space="Daily notes")
     assert len(first["documents"]) == 150 or first["next_cursor"]
@@ -58,7 +58,7 @@ def test_a_vault_is_taken_in_untouched_shared_by_two_projects_and_packed(make_pr
 def test_a_folder_that_the_repository_names_is_hidden_and_survives_git_clean(by_hand, project, start):
     project.write("sidecar.toml", 'knowledge.folder = "docs/notes"\n')
     project.commit()
-    notes = Notebook(start(), project.root / "docs/notes")
+    notes = DaemonNotes(start(), project.root / "docs/notes")
     notes.write("a.md", "Kept\n")
     assert "docs" not in project.git("status", "--porcelain")
     project.git("clean", "-ffdxq")
@@ -92,7 +92,7 @@ def test_a_note_saved_before_the_daemon_has_started_is_taken_in(project, start):
     (folder / "team/early.md").write_text("Early\n")
     made = sorted(path.name for path in folder.iterdir() if path.is_dir())
 
-    notes = Notebook(start(), folder)
+    notes = DaemonNotes(start(), folder)
     assert (notes.listed(), notes.ask("list_spaces")["spaces"]) == (["team/early.md"], made)
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.support.postgres import sqlite_only
 
 RECORD = "refs/sidecar/privacy"
@@ -128,7 +128,7 @@ def test_a_space_is_private_at_once_in_every_project_that_shares_the_folder(
 ):
     monkeypatch.setenv("SIDECAR_KNOWLEDGE_FOLDER", str(tmp_path / "vault"))
     (tmp_path / "vault").mkdir()
-    first, second = (Notebook(start(make_project(name)), tmp_path / "vault") for name in ("first", "second"))
+    first, second = (DaemonNotes(start(make_project(name)), tmp_path / "vault") for name in ("first", "second"))
     second.write("team/pay.md", "Salaries\n")
     second.ask("create_task", space="team", title="Raise them")
 
@@ -145,7 +145,7 @@ def test_a_space_is_private_at_once_in_every_project_that_shares_the_folder(
 def test_a_copy_of_the_folder_without_its_history_keeps_its_private_spaces(by_hand, make_project, start, monkeypatch):
     monkeypatch.setenv("SIDECAR_KNOWLEDGE_FOLDER", "notes")
     original, copy = make_project("original"), make_project("copy")
-    notes = Notebook(start(original), original.root / "notes")
+    notes = DaemonNotes(start(original), original.root / "notes")
     notes.write("team/pay.md", "Salaries\n")
     notes.write("open.md", "For all\n")
     notes.daemon.command("space.change", key="team", private=True)
@@ -153,7 +153,7 @@ def test_a_copy_of_the_folder_without_its_history_keeps_its_private_spaces(by_ha
 
     shutil.copytree(notes.disk.root, copy.root / "notes", dirs_exist_ok=True)
 
-    assert Notebook(start(copy), copy.root / "notes").listed() == ["open.md"]
+    assert DaemonNotes(start(copy), copy.root / "notes").listed() == ["open.md"]
 
 
 def test_only_a_reader_with_the_code_grant_is_told_that_cited_code_has_changed(notes):

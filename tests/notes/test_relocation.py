@@ -11,7 +11,7 @@ from sidecar.config.load import load_settings
 from sidecar.daemon.set_up import prepare
 from sidecar.notes.storage.move_folder import move_notes
 from sidecar.notes.storage.packagers import placement
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.support.project import Project
 
 FORMER = ".brain/knowledge"
@@ -117,7 +117,7 @@ def test_a_clone_of_the_users_own_moves_with_its_git(project):
 def test_notes_that_git_clean_took_come_back_in_the_new_place(by_hand, project, start):
     lay_out_former(project)
     project.git("clean", "-ffdxq")
-    notes = Notebook(start(set_up=False), project.location.notes_folder)
+    notes = DaemonNotes(start(set_up=False), project.location.notes_folder)
 
     assert notes.get("team/kept.md")["content"] == notes.disk.read("team/kept.md") == "Kept\n"
     assert not (project.root / FORMER).exists()

@@ -3,7 +3,7 @@
 import threading
 from functools import partial
 
-from tests.notes.notebook import GITHUB_TOKEN, Notebook
+from tests.notes.notebook import GITHUB_TOKEN, DaemonNotes
 from tests.support.project import wait_until
 
 
@@ -160,7 +160,7 @@ def test_bad_paths_secrets_and_oversized_notes_are_refused(notes, tmp_path):
 
 
 def test_a_repository_that_was_never_set_up_gets_its_folder_with_the_first_write(project, start):
-    notes = Notebook(start(set_up=False), project.location.notes_folder)
+    notes = DaemonNotes(start(set_up=False), project.location.notes_folder)
     assert notes.listed() == notes.found("anything") == []
     notes.refused_change("write_document", "a.md", content=GITHUB_TOKEN)
     notes.change("propose_write", "a.md", content="Proposed\n")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.backup.archives import Commands
-from tests.notes.notebook import Notebook
+from tests.notes.notebook import DaemonNotes
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, wait_until
 from tests.upgrade.make_sample import PICTURE, PRICING
@@ -24,7 +24,7 @@ def shop(tmp_path):
 def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
     daemon = start(shop)
     daemon.settle()
-    notes, agent = Notebook(daemon, shop.location.notes_folder), daemon.client()
+    notes, agent = DaemonNotes(daemon, shop.location.notes_folder), daemon.client()
 
     wait_until(lambda: "team/draft.md" in notes.listed())
     assert notes.get("team/pricing.md")["content"] == f"{PRICING}Tax comes later.\n"

@@ -4,12 +4,15 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from sidecar.api.access import ListSpaces
+from sidecar.api.notes import CommitSave, PrepareNotesFolder
+from sidecar.api.operation import Operation, R
 from sidecar.cli.lifecycle import stopped
-from sidecar.cli.options import AsJson, Root, ask_daemon, ask_if_running
+from sidecar.cli.options import AsJson, Root, ask, ask_running
 from sidecar.cli.output import print_json, say
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, SidecarError
@@ -68,14 +71,14 @@ def _check_space(location: Location, folder: Path, space: str) -> None:
 
     if (folder / space).is_dir():
         return
-    if all(composed(each["key"]) != composed(space) for each in _ask_briefly(location, "space.list")):
+    if all(composed(each.key) != composed(space) for each in _ask_briefly(location, ListSpaces())):
         raise InvalidRequest(f"There is no space `{space}`; check the spelling, or add it with `sidecar space add`.")
 
 
 def _report_save(location: Location, name: str) -> None:
-    if ask_if_running(location, "notes.folder") is None:
+    if ask_running(location, PrepareNotesFolder()) is None:
         say(f"Saved {name}. Sidecar is not running, and commits it when it next starts.")
-    elif warning := ask_daemon(location, "notes.take_in", {"path": name}):
+    elif warning := ask(location, CommitSave(path=name)):
         raise SidecarError(warning)
     else:
         say(f"Saved and committed {name}.")
@@ -89,21 +92,21 @@ def _ready_folder(location: Location) -> Path:
 
     loaded = load_settings(location, os.environ)
     move_notes_if_due(location, loaded)
-    if (in_use := ask_if_running(location, "notes.folder")) is not None:
-        return Path(in_use)
+    if (in_use := ask_running(location, PrepareNotesFolder())) is not None:
+        return in_use
     folder = folder_of(location, loaded)
     if (folder.history or folder.pointer).exists() and folder.is_laid_out():
         return folder.path
-    return Path(_ask_briefly(location, "notes.folder"))
+    return _ask_briefly(location, PrepareNotesFolder())
 
 
-def _ask_briefly(location: Location, command: str) -> Any:
+def _ask_briefly(location: Location, asked: Operation[R]) -> R:
     """A daemon that is started for this is stopped again."""
-    if (answer := ask_if_running(location, command)) is not None:
+    if (answer := ask_running(location, asked)) is not None:
         return answer
     was_stopped = location.stopped_marker.exists()
     try:
-        return ask_daemon(location, command)
+        return ask(location, asked)
     finally:
         with stopped(location):
             if not was_stopped:

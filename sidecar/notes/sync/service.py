@@ -114,7 +114,7 @@ class Sync:
         if commit and self._settings.remote is not None and await self._worker.run(partial(_lacks, commit.strip())):
             await self.catch_up()
 
-    async def standing(self) -> SyncStatus | None:
+    async def status(self) -> SyncStatus | None:
         """For the owner. It waits neither for the remote nor for the notes' thread."""
         return None if self._settings.remote is None else await Executor.SYNC.run(self._status)
 
