@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import sidecar
-from sidecar.cli.help import CommandList
+from sidecar.cli.help import SUMMARIES, CommandList
 from sidecar.cli.output import say
 from sidecar.errors import SidecarError
 
@@ -65,7 +65,7 @@ _UNPARSED: dict[str, Any] = {
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With every command, unless `wanted` is the name of one."""
+    """With every command, unless `wanted` is the name of one. For `--help` and `--version` they are only listed."""
     app = typer.Typer(
         cls=CommandList,
         help=_SUMMARY,
@@ -79,6 +79,9 @@ def build_app(wanted: str = "") -> typer.Typer:
     app.callback()(_options)
     commands = [(section, name, place) for section, names in _COMMANDS.items() for name, place in names.items()]
     for section, name, place in [each for each in commands if each[1] == wanted] or commands:
+        if wanted in ("--help", "-h", "--version"):
+            app.command(name, help=SUMMARIES.get(name), rich_help_panel=section)(lambda: None)
+            continue
         module, _, attribute = place.rpartition(".")
         command = getattr(import_module(f"sidecar.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
@@ -108,7 +111,7 @@ def run() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = _with_help_last(_with_root_last(sys.argv[1:]))
-        build_app(*arguments[:1])(arguments, prog_name="sidecar")
+        build_app(arguments[0] if arguments else "--help")(arguments, prog_name="sidecar")
     except SidecarError as error:
         _fail(str(error))
     except BrokenPipeError:
