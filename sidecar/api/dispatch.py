@@ -50,13 +50,6 @@ class Overview:
     version: str
 
 
-@dataclass(frozen=True)
-class DispatcherReport:
-    paused: bool
-    agents: int
-    jobs: int
-
-
 class JobStatus(StrEnum):
     RUNNING = "RUNNING"
     SUCCEEDED = "SUCCEEDED"

@@ -70,17 +70,6 @@ class DecisionOutcome:
     reason: str = ""
 
 
-@dataclass(frozen=True)
-class TelegramReport:
-    """The bot that sends the inbox to a chat. Of the items `waiting` for its principal, some may be `unsent`."""
-
-    bot: int
-    chat: int
-    principal: str
-    waiting: int
-    unsent: int
-
-
 class DecideItem(Operation[DecisionOutcome], name="inbox.decide", permission=Permission.READ):
     """It is a `Conflict` unless exactly that version still waits, or if a proposal collides with a later edit."""
 

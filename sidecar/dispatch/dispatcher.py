@@ -2,7 +2,8 @@
 
 import asyncio
 
-from sidecar.api.dispatch import Agent, DispatcherReport
+from sidecar.api.dispatch import Agent
+from sidecar.api.reports import DispatcherReport
 from sidecar.config.settings import DispatcherSettings
 from sidecar.dispatch.agent_loop import LOOK_AGAIN_SECONDS, AgentLoop
 from sidecar.dispatch.agents import Agents

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 
 from sidecar.api.actors import Permission
-from sidecar.api.inbox import TelegramReport
+from sidecar.api.reports import TelegramReport
 from sidecar.config.settings import TelegramSettings
 from sidecar.errors import SidecarError
 from sidecar.model.backoff import Backoff

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from sidecar.api.inbox import TelegramReport
+from sidecar.api.reports import TelegramReport
 from sidecar.config.settings import Settings, TelegramSettings
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
