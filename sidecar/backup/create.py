@@ -25,7 +25,6 @@ from sidecar.backup.archive import writing
 from sidecar.backup.format import BackupRequest, Header
 from sidecar.backup.note_files import NoteFiles
 from sidecar.backup.prose import export_prose
-from sidecar.backup.swap import flush_folder
 from sidecar.backup.verify import unpack_checked
 from sidecar.client.control import OnProgress
 from sidecar.client.location import Location, short_hash
@@ -36,6 +35,7 @@ from sidecar.notes.paths import is_note
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.worker import NotesWorker
 from sidecar.store.state.database import State, StateUnavailable
+from sidecar.system.files import flush_folder
 from sidecar.text import printable
 
 

@@ -16,6 +16,7 @@ from sidecar.config.load import Loaded
 from sidecar.errors import SidecarError
 from sidecar.files import replace_file
 from sidecar.notes.storage.move_folder import is_move_due, move_notes
+from sidecar.system.files import flush_folder
 
 # SQLite would apply the old database's journal to the new one.
 _COMPANIONS = ("-wal", "-shm", "-journal")
@@ -73,16 +74,6 @@ def put_notes_in_place(location: Location, loaded: Loaded) -> None:
         finish_interrupted(location)
     if not is_interrupted(location):
         move_notes(location, loaded)
-
-
-def flush_folder(folder: Path) -> None:
-    """Makes its renames last. Some file systems cannot, and need not."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _plan_file(location: Location) -> Path:

@@ -1,15 +1,18 @@
 """Ties a state folder that lies outside `.git` to its project, whose path alone does not tell it from a later one.
 
 The state folder records the project's place, when its folder was made, and an id that the project carries too. The
-time of making outlasts a rename and `git clean`; the id outlasts a move to another disk. Finding changes nothing.
+time of making outlasts a rename and `git clean`; the id outlasts a move to another disk. A folder that has lost the id
+and all that it held is another project. Finding changes nothing.
 """
 
 import itertools
 import json
 import os
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from sidecar.files import read_plain_file, replace_file
@@ -19,14 +22,18 @@ _RECORD = "project.json"
 _ID_FILE = Path(".brain", "id", ".gitignore")
 _FORMER_MARKER = Path(".brain", "last-root")
 _LONGEST_FILE = 65_536
+_MOST_ENTRIES = 32
 
 
 class _Record(NamedTuple):
+    """`entries` are some of the project's top files and folders, each with its time of making."""
+
     root: str
     inode: int
     born_ns: int
     id: str
     is_marked: bool
+    entries: Mapping[str, int] = MappingProxyType({})
 
 
 def short_hash(path: Path) -> str:
@@ -51,7 +58,9 @@ def existing_state(projects: Path, root: Path, keys: list[Path]) -> Path | None:
         # Inodes are used again at once, so without a time of making they count only where there is nothing else.
         is_decisive = born_ns or (record.root == str(root) and not record.is_marked)
         if is_decisive and (record.inode, record.born_ns) == (inode, born_ns):
-            return state
+            still_there = (born and _born_ns(root / name) == born for name, born in record.entries.items())
+            if record.id == carried or not record.is_marked or any(still_there):
+                return state
     for state, record in records.items():
         if record.id == carried and (record.root == str(root) or _id_in(Path(record.root)) != carried):
             return state
@@ -80,7 +89,8 @@ def tie(state: Path, root: Path, *, marks_project: bool) -> None:
             if _id_in(root) != own_id:
                 id_file.parent.mkdir(exist_ok=True)
                 replace_file(id_file, f"# {own_id}\n# This ties the folder to its notes and tasks.\n*\n".encode())
-    record = _Record(str(root), os.stat(root).st_ino, _born_ns(root), own_id, _id_in(root) == own_id)
+    entries = {name: _born_ns(root / name) for name in sorted(os.listdir(root))[:_MOST_ENTRIES]}
+    record = _Record(str(root), os.stat(root).st_ino, _born_ns(root), own_id, _id_in(root) == own_id, entries)
     if record != former:
         replace_file(state / _RECORD, json.dumps(record._asdict()).encode())
     if marks_project and record.is_marked:
@@ -104,15 +114,15 @@ def _read(file: Path) -> bytes:
     return b""
 
 
-def _born_ns(folder: Path) -> int:
-    """When the folder was made, or 0 where the file system does not say. On Linux only `statx` tells."""
+def _born_ns(path: Path) -> int:
+    """When it was made, or 0 if it is missing or the file system does not say. On Linux only `statx` tells."""
     if sys.platform != "linux":
-        return int(getattr(os.stat(folder), "st_birthtime", 0) * 1e9)
+        return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9) if os.path.exists(path) else 0
     import ctypes
     import struct
 
     from_working_folder, birth_time, answer = -100, 0x800, ctypes.create_string_buffer(256)
     with suppress(AttributeError):
-        ctypes.CDLL(None).statx(from_working_folder, os.fsencode(folder), 0, birth_time, answer)
+        ctypes.CDLL(None).statx(from_working_folder, os.fsencode(path), 0, birth_time, answer)
     known, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
     return int(seconds * 10**9 + nanoseconds) if known & birth_time else 0

@@ -13,6 +13,7 @@ from sidecar.cli import projects
 from sidecar.files import stamp_of
 from sidecar.git.identity import Identity, plain_address
 from tests.backup.archives import PICTURE, Commands, git, rows, write_note
+from tests.notes.notebook import GITHUB_TOKEN
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, paths_below, wait_until
 
@@ -115,6 +116,7 @@ def test_a_new_clone_gets_history_files_settings_and_privacy_but_no_live_token(c
     daemon.command("principal.add", name="bot", role="AGENT")
     daemon.command("token.create", name="bot")
     first.write(first.location.notes_folder / "team/plan.png", PICTURE)
+    first.write(first.location.notes_folder / "team/held.md", f"The token is {GITHUB_TOKEN}.\n")
     history = git(first.location.notes_folder, "log", "--format=%H")
     daemon.stop()
     shutil.rmtree(first.root)
@@ -124,7 +126,8 @@ def test_a_new_clone_gets_history_files_settings_and_privacy_but_no_live_token(c
 
     daemon = up(second)
 
-    assert held_by(daemon) == (["early", "plan"], ["plan"])
+    assert held_by(daemon) == (["early", "held", "plan"], ["plan"])
+    assert "Restored 1 note and 1 task" in daemon.notice
     assert git(second.location.notes_folder, "log", "--format=%H").endswith(history)
     assert (second.location.notes_folder / "team/plan.png").read_bytes() == PICTURE
     assert daemon.status()["settings"]["access.local_agents"]["value"] == "read"
@@ -153,6 +156,26 @@ def test_no_other_checkout_takes_or_overwrites_a_copy(clone, make_project, up, t
     assert held_by(up(clone("again"))) == (["plan"], ["plan"])
 
 
+@pytest.mark.parametrize(("was_in_git", "is_in_git"), [(True, True), (True, False), (False, True), (False, False)])
+def test_another_project_in_the_folder_starts_afresh_and_hears_of_the_copy(
+    make_project, up, was_in_git, is_in_git
+):
+    project = make_project("shop", git=was_in_git)
+    daemon = fill(up(project))
+    folder = copy_of(daemon)
+    daemon.stop()
+    for path in project.root.iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    if is_in_git:
+        project.git("init", "-q")
+
+    daemon = up(Project(project.root))
+
+    assert held_by(daemon) == ([], [])
+    assert f"`sidecar restore {folder} --force`" in daemon.notice
+    assert in_copy(folder) == (["plan"], ["plan"])
+
+
 def test_a_checkout_that_moves_keeps_its_copy_and_one_that_returns_loses_nothing(clone, up, tmp_path):
     daemon = fill(up(first := clone("shop")))
     folder = copy_of(daemon)
@@ -171,8 +194,15 @@ def test_a_checkout_that_moves_keeps_its_copy_and_one_that_returns_loses_nothing
     assert list(map(in_copy, folders)) == [(["plan", "rota"],) * 2, (["later", "plan"],) * 2]
 
 
-@pytest.mark.parametrize("lost", [["state.db"], ["knowledge.git", "notes"]])
-def test_a_loss_never_reaches_the_copy_which_restore_then_takes(project, start, lost):
+@pytest.mark.parametrize(
+    ("lost", "options"),
+    [
+        (["state.db"], "--only state --force"),
+        (["knowledge.git", "notes"], "--only notes --force"),
+        (["state.db", "knowledge.git", "notes"], "--force"),
+    ],
+)
+def test_a_loss_never_reaches_the_copy_which_restore_then_takes(project, start, lost, options):
     daemon = fill(start())
     folder = copy_of(daemon)
     daemon.stop()
@@ -180,8 +210,8 @@ def test_a_loss_never_reaches_the_copy_which_restore_then_takes(project, start, 
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     daemon.start()
-    wait_until(lambda: any(f"sidecar restore {folder}" in line for line in daemon.status()["problems"]))
-    Commands(project)("restore", folder, "--force")
+    wait_until(lambda: any(f"`sidecar restore {folder} {options}`" in line for line in daemon.status()["problems"]))
+    Commands(project)("restore", folder, *options.split())
     daemon.restart()
 
     assert held_by(daemon) == in_copy(folder) == (["plan"], ["plan"])

@@ -1,5 +1,7 @@
 """Gives a new clone the notes and the state of an earlier clone of its repository, if that one has gone.
 
+A copy that may belong here, by its path or its first commit, is only named.
+
 The daemon's lock is held, and nothing is open yet. The copy becomes the new clone's first, so after a kill the next
 start goes on with it. Every daemon's start imports this, so the backup code is loaded only when there is a copy.
 """
@@ -51,7 +53,7 @@ def recover(location: Location) -> None:
 
 def _is_new(location: Location) -> bool:
     is_used = any((location.state / name).exists() for name in (folders.CHECKOUT_ID, folders.STATE))
-    return location.common_dir is not None and not is_used and not is_interrupted(location)
+    return not is_used and not is_interrupted(location)
 
 
 def _take_copy(location: Location, unfinished: Path, notice: list[str]) -> Copy | None:
@@ -63,15 +65,15 @@ def _take_copy(location: Location, unfinished: Path, notice: list[str]) -> Copy 
     left.sort(key=lambda copy: (copy.record.path == here, copy.copied_at()), reverse=True)
     taken = None
     for copy in left:
-        is_same = own.is_same_as(copy.record.identity, at_same_path=copy.record.path == here)
-        if not (is_same or own.shares_history_with(copy.record.identity)):
+        was_here = copy.record.path == here
+        is_same = own.is_same_as(copy.record.identity, at_same_path=was_here)
+        if not (was_here or is_same or own.shares_history_with(copy.record.identity)):
             continue
         from sidecar.backup.second_copy.write import has_content
 
-        if is_same and taken is None:
-            with suppress(Timeout), FileLock(copy.folder / folders.LOCK, mode=0o600).acquire(_LAST_COPY_SECONDS):
-                if not has_content(copy) or (taken := _adopt(location, copy, unfinished)):
-                    continue
+        with suppress(Timeout), FileLock(copy.folder / folders.LOCK, mode=0o600).acquire(_LAST_COPY_SECONDS):
+            if is_same and taken is None and has_content(copy) and (taken := _adopt(location, copy, unfinished)):
+                continue
         if has_content(copy):
             notice.append(
                 f"The notes and tasks of {copy.record.path}, which has gone, were left in their copy; "
@@ -122,13 +124,33 @@ def _bring_back(location: Location, copy: Copy) -> list[str]:
                 tasks = LaterState(location.state / folders.STATE).rows("SELECT count(*) AS count FROM tasks")
                 brought.append(counted(tasks[0]["count"], "task"))
             else:
-                brought.insert(0, counted(restored.backup.notes, "note"))
+                notes = restored.backup.notes - _held_back(copy, loaded.settings.limits.note_bytes)
+                brought.insert(0, counted(notes, "note"))
                 warnings += _put_back_saves(restored.kept, folder)
         except (SidecarError, OSError) as error:
             warnings.append(f"The {piece} in {copy.folder} could not be brought back: {error}")
     earlier = os.fsdecode((location.state / "recovering").read_bytes())
     said = f"Restored {' and '.join(brought)} from the second copy of the earlier clone at {earlier}, which has gone."
     return [said, *warnings] if brought else warnings
+
+
+def _held_back(copy: Copy, largest: int) -> int:
+    """How many of the copy's files are named like notes, but were never committed and will not be."""
+    from sidecar.backup.note_files import NoteFiles
+    from sidecar.git.notes.pack import files_at, head_of
+    from sidecar.notes.paths import is_note
+    from sidecar.notes.storage.head import Unfit, fit_text
+
+    history, files = copy.folder / folders.HISTORY, copy.folder / folders.FILES
+    head, _ = head_of(history)
+    held = 0
+    for path in filter(is_note, set(NoteFiles(files, {}).files).difference(files_at(history, head))):
+        try:
+            with (files / path).open("rb") as file:
+                fit_text(file.read(largest + 1), largest)
+        except Unfit:
+            held += 1
+    return held
 
 
 def _has_history(folder: NotesFolder) -> bool:

@@ -5,7 +5,6 @@ share of the machine that copying takes however large the state grows.
 """
 
 import logging
-import shlex
 import sqlite3
 import threading
 import time
@@ -104,15 +103,8 @@ class CopySchedule:
 
     @property
     def problems(self) -> list[str]:
-        kept = self._writer.superseded
-        loss = (
-            "The state or the notes are not those that the second copy was made of, so that copy is kept; "
-            f"`sidecar restore {shlex.quote(str(kept))} --force` brings it back (with `--only state` the notes stay "
-            f"as they are), and `sidecar projects forget {kept.name}` deletes it."
-            if kept and kept.exists()
-            else None
-        )
-        return list(filter(None, (self._failure, loss)))
+        loss = self._writer.loss
+        return [str(each) for each in (self._failure, loss if loss and loss.folder.exists() else None) if each]
 
     def start(self) -> None:
         self._state.written.subscribe(self._woken.set)

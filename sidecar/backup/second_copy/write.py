@@ -5,12 +5,14 @@ the copy is kept as superseded and a new one begins. A checkout that has gone ch
 """
 
 import os
+import shlex
 import shutil
 import sqlite3
 from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 from sqlalchemy import select
@@ -20,7 +22,6 @@ from sidecar.backup import format
 from sidecar.backup.restrictions.later_states import LaterState
 from sidecar.backup.second_copy import folders
 from sidecar.backup.second_copy.folders import Copy, CopyRecord
-from sidecar.backup.swap import flush_folder
 from sidecar.client.location import Location
 from sidecar.errors import SidecarError
 from sidecar.files import Stamp, stamp_of
@@ -30,6 +31,7 @@ from sidecar.git.notes.pack import has_commit, head_of, mirror, prepare_mirror
 from sidecar.git.notes.recent_commits import RecentCommits
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import audit
+from sidecar.system.files import flush_folder
 
 _LOCK_SECONDS = 5
 _WORTH_KEEPING = (
@@ -48,8 +50,32 @@ def has_content(copy: Copy) -> bool:
     return state.file.exists() and (bool(state.rows(HAS_CONTENT)) or not state.is_sound())
 
 
+class Loss(NamedTuple):
+    """A copy that has what its checkout has lost: `only` one piece, or else all."""
+
+    folder: Path
+    only: Piece | None
+
+    def __str__(self) -> str:
+        lost = {Piece.STATE: "The state is not the one", Piece.NOTES: "The notes are not those"}
+        subject = lost[self.only] if self.only else "The state and the notes are not those"
+        option = f" --only {self.only}" if self.only else ""
+        return (
+            f"{subject} that the second copy was made of, so that copy is kept; "
+            f"`sidecar restore {shlex.quote(str(self.folder))}{option} --force` brings it back, "
+            f"and `sidecar projects forget {self.folder.name}` deletes it."
+        )
+
+
+def _loss_of_state(copy: Copy) -> Loss:
+    head, _ = head_of(copy.folder / folders.HISTORY)
+    history = Path(copy.record.history or os.devnull)
+    has_notes = head is None or ((history / "HEAD").exists() and has_commit(history, head))
+    return Loss(copy.folder, Piece.STATE if has_notes else None)
+
+
 class CopyWriter:
-    """`copy` is replaced whole. `superseded` is the copy that a loss has made it leave."""
+    """The writer of one checkout's copy. Make it before the state is opened, so that a lost one is told of at once."""
 
     def __init__(self, location: Location, state: State) -> None:
         self._location = location
@@ -61,7 +87,10 @@ class CopyWriter:
         self._has_read_commits = False
         self._missing: set[str] = set()
         self.copy: Copy | None = None
-        self.superseded: Path | None = None
+        self.loss: Loss | None = None
+        is_missing = not state.is_shared and not (state.path.exists() and state.path.stat().st_size)
+        if is_missing and (copy := folders.current_copy(location)) and has_content(copy):
+            self.loss = _loss_of_state(copy)
 
     def is_open(self) -> bool:
         """False too once someone has deleted the copy, or taken it while the checkout was out of reach."""
@@ -88,7 +117,7 @@ class CopyWriter:
         if self._state.is_usable:
             self._change(replace(self._opened.record, is_final=False))
         if self._is_comparable() and not self._follows_from_copy():
-            self._supersede()
+            self._supersede(_loss_of_state(self._opened))
 
     def close(self) -> None:
         if self._lock is not None:
@@ -129,7 +158,8 @@ class CopyWriter:
             copied, _ = head_of(self._opened.folder / folders.HISTORY)
             if copied is not None and not has_commit(git_dir, copied):
                 former = self._opened.record.history
-                self._supersede(is_loss=former in (None, str(git_dir)) or not os.path.exists(former or ""))
+                is_loss = former in (None, str(git_dir)) or not os.path.exists(former or "")
+                self._supersede(Loss(self._opened.folder, Piece.NOTES) if is_loss else None)
             self._change(replace(self._opened.record, history=str(git_dir)))
             self._history_checked = git_dir
         if head is not None:
@@ -170,7 +200,7 @@ class CopyWriter:
 
     def copy_state(self) -> None:
         if not self._follows_from_copy():
-            self._supersede()
+            self._supersede(_loss_of_state(self._opened))
         target = self._opened.folder / folders.STATE
         partial = target.with_name(f"{target.name}.partial")
         partial.unlink(missing_ok=True)
@@ -226,7 +256,7 @@ class CopyWriter:
             restores = select(audit.c.number).where(audit.c.action == "backup.restore", audit.c.at > since)
             return connection.scalar(restores.limit(1)) is not None
 
-    def _supersede(self, *, is_loss: bool = True) -> None:
+    def _supersede(self, loss: Loss | None) -> None:
         """It is no loss if the settings name other notes now, or the owner has restored a backup."""
         former = self._opened
         if not self.has_checkout():
@@ -237,8 +267,8 @@ class CopyWriter:
             self._hold(folders.new_copy(self._location, former.record))
         if not is_kept:
             shutil.rmtree(former.folder)
-        elif is_loss and not self._was_restored_since(former):
-            self.superseded = former.folder
+        elif loss and not self._was_restored_since(former):
+            self.loss = loss
 
 
 def _copy_if_changed(source: Path, target: Path) -> None:
