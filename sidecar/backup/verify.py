@@ -10,11 +10,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sidecar.access.permissions import Access
-from sidecar.api.actors import OWNER
+from sidecar.api.audit import ChainCheck
 from sidecar.api.backup import Summary
-from sidecar.audit.query import AuditQuery, ChainCheck
-from sidecar.audit.write import Audit
+from sidecar.audit.verify import verify_chain
 from sidecar.backup import format
 from sidecar.backup.archive import BadArchive, unpack
 from sidecar.backup.format import Contents, Header
@@ -121,8 +119,7 @@ def _check_state(file: Path, path: Path) -> ChainCheck:
             "upgrade Sidecar, then try again."
         )
     with opened(State(path)) as state:
-        audit = Audit(state)
-        return AuditQuery(state, audit, Access(state, audit)).verify(OWNER)
+        return verify_chain(state)
 
 
 def _check_history(file: Path, header: Header, contents: Contents, git_dir: Path) -> int:

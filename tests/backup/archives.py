@@ -38,7 +38,7 @@ class Commands:
 
 
 def write_note(daemon, path, text):
-    return daemon.command("notes.write", given=path, content=text, message=f"Write {path}")
+    return daemon.command("notes.write", path=path, content=text, commit_message=f"Write {path}")
 
 
 def git(folder, *arguments):

@@ -157,9 +157,7 @@ def test_no_other_checkout_takes_or_overwrites_a_copy(clone, make_project, up, t
 
 
 @pytest.mark.parametrize(("was_in_git", "is_in_git"), [(True, True), (True, False), (False, True), (False, False)])
-def test_another_project_in_the_folder_starts_afresh_and_hears_of_the_copy(
-    make_project, up, was_in_git, is_in_git
-):
+def test_another_project_in_the_folder_starts_afresh_and_hears_of_the_copy(make_project, up, was_in_git, is_in_git):
     project = make_project("shop", git=was_in_git)
     daemon = fill(up(project))
     folder = copy_of(daemon)

@@ -57,7 +57,15 @@ def moved_to_another_disk(root):
 
 def cleaned_by_git(root):
     Project(root).git("init", "-q")
+    Project(root).git("add", "app.py")
     Project(root).git("clean", "-ffdxq")
+    return root
+
+
+def emptied(root):
+    subprocess.run(["find", root, "-mindepth", "1", "-delete"], check=True)
+    Project(root).git("init", "-q")
+    Project(root).write("app.py", "")
     return root
 
 
@@ -73,6 +81,7 @@ FATES = {
     "put into git and cleaned": (cleaned_by_git, True),
     "moved, with another in its place": (moved_and_replaced, True),
     "copied": (lambda root: shutil.copytree(root, root.with_name("copy")), False),
+    "emptied for a repository": (emptied, False),
     "replaced": (lambda root: replaced(root, git=False), False),
     "replaced by a repository": (lambda root: replaced(root, git=True), False),
 }
@@ -94,7 +103,7 @@ def test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it(make
     assert (state / "set-up").exists()
 
 
-@pytest.mark.parametrize("fate", [fate for fate in FATES if "another in its place" not in fate])
+@pytest.mark.parametrize("fate", [fate for fate in FATES if "in its place" not in fate and "emptied" not in fate])
 def test_so_does_one_that_knows_its_state_by_its_path_alone(make_project, fate):
     project = make_project("plain", git=False)
     project.write(".brain/last-root", str(project.root))

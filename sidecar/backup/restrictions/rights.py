@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from sidecar.access.directory import FLAGS, SUSPENDED, Directory, Permissions, Principal, Space
+from sidecar.access.directory import FLAGS, Directory, Permissions
+from sidecar.api.access import SUSPENDED, Principal, Space
 from sidecar.api.actors import Kind, Permission, Role
 from sidecar.backup.restrictions.later_states import LaterState, Row
 from sidecar.config.settings import LocalAgents
