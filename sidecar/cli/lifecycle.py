@@ -12,13 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sidecar.api.brains import SyncBrains, WaitForProse
 from sidecar.api.codec import to_json
 from sidecar.api.daemon import Reload, Stop
-from sidecar.api.status import GetStatus
 from sidecar.cli.options import AsJson, Root, ask, ask_running
 from sidecar.cli.output import print_json, progress, say, warn
-from sidecar.cli.status import NOT_SET_UP, prose_summary, warnings_in
 from sidecar.client.control import OnProgress
 from sidecar.client.location import BRAIN_FOLDER, Location, locate
 from sidecar.client.socket import read_endpoint
@@ -38,12 +35,17 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Set the repository up, start the daemon, and update every brain."""
-    from sidecar.backup.second_copy.folders import take_notice
-    from sidecar.store.state.header import looks_damaged
-
     started = time.monotonic()
     location = locate(root)
     made = start_set_up(location)
+
+    # Only now, so that the daemon reads the sources meanwhile.
+    from sidecar.api.brains import SyncBrains
+    from sidecar.api.status import GetStatus
+    from sidecar.backup.second_copy.folders import take_notice
+    from sidecar.cli.status import prose_summary, warnings_in
+    from sidecar.store.state.header import looks_damaged
+
     with progress() as on_progress:
         hints = ask(location, SyncBrains(), on_progress).packagers
         seconds = time.monotonic() - started
@@ -75,6 +77,8 @@ def up(
 
 
 def _wait_for_prose(location: Location, on_progress: OnProgress) -> str | None:
+    from sidecar.api.brains import WaitForProse
+
     try:
         ask(location, WaitForProse(), on_progress)
     except SidecarError as error:
@@ -199,6 +203,7 @@ def serve(
     root: Root = None,
 ) -> None:
     """Run the daemon in the foreground, with its log on the terminal."""
+    from sidecar.cli.status import NOT_SET_UP
     from sidecar.config.sources import Given
     from sidecar.daemon.process import run_daemon
     from sidecar.system.daemon_lock import LifetimeLock

@@ -34,12 +34,6 @@ def ask_daemon(
     return run_command(connect_or_start(location, CONTROL_GREETING, deliberate=True), command, arguments, on_progress)
 
 
-def ask_if_running(location: Location, command: str) -> Any:
-    """Runs a command in the daemon, or gives None if there is none."""
-    link = link_if_running(location)
-    return None if link is None else run_command(link, command)
-
-
 def link_if_running(location: Location) -> DaemonSocket | None:
     """An older daemon leaves when it hears of this release, so it is found with the lowest, and then replaced."""
     found = connect(location, {**CONTROL_GREETING, "release": [0]})

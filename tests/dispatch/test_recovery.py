@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sidecar.cli.options import ask_daemon
+from sidecar.client.control import CONTROL_GREETING, run_command
+from sidecar.client.launch import connect_or_start
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.process_tree import JOB_VARIABLE, end_survivors, start_time
 from tests.dispatch.driver import DispatchDriver
@@ -23,8 +24,11 @@ if not (OUT / task).exists() or "Doomed" in TASK:
 
 
 def test_after_kill_9_the_survivors_are_ended_and_the_work_goes_on(project, start, tmp_path):
+    def command(name, /, **given):
+        return run_command(connect_or_start(project.location, CONTROL_GREETING, deliberate=True), name, given)
+
     project.commit()
-    apart = SimpleNamespace(project=project, command=lambda name, /, **given: ask_daemon(project.location, name, given))
+    apart = SimpleNamespace(project=project, command=command)
     project.location.make_state_folder()
     driver = DispatchDriver(apart, tmp_path)
     driver.configure(attempts=2)
