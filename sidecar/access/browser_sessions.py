@@ -43,7 +43,7 @@ class _Session:
 
 
 class BrowserSessions:
-    """Safe in any thread. `new_link` and `actor_of` read memory only; the rest blocks."""
+    """The signed-in browsers. Safe in any thread; `new_link` and `actor_of` read memory only; the rest blocks."""
 
     def __init__(self, file: Path, state: State, audit: Audit, access: Access, sign_in: SignIn) -> None:
         self._file = file

@@ -146,7 +146,7 @@ class Access:
 
     def principal_of(self, actor: Actor) -> Principal:
         """Raises `Unauthorized` if the actor's token or principal is no longer good."""
-        return self._standing(self.registry.current, actor)
+        return self._valid_principal(self.registry.current, actor)
 
     def _is_yet_unknown(self, actor: Actor, permission: Permission) -> bool:
         """An editor that starts in an outage is shown its usual tools, since some never ask for the list again."""
@@ -155,7 +155,7 @@ class Access:
 
     def _holds(self, actor: Actor, permission: Permission, space: str | None) -> bool:
         directory = self.registry.current
-        principal = self._standing(directory, actor)
+        principal = self._valid_principal(directory, actor)
         if actor.within is not None and permission not in actor.within:
             return False
         if permission is Permission.LOCAL:
@@ -167,7 +167,7 @@ class Access:
         keys = directory.spaces if space is None else (space,)
         return any(permission in directory.in_space(principal, key, self.local_agents) for key in keys)
 
-    def _standing(self, directory: Directory, actor: Actor) -> Principal:
+    def _valid_principal(self, directory: Directory, actor: Actor) -> Principal:
         if actor.kind is Kind.TOKEN:
             self._check_token(directory, actor)
         if directory.principals and actor.kind is not Kind.OWNER:

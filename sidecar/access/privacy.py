@@ -45,7 +45,7 @@ class PrivacyStore(Protocol):
 
 
 class Privacy:
-    """Safe in any thread. `record` is None until it is known where the notes are."""
+    """Which spaces are private. Safe in any thread; `record` is None until it is known where the notes are."""
 
     def __init__(self, state: State, audit: Audit, registry: Registry) -> None:
         self._state = state

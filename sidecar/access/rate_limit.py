@@ -28,7 +28,7 @@ class Rate:
         self.count(key)
 
     def check(self, key: str) -> None:
-        """Raises `RateLimited` if `key` has no turn left."""
+        """Raises `RateLimited` if `key` is at its limit."""
         limit, moments, now = self._limit(), self._moments.get(key, deque()), self._clock()
         while moments and moments[0] <= now - _WINDOW_SECONDS:
             moments.popleft()

@@ -57,7 +57,7 @@ class _Record:
 
 
 class Restrictions:
-    """Safe in any thread. The file is written only when what it holds has changed, or the state is another one."""
+    """The file `restricted.json`, which is written when what it holds changes. Safe in any thread."""
 
     def __init__(self, state: State, audit: Audit, registry: Registry) -> None:
         self._state = state

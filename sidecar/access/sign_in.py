@@ -18,7 +18,7 @@ from sidecar.store.state.database import State, StateUnavailable
 
 
 class SignIn:
-    """A database that cannot be written keeps nobody out who would otherwise get in."""
+    """Admits callers. A database that cannot be written keeps nobody out who would otherwise get in."""
 
     def __init__(self, state: State, audit: Audit, access: Access) -> None:
         self._state = state

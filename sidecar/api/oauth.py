@@ -27,7 +27,7 @@ class Client:
 
 
 @dataclass(frozen=True)
-class Wish:
+class AuthorizationRequest:
     """What a client asks for, unchecked, under the names of OAuth's parameters."""
 
     client_id: str
@@ -113,6 +113,6 @@ class RevokeClient(AccessChange[ClientReport], name="oauth.revoke"):
 class DecideConsent(AccessChange[Decision], name="oauth.consent"):
     """Allows a client with `rights`, or with None denies it. `resource` is the MCP server's address."""
 
-    request: Wish
+    request: AuthorizationRequest
     resource: str
     rights: Rights | None = None

@@ -60,7 +60,7 @@ class Event:
 
 
 class Audit:
-    """Safe to use from any thread. Only `note` is fit for the event loop."""
+    """The log's writer. Safe to use from any thread, but only `note` is fit for the event loop."""
 
     def __init__(self, state: State) -> None:
         self._state = state

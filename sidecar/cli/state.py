@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sidecar.api.daemon import Reload
 from sidecar.api.state import ShowState, StateReport
 from sidecar.cli.lifecycle import stopped
-from sidecar.cli.options import AsJson, Root, ask_daemon, report
+from sidecar.cli.options import AsJson, Root, ask, report
 from sidecar.cli.output import print_fields, print_json, say, warn
 from sidecar.cli.settings_file import save_settings
 from sidecar.client.location import Location, locate
@@ -57,7 +57,7 @@ def move(
             save_settings(location.state / "config.toml", "state", {"url": None if back else settings.url})
         still_set = _origin_of_url(location) if back else None
     if as_json:
-        print_json(asdict(moved))
+        print_json(moved)
     elif back:
         _say_moved_back(moved, still_set)
     else:
@@ -109,7 +109,7 @@ def _stopped_for_a_while(location: Location) -> Iterator[None]:
         if not was_down:
             location.stopped_marker.unlink(missing_ok=True)
         if pid is not None:
-            ask_daemon(location, "reload")
+            ask(location, Reload())
 
 
 def _counts(moved: "Moved") -> str:

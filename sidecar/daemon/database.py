@@ -16,7 +16,8 @@ from sidecar.store.state.database import State
 from sidecar.store.state.header import note_loss, superseded_marker
 from sidecar.team.membership import exposures, private_before_joining
 
-_REOPEN_SECONDS = 2
+# The pause before a file that could not be opened is tried again.
+REOPEN_SECONDS = 2
 _RESTART = "The `state` settings have changed; run `sidecar down` and `sidecar up` to go by them."
 _LOST = (
     "{path} was missing or empty, so Sidecar began a new one without its tasks, grants, tokens and audit log. "
@@ -26,7 +27,7 @@ _OUT_OF_DATE = "`state.url` is no longer set, so {path} is in use again, as it w
 
 
 class Database:
-    """It opens first and never raises, so a feature that needs the state checks `state.is_usable`."""
+    """The daemon's state. It opens first and never raises, so a feature that needs it checks `state.is_usable`."""
 
     def __init__(self, settings: LiveSettings, state: State, audit: Audit, access: Access, sign_in: SignIn) -> None:
         self._settings = settings
@@ -65,8 +66,8 @@ class Database:
             self.state.refuse(f"{_OUT_OF_DATE.format(path=path)} That failed: {error}")
 
     async def run(self) -> None:
-        while not (self.state.is_shared or self.state.is_current) and self.state.is_usable:
-            await asyncio.sleep(_REOPEN_SECONDS)
+        while self.state.must_reopen:
+            await asyncio.sleep(REOPEN_SECONDS)
             await Executor.DAEMON.run(self.state.open)
         returned = asyncio.Event()
         with self.state.returned.subscribe(on_this_loop(returned.set)):

@@ -12,7 +12,7 @@ def steady() -> float:
 
 
 class ServerClock:
-    """Safe to use from any thread."""
+    """The server's time, as an offset from `steady`. Safe to use from any thread."""
 
     def __init__(self) -> None:
         self._offset = time.time() - steady()

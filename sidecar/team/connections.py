@@ -1,8 +1,8 @@
 """Connections to PostgreSQL that never wait without end, and words for their failures that never hold the password.
 
-Only this module imports psycopg. It, `link` and `pool` are imported only when `state.url` is set.
+Only this module imports psycopg. It, `listener.py` and `pool.py` are imported only when `state.url` is set.
 
-A statement may take long as long as the server answers the link. Once it does not, all that waits is given up.
+A statement may take long as long as the server answers the listener. Once it does not, all that waits is given up.
 """
 
 import re
@@ -23,7 +23,7 @@ LOCK_SECONDS = 15
 
 _OLDEST_VERSION = 14
 # The URL may override these.
-_DEFAULTS = {
+DEFAULTS = {
     "connect_timeout": 4,
     "application_name": "sidecar",
     "keepalives_idle": 30,
@@ -38,14 +38,15 @@ _SESSION = sql.SQL(
     "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
-_FIRST_ANSWER_SECONDS = 4
+# How long the server may be silent on the listener's connection, or on a new one.
+FIRST_ANSWER_SECONDS = 4
 
 
 class TimedConnection(psycopg.Connection[TupleRow]):
     """While an answer is awaited, `gives_up` is asked ten times a second, and told how long the server was silent."""
 
     born = 0.0
-    gives_up: Callable[[float], bool] = staticmethod(lambda silence: silence > _FIRST_ANSWER_SECONDS)
+    gives_up: Callable[[float], bool] = staticmethod(lambda silence: silence > FIRST_ANSWER_SECONDS)
 
     def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
         try:
@@ -87,7 +88,7 @@ class Server:
                 "`state.url` is not a URL that PostgreSQL takes; write it as postgresql://USER:PASSWORD@HOST/DATABASE, "
                 "with special characters percent-encoded."
             ) from None
-        self._parameters: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "UTF8"}
+        self._parameters: dict[str, Any] = {**DEFAULTS, **given, "client_encoding": "UTF8"}
         self._secrets = [str(given[name]) for name in ("password", "sslpassword") if given.get(name)]
         port = f":{given['port']}" if given.get("port") else ""
         self.name = f"{given.get('host') or 'localhost'}{port}/{given.get('dbname', '')}".rstrip("/")

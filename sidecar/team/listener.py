@@ -24,8 +24,10 @@ _log = logging.getLogger(__name__)
 
 _PING_SECONDS = 5
 _FIRST_RETRY_SECONDS = 0.1
-_LONGEST_RETRY_SECONDS = 3
-_ANSWER_SECONDS = 2
+# The pause between attempts to connect doubles up to this.
+LONGEST_RETRY_SECONDS = 3
+# How long a change of rights waits for the other daemons to take it in.
+ANSWER_SECONDS = 2
 _STOPPING_SECONDS = 2
 # Words of a notice, beside its topics: one asks each daemon to say when it has taken it in, and the other says so.
 _ASKS = "?"
@@ -34,7 +36,7 @@ _ANSWERS = "!"
 
 @dataclass(frozen=True)
 class ListenerCallbacks:
-    """What the link has done on its thread. `take_in` is given the topics that others wrote on, or None for all."""
+    """What the listener has done on its thread. `take_in` is given the topics that others wrote on, or None for all."""
 
     prepare: Callable[[], TimedConnection]
     check: Callable[[TimedConnection], None]
@@ -45,15 +47,15 @@ class ListenerCallbacks:
 class ChangeListener:
     """While `fault` is None, transactions may begin. `is_current` follows once all that was missed has been read."""
 
-    def __init__(self, server: Server, site: str, duties: ListenerCallbacks) -> None:
+    def __init__(self, server: Server, site: str, callbacks: ListenerCallbacks) -> None:
         self._server = server
         self._site = site
-        self._duties = duties
+        self._callbacks = callbacks
         self._id = secrets.token_hex(8)
-        self._thread = threading.Thread(target=self._run, name="state-link", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="state-listener", daemon=True)
         self._stopping = threading.Event()
-        self._bell, self._ear = socket.socketpair()
-        self._bell.setblocking(False)
+        self._wake_sender, self._wake_receiver = socket.socketpair()
+        self._wake_sender.setblocking(False)
         self._doubts_memory = False
         self._answered = threading.Condition()
         self._awaited: dict[str, set[int]] = {}
@@ -73,8 +75,8 @@ class ChangeListener:
         self.fault = STOPPING
         self.doubt()
         if self._thread.ident is None:
-            self._bell.close()
-            self._ear.close()
+            self._wake_sender.close()
+            self._wake_receiver.close()
         elif self.is_current:
             self._thread.join(_STOPPING_SECONDS)
 
@@ -86,7 +88,7 @@ class ChangeListener:
         """Has the server asked at once whether it is there, and with `memory` has everything read again."""
         self._doubts_memory |= memory
         with suppress(OSError):
-            self._bell.send(b".")
+            self._wake_sender.send(b".")
 
     def notice(self, schema: str, topics: Collection[str]) -> str:
         """A statement that tells the others of the transaction around it, if that has written anything."""
@@ -120,15 +122,15 @@ class ChangeListener:
     def wait_for_answers(self, word: str) -> None:
         """A daemon that gives none is cut off, and stops trusting its memory as soon as it finds that out."""
         with self._answered:
-            self._answered.wait_for(lambda: not self._awaited[word], _ANSWER_SECONDS)
+            self._answered.wait_for(lambda: not self._awaited[word], ANSWER_SECONDS)
             del self._awaited[word]
 
     def _run(self) -> None:
         pause = _FIRST_RETRY_SECONDS
-        with closing(self._bell), closing(self._ear):
+        with closing(self._wake_sender), closing(self._wake_receiver):
             while not self._stopping.is_set():
                 try:
-                    with closing(self._duties.prepare()) as session:
+                    with closing(self._callbacks.prepare()) as session:
                         self._serve(session)
                     fault = STOPPING
                 except (Error, OSError) as error:
@@ -138,7 +140,7 @@ class ChangeListener:
                 except Exception as error:
                     _log.exception("Unexpected failure in the link to PostgreSQL")
                     fault = f"The link to PostgreSQL failed ({type(error).__name__}); `sidecar logs` has the details."
-                pause = _FIRST_RETRY_SECONDS if self.is_current else min(2 * pause, _LONGEST_RETRY_SECONDS)
+                pause = _FIRST_RETRY_SECONDS if self.is_current else min(2 * pause, LONGEST_RETRY_SECONDS)
                 self._go_down(fault)
                 self._stopping.wait(pause)
 
@@ -150,7 +152,7 @@ class ChangeListener:
         if self.fault not in (before, STOPPING):
             _log.warning("%s", fault)
         if was_current:
-            self._duties.on_change()
+            self._callbacks.on_change()
 
     def _serve(self, session: TimedConnection) -> None:
         heard: deque[tuple[int, str]] = deque()
@@ -158,14 +160,14 @@ class ChangeListener:
         self._join(session)
         with selectors.DefaultSelector() as selector:
             selector.register(session.fileno(), selectors.EVENT_READ)
-            selector.register(self._ear, selectors.EVENT_READ)
+            selector.register(self._wake_receiver, selectors.EVENT_READ)
             while not self._stopping.is_set():
                 # Any statement brings in the notices that have arrived.
-                self._duties.check(session)
+                self._callbacks.check(session)
                 if heard or self._doubts_memory:
                     self._take_in(session, [heard.popleft() for _ in range(len(heard))])
-                if not heard and any(key.fileobj is self._ear for key, _ in selector.select(_PING_SECONDS)):
-                    self._ear.recv(4096)
+                if not heard and any(key.fileobj is self._wake_receiver for key, _ in selector.select(_PING_SECONDS)):
+                    self._wake_receiver.recv(4096)
 
     def _join(self, session: TimedConnection) -> None:
         self._schema, self._pid = session.last_row("SELECT current_schema(), pg_backend_pid()")
@@ -174,15 +176,15 @@ class ChangeListener:
             f"SET idle_session_timeout = '{6 * _PING_SECONDS}s'; LISTEN \"{self._schema}\"; "
             f"SELECT pg_advisory_lock_shared({lock_number(self._schema)}, {lock_number(self._site)})"
         )
-        self._duties.check(session)
+        self._callbacks.check(session)
         if self._stopping.is_set():
             raise StateUnavailable(STOPPING)
         self.fault = None
-        self._duties.take_in(None)
+        self._callbacks.take_in(None)
         self.is_current = True
         self.has_tried.set()
         _log.info("The state is in PostgreSQL at %s, schema %s", self._server.name, self._schema)
-        self._duties.on_change()
+        self._callbacks.on_change()
 
     def _take_in(self, session: TimedConnection, notices: list[tuple[int, str]]) -> None:
         words = {(pid, word) for pid, text in notices if not text.startswith(self._id) for word in text.split()}
@@ -193,7 +195,7 @@ class ChangeListener:
             self._answered.notify_all()
         doubts_memory, self._doubts_memory = self._doubts_memory, False
         if doubts_memory or len(words) > len(answers):
-            self._duties.take_in(None if doubts_memory else {word for _, word in words})
+            self._callbacks.take_in(None if doubts_memory else {word for _, word in words})
         for _, word in words:
             if word.startswith(_ASKS):
                 session.execute("SELECT pg_notify(%s, %s)", [self._schema, _ANSWERS + word[1:]])

@@ -40,13 +40,15 @@ def state_for(location: Location, settings: StateSettings) -> State:
     from sidecar.team.postgres import SharedState, Team
 
     try:
-        kept = _kept(location)
+        kept = saved_membership(location)
     except OSError as error:
         unusable = State(path)
         unusable.refuse(f"{_file(location)} cannot be kept ({error.strerror}); mend that, then restart the daemon.")
         return unusable
     member = Member(settings.member or kept["member"], kept["key"])
-    team = Team(settings.url, member, lambda: settings.project or _project(location), lambda: _refuse_to_strand(path))
+    team = Team(
+        settings.url, member, lambda: settings.project or _project(location), lambda: _refuse_if_worth_moving(path)
+    )
     return SharedState(path, team)
 
 
@@ -69,7 +71,7 @@ def _file(location: Location) -> Path:
     return location.state / "seat.json"
 
 
-def _kept(location: Location) -> dict[str, str]:
+def saved_membership(location: Location) -> dict[str, str]:
     """A copy of the checkout, elsewhere or another user's, gets a member of its own."""
     place = short_hash(location.state / _user())
     with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
@@ -77,10 +79,10 @@ def _kept(location: Location) -> dict[str, str]:
         if kept["place"] == place and kept["key"] and "member" in kept:
             return kept
     member = f"{_word(_user())}@{_word(socket.gethostname().partition('.')[0])}"
-    return _keep(location, {"place": place, "member": member, "key": secrets.token_hex(32)})
+    return _save(location, {"place": place, "member": member, "key": secrets.token_hex(32)})
 
 
-def _keep(location: Location, values: dict[str, str]) -> dict[str, str]:
+def _save(location: Location, values: dict[str, str]) -> dict[str, str]:
     replace_file(_file(location), json.dumps(values).encode(), mode=0o600)
     return values
 
@@ -96,11 +98,11 @@ def _word(text: str) -> str:
 
 
 def _project(location: Location) -> str:
-    kept = _kept(location)
+    kept = saved_membership(location)
     if "project" not in kept:
         kept["project"] = _first_commit(location)[:16]
         with suppress(OSError):
-            _keep(location, kept)
+            _save(location, kept)
     return kept["project"]
 
 
@@ -121,7 +123,7 @@ def _first_commit(location: Location) -> str:
     )
 
 
-def _refuse_to_strand(path: Path) -> None:
+def _refuse_if_worth_moving(path: Path) -> None:
     """A project that has been used can no longer be moved into, so it is not begun while there is state to move."""
     worth_moving = [
         *(select(metadata.tables[name]) for name in _WORTH_MOVING),

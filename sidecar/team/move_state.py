@@ -44,7 +44,7 @@ def move_to_the_team(location: Location, settings: StateSettings) -> Moved:
 def move_back(location: Location, settings: StateSettings, carry_over: Callable[[Path, Path], list[str]]) -> Moved:
     """The team's database stays as it is. `carry_over` fits the copy to the file it replaces, and gives warnings."""
     with closing(_shared(location, settings)) as team:
-        team.open(may_found=False)
+        team.open(may_create=False)
         copy = team.path.with_name("state.db.arriving")
         rows = team.copy_rows_to(copy)
         warnings = carry_over(copy, team.path)

@@ -1,6 +1,6 @@
 """Hands out a project's connections to PostgreSQL, and turns whatever goes wrong on them into Sidecar's errors.
 
-A statement may take long as long as the server answers the link. Once it does not, all that waits is given up.
+A statement may take long as long as the server answers the listener. Once it does not, all that waits is given up.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +18,8 @@ from sidecar.team.connections import LOCK_SECONDS, Error, Server, TimedConnectio
 from sidecar.team.listener import ChangeListener
 
 _CONNECTIONS = 5
-_DOUBT_SECONDS = 0.5
+# After this much silence, the listener asks whether the server is there.
+DOUBT_SECONDS = 0.5
 _LONGEST_SILENCE_SECONDS = 60
 # By SQLSTATE. A table or a right that is missing is the database's fault; any other wrong statement is Sidecar's.
 _TOO_LARGE = ("22", "54")
@@ -28,11 +29,11 @@ _CUT_OFF = ("08", "57P")
 
 
 class Pool:
-    """Safe to use from any thread. It also works without its link started, for a command that runs once."""
+    """A project's connections. Safe in any thread; for a command that runs once, the listener need not be started."""
 
-    def __init__(self, server: Server, link: ChangeListener, schema: Callable[[], str], member: Member) -> None:
+    def __init__(self, server: Server, listener: ChangeListener, schema: Callable[[], str], member: Member) -> None:
         self.server = server
-        self.link = link
+        self.listener = listener
         self.last_failure: str | None = None
         self._schema = schema
         self._is_closed = False
@@ -47,7 +48,7 @@ class Pool:
 
     def close(self) -> None:
         self._is_closed = True
-        self.link.stop()
+        self.listener.stop()
         self._engine.pool.dispose()
 
     @contextmanager
@@ -74,7 +75,7 @@ class Pool:
         except Error as error:
             if not session.closed and error.sqlstate and not error.sqlstate.startswith(_CUT_OFF):
                 raise
-            self.link.doubt(memory=True)
+            self.listener.doubt(memory=True)
             raise OutcomeUnknown(
                 f"PostgreSQL at {self.server.name} was lost just as it saved a change ({self.server.cause(error)}), "
                 "so that change may or may not have been made; look before you repeat it."
@@ -83,24 +84,24 @@ class Pool:
 
     def _checked_out(self) -> Connection:
         """One from before an outage is not tried, since it may hang."""
-        while self.session_of(connection := self._engine.connect()).born < self.link.lost_at:
+        while self.session_of(connection := self._engine.connect()).born < self.listener.lost_at:
             connection.invalidate()
             connection.close()
         return connection
 
     def _connect(self) -> TimedConnection:
-        if self.link.watches_this_thread() and (fault := self.link.fault):
+        if self.listener.watches_this_thread() and (fault := self.listener.fault):
             raise StateUnavailable(fault)
         session = self.server.connect(self._schema())
         session.born, session.gives_up = steady(), self._gives_up
         return session
 
     def _gives_up(self, silence: float) -> bool:
-        if not self.link.watches_this_thread():
+        if not self.listener.watches_this_thread():
             return silence > LOCK_SECONDS + 1
-        if silence > _DOUBT_SECONDS:
-            self.link.doubt()
-        return self.link.fault is not None or silence > _LONGEST_SILENCE_SECONDS
+        if silence > DOUBT_SECONDS:
+            self.listener.doubt()
+        return self.listener.fault is not None or silence > _LONGEST_SILENCE_SECONDS
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -116,5 +117,5 @@ class Pool:
             if code.startswith(_MISTAKES) and code not in _MISSING:
                 raise
             self.last_failure = self.server.explain(cause)
-            self.link.doubt()
+            self.listener.doubt()
             raise StateUnavailable(self.last_failure) from None

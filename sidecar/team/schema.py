@@ -21,13 +21,13 @@ def lock_number(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) >> 1
 
 
-def take_turn(schema: str) -> str:
+def write_lock(schema: str) -> str:
     """The statement that has a transaction wait until it is the project's only writer."""
     return f"SELECT pg_advisory_xact_lock({lock_number(schema)}::bigint)"
 
 
 def bring_up_to_date(connection: Connection, schema: str, migrations: Path) -> None:
-    """Within the caller's transaction, which has its turn. Texts then sort and fold as SQLite's do."""
+    """Within the caller's transaction, which holds the write lock. Texts then sort and fold as SQLite's do."""
     quoted = connection.dialect.identifier_preparer.quote_identifier
     # IF NOT EXISTS would ask for a right that the user of a ready-made schema need not have.
     if connection.scalar(text("SELECT current_schema()")) is None:

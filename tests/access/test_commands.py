@@ -56,7 +56,7 @@ def test_the_owner_sets_up_a_bot_and_takes_it_down_again(run, monkeypatch):
 
 
 def test_the_log_is_exported_whole_and_inert_and_verified(run, project, tmp_path, monkeypatch):
-    monkeypatch.setattr(audit, "_PAGE", 2)
+    monkeypatch.setattr(audit, "RECORDS_A_PAGE", 2)
     spaces = ["=1+1", "@sum", 'a,"b"', "Büro", "+x"]
     for space in spaces:
         run(f"space add {shlex.quote(space)}")

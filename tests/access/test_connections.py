@@ -107,7 +107,7 @@ def test_two_proxies_are_two_holders_and_a_restart_writes_nothing(daemon, projec
 
 @sqlite_only
 def test_a_database_that_could_not_be_opened_at_the_start_is_opened_later(project, start, monkeypatch):
-    monkeypatch.setattr("sidecar.daemon.database._REOPEN_SECONDS", 0.05)
+    monkeypatch.setattr("sidecar.daemon.database.REOPEN_SECONDS", 0.05)
     project.location.make_state_folder()
     in_the_way = project.location.state / "state.db"
     in_the_way.mkdir()

@@ -96,14 +96,14 @@ def test_the_second_teammate_moves_nothing_and_is_warned_of_a_space_that_was_pri
 
 
 def test_a_copy_that_differs_is_undone(project, team, alone, monkeypatch):
-    copy = copying._copy
+    copy = copying.copy_table
 
     def spoiling(table, source, target, translation):
         if table.name == "claims":
             target.exec_driver_sql("ALTER TABLE claims ALTER lease_until TYPE real")
         return copy(table, source, target, translation)
 
-    monkeypatch.setattr(copying, "_copy", spoiling)
+    monkeypatch.setattr(copying, "copy_table", spoiling)
     with pytest.raises(SidecarError, match="`claims` differs"):
         move(project, "--url", team.server.url)
     assert team.sql("SELECT current_schema()") == [(None,)]

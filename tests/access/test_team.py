@@ -18,7 +18,7 @@ pytestmark = in_the_first_run
 
 
 def test_a_revocation_counts_in_every_daemon_by_the_time_that_it_returns(team, monkeypatch):
-    monkeypatch.setattr("sidecar.team.listener._ANSWER_SECONDS", 60)
+    monkeypatch.setattr("sidecar.team.listener.ANSWER_SECONDS", 60)
     alice, bob = team.member("alice"), team.member("bob")
     bot = alice.holder(shared="read")
     assert bob.access.allows(bot, Permission.READ, "shared")
@@ -90,7 +90,7 @@ def test_brains_and_search_go_on_while_the_server_hangs_and_the_rest_recovers(te
 
 
 def test_a_brain_does_not_wait_for_a_server_that_has_just_begun_to_hang(team, project, start, monkeypatch):
-    monkeypatch.setattr("sidecar.team.connections._FIRST_ANSWER_SECONDS", 600)
+    monkeypatch.setattr("sidecar.team.connections.FIRST_ANSWER_SECONDS", 600)
     project.write("cart.py", "def total():\n    return 1\n")
     with Relay(team.server) as relay:
         team.enrol(project, "alice", relay.url)
@@ -98,7 +98,7 @@ def test_a_brain_does_not_wait_for_a_server_that_has_just_begun_to_hang(team, pr
         client = daemon.client()
         client.call("claim_resource", space="shared", resource_key="repo:cart.py")
         assert "test-client+alice@pc (you) holds" in client.get_brain("cart.py")
-        monkeypatch.setattr("sidecar.team.postgres._PROMPT_SECONDS", 0.05)
+        monkeypatch.setattr("sidecar.team.postgres.PROMPT_SECONDS", 0.05)
         relay.mode = "hang"
         assert "out of reach" in client.get_brain("cart.py")
         assert daemon.command("state.show")["usable"]

@@ -151,8 +151,8 @@ def test_a_server_that_hangs_fails_the_call_and_is_found_again(daemon, postgres,
         state = daemon(relay.url)
         with monkeypatch.context() as patch:
             relay.mode = "hang"
-            patch.setattr(server_module, "_FIRST_ANSWER_SECONDS", 0.1)
-            patch.setattr("sidecar.team.pool._DOUBT_SECONDS", 0)
+            patch.setattr(server_module, "FIRST_ANSWER_SECONDS", 0.1)
+            patch.setattr("sidecar.team.pool.DOUBT_SECONDS", 0)
             with pytest.raises(StateUnavailable, match="PostgreSQL at"):
                 keys(state)
         assert not state.is_current

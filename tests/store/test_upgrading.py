@@ -70,9 +70,9 @@ def test_every_row_is_kept_and_tokens_leases_agents_and_the_chain_go_on(releases
         if "tasks" in tables:
             finish_the_held_work(world)
         if "agents" in tables:
-            roster = Agents(world.state, world.audit, world.access, world.admin)
-            roster.open()
-            assert (roster.paused, list(roster.agents)) == (False, ["coder"])
+            agents = Agents(world.state, world.audit, world.access, world.admin)
+            agents.open()
+            assert (agents.paused, list(agents.agents)) == (False, ["coder"])
             assert [job.task_id for job in JobRecords(world.state, world.audit).listed(10)] == [DONE]
         world.create()
         assert world.audit_query.verify(OWNER, "{number}:{hash}".format(**FIRST_ROWS["audit_head"][0])).fault is None
@@ -86,5 +86,5 @@ def finish_the_held_work(world):
     (claim,) = world.work.claims.on_file(world.root, "cart.py")
     assert claim.lease.is_held_by(claude)
     assert claim.lease.site == world.task(HELD).lease.site == world.state.member.site
-    world.work.claims.release(claude, world.root, "shared", "repo:cart.py", "the claim's token")
+    world.release(claude, "repo:cart.py", "the claim's token")
     assert world.work.task_claims.complete(claude, HELD, "the task's token").status == "COMPLETED"

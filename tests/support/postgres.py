@@ -271,27 +271,27 @@ def either_database(request, home, monkeypatch):
     monkeypatch.setenv("SIDECAR_STATE_PROJECT", new_project())
     location = request.getfixturevalue("project").location
     location.make_state_folder()
-    (location.state / "seat.json").write_text(json.dumps(membership._kept(location) | {"member": ""}))
+    (location.state / "seat.json").write_text(json.dumps(membership.saved_membership(location) | {"member": ""}))
 
 
 def _begin_with_a_copy(fresh_database, monkeypatch):
     """Running every migration for each daemon in this process would take a fifth of its test's time."""
-    prepare = State._prepare
+    prepare = State.prepare
 
     def prepare_a_copy(state):
-        if state._migrations == MIGRATIONS and not os.path.lexists(state.path):
+        if state.migrations == MIGRATIONS and not os.path.lexists(state.path):
             shutil.copy(fresh_database, state.path)
         prepare(state)
 
-    monkeypatch.setattr(State, "_prepare", prepare_a_copy)
+    monkeypatch.setattr(State, "prepare", prepare_a_copy)
 
 
 def _be_patient(monkeypatch):
     """A slow machine must not pass for a server that hangs, and one that is back is found soon."""
-    monkeypatch.setattr("sidecar.team.postgres._PROMPT_SECONDS", 60)
-    monkeypatch.setattr("sidecar.team.listener._LONGEST_RETRY_SECONDS", 0.1)
-    monkeypatch.setattr(server_module, "_FIRST_ANSWER_SECONDS", 60)
-    monkeypatch.setitem(server_module._DEFAULTS, "connect_timeout", 60)
+    monkeypatch.setattr("sidecar.team.postgres.PROMPT_SECONDS", 60)
+    monkeypatch.setattr("sidecar.team.listener.LONGEST_RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(server_module, "FIRST_ANSWER_SECONDS", 60)
+    monkeypatch.setitem(server_module.DEFAULTS, "connect_timeout", 60)
 
 
 def query(path, statements):

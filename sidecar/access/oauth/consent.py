@@ -1,7 +1,7 @@
-"""Puts a client's wish before an ADMIN, and turns a yes into a principal, its grants and a code. Everything blocks.
+"""Puts a client's request before an ADMIN, and turns a yes into a principal, its grants and a code. Everything blocks.
 
-Nothing is stored until then. The wish travels with the browser and is checked at every step, so that strangers cannot
-fill a table, and so that it outlives a restart.
+Nothing is stored until then. The request travels with the browser and is checked at every step, so that strangers
+cannot fill a table, and so that it outlives a restart.
 """
 
 import re
@@ -21,7 +21,7 @@ from sidecar.access.oauth.values import NothingChosen, Refused, SecretPrefix
 from sidecar.access.permissions import Access
 from sidecar.api.access import Principal
 from sidecar.api.actors import Actor, Kind, Role
-from sidecar.api.oauth import Client, DecideConsent, Decision, Level, Rights, Wish
+from sidecar.api.oauth import AuthorizationRequest, Client, DecideConsent, Decision, Level, Rights
 from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import InvalidRequest
@@ -35,8 +35,8 @@ _CHALLENGE = re.compile(r"[A-Za-z0-9_-]{43}")
 
 
 @dataclass(frozen=True)
-class Checked:
-    """A wish that may be put before a person."""
+class CheckedRequest:
+    """A request that may be put before a person."""
 
     client: Client
     redirect_uri: str
@@ -44,7 +44,7 @@ class Checked:
 
 
 @dataclass(frozen=True)
-class Question(Checked):
+class ConsentQuestion(CheckedRequest):
     """`rights` are what the client has from earlier consents, and `version` is that of its principal."""
 
     rights: Rights
@@ -53,7 +53,7 @@ class Question(Checked):
 
 
 class Consent:
-    """`resource` is the address of the MCP server that the client came to."""
+    """The consent step. `resource` is the address of the MCP server that the client came to."""
 
     def __init__(
         self, state: State, audit: Audit, access: Access, administration: Administration, registrations: Registrations
@@ -64,32 +64,34 @@ class Consent:
         self._administration = administration
         self._registrations = registrations
 
-    def check(self, wish: Wish, resource: str) -> Checked:
+    def check(self, authorization: AuthorizationRequest, resource: str) -> CheckedRequest:
         check_issuer(resource)
-        client = self._registrations.client(wish.client_id)
-        redirect_uri = redirect_for(client, wish.redirect_uri)
-        check_resource(wish.resource, resource)
-        if not _CHALLENGE.fullmatch(wish.code_challenge):
+        client = self._registrations.client(authorization.client_id)
+        redirect_uri = redirect_for(client, authorization.redirect_uri)
+        check_resource(authorization.resource, resource)
+        if not _CHALLENGE.fullmatch(authorization.code_challenge):
             raise Refused("invalid_request", "The code_challenge is no SHA-256 in base64url; use PKCE with S256.")
-        if len(wish.state or "") > _LONGEST_STATE:
+        if len(authorization.state or "") > _LONGEST_STATE:
             raise Refused("invalid_request", f"The state is too long; send at most {_LONGEST_STATE} characters.")
-        return Checked(client, redirect_uri, known_scopes(wish.scope) or client.scopes)
+        return CheckedRequest(client, redirect_uri, known_scopes(authorization.scope) or client.scopes)
 
     def may_send_back(self, client: Client, redirect_uri: str) -> bool:
         """Whether a browser may be sent there with an error, unasked. Anyone can register an address to lure to."""
         return is_local(redirect_uri) or client.principal is not None
 
-    def question(self, actor: Actor, wish: Wish, resource: str) -> Question:
+    def question(self, actor: Actor, authorization: AuthorizationRequest, resource: str) -> ConsentQuestion:
         directory = self._access.directory(actor, "oauth.consent")
-        checked = self.check(wish, resource)
+        checked = self.check(authorization, resource)
         rights = rights_of(directory, checked.client.principal)
         version = principal_version(directory, checked.client.principal, self._access.local_agents)
-        return Question(**vars(checked), rights=rights, private_spaces=directory.private_spaces(), version=version)
+        return ConsentQuestion(
+            **vars(checked), rights=rights, private_spaces=directory.private_spaces(), version=version
+        )
 
     @handler
     def decide(self, call: Call, asked: DecideConsent) -> Decision:
-        actor, wish, rights = call.actor, asked.request, asked.rights
-        question = self.question(actor, wish, asked.resource)
+        actor, authorization, rights = call.actor, asked.request, asked.rights
+        question = self.question(actor, authorization, asked.resource)
         if rights is None:
             with self._state.writing() as connection:
                 self._audit.record(connection, _decision(actor, "oauth.deny", question))
@@ -107,8 +109,8 @@ class Consent:
         row = {
             "digest": digest_of(code),
             "client_id": question.client.id,
-            "redirect_uri": wish.redirect_uri,
-            "challenge": wish.code_challenge,
+            "redirect_uri": authorization.redirect_uri,
+            "challenge": authorization.code_challenge,
             "scopes": " ".join(question.scopes),
             "resource": asked.resource,
             "approved_by": actor.name,
@@ -144,6 +146,6 @@ def _name_for(client: Client, directory: Directory) -> str:
     return name
 
 
-def _decision(actor: Actor, action: str, checked: Checked, **details: str) -> Event:
+def _decision(actor: Actor, action: str, checked: CheckedRequest, **details: str) -> Event:
     about = {"name": checked.client.name, "redirect_uri": checked.redirect_uri, "scopes": checked.scopes}
     return Event(actor, action, checked.client.id, details={**about, **details})

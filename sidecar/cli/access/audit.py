@@ -21,7 +21,7 @@ from sidecar.text import counted, printable
 
 app = typer.Typer(help="The log of every change, denial, sign-in and read of a note.", no_args_is_help=True)
 
-_PAGE = 2000
+RECORDS_A_PAGE = 2000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 Actor = Annotated[str | None, typer.Option("--actor", metavar="NAME", help="Only this principal's.")]
@@ -142,7 +142,7 @@ def _print_verdict(verdict: ChainCheck) -> None:
 
 def _all_records(location: Location, wanted: AuditFilter) -> Iterator[Record]:
     number = 0
-    while page := ask(location, PageAudit(wanted=wanted, number=number, limit=_PAGE)):
+    while page := ask(location, PageAudit(wanted=wanted, number=number, limit=RECORDS_A_PAGE)):
         yield from page
         number = page[-1].number
 

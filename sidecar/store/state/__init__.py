@@ -1,5 +1,5 @@
-"""What cannot be made again: in `state.db` (`database`), or in a team's PostgreSQL (`shared`).
+"""What cannot be made again: in `state.db`, or through `team/` in a team's PostgreSQL.
 
-Each area adds an `<area>_tables.py` and a file in `migrations/versions/`.
-No table names its project: a database that several projects share gives each a schema of its own.
+A new table goes into `tables.py`, with a file in `migrations/versions/`. No table names its project: a database that
+several projects share gives each a schema of its own.
 """

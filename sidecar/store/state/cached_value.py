@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class CachedValue(Generic[T]):
-    """`current` is replaced whole, so any thread may read it. `changed` is emitted on the thread of a change."""
+    """A value read from the state. Any thread may read `current`; `changed` is emitted on the thread of a change."""
 
     def __init__(self, state: State, topic: str, read: Callable[[Connection], T], empty: T) -> None:
         self._state = state

@@ -5,7 +5,6 @@ audit log included, stays as it is.
 """
 
 import hashlib
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, MetaData, NullPool, Table, create_engine, delete, func, insert, literal, select
 
 from sidecar.errors import SidecarError
+from sidecar.store.state.database import staged
 from sidecar.store.state.member import Member, seat_of
 from sidecar.store.state.migrate import upgrade
 from sidecar.store.state.storable import storable
@@ -38,16 +38,14 @@ def copy_all(source: Connection, target: Connection) -> dict[str, int]:
         if has_rows(target, table):
             target.execute(delete(table))
     translation = _Translation(source, seat_of(source), seat_of(target))
-    return {table.name: _copy(table, source, target, translation) for table in tables}
+    return {table.name: copy_table(table, source, target, translation) for table in tables}
 
 
 def save_older(source: Connection, revision: str, migrations: Path, target: Path) -> None:
     """Saves a database that is still at `revision` as a SQLite file, row for row. It appears whole or not at all."""
-    partial = target.with_name(f"{target.name}.partial")
-    partial.unlink(missing_ok=True)
-    partial.touch(0o600)
-    try:
-        with create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool).begin() as copy:
+    with staged(target) as partial:
+        engine = create_engine(URL.create("sqlite", database=str(partial)), poolclass=NullPool)
+        with engine.begin() as copy:
             upgrade(copy, migrations, revision)
             tables = MetaData()
             tables.reflect(copy)
@@ -55,9 +53,6 @@ def save_older(source: Connection, revision: str, migrations: Path, target: Path
                 copy.execute(delete(table))
                 for batch in _batches(source, table):
                     copy.execute(insert(table), [dict(row) for row in batch])
-        os.replace(partial, target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class _Translation:
@@ -88,7 +83,7 @@ class _Translation:
         return row
 
 
-def _copy(table: Table, source: Connection, target: Connection, translation: _Translation) -> int:
+def copy_table(table: Table, source: Connection, target: Connection, translation: _Translation) -> int:
     naming = translation.naming_columns(table)
     count = checksum = 0
     for batch in _batches(source, table):

@@ -47,10 +47,23 @@ class OutcomeUnknown(StateUnavailable):
     """The answer to a commit was lost, so the change may or may not have been made."""
 
 
-class State:
-    """Safe to use from any thread. Everything here blocks, so keep it off the event loop.
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """An empty, private file, which becomes `target` only if the block ends well."""
+    partial = target.with_name(f"{target.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(0o600)
+    try:
+        yield partial
+        os.replace(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
 
-    This is the database of one daemon, in SQLite. `SharedState` is a team's, and fills in what concerns other daemons.
+
+class State:
+    """The database of one daemon, in SQLite. `SharedState` is a team's, and fills in what concerns other daemons.
+
+    Safe to use from any thread. Everything here blocks, so keep it off the event loop.
     """
 
     is_shared = False
@@ -66,7 +79,7 @@ class State:
         # When the database can be reached again.
         self.returned: Signal[()] = Signal()
         self.now = clock
-        self._migrations = migrations
+        self.migrations = migrations
         engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
         self._engine = with_storable_texts(engine)
         self._one_writer = threading.Lock()
@@ -84,6 +97,11 @@ class State:
     def is_current(self) -> bool:
         """Whether the database has been read, and every write since heard of, so that memory can be trusted."""
         return self._obstacle is None
+
+    @property
+    def must_reopen(self) -> bool:
+        """Whether `open` failed for a cause that may pass. A team's database reconnects by itself."""
+        return self.is_usable and self._obstacle is not None
 
     @property
     def is_connecting(self) -> bool:
@@ -104,7 +122,7 @@ class State:
             return
         self._opener = threading.get_ident()
         try:
-            self._prepare()
+            self.prepare()
             if self._obstacle:
                 self._take_in(None)
                 self._obstacle = None
@@ -168,15 +186,8 @@ class State:
 
     def copy_to(self, target: Path) -> None:
         """Saves a consistent copy, which appears whole or not at all."""
-        partial = target.with_name(f"{target.name}.partial")
-        partial.unlink(missing_ok=True)
-        partial.touch(0o600)
-        try:
-            with closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
-                source.backup(copy)
-            os.replace(partial, target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with staged(target) as partial, closing(self._connect()) as source, closing(sqlite3.connect(partial)) as copy:
+            source.backup(copy)
 
     @property
     def _name(self) -> str:
@@ -206,10 +217,11 @@ class State:
     def _announce_write(self) -> None:
         self.written.emit()
 
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
+        """The work of `open`: makes the file, checks it and migrates it. It raises what goes wrong."""
         if not self.path.exists():
             self.path.touch(0o600)
-        known = known_revisions(self._migrations)
+        known = known_revisions(self.migrations)
         with self.reading() as connection:
             revision = revision_of(connection)
             self._refuse_if_unknown(revision, known)
@@ -224,7 +236,7 @@ class State:
         with self._connected() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         with self.writing() as connection:
-            upgrade(connection, self._migrations)
+            upgrade(connection, self.migrations)
 
     def _refuse_if_unknown(self, revision: str | None, known: list[str]) -> None:
         if revision == "":

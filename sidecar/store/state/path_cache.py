@@ -13,7 +13,8 @@ from sqlalchemy import Select
 from sidecar.store.state.database import State
 
 _MOST_PATHS = 2000
-_SECONDS_BETWEEN_READS = 1
+# The table is read again no more often than this, however often it is written.
+SECONDS_BETWEEN_READS = 1
 
 
 class PathCache:
@@ -35,7 +36,7 @@ class PathCache:
         writes = self._state.writes
         if writes == self._known[0] or time.monotonic() < self._next_read:
             return
-        self._next_read = time.monotonic() + _SECONDS_BETWEEN_READS
+        self._next_read = time.monotonic() + SECONDS_BETWEEN_READS
         with self._state.reading() as connection:
             starts = tuple(map(_folded, connection.scalars(self._starts)))
         self._known = (writes, starts if len(starts) <= _MOST_PATHS else None)

@@ -12,7 +12,7 @@ metadata = MetaData()
 
 
 def site_column(*, primary_key: bool = False) -> Column[str]:
-    """Whose daemon a row belongs to; see `Seat.site`."""
+    """Whose daemon a row belongs to; see `Member.site`."""
     return Column("site", Text, nullable=False, server_default="", primary_key=primary_key)
 
 
@@ -198,7 +198,7 @@ def _lease() -> list[Column[Any]]:
 
 
 # `waiting` counts the dependencies that are not COMPLETED. Lists are JSON. The long texts come last, where SQLite need
-# not read past them. In a team, `seals` stands in for `owner_vouched`; see `Seat`.
+# not read past them. In a team, `seals` stands in for `owner_vouched`; see `Member`.
 tasks = Table(
     "tasks",
     metadata,

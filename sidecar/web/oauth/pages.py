@@ -9,7 +9,16 @@ from sidecar.access.oauth.scopes import SCOPES
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import NothingChosen
 from sidecar.api.actors import Permission
-from sidecar.api.oauth import ChangeClient, DecideConsent, Level, ListClients, RevokeClient, Rights, ShowClient, Wish
+from sidecar.api.oauth import (
+    AuthorizationRequest,
+    ChangeClient,
+    DecideConsent,
+    Level,
+    ListClients,
+    RevokeClient,
+    Rights,
+    ShowClient,
+)
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
 from sidecar.web.errors import status_of
@@ -42,7 +51,7 @@ class OAuthPages:
 
     async def _ask(self, request: PageRequest, error: SidecarError | None = None) -> Response:
         question = await Executor.ACCESS.run(
-            self._oauth.consent.question, request.actor, _wish_in(request), self._resource
+            self._oauth.consent.question, request.actor, _authorization_in(request), self._resource
         )
         return await request.render(
             "consent.html",
@@ -55,14 +64,17 @@ class OAuthPages:
         )
 
     async def _decide(self, request: PageRequest) -> Response:
-        wish, rights = _wish_in(request), _rights_in(request) if request.line("decision") == "allow" else None
-        asked = DecideConsent(request=wish, resource=self._resource, rights=rights, seen=request.line("seen"))
+        authorization, rights = (
+            _authorization_in(request),
+            _rights_in(request) if request.line("decision") == "allow" else None,
+        )
+        asked = DecideConsent(request=authorization, resource=self._resource, rights=rights, seen=request.line("seen"))
         try:
             decision = await request.run(asked)
         except (NothingChosen, Conflict) as error:
             return await self._ask(request, error)
         answer = {"code": decision.code} if decision.code else {"error": "access_denied"}
-        address = with_parameters(decision.redirect_uri, **answer, state=wish.state, iss=self._site.url)
+        address = with_parameters(decision.redirect_uri, **answer, state=authorization.state, iss=self._site.url)
         response = await request.render("leaving.html", client=decision.client, address=address, allowed=decision.code)
         # Not by a redirect: browsers would hold it, and any that the client adds, to the form's `form-action`.
         response.headers["Refresh"] = f"0; url={address}"
@@ -98,11 +110,11 @@ class OAuthPages:
         return request.redirect(url("oauth-clients"), f"`{client.principal or client.id}` is {outcome}.")
 
 
-def _wish_in(request: PageRequest) -> Wish:
+def _authorization_in(request: PageRequest) -> AuthorizationRequest:
     """It stays in the address, since a form would change the line ends of a `state`."""
     query = request.request.query_params
-    given = {field.name: query[field.name] for field in fields(Wish) if query.get(field.name)}
-    return Wish(**({"client_id": "", "code_challenge": ""} | given))
+    given = {field.name: query[field.name] for field in fields(AuthorizationRequest) if query.get(field.name)}
+    return AuthorizationRequest(**({"client_id": "", "code_challenge": ""} | given))
 
 
 def _rights_in(request: PageRequest) -> Rights:

@@ -26,7 +26,7 @@ from starlette.requests import Request
 from sidecar.access.oauth.redirect_uris import redirect_for
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Pair, Refused
-from sidecar.api.oauth import Client, Wish
+from sidecar.api.oauth import AuthorizationRequest, Client
 from sidecar.executors import Executor
 from sidecar.web.errors import MCP_PATH
 from sidecar.web.site import Site
@@ -83,13 +83,15 @@ class Provider(OAuthAuthorizationServerProvider[AuthorizationCode, RefreshToken,
     async def authorize(self, client: OAuthClientInformationFull, params: AuthorizationParams) -> str:
         redirect_uri = str(params.redirect_uri) if params.redirect_uri_provided_explicitly else None
         scope = " ".join(params.scopes or ())
-        wish = Wish(client.client_id, params.code_challenge, redirect_uri, scope, params.resource, params.state)
+        authorization = AuthorizationRequest(
+            client.client_id, params.code_challenge, redirect_uri, scope, params.resource, params.state
+        )
         try:
-            checked = await Executor.ACCESS.run(self._oauth.consent.check, wish, self._resource)
+            checked = await Executor.ACCESS.run(self._oauth.consent.check, authorization, self._resource)
         except Refused as refusal:
             is_elsewhere = refusal.reason == "invalid_target"
             raise AuthorizeError("invalid_target" if is_elsewhere else "invalid_request", str(refusal)) from None
-        query = asdict(wish) | {"scope": " ".join(checked.scopes), "resource": None}
+        query = asdict(authorization) | {"scope": " ".join(checked.scopes), "resource": None}
         return f"{self._site.url}{CONSENT_PATH}?{urlencode({k: v for k, v in query.items() if v is not None})}"
 
     async def load_authorization_code(

@@ -2,7 +2,16 @@ import pytest
 
 from sidecar.access.oauth.service import OAuth
 from sidecar.api.actors import OWNER
-from sidecar.api.oauth import ChangeClient, DecideConsent, Level, ListClients, RevokeClient, Rights, ShowClient, Wish
+from sidecar.api.oauth import (
+    AuthorizationRequest,
+    ChangeClient,
+    DecideConsent,
+    Level,
+    ListClients,
+    RevokeClient,
+    Rights,
+    ShowClient,
+)
 from sidecar.config.settings import OAuthSettings
 from tests.access.conftest import routed
 from tests.support.oauth import CALLBACK, CHALLENGE
@@ -26,8 +35,8 @@ class Server(OAuth):
 
     def allow(self, client, rights=None, scope=None, actor=OWNER):
         """The client as it is afterwards, and its code."""
-        wish = Wish(client.id, CHALLENGE, scope=scope)
-        code = self.decide(actor, wish, self.resource, rights or Rights({"shared": Level.WRITE})).code
+        authorization = AuthorizationRequest(client.id, CHALLENGE, scope=scope)
+        code = self.decide(actor, authorization, self.resource, rights or Rights({"shared": Level.WRITE})).code
         return self.registrations.client(client.id), code
 
     def connect(self, client=None, **consent):
