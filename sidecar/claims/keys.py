@@ -42,7 +42,7 @@ _BETWEEN_WORDS = re.compile(r"""[\s,;|'"`]""")
 
 @dataclass(frozen=True)
 class Key:
-    """`pattern` is the glob for the files that a `repo:` key covers, and None for any other key.
+    """What a claim is on. `pattern` is the glob for the files that a `repo:` key covers, and None for any other key.
 
     `source` is the text that it was read from, if that may be the text of a stored claim: what is a path or has
     choices today may have been a plain name when it was claimed.

@@ -75,7 +75,7 @@ def _outlasts_the_grace(table: Table, now: float) -> ColumnElement[bool]:
 
 
 class Leases:
-    """`site` names this daemon in its team, if it has one. Tell it of proxies from one thread only."""
+    """Grants and renews leases. `site` names this daemon in its team. Tell it of proxies from one thread only."""
 
     def __init__(self, site: str) -> None:
         self._site = site

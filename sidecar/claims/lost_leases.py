@@ -29,7 +29,7 @@ _ADVICE = "Others may hold it by now. Stop that work, unless you claim it anew."
 
 @dataclass(frozen=True)
 class Loss:
-    """`subject` is the key or the task, and `cause` says what became of the claim on it."""
+    """A claim that its holder lost. `subject` is the key or the task, and `cause` says what became of it."""
 
     id: str
     holder: str
@@ -80,7 +80,7 @@ def notice_of(losses: list[Loss], *, is_sure: bool = True) -> str:
 
 
 class LostLeases:
-    """Safe to use from any thread. `untold` and `delete_told` block; the rest reads memory only."""
+    """The losses that are yet to be told. Safe in any thread. Only `untold` and `delete_told` block."""
 
     def __init__(self, transactions: Transactions) -> None:
         self._transactions = transactions

@@ -6,7 +6,7 @@ from pathlib import Path
 from sidecar.api.actors import Actor
 from sidecar.api.paging import json_size
 from sidecar.claims.lost_leases import LostLeases, notice_of
-from sidecar.claims.service import Claims
+from sidecar.claims.operations import Claims
 from sidecar.executors import Executor
 from sidecar.files import replace_file
 from sidecar.store.state.database import State, StateUnavailable

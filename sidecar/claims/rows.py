@@ -22,7 +22,7 @@ from sidecar.store.state.tables import claims
 
 @dataclass(frozen=True)
 class Claim:
-    """`worktree` is where its holder works, on the machine of `lease.site`."""
+    """A claim on one key. `worktree` is where its holder works, on the machine of `lease.site`."""
 
     space: str
     key: Key

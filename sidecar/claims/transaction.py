@@ -35,7 +35,7 @@ class Transaction:
 
 @dataclass(frozen=True)
 class Transactions:
-    """`changed` is emitted on the thread of a change, once it is on the disk."""
+    """Opens transactions, and checks rights in spaces. `changed` is emitted on the thread of a change, once it is stored."""
 
     state: State
     audit: Audit

@@ -15,7 +15,7 @@ _LONGEST_WAIT_SECONDS = 30
 
 
 class LeaseTimer:
-    """Make and use it on the event loop."""
+    """The background work that ends leases when they are due. Make and use it on the event loop."""
 
     def __init__(self, work: Work) -> None:
         self._work = work
@@ -53,9 +53,9 @@ class LeaseTimer:
         must_follow, self._proxies_changed = self._proxies_changed, False
         try:
             if must_follow:
-                await Executor.TASKS.run(self._work.follow_proxies)
-            await Executor.TASKS.run(self._work.lost_leases.delete_told)
-            end = await Executor.TASKS.run(self._work.end_due_leases)
+                await Executor.CLAIMS.run(self._work.follow_proxies)
+            await Executor.CLAIMS.run(self._work.lost_leases.delete_told)
+            end = await Executor.CLAIMS.run(self._work.end_due_leases)
         except StateUnavailable:
             self._proxies_changed = True
             return _RETRY_SECONDS

@@ -70,9 +70,8 @@ class TaskQuery:
         )
         with self._store.reading() as connection:
             rows = connection.execute(select(tasks).where(tasks.c.number.in_(page)).order_by(*order))
-            return self._store.shown(
-                connection, actor, [store.task_in(row, self._transactions.state.member) for row in rows.all()]
-            )
+            found = [store.task_in(row, self._transactions.state.member) for row in rows.all()]
+            return self._store.shown(connection, actor, found)
 
     def about(self, actor: Actor, path: str, limit: int) -> list[Task]:
         """The unfinished tasks whose target is this file; none for an actor who may read no tasks."""

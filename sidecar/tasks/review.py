@@ -55,7 +55,9 @@ class TaskDecisions:
                 move = Move.VOUCH
             if not _is_repeat(task, move):
                 transitions.check(task, move)
-                self._refuse_own_work(actor, task, move)
+                if self._is_barred(actor, task, move):
+                    self._transactions.audit.note(Event(actor, f"task.{move}", task.id, task.space, outcome="denied"))
+                    raise Forbidden(f"{task.id} is your own work, on which only an ADMIN may decide; ask someone else.")
                 task = self._store.move(tx, actor, task, move, note, self._decided(tx, actor, task, move, note))
             task = self._store.answer(tx, actor, task)
         return self._views.changed(actor, task)
@@ -73,19 +75,13 @@ class TaskDecisions:
 
     def _may_decide(self, actor: Actor, task: Task, move: Move) -> bool:
         permission = TRANSITIONS[move].permission or Permission.ADMIN
-        return self._transactions.access.allows(actor, permission, task.space) and not self._is_barred(
-            actor, task, move
-        )
+        is_allowed = self._transactions.access.allows(actor, permission, task.space)
+        return is_allowed and not self._is_barred(actor, task, move)
 
     def _is_barred(self, actor: Actor, task: Task, move: Move) -> bool:
         is_review = TRANSITIONS[move].permission is Permission.REVIEW
         authors = [task.lease.holder] if is_review and task.lease else [task.created_by, task.edited_by]
         return actor.name in authors and not self._transactions.access.allows(actor, Permission.ADMIN)
-
-    def _refuse_own_work(self, actor: Actor, task: Task, move: Move) -> None:
-        if self._is_barred(actor, task, move):
-            self._transactions.audit.note(Event(actor, f"task.{move}", task.id, task.space, outcome="denied"))
-            raise Forbidden(f"{task.id} is your own work, on which only an ADMIN may decide; ask someone else.")
 
 
 def _move_for(asked: DecideTask) -> Move:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from sidecar.claims.leases import cut_short, next_end, sites_followed
 from sidecar.claims.lost_leases import LostLeases
-from sidecar.claims.service import Claims
+from sidecar.claims.operations import Claims
 from sidecar.claims.transaction import TOPIC, Transactions
 from sidecar.store.state.tables import claims, tasks
 from sidecar.tasks.claim import TaskClaims

@@ -7,7 +7,7 @@ A task's version is the number of lines in its history.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from typing import Any
@@ -61,7 +61,7 @@ _NEEDS = (
     .where(edges.c.task.in_(bindparam("ids", expanding=True)))
     .order_by(edges.c.needs)
 )
-_SHIFT_DEPENDANTS = (
+_COUNT_FOR_DEPENDANTS = (
     update(tasks)
     .where(tasks.c.id.in_(select(edges.c.task).where(edges.c.needs == bindparam("task_id"))))
     .values(waiting=tasks.c.waiting + bindparam("by"))
@@ -69,6 +69,8 @@ _SHIFT_DEPENDANTS = (
 
 
 class TaskStore:
+    """Loads and moves tasks within the caller's rights. Everything here blocks."""
+
     def __init__(self, transactions: Transactions) -> None:
         self.transactions = transactions
         self._minimum_applied = Mode.AUTO
@@ -169,11 +171,23 @@ class TaskStore:
     def shown(self, connection: Connection, actor: Actor, found: Sequence[Task]) -> list[Task]:
         """`found`, with their versions and the dependencies that the actor may know of."""
         readable = set(self.transactions.access.spaces(actor, Permission.READ_TASKS))
-        ids = [task.id for task in found]
-        batches = (ids[start : start + _IDS_A_QUERY] for start in range(0, len(ids), _IDS_A_QUERY))
-        versions = {row[0]: row[1] for batch in batches for row in connection.execute(_VERSIONS, {"ids": batch})}
-        found = [replace(task, version=versions[task.id]) for task in found]
-        return with_dependencies(connection, found, readable.__contains__)
+        needs: dict[str, list[Row[Any]]] = {task.id: [] for task in found}
+        versions: dict[str, int] = {}
+        for start in range(0, len(found), _IDS_A_QUERY):
+            batch = {"ids": [task.id for task in found[start : start + _IDS_A_QUERY]]}
+            versions |= {row[0]: row[1] for row in connection.execute(_VERSIONS, batch)}
+            for row in connection.execute(_NEEDS, batch):
+                if row.space in readable:
+                    needs[row.task].append(row)
+        return [
+            replace(
+                task,
+                version=versions[task.id],
+                dependencies=tuple(row.id for row in needs[task.id]),
+                waiting_for=tuple(row.id for row in needs[task.id] if row.status != Status.COMPLETED),
+            )
+            for task in found
+        ]
 
     def answer(self, tx: Transaction, actor: Actor, task: Task) -> Task:
         return self.shown(tx.connection, actor, [task])[0]
@@ -188,7 +202,7 @@ class TaskStore:
 
 
 def task_in(row: Row[Any], member: Member = ALONE) -> Task:
-    """Without its dependencies; see `with_dependencies`. In a team, only a `member` can find it vouched for."""
+    """Without its dependencies; see `TaskStore.shown`. In a team, only a `member` can find it vouched for."""
     stored = row._asdict()
     values = {name: stored[name] for name in _STORED}
     values |= {name: tuple(json.loads(values[name])) for name in _LISTS}
@@ -218,27 +232,9 @@ def save(connection: Connection, before: Task, after: Task) -> bool:
     changes = {name: value for name, value in new.items() if value != old[name] or name == "status"}
     if not connection.execute(_IF_UNCHANGED, changes | {"task_id": before.id, "expected": before.status}).rowcount:
         return False
-    if shift := (before.status is Status.COMPLETED) - (after.status is Status.COMPLETED):
-        connection.execute(_SHIFT_DEPENDANTS, {"task_id": before.id, "by": shift})
+    if change := (before.status is Status.COMPLETED) - (after.status is Status.COMPLETED):
+        connection.execute(_COUNT_FOR_DEPENDANTS, {"task_id": before.id, "by": change})
     return True
-
-
-def with_dependencies(connection: Connection, found: Sequence[Task], may_read: Callable[[str], bool]) -> list[Task]:
-    """`found`, each with those of its dependencies whose space passes `may_read`."""
-    needs: dict[str, list[Any]] = {task.id: [] for task in found}
-    ids = list(needs)
-    for start in range(0, len(ids), _IDS_A_QUERY):
-        for row in connection.execute(_NEEDS, {"ids": ids[start : start + _IDS_A_QUERY]}):
-            if may_read(row.space):
-                needs[row.task].append(row)
-    return [
-        replace(
-            task,
-            dependencies=tuple(row.id for row in needs[task.id]),
-            waiting_for=tuple(row.id for row in needs[task.id] if row.status != Status.COMPLETED),
-        )
-        for task in found
-    ]
 
 
 def link(connection: Connection, task_id: str, added: Collection[str], removed: Collection[str]) -> int:

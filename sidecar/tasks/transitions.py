@@ -52,7 +52,7 @@ _NOT_BEGUN = frozenset({Status.OPEN, Status.READY, Status.BLOCKED, Status.AWAITI
 _GIVEN_UP = frozenset({Status.FAILED, Status.CANCELLED})
 DECIDED = frozenset({Status.COMPLETED, Status.REJECTED})
 
-# Two gates stand in front of these targets; see `moved`.
+# An approval or a review may come before these targets; see `moved`.
 TRANSITIONS: Mapping[Move, Rule] = {
     Move.CREATE: Rule(frozenset({Status.OPEN, Status.READY}), None, Permission.CREATE_TASKS, "created"),
     Move.EDIT: Rule(_NOT_BEGUN | (ENDED - {Status.COMPLETED}), None, Permission.CREATE_TASKS, "edited"),

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from sidecar.api.actors import Permission
 from sidecar.api.claims import DEFAULT_SECONDS, ForceReleaseClaim, TakeClaim
-from sidecar.claims.service import Claims
+from sidecar.claims.operations import Claims
 from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
 from sidecar.text import counted

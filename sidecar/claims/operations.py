@@ -148,10 +148,9 @@ class Claims:
     def on_file(self, root: Path, path: str) -> list[Claim]:
         """The active claims on a file, in every space. It writes nothing. Show one only if `may_read` allows."""
         self.claimed_files.renew()
+        key = self._alike(file_key(root, path))
         with self._transactions.state.reading() as connection:
-            return claim_rows.in_the_way_of(
-                connection, "", self._alike(file_key(root, path)), self._transactions.state.now()
-            )
+            return claim_rows.in_the_way_of(connection, "", key, self._transactions.state.now())
 
     def files_claimed_until(self) -> float | None:
         """When the last of the active claims on files ends."""
