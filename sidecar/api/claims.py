@@ -84,7 +84,7 @@ class ClaimOperation(Operation[R], permission=Permission.READ_TASKS, executor=Ex
 
 
 class OwnClaimOperation(ClaimOperation[ClaimList], permission=Permission.CLAIM_TASKS):
-    space: str = "shared"
+    space: str = argument(default="shared", schema={"type": "string"})
     resource_key: str | list[str]
     lease_seconds: int | None = None
 
@@ -97,11 +97,13 @@ class OwnClaimOperation(ClaimOperation[ClaimList], permission=Permission.CLAIM_T
 
 
 class TakeClaim(OwnClaimOperation, name="claim.take", tool="claim_resource"):
-    """Claims files before you edit them (`repo:src/a.py`, `repo:src/**`), or any named thing; a list is all or none.
+    """Claims files before editing (`repo:src/a.py`, `repo:src/**`), or any name; a list is all or none.
     Keep the claim_token. Without lease_seconds it renews itself.
 
     Only a tool's caller gets the token. A person's claim runs out, or an ADMIN releases it."""
 
+    # Only this tool's schema gives the default, since here it decides who may read the note.
+    space: str = "shared"
     note: str = ""
 
 
@@ -115,6 +117,7 @@ class ReleaseClaim(OwnClaimOperation, name="claim.give_back", tool="release_reso
     """Ends your claim."""
 
     claim_token: str
+    lease_seconds: int | None = argument(default=None, schema={})
 
 
 class ListClaims(ClaimOperation[ClaimList], name="claim.list", tool="list_resource_claims", effect=Effect.READS):

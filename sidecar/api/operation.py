@@ -65,6 +65,7 @@ def argument(
 ) -> Any:
     """`needs` is a further permission for whoever gives it. `schema` replaces the one that its type would give.
 
+    With an empty `schema` a tool takes the argument, but does not list it.
     `bounds` are pydantic's: `ge`, `le`, `min_length`, `max_length`, and `alias` for another name on the wire.
     """
     marks = {"needs": needs, "in_tool": in_tool, "schema": schema}

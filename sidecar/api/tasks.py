@@ -141,7 +141,7 @@ class OnTask(TaskOperation[TaskDetail]):
 class CreateTask(
     TaskOperation[TaskDetail], TaskDraft, name="task.create", tool="create_task", permission=Permission.CREATE_TASKS
 ):
-    """Files a task. It waits for its dependencies (task ids). target_ref may name a file."""
+    """Files a task, which waits for its dependencies (ids). target_ref may name a file."""
 
     status: FirstStatus = FirstStatus.READY
 
@@ -152,7 +152,7 @@ class ListTasks(TaskOperation[TaskList], name="task.list", tool="list_tasks", ef
     space: str | None = None
     status: Status | None = argument(default=None, schema=_ANY_WORD)
     type: TaskType | None = argument(default=None, schema=_ANY_WORD)
-    limit: int = argument(default=100, ge=1)
+    limit: int = argument(default=100, ge=1, schema={"type": "integer"})
     cursor: str | None = None
     statuses: tuple[Status, ...] = argument(default=(), in_tool=False)
     runnable: bool = argument(default=False, in_tool=False)
@@ -164,6 +164,7 @@ class ListTasks(TaskOperation[TaskList], name="task.list", tool="list_tasks", ef
 class ListRunnableTasks(ListTasks, name="task.runnable", tool="list_runnable_tasks"):
     """Lists tasks that can be claimed now."""
 
+    status: Status | None = argument(default=None, schema={})
     runnable: bool = argument(default=True, in_tool=False)
 
 
@@ -228,7 +229,7 @@ class ReopenTask(OnTask, name="task.reopen", permission=Permission.CREATE_TASKS)
 
 
 class ClaimTask(TaskOperation[TaskDetail], name="task.claim", tool="claim_task", permission=Permission.CLAIM_TASKS):
-    """Takes a task, by default the best runnable one. Keep the claim_token. Without lease_seconds it renews itself."""
+    """Takes a task, by default the next. Keep the claim_token. Without lease_seconds it renews itself."""
 
     task_id: str | None = None
     space: str | None = None
@@ -247,7 +248,7 @@ class ReleaseTask(OnTask, name="task.give_back", tool="release_task", permission
     """Gives a task back."""
 
     claim_token: str
-    lease_seconds: int | None = None
+    lease_seconds: int | None = argument(default=None, schema={})
 
 
 class CompleteTask(OnTask, name="task.complete", tool="complete_task", permission=Permission.COMPLETE_TASKS):
@@ -274,7 +275,7 @@ class ReviewTask(DecideTask, name="task.review", tool="review_task", permission=
     """Judges finished work. Reject with rework to have it redone."""
 
     decision: ReviewDecision
-    rework: bool = argument(default=False, schema={"type": "boolean"})
+    rework: bool = False
 
 
 class ApproveTask(DecideTask, name="task.approve", tool="approve_task", permission=Permission.APPROVE):

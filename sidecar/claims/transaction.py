@@ -35,7 +35,7 @@ class Transaction:
 
 @dataclass(frozen=True)
 class Transactions:
-    """Opens transactions, and checks rights in spaces. `changed` is emitted on the thread of a change, once it is stored."""
+    """Opens transactions and checks rights. `changed` is emitted on the thread of a change, once it is on the disk."""
 
     state: State
     audit: Audit

@@ -110,7 +110,9 @@ class McpServer:
                 name=tool.name,
                 description=tool.description,
                 input_schema=tool.schema,
-                annotations=types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=tool.destructive),
+                annotations=types.ToolAnnotations(
+                    read_only_hint=tool.read_only, destructive_hint=None if tool.read_only else tool.destructive
+                ),
             )
             for tool in _session(context).list_tools(caller)
         ]

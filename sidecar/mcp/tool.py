@@ -54,19 +54,23 @@ class Tool:
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """Without titles, empty defaults, null alternatives or references: they cost tokens, or clients refuse them."""
+        """Without titles, empty defaults, null alternatives or references: they cost tokens, or clients refuse them.
+
+        Nor does it say that no other argument is taken: `parse` refuses one, with advice.
+        """
         whole = adapter_for(cast(type, self.operation)).json_schema()
         properties = {
             name: field.metadata.get("schema") or _compact(whole["properties"][name], whole.get("$defs", {}))
             for name, field in self._fields.items()
+            if field.metadata.get("schema") != {}
         }
         names = [name for name, field in self._fields.items() if field.default is MISSING]
         required = {"required": names} if names else {}
-        return {"type": "object", "properties": properties, **required, "additionalProperties": False}
+        return {"type": "object", "properties": properties, **required}
 
 
 def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[str, Any]:
-    compact = {key: value for key, value in schema.items() if key != "title" and value not in (None, "", [])}
+    compact = {key: value for key, value in schema.items() if _is_worth_saying(key, value)}
     options = [option for option in compact.get("anyOf", ()) if option.get("type") != "null"]
     if len(options) == 1:
         del compact["anyOf"]
@@ -77,3 +81,8 @@ def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[
     if "items" in compact:
         compact["items"] = _compact(compact["items"], definitions)
     return compact
+
+
+def _is_worth_saying(key: str, value: object) -> bool:
+    is_plain_bound = key in ("minimum", "minItems", "minLength") and value in (0, 1)
+    return key != "title" and not is_plain_bound and value is not False and value not in (None, "", [])

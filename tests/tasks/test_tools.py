@@ -99,8 +99,18 @@ def test_long_answers_come_in_pages_that_add_up(daemon):
     assert "".join(page["description"] for page in pages(client, "get_task", task_id=ids[0])) == text
     listing = list(pages(client, "list_tasks"))
     assert len(listing) > 1 and [task["task_id"] for page in listing for task in page["tasks"]] == ids
-    size = len(json.dumps(client.request("tools/list"), separators=(",", ":")))
-    assert size < 6_700, size
+
+
+@pytest.mark.parametrize(("toolsets", "most"), [(["tasks"], 6_000), ([], 16_000)])
+def test_the_list_of_tools_stays_small(daemon, toolsets, most):
+    assert len(json.dumps(daemon.client(toolsets=toolsets).request("tools/list"), separators=(",", ":"))) <= most
+
+
+def test_a_tool_takes_an_argument_that_it_does_not_list_and_refuses_an_unknown_one(daemon):
+    client = daemon.client()
+    held = {"resource_key": "db", "claim_token": client.call("claim_resource", resource_key="db").json["claim_token"]}
+    assert "no argument `lease`" in client.call("release_resource", lease=5, **held).json["message"]
+    assert client.call("release_resource", lease_seconds=5, **held).json["active"] is False
 
 
 def test_a_notice_that_a_full_page_has_no_room_for_waits_for_the_next_answer(daemon):
