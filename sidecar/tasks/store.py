@@ -171,7 +171,7 @@ class TaskStore:
     def shown(self, connection: Connection, actor: Actor, found: Sequence[Task]) -> list[Task]:
         """`found`, with their versions and the dependencies that the actor may know of."""
         readable = set(self.transactions.access.spaces(actor, Permission.READ_TASKS))
-        needs: dict[str, list[Row[Any]]] = {task.id: [] for task in found}
+        needs: dict[str, list[Any]] = {task.id: [] for task in found}
         versions: dict[str, int] = {}
         for start in range(0, len(found), _IDS_A_QUERY):
             batch = {"ids": [task.id for task in found[start : start + _IDS_A_QUERY]]}
