@@ -7,10 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from sqlalchemy import Connection, delete, insert, select
 
 from sidecar.access.names import composed
-from sidecar.api.access import SUSPENDED as SUSPENDED
-from sidecar.api.access import Principal as Principal
-from sidecar.api.access import Space as Space
-from sidecar.api.access import Token
+from sidecar.api.access import Principal, Space, Token
 from sidecar.api.actors import OWNER, Actor, Kind, Permission, Role
 from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import LocalAgents

@@ -72,7 +72,7 @@ def test_every_row_is_kept_and_tokens_leases_agents_and_the_chain_go_on(releases
         if "agents" in tables:
             agents = Agents(world.state, world.audit, world.access, world.admin)
             agents.open()
-            assert (agents.paused, list(agents.agents)) == (False, ["coder"])
+            assert (agents.paused, list(agents.by_key)) == (False, ["coder"])
             assert [job.task_id for job in JobRecords(world.state, world.audit).listed(10)] == [DONE]
         world.create()
         assert world.audit_query.verify(OWNER, "{number}:{hash}".format(**FIRST_ROWS["audit_head"][0])).fault is None
