@@ -26,7 +26,8 @@ from sidecar.text import counted
 if TYPE_CHECKING:
     from sidecar.brains.set_up import SetUp
 
-_STOP_SECONDS = 15
+# How long a daemon has to stop by itself before it is killed.
+STOP_SECONDS = 15
 
 
 def up(
@@ -180,8 +181,8 @@ def stopped(location: Location) -> Iterator[int | None]:
     location.make_state_folder()
     location.stopped_marker.touch()
     lock = LifetimeLock(location)
-    deadline = time.monotonic() + _STOP_SECONDS
-    last_deadline = deadline + 2 * _STOP_SECONDS
+    deadline = time.monotonic() + STOP_SECONDS
+    last_deadline = deadline + 2 * STOP_SECONDS
     pid = None
     while not lock.acquire(timeout=0.05):
         pid = (read_endpoint(location) or {}).get("pid", pid)

@@ -1,9 +1,9 @@
 """The options that commands share, and the way from them to the daemon."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -22,16 +22,6 @@ Root = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The principal.")]
 SpaceKey = Annotated[str, typer.Argument(metavar="SPACE", help="The space: a top folder of the notes.")]
-
-
-def ask_daemon(
-    location: Location,
-    command: str,
-    arguments: Mapping[str, object] | None = None,
-    on_progress: OnProgress | None = None,
-) -> Any:
-    """Runs a command in the daemon, which is started if need be."""
-    return run_command(connect_or_start(location, CONTROL_GREETING, deliberate=True), command, arguments, on_progress)
 
 
 def link_if_running(location: Location) -> DaemonSocket | None:

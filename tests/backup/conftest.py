@@ -19,7 +19,7 @@ def no_flush_of_every_disk(monkeypatch):
 @pytest.fixture(autouse=True)
 def patience_with_a_slow_daemon(monkeypatch):
     """One that is slow to stop is killed, and here it is the test's own process."""
-    monkeypatch.setattr(lifecycle, "_STOP_SECONDS", 600)
+    monkeypatch.setattr(lifecycle, "STOP_SECONDS", 600)
 
 
 @pytest.fixture

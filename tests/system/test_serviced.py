@@ -53,7 +53,7 @@ def run_until(location, capsys, monkeypatch):
 
 
 def test_it_serves_until_down_and_its_programs_get_no_secret(project, location, home, monkeypatch):
-    monkeypatch.setattr(lifecycle, "_STOP_SECONDS", 600)
+    monkeypatch.setattr(lifecycle, "STOP_SECONDS", 600)
     seen = home / "seen"
     (home / "git").write_text(f'#!/bin/sh\n(env; echo "$*") >>"{seen}"\nexec "{shutil.which("git")}" "$@"\n')
     (home / "git").chmod(0o755)
