@@ -4,6 +4,7 @@ A heading inside a list or a quotation begins no section, and broken frontmatter
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -12,6 +13,10 @@ from sidecar.text import clip, one_line, plain_lines
 
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _TITLE = re.compile(r"^title:[ \t]*([^\s>|].*)", re.MULTILINE | re.IGNORECASE)
+_MARKED = re.compile(r"(#{1,6})[ \t](.*)")
+# HTML, an underline, or a heading that is indented or has more marks. Without these and fences, the headings are just
+# the marked lines, and finding them costs a tenth of parsing.
+_DEPENDS_ON_CONTEXT = re.compile(r"\n(?: *+(?:<|[-=]++[ \t]*+$)| ++#|#++[^#\n]++#)", re.MULTILINE)
 _LONGEST_TITLE_BYTES = 200
 
 
@@ -38,17 +43,12 @@ def split_frontmatter(text: str) -> tuple[str, str]:
 
 
 def outline_of(path: str, text: str) -> Outline:
-    from sidecar.notes.commonmark import headings_and_fences  # Late: most starts index no note.
-
     text = plain_lines(text)
     frontmatter, body = split_frontmatter(text)
-    lines, headings = text.split("\n"), []
-    tokens = headings_and_fences(body)
-    for place, token in enumerate(tokens):
-        if token.map and token.type == "fence":
-            lines[slice(*token.map)] = [""] * len(range(*token.map))
-        elif token.map and token.type == "heading_open" and tokens[place + 1].content:
-            headings.append(Heading(int(token.tag[1]), tokens[place + 1].content.replace("\n", " "), token.map[0]))
+    lines = text.split("\n")
+    needs_parser = "```" in body or "~~~" in body or _DEPENDS_ON_CONTEXT.search(f"\n{body}")
+    found = _parsed(body, lines) if needs_parser else _marked_lines(body)
+    headings = [heading for heading in found if heading.text]
     named = _TITLE.search(frontmatter)
     title = named[1].strip().strip("\"'") if named else next((each.text for each in headings if each.level == 1), "")
     return Outline(clip(one_line(title) or PurePosixPath(path).stem, _LONGEST_TITLE_BYTES), headings, "\n".join(lines))
@@ -64,6 +64,24 @@ def section_of(path: str, text: str, name: str) -> str:
         raise NotFound(f"{path} has no section `{one_line(name)}`; its headings are: {known}.")
     end = next((each.line for each in headings if each.line > found.line and each.level <= found.level), None)
     return "".join(re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)[found.line : end])
+
+
+def _parsed(body: str, lines: list[str]) -> Iterator[Heading]:
+    """It also empties those of `lines` that are fenced."""
+    from sidecar.notes.commonmark import headings_and_fences  # Late: most starts index no note.
+
+    tokens = headings_and_fences(body)
+    for place, token in enumerate(tokens):
+        if token.map and token.type == "fence":
+            lines[slice(*token.map)] = [""] * len(range(*token.map))
+        elif token.map and token.type == "heading_open":
+            yield Heading(int(token.tag[1]), tokens[place + 1].content.replace("\n", " "), token.map[0])
+
+
+def _marked_lines(body: str) -> Iterator[Heading]:
+    for number, line in enumerate(body.split("\n")):
+        if marked := _MARKED.match(line):
+            yield Heading(len(marked[1]), marked[2].strip(), number)
 
 
 def _words(heading: str) -> list[str]:

@@ -1,6 +1,10 @@
 """A section ends where CommonMark has the next heading."""
 
+import random
+from itertools import pairwise
+
 import pytest
+from markdown_it import MarkdownIt
 
 from sidecar.notes.sections import outline_of, section_of
 
@@ -35,3 +39,14 @@ def test_headings_have_commonmarks_levels_and_texts():
         (2, "Closed", 10),
     ]
     assert outline.title == "*Real* title"
+
+
+def test_any_note_has_the_headings_that_the_unchanged_parser_finds():
+    chance, parser = random.Random(1), MarkdownIt("commonmark")
+    pieces = [*"\n\n\n\n#- \t=>", "# ", "## ", "a", "b c", "- ", "1. ", "<!--", "-->", "```", "[a]: "]
+    for _ in range(2000):
+        text = "\n" + "".join(chance.choices(pieces, k=12))
+        found = [(each, inner) for each, inner in pairwise(parser.parse(text)) if each.type == "heading_open"]
+        wanted = [(each.map[0], inner.content.replace("\n", " ")) for each, inner in found if not each.level]
+        headings = outline_of("a.md", text).headings
+        assert [(each.line, each.text) for each in headings] == [each for each in wanted if each[1]], text
