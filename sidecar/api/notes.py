@@ -14,6 +14,7 @@ from sidecar.api.actors import Permission
 from sidecar.api.codec import to_json_text
 from sidecar.api.operation import Effect, Operation, R, argument
 from sidecar.api.paging import PAGE_BYTES, list_page, position_of
+from sidecar.api.reports import SyncStatus
 from sidecar.errors import InvalidRequest
 
 MOST_HITS = 50
@@ -75,23 +76,6 @@ class Version:
 class Written:
     path: str
     commit: str
-
-
-@dataclass(frozen=True)
-class SyncStatus:
-    """How the notes stand with their remote. `ahead` and `behind` count commits, as of the last contact.
-
-    `private_spaces` are the private ones that are pushed like the rest, and `held_spaces` those that stay here.
-    """
-
-    remote: str
-    branch: str | None
-    ahead: int
-    behind: int
-    last_success: str | None
-    fault: str | None
-    private_spaces: list[str]
-    held_spaces: list[str]
 
 
 @dataclass(frozen=True)

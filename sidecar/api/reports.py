@@ -19,3 +19,20 @@ class TelegramReport:
     principal: str
     waiting: int
     unsent: int
+
+
+@dataclass(frozen=True)
+class SyncStatus:
+    """How the notes stand with their remote. `ahead` and `behind` count commits, as of the last contact.
+
+    `private_spaces` are the private ones that are pushed like the rest, and `held_spaces` those that stay here.
+    """
+
+    remote: str
+    branch: str | None
+    ahead: int
+    behind: int
+    last_success: str | None
+    fault: str | None
+    private_spaces: list[str]
+    held_spaces: list[str]

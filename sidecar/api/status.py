@@ -11,9 +11,8 @@ from sidecar.api.brains import BrainsReport
 from sidecar.api.codec import omitted
 from sidecar.api.daemon import PortReport, ShownSetting
 from sidecar.api.model import Health
-from sidecar.api.notes import SyncStatus
 from sidecar.api.operation import Operation
-from sidecar.api.reports import DispatcherReport, TelegramReport
+from sidecar.api.reports import DispatcherReport, SyncStatus, TelegramReport
 from sidecar.api.state import StateReport
 from sidecar.api.task_values import Status
 

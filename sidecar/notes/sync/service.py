@@ -11,8 +11,9 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from sidecar.api.notes import Round, SyncNotes, SyncStatus, iso_time
+from sidecar.api.notes import Round, SyncNotes, iso_time
 from sidecar.api.operation import Call, handler
+from sidecar.api.reports import SyncStatus
 from sidecar.audit.write import Audit, Event
 from sidecar.client.location import Location
 from sidecar.config.settings import KnowledgeSettings
