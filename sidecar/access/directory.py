@@ -14,7 +14,7 @@ from sidecar.config.settings import LocalAgents
 from sidecar.store.state import tables
 from sidecar.store.state.cached_value import CachedValue
 from sidecar.store.state.database import State
-from sidecar.store.state.member import ALONE, Member, seat_of
+from sidecar.store.state.member import ALONE, Member, member_of
 
 Permissions = frozenset[Permission]
 
@@ -126,5 +126,5 @@ def _read(connection: Connection) -> Directory:
     token_rows = connection.execute(select(tables.tokens)).all()
     tokens = {row.id: Token(*(getattr(row, each.name) for each in fields(Token))) for row in token_rows}
     return Directory(
-        principals, spaces, grants, tokens, {row.digest: row.id for row in token_rows}, seat_of(connection)
+        principals, spaces, grants, tokens, {row.digest: row.id for row in token_rows}, member_of(connection)
     )

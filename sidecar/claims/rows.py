@@ -16,7 +16,7 @@ from sidecar.claims import globs
 from sidecar.claims.keys import LAST_CHARACTER, Key, stored_forms
 from sidecar.claims.leases import lease_columns, lease_in
 from sidecar.files import as_on_disk
-from sidecar.store.state.member import seat_of
+from sidecar.store.state.member import member_of
 from sidecar.store.state.tables import claims
 
 
@@ -70,7 +70,7 @@ _CHANGE = update(claims).where(claims.c.token_digest == bindparam("digest"), cla
 
 
 def claim_in(connection: Connection, row: Row[Any]) -> Claim:
-    lease = lease_in(row, seat_of(connection))
+    lease = lease_in(row, member_of(connection))
     return Claim(row.space, Key(row.resource_key, row.pattern), lease, Path(row.worktree), row.note)
 
 
@@ -116,7 +116,7 @@ def _overlapping(connection: Connection, pattern: str, now: float) -> list[Row[A
 
 def _place_of(connection: Connection, row: Row[Any]) -> str | None:
     """A teammate's path means nothing here, and looking at it could wake a network mount."""
-    return row.worktree if seat_of(connection).site in ("", row.site) else None
+    return row.worktree if member_of(connection).site in ("", row.site) else None
 
 
 def _clashes(held: str, worktree: str | None, wanted: str) -> bool:

@@ -25,7 +25,7 @@ from sidecar.claims.transaction import SIDECAR
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.store.state.cached_value import CachedValue
 from sidecar.store.state.database import State, StateUnavailable
-from sidecar.store.state.member import seat_of
+from sidecar.store.state.member import member_of
 from sidecar.store.state.tables import agents, dispatcher
 from sidecar.text import clip, one_line
 
@@ -174,7 +174,7 @@ def _columns(agent: Agent) -> dict[str, Any]:
 
 
 def _is_own(connection: Connection, table: Table = agents) -> ColumnElement[bool]:
-    return table.c.site == seat_of(connection).site
+    return table.c.site == member_of(connection).site
 
 
 def _save(connection: Connection, agent: Agent) -> None:
@@ -183,7 +183,7 @@ def _save(connection: Connection, agent: Agent) -> None:
 
 def _switch(connection: Connection, *, paused: bool) -> None:
     connection.execute(delete(dispatcher).where(_is_own(connection, dispatcher)))
-    connection.execute(insert(dispatcher), {"paused": paused, "site": seat_of(connection).site})
+    connection.execute(insert(dispatcher), {"paused": paused, "site": member_of(connection).site})
 
 
 def _read(connection: Connection) -> tuple[bool, dict[str, Agent]]:

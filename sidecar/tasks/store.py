@@ -24,7 +24,7 @@ from sidecar.claims.text_limits import task_id_in
 from sidecar.claims.transaction import SIDECAR, Transaction, Transactions
 from sidecar.errors import Conflict, NotFound
 from sidecar.store.state.database import StateUnavailable
-from sidecar.store.state.member import ALONE, Member, seat_of
+from sidecar.store.state.member import ALONE, Member, member_of
 from sidecar.store.state.tables import task_dependencies as edges
 from sidecar.store.state.tables import task_history, tasks
 from sidecar.tasks import transitions
@@ -219,16 +219,16 @@ def columns_of(task: Task, member: Member) -> dict[str, Any]:
 
 def find(connection: Connection, task_id: str) -> Task | None:
     row = connection.execute(_BY_ID, {"task_id": task_id}).first()
-    return task_in(row, seat_of(connection)) if row else None
+    return task_in(row, member_of(connection)) if row else None
 
 
 def add(connection: Connection, task: Task) -> None:
-    connection.execute(insert(tasks), columns_of(task, seat_of(connection)))
+    connection.execute(insert(tasks), columns_of(task, member_of(connection)))
 
 
 def save(connection: Connection, before: Task, after: Task) -> bool:
     """One conditional UPDATE, which does nothing if the task's status is no longer that of `before`."""
-    old, new = (columns_of(task, seat_of(connection)) for task in (before, after))
+    old, new = (columns_of(task, member_of(connection)) for task in (before, after))
     changes = {name: value for name, value in new.items() if value != old[name] or name == "status"}
     if not connection.execute(_IF_UNCHANGED, changes | {"task_id": before.id, "expected": before.status}).rowcount:
         return False

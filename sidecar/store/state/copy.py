@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection, MetaData, NullPool, Table, create_engine
 
 from sidecar.errors import SidecarError
 from sidecar.store.state.database import staged
-from sidecar.store.state.member import Member, seat_of
+from sidecar.store.state.member import Member, member_of
 from sidecar.store.state.migrate import upgrade
 from sidecar.store.state.storable import storable
 from sidecar.store.state.tables import metadata, principals
@@ -37,7 +37,7 @@ def copy_all(source: Connection, target: Connection) -> dict[str, int]:
     for table in reversed(tables):
         if has_rows(target, table):
             target.execute(delete(table))
-    translation = _Translation(source, seat_of(source), seat_of(target))
+    translation = _Translation(source, member_of(source), member_of(target))
     return {table.name: copy_table(table, source, target, translation) for table in tables}
 
 

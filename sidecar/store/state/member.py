@@ -59,7 +59,7 @@ def member_at(site: str) -> str:
     return site.partition("#")[0]
 
 
-def seat_of(connection: Connection) -> Member:
+def member_of(connection: Connection) -> Member:
     """The member of the daemon whose transaction this is."""
     member: Member = connection.get_execution_options().get("member", ALONE)
     return member
