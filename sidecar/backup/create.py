@@ -46,7 +46,7 @@ class _Snapshot:
     at: float
     header: Header
     git_dir: Path
-    survey: NoteFiles
+    found: NoteFiles
     notes: list[str]
 
 
@@ -88,33 +88,33 @@ class Backups:
         if not self._state.is_usable:
             raise StateUnavailable(f"No backup was made: {self._state.problem}")
         try:
-            snapshot = await self._worker.run(lambda library: self._snapshot(library, request))
+            snapshot = await self._worker.run(lambda opened: self._snapshot(opened, request))
             summary = await Executor.BACKUP.run(self._finish, request, snapshot, step)
         finally:
             await Executor.BACKUP.run(shutil.rmtree, self._scratch, ignore_errors=True)
         return await Executor.BACKUP.run(self._record, request, summary)
 
-    def _snapshot(self, library: OpenNotes, request: BackupRequest) -> _Snapshot:
-        folder, repository = library.folder.path, library.repository
+    def _snapshot(self, opened: OpenNotes, request: BackupRequest) -> _Snapshot:
+        folder, repository = opened.folder.path, opened.repository
         with _explained(request.target):
             _check_target(request, (folder, self._location.state))
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._scratch.mkdir(0o700)
-            tips = read_tips(repository.git_dir, library.committed.head, repository.branch())
-            survey = NoteFiles(folder, files_at(repository.git_dir, tips.head))
+            tips = read_tips(repository.git_dir, opened.committed.head, repository.branch())
+            found = NoteFiles(folder, files_at(repository.git_dir, tips.head))
             notes = [
                 path
-                for path in filter(is_note, survey.files)
-                if survey.copy_if_uncommitted(path, self._scratch / format.NOTES / path)
+                for path in filter(is_note, found.files)
+                if found.copy_if_uncommitted(path, self._scratch / format.NOTES / path)
             ]
             if operation := repository.operation():
-                survey.warnings.append(f"The notes were in a {operation}, which cannot be continued after a restore.")
+                found.warnings.append(f"The notes were in a {operation}, which cannot be continued after a restore.")
             self._audit.flush()
             self._state.copy_to(self._scratch / format.STATE)
             marks = sync_marks(repository.git_dir)
         now, places = time.time(), (printable(str(self._location.main)), printable(str(folder)))
         header = Header(format.FORMAT, sidecar.__version__, moment(now), *places, tips, request.series, marks)
-        return _Snapshot(now, header, repository.git_dir, survey, notes)
+        return _Snapshot(now, header, repository.git_dir, found, notes)
 
     def _finish(self, request: BackupRequest, snapshot: _Snapshot, step: OnProgress) -> Summary:
         target = request.target
@@ -134,10 +134,10 @@ class Backups:
         return replace(summary, file=printable(str(target)))
 
     def _write(self, path: Path, snapshot: _Snapshot, step: OnProgress) -> None:
-        scratch, survey = self._scratch, snapshot.survey
+        scratch, found = self._scratch, snapshot.found
         step("Packing the history", 0, 0)
         write_pack(snapshot.git_dir, snapshot.header.history, scratch / format.HISTORY)
-        survey.warnings += export_prose(self._location.index_file, scratch / format.PROSE)
+        found.warnings += export_prose(self._location.index_file, scratch / format.PROSE)
         with writing(path) as archive:
             archive.describe(format.HEADER, snapshot.header, snapshot.at)
             step("Writing", 0, 0)
@@ -145,12 +145,12 @@ class Backups:
             for name in (format.STATE, format.HISTORY, format.PROSE, *notes):
                 archive.add(name, scratch / name)
             copy = scratch / "attachment"
-            for attachment in (file for file in survey.files if not is_note(file)):
+            for attachment in (file for file in found.files if not is_note(file)):
                 step("Writing", 0, 0)
-                if survey.copy_if_uncommitted(attachment, copy):
+                if found.copy_if_uncommitted(attachment, copy):
                     archive.add(format.NOTES + attachment, copy)
                     copy.unlink()
-            archive.finish(survey.listing(), snapshot.at)
+            archive.finish(found.listing(), snapshot.at)
 
     def _record(self, request: BackupRequest, summary: Summary) -> Summary:
         details = {"head": summary.head, "checkpoint": summary.audit_checkpoint, "bytes": summary.bytes}

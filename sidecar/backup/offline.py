@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-from pathlib import Path
 
 from sidecar.access.permissions import Access
-from sidecar.api.actors import OWNER
 from sidecar.api.backup import Summary
 from sidecar.audit.write import Audit
 from sidecar.backup.create import Backups
@@ -18,7 +16,7 @@ from sidecar.notes.service import Notes
 from sidecar.team.membership import state_for
 
 
-def back_up_alone(location: Location, file: Path, on_progress: OnProgress, *, force: bool) -> Summary:
+def back_up_alone(location: Location, request: BackupRequest, on_progress: OnProgress) -> Summary:
     """The caller holds the daemon's lock."""
     finish_interrupted(location)
     loaded = load_settings(location, os.environ)
@@ -30,9 +28,7 @@ def back_up_alone(location: Location, file: Path, on_progress: OnProgress, *, fo
     async def take() -> Summary:
         worker = Notes(location, loaded, state, access, audit).worker
         try:
-            return await Backups(location, state, access, audit, worker).take(
-                BackupRequest(OWNER, file, force), on_progress
-            )
+            return await Backups(location, state, access, audit, worker).take(request, on_progress)
         finally:
             await worker.close()
 

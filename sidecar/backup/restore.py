@@ -169,7 +169,7 @@ class Restoration:
             warnings += [_TEAM_DATABASE] if self._settings.state.url else []
             is_final = self._copy is not None and self._copy.record.is_final
             default = self._settings.access.local_agents
-            warnings += carry_over(unpacked.state, self._witnesses(), default, trusts_local_grants=is_final)
+            warnings += carry_over(unpacked.state, self._later_states(), default, trusts_local_grants=is_final)
             self._record(State(unpacked.state), unpacked.summary)
         if folder is not None:
             places[Piece.NOTES] = folder.path
@@ -195,7 +195,7 @@ class Restoration:
                 warnings.append(f"The restore has no audit record: {error}")
         return Restored(unpacked.summary, places, [swap.kept for swap in swaps if swap.kept.exists()], warnings)
 
-    def _witnesses(self) -> list[LaterState]:
+    def _later_states(self) -> list[LaterState]:
         """The state in use comes first. Beside a team's, `state.db` is one that was left behind."""
         location, is_in_team = self._location, self._settings.state.url is not None
         found = [LaterState(self._state_file, may_lag=is_in_team)]

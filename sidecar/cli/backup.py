@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sidecar.api.actors import OWNER
 from sidecar.api.backup import Piece, Summary, TakeBackup
 from sidecar.cli.lifecycle import stop_to_move_notes, stopped
 from sidecar.cli.options import AsJson, Root, ask_on, link_if_running
@@ -104,9 +105,10 @@ def _take(location: Location, file: Path, force: bool, on_progress: OnProgress) 
     while (link := link_if_running(location)) is None:
         if lock.acquire(timeout=0.1):
             try:
+                from sidecar.backup.format import BackupRequest
                 from sidecar.backup.offline import back_up_alone
 
-                return back_up_alone(location, file, on_progress, force=force)
+                return back_up_alone(location, BackupRequest(OWNER, file, force), on_progress)
             finally:
                 lock.release()
         if time.monotonic() > deadline:

@@ -139,7 +139,7 @@ class Assignments:
         if self._is_no_credential(value, is_password=is_password) or self._cites_commit(assigned, value):
             return None
         if assigned["quoted"] and (assigned["quote"] != "`" or self._reading is TextKind.CODE):
-            is_found = _is_credential_in_quotes(value, is_password=is_password)
+            is_found = values.is_password(value) if is_password else values.is_key(value)
         else:
             is_setting = assigned["sign"] == "=" and self._text[name.end() - 1].isupper()
             is_found = self._is_bare_credential(assigned, value, is_password=is_password, is_setting=is_setting)
@@ -173,9 +173,9 @@ class Assignments:
         if found["tag"] and not found["tag"].lower().endswith(name):
             return None
         group = "text" if found["text"] else "attribute"
-        if self._is_no_credential(found[group], is_password=is_password):
-            return None
-        return found.span(group) if _is_credential_in_quotes(found[group], is_password=is_password) else None
+        is_fit = values.is_password if is_password else values.is_key
+        is_found = not self._is_no_credential(found[group], is_password=is_password) and is_fit(found[group])
+        return found.span(group) if is_found else None
 
     def _cites_commit(self, assigned: re.Match[str], value: str) -> bool:
         """Gitea's and Django's tokens are forty hexadecimal digits too, so only the sentence tells them from a hash."""
@@ -203,10 +203,6 @@ def _fits_its_name(value: str, before: str, suffix: str, *, is_named: bool, is_p
     if not is_password:
         return values.is_random(value)
     return values.looks_like_a_password(value) or (value.isalpha() and value.islower() and len(value) > _LONGEST_WORD)
-
-
-def _is_credential_in_quotes(value: str, *, is_password: bool) -> bool:
-    return values.is_password(value) if is_password else values.is_key(value)
 
 
 def _is_credential_nearby(near: re.Match[str], *, is_password: bool) -> bool:

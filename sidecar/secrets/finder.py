@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from sidecar.secrets.arguments import credentials_in_arguments, matches_of
-from sidecar.secrets.assignments import Assignments, TextKind
+from sidecar.secrets.assignments import Assignments, Span, TextKind
 from sidecar.secrets.values import is_name, is_placeholder, is_random, is_stock, is_toy
 
 __all__ = ["Finding", "TextKind", "findings_in"]
@@ -78,8 +78,6 @@ _LANGUAGE_LABELS = (
     "js javascript jsx mjs cjs node ts typescript tsx coffee py python pycon python3 rb ruby go rust java"
 )
 _PROGRAMMING_LANGUAGES = frozenset([*_LANGUAGE_LABELS.split(), "kotlin", "php", "c", "cpp", "cs", "csharp", "swift"])
-
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 import errno
 import itertools
+import os
 import select
 import shutil
 import socket
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sidecar.backup import restore, swap
+from sidecar.backup import restore
 from sidecar.backup.swap import Swap, finish_interrupted, swap_in
 from tests.backup.archives import Commands, files_in, git, rows, write_note
 from tests.support.project import wait_until
@@ -174,10 +175,12 @@ def test_a_failure_at_any_rename_is_undone_and_a_kill_there_is_finished_later(pr
 
 
 def test_the_daemon_finishes_a_killed_restore_before_it_opens_the_state(original, project, cli, start, monkeypatch):
+    def ended():
+        raise OSError(errno.EIO, "Ended between the plan and the first rename")
+
     with monkeypatch.context() as patch:
-        patch.setattr(swap, "_carry_out", lambda *_: None)
-        patch.setattr(swap, "_close", lambda _: None)
-        cli("restore", original.archive)
+        patch.setattr(os, "sync", ended)
+        assert "`sidecar up` finishes it" in cli("restore", original.archive, fails=True)
     assert not (project.location.state / "state.db").exists()
 
     daemon = start()

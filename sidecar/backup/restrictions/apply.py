@@ -1,6 +1,6 @@
 """Fits a restored state to what has happened since its backup, so that it gives back nothing that was taken away.
 
-Where no witness knows all of that time, what could act without the owner is stopped until the owner revives it.
+Where no later state knows all of that time, what could act without the owner is stopped until the owner revives it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,18 +24,18 @@ _STAY_REVOKED = "Those revoked since stay revoked."
 
 
 def carry_over(
-    file: Path, witnesses: Sequence[LaterState], default: LocalAgents, *, trusts_local_grants: bool = False
+    file: Path, later_states: Sequence[LaterState], default: LocalAgents, *, trusts_local_grants: bool = False
 ) -> list[str]:
     """Changes the state in `file`, and gives what the person must know. No database here is in use."""
     restored = LaterState(file)
-    latest = latest_known(restored, witnesses)
-    heard = [latest] if latest else [each for each in witnesses if not restored.continues(each)]
+    latest = latest_known(restored, later_states)
+    heard = [latest] if latest else [each for each in later_states if not restored.continues(each)]
     with opened(State(file)) as state, state.writing() as connection:
         now = state.now()
         kept = [
             phrase
-            for witness in heard
-            for phrase in _limit(connection, restored, witness, default, now, knows_all=latest is not None)
+            for later_state in heard
+            for phrase in _limit(connection, restored, later_state, default, now, knows_all=latest is not None)
         ]
         vouched = {row["id"] for row in latest.rows("SELECT id FROM tokens")} if latest else set()
         doubts = list(_end_unvouched_tokens(connection, vouched, now))
@@ -54,12 +54,12 @@ def carry_over(
 
 def carry_into_team_copy(file: Path, replaced: Path, default: LocalAgents) -> list[str]:
     """`file` is the team's state as it is now, so only what this checkout took away by itself is carried over."""
-    arriving, witness = LaterState(file), LaterState(replaced)
-    if arriving.continues(witness):
+    arriving, later_state = LaterState(file), LaterState(replaced)
+    if arriving.continues(later_state):
         return []
-    knows_all = witness.is_related_to(arriving) and witness.is_sound()
+    knows_all = later_state.is_related_to(arriving) and later_state.is_sound()
     with opened(State(file)) as state, state.writing() as connection:
-        kept = list(_limit(connection, arriving, witness, default, state.now(), knows_all=knows_all))
+        kept = list(_limit(connection, arriving, later_state, default, state.now(), knows_all=knows_all))
         _record(state, connection, kept)
     return [printable(line) for line in _summed_up(kept)]
 
@@ -67,19 +67,19 @@ def carry_into_team_copy(file: Path, replaced: Path, default: LocalAgents) -> li
 def _limit(
     connection: Connection,
     restored: LaterState,
-    witness: LaterState,
+    later_state: LaterState,
     default: LocalAgents,
     now: float,
     *,
     knows_all: bool,
 ) -> Iterator[str]:
-    yield from rights.keep_private(connection, witness)
-    yield from rights.limit_principals(connection, witness)
-    yield from rights.limit_grants(connection, witness, default, knows_all=knows_all)
-    yield from rights.end_tokens(connection, restored, witness, now)
-    yield from rights.forget_clients(connection, witness) if knows_all else ()
-    yield from stopped_work.limit_agents(connection, witness, knows_all=knows_all)
-    yield from stopped_work.hold_tasks(connection, witness, now)
+    yield from rights.keep_private(connection, later_state)
+    yield from rights.limit_principals(connection, later_state)
+    yield from rights.limit_grants(connection, later_state, default, knows_all=knows_all)
+    yield from rights.end_tokens(connection, restored, later_state, now)
+    yield from rights.forget_clients(connection, later_state) if knows_all else ()
+    yield from stopped_work.limit_agents(connection, later_state, knows_all=knows_all)
+    yield from stopped_work.hold_tasks(connection, later_state, now)
 
 
 def _end_unvouched_tokens(connection: Connection, vouched: set[str], now: float) -> Iterator[str]:

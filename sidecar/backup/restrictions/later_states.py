@@ -50,9 +50,9 @@ class LaterState:
         return bool(self.rows("SELECT 1 FROM audit WHERE number = ? AND hash = ?", record["number"], record["hash"]))
 
 
-def latest_known(restored: LaterState, witnesses: Sequence[LaterState]) -> LaterState | None:
+def latest_known(restored: LaterState, later_states: Sequence[LaterState]) -> LaterState | None:
     """The one that knows all that has happened since `restored` was taken, if any does."""
-    related = [each for each in witnesses if each.is_related_to(restored)]
+    related = [each for each in later_states if each.is_related_to(restored)]
     for candidate in related:
         if not candidate.may_lag and candidate.is_sound():
             others = (each for each in (restored, *related) if not candidate.continues(each))
@@ -61,5 +61,5 @@ def latest_known(restored: LaterState, witnesses: Sequence[LaterState]) -> Later
     return None
 
 
-def _last_written(witness: LaterState) -> str:
-    return str((witness.last_record() or {}).get("at", ""))
+def _last_written(later_state: LaterState) -> str:
+    return str((later_state.last_record() or {}).get("at", ""))

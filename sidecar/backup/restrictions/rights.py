@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from sidecar.access.directory import FLAGS, Directory, Permissions
+from sidecar.access.directory import FLAGS, Directory, Permissions, store_grant
 from sidecar.api.access import SUSPENDED, Principal, Space
 from sidecar.api.actors import Kind, Permission, Role
 from sidecar.backup.restrictions.later_states import LaterState, Row
@@ -20,9 +20,9 @@ _SWITCHES = [each.name for each in principals.columns if each.name == "enabled" 
 _GENERATIONS = "SELECT token_id, max(generation) AS generation FROM oauth_pairs GROUP BY token_id"
 
 
-def keep_private(connection: Connection, witness: LaterState) -> Iterator[str]:
+def keep_private(connection: Connection, later_state: LaterState) -> Iterator[str]:
     known = _spaces(connection)
-    for key in (row["key"] for row in witness.rows("SELECT key FROM spaces WHERE private")):
+    for key in (row["key"] for row in later_state.rows("SELECT key FROM spaces WHERE private")):
         if key not in known:
             connection.execute(insert(spaces), {"key": key, "private": True})
         elif not known[key].private:
@@ -30,10 +30,10 @@ def keep_private(connection: Connection, witness: LaterState) -> Iterator[str]:
             yield f"the space `{key}` is private"
 
 
-def limit_principals(connection: Connection, witness: LaterState) -> Iterator[str]:
+def limit_principals(connection: Connection, later_state: LaterState) -> Iterator[str]:
     """A local agent that came since is added, or its next call would make it anew with the default rights."""
     known = {row["folded_name"]: row for row in connection.execute(select(principals)).mappings()}
-    for later in witness.rows("SELECT * FROM principals"):
+    for later in later_state.rows("SELECT * FROM principals"):
         earlier = known.get(later["folded_name"])
         if earlier is None:
             if later["kind"] == Kind.LOCAL:
@@ -52,11 +52,11 @@ def limit_principals(connection: Connection, witness: LaterState) -> Iterator[st
 
 
 def limit_grants(
-    connection: Connection, witness: LaterState, default: LocalAgents, *, knows_all: bool
+    connection: Connection, later_state: LaterState, default: LocalAgents, *, knows_all: bool
 ) -> Iterator[str]:
-    """Only a witness that `knows_all` shows by a missing grant that it was taken away."""
-    later = {(row["principal"], row["space"]): _flags(row) for row in witness.rows("SELECT * FROM grants")}
-    admins = {row["name"] for row in witness.rows("SELECT name FROM principals WHERE role = 'ADMIN'")}
+    """Only a later state that `knows_all` shows by a missing grant that it was taken away."""
+    later = {(row["principal"], row["space"]): _flags(row) for row in later_state.rows("SELECT * FROM grants")}
+    admins = {row["name"] for row in later_state.rows("SELECT name FROM principals WHERE role = 'ADMIN'")}
     earlier, known = _grants(connection), _spaces(connection)
     kinds = {row.name: row.kind for row in connection.execute(select(principals))}
     for name, key in sorted({*later, *(earlier if knows_all else ())}):
@@ -70,7 +70,7 @@ def limit_grants(
         before = earlier.get((name, key))
         after = _narrower(before, later.get((name, key)), without)
         if after != before and (after or kinds[name] == Kind.LOCAL or before is not None):
-            _store(connection, name, key, after if after or kinds[name] == Kind.LOCAL else None)
+            store_grant(connection, name, key, after if after or kinds[name] == Kind.LOCAL else None)
             yield f"the grant of `{name}` in `{key}` is narrower"
 
 
@@ -80,16 +80,18 @@ def withdraw_local_grants(connection: Connection, default: LocalAgents) -> Itera
     local = set(connection.scalars(select(principals.c.name).where(principals.c.kind == Kind.LOCAL)))
     for (name, key), before in _grants(connection).items():
         if name in local and not before <= (without := _by_default(known[key], default)):
-            _store(connection, name, key, _narrower(before, None, without))
+            store_grant(connection, name, key, _narrower(before, None, without))
             yield shlex.join(["sidecar", "grant", "set", name, key, *(flag for flag in FLAGS if flag in before)])
 
 
-def end_tokens(connection: Connection, restored: LaterState, witness: LaterState, now: float) -> Iterator[str]:
+def end_tokens(connection: Connection, restored: LaterState, later_state: LaterState, now: float) -> Iterator[str]:
     """Those revoked or rotated since, and the OAuth connections that would take a spent refresh token again."""
     then = {row["token_id"]: row["generation"] for row in restored.rows(_GENERATIONS)}
-    spent = {row["token_id"] for row in witness.rows(_GENERATIONS) if row["generation"] > then.get(row["token_id"], 0)}
+    spent = {
+        row["token_id"] for row in later_state.rows(_GENERATIONS) if row["generation"] > then.get(row["token_id"], 0)
+    }
     standing = {row.id: row for row in connection.execute(select(tokens)) if row.revoked_at in (None, SUSPENDED)}
-    for later in witness.rows("SELECT id, revoked_at, grace_until FROM tokens"):
+    for later in later_state.rows("SELECT id, revoked_at, grace_until FROM tokens"):
         if (earlier := standing.get(later["id"])) is None:
             continue
         is_rotated = later["grace_until"] is not None and earlier.grace_until is None
@@ -112,9 +114,9 @@ def suspend_tokens(connection: Connection, vouched: Collection[str], now: float)
     return suspended, revoked
 
 
-def forget_clients(connection: Connection, witness: LaterState) -> Iterator[str]:
-    """`witness` knows all."""
-    later = {row["id"] for row in witness.rows("SELECT id FROM oauth_clients")}
+def forget_clients(connection: Connection, later_state: LaterState) -> Iterator[str]:
+    """`later_state` knows all."""
+    later = {row["id"] for row in later_state.rows("SELECT id FROM oauth_clients")}
     for client_id in sorted(set(connection.scalars(select(clients.c.id))) - later):
         connection.execute(delete(clients).where(clients.c.id == client_id))
         yield f"the OAuth client {client_id} is forgotten"
@@ -149,10 +151,3 @@ def _spaces(connection: Connection) -> dict[str, Space]:
 
 def _grants(connection: Connection) -> dict[tuple[str, str], Permissions]:
     return {(row.principal, row.space): _flags(row._asdict()) for row in connection.execute(select(grants))}
-
-
-def _store(connection: Connection, name: str, key: str, flags: Permissions | None) -> None:
-    connection.execute(delete(grants).where(grants.c.principal == name, grants.c.space == key))
-    if flags is not None:
-        columns = {f"can_{flag}": flag in flags for flag in FLAGS}
-        connection.execute(insert(grants), {"principal": name, "space": key, **columns})

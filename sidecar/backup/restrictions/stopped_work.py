@@ -27,10 +27,10 @@ def pause_dispatcher(connection: Connection) -> bool:
     return connection.execute(update(dispatcher).where(~dispatcher.c.paused), {"paused": True}).rowcount > 0
 
 
-def limit_agents(connection: Connection, witness: LaterState, *, knows_all: bool) -> Iterator[str]:
-    if witness.rows("SELECT 1 FROM dispatcher WHERE paused AND site = ''") and pause_dispatcher(connection):
+def limit_agents(connection: Connection, later_state: LaterState, *, knows_all: bool) -> Iterator[str]:
+    if later_state.rows("SELECT 1 FROM dispatcher WHERE paused AND site = ''") and pause_dispatcher(connection):
         yield "the dispatcher is paused"
-    found = {row["name"]: row for row in witness.rows("SELECT * FROM agents")}
+    found = {row["name"]: row for row in later_state.rows("SELECT * FROM agents")}
     for agent in connection.execute(select(agents)).all():
         later, is_this = found.get(agent.name), agents.c.name == agent.name
         if later is None:
@@ -44,10 +44,10 @@ def limit_agents(connection: Connection, witness: LaterState, *, knows_all: bool
             yield f"the agent `{agent.name}` is disabled"
 
 
-def hold_tasks(connection: Connection, witness: LaterState, now: float) -> Iterator[str]:
+def hold_tasks(connection: Connection, later_state: LaterState, now: float) -> Iterator[str]:
     """A task that was stopped is BLOCKED, not ended, so that a restore can still undo a cancellation by mistake."""
     columns = ", ".join(("id, status, mode, needs_review, approved_by, owner_vouched, decision", *_APPROVED))
-    found = {row["id"]: row for row in witness.rows(f"SELECT {columns} FROM tasks")}
+    found = {row["id"]: row for row in later_state.rows(f"SELECT {columns} FROM tasks")}
     for task in connection.execute(select(tasks).where(tasks.c.status.in_(UNFINISHED))).mappings().all():
         changes = _held(dict(task), found[task["id"]], now) if task["id"] in found else {}
         if changes:

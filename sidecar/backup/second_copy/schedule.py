@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,7 +46,7 @@ SELECT (SELECT max(number) FROM task_history), (SELECT count(*) FROM proposals),
 _AGENTS = "SELECT name, worker, capabilities, enabled FROM agents UNION ALL SELECT '', '', '', paused FROM dispatcher"
 
 
-class _Pace:
+class _Timing:
     """When a job last ended, and how long it took."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
@@ -86,8 +86,8 @@ class CopySchedule:
         self._reader = ThreadPoolExecutor(1, "recent-commits")  # One thread, so that they are read in order.
         self._woken = threading.Event()
         self._stop = threading.Event()
-        self._history, self._files, self._database, self._commits = (_Pace(clock) for _ in range(4))
-        self._library: OpenNotes | None = None
+        self._history, self._files, self._database, self._commits = (_Timing(clock) for _ in range(4))
+        self._notes: OpenNotes | None = None
         self._copied_to: Path | None = None
         self._copied: dict[str, object] = {}
         self._seen: dict[str, object] = {}
@@ -118,8 +118,8 @@ class CopySchedule:
 
     def _on_commit(self, paths: list[str]) -> None:
         """Reads it at once, since the copying thread may be busy for longer than a clone lasts."""
-        if (library := self._worker.library) is not None and not self._stop.is_set():
-            self._reader.submit(self._recent.read, library.repository.git_dir)
+        if (notes := self._worker.opened) is not None and not self._stop.is_set():
+            self._reader.submit(self._recent.read, notes.repository.git_dir)
         self._woken.set()
 
     def close(self) -> None:
@@ -169,29 +169,26 @@ class CopySchedule:
         return True
 
     def _has_content(self) -> bool:
-        library = self._worker.library
-        if library is not None and library.committed.head is not None:
+        notes = self._worker.opened
+        if notes is not None and notes.committed.head is not None:
             return True
-        if not self._has_own_state():
+        if not self._writer.has_own_state():
             return False
         with self._state.reading() as connection:
             return connection.exec_driver_sql(HAS_CONTENT).first() is not None
 
-    def _has_own_state(self) -> bool:
-        return not self._state.is_shared and self._state.is_usable and self._state.is_current
-
     def _copy_history(self, is_last: bool) -> None:
-        library = self._worker.library
+        notes = self._worker.opened
         if not self._writer.has_checkout():
             if is_last and self._recent.has_any():
                 self._writer.copy_recent_commits(self._recent)
             return
-        if library is None:
+        if notes is None:
             return
-        if library is not self._library:
-            self._library = library
+        if notes is not self._notes:
+            self._notes = notes
             self._writer.forget_history()
-        git_dir, head = library.repository.git_dir, library.committed.head
+        git_dir, head = notes.repository.git_dir, notes.committed.head
         # git replaces a reference by a rename, which shows in its folder's time.
         marks = [stamp_of(path) for path in sorted([*git_dir.glob("refs/*"), *git_dir.glob("sidecar.sync-*")])]
         if (now := (git_dir, head, marks)) == self._copied.get("history"):
@@ -205,7 +202,7 @@ class CopySchedule:
             self._is_behind = True
 
     def _copy_state(self, is_last: bool) -> None:
-        if not self._has_own_state():
+        if not self._writer.has_own_state():
             return
         # The directory is renewed a moment after the write that changed it.
         if self._state.writes != self._seen.get("writes") or self._access.registry.current is not self._directory:
@@ -239,13 +236,13 @@ class CopySchedule:
         if not self._writer.has_checkout() or not (is_last or self._files.has_rested(_REST_FOR_FILES, 1)):
             return
         self._writer.copy_settings()
-        library = self._worker.library
-        if library is None or library is not self._library:
+        notes = self._worker.opened
+        if notes is None or notes is not self._notes:
             return
-        folder = library.folder
+        folder = notes.folder
         # A folder elsewhere outlives the clone, and may hold any amount.
         if any(map(folder.path.is_relative_to, (self._location.main, self._location.state))):
-            committed = set(library.committed.entries) - set(library.saves.held)
+            committed = set(notes.committed.entries) - set(notes.saves.held)
             with self._files.working():
                 paths = [path for path in NoteFiles(folder.path, {}).files if path not in committed]
             self._writer.copy_files(folder.path, paths, committed)
@@ -253,11 +250,9 @@ class CopySchedule:
     def _copy_identity(self, is_last: bool) -> None:
         if not self._writer.has_checkout():
             return
-        if is_last or self._commits.has_rested(0, _FIRST_COMMITS_SECONDS):
-            with self._commits.working():
-                self._writer.copy_identity(with_commits=True)
-        else:
-            self._writer.copy_identity(with_commits=False)
+        is_due = is_last or self._commits.has_rested(0, _FIRST_COMMITS_SECONDS)
+        with self._commits.working() if is_due else nullcontext():
+            self._writer.copy_identity(with_commits=is_due)
 
 
 @contextmanager

@@ -116,7 +116,7 @@ class CopyWriter:
         self._change(folders.placed(self._opened.record, self._location))
         if self._state.is_usable:
             self._change(replace(self._opened.record, is_final=False))
-        if self._is_comparable() and not self._follows_from_copy():
+        if self.has_own_state() and not self._follows_from_copy():
             self._supersede(_loss_of_state(self._opened))
 
     def close(self) -> None:
@@ -239,7 +239,7 @@ class CopyWriter:
         self._missing.add(name)
         return was_missing and self.has_checkout()
 
-    def _is_comparable(self) -> bool:
+    def has_own_state(self) -> bool:
         return not self._state.is_shared and self._state.is_usable and self._state.is_current
 
     def _follows_from_copy(self) -> bool:
