@@ -56,14 +56,14 @@ def token_states(daemon):
     return {token["principal"]: token["state"] for token in daemon.command("token.list")}
 
 
-@pytest.mark.parametrize("witness", ["the state", "the copy of a clean stop"])
-def test_every_right_that_was_taken_away_stays_so_and_no_other_is_lost(project, cli, start, tmp_path, witness):
+@pytest.mark.parametrize("later_state", ["the state", "the copy of a clean stop"])
+def test_every_right_that_was_taken_away_stays_so_and_no_other_is_lost(project, cli, start, tmp_path, later_state):
     tokens = given_rights(daemon := start())
     cli("backup", tmp_path / "b.tar.gz")
     take_rights_away(daemon, tokens)
     daemon.stop()
     expected = rights_in(state := project.location.state / "state.db")
-    if witness != "the state":
+    if later_state != "the state":
         state.write_bytes(b"damaged" * 1000)
 
     said = cli("restore", tmp_path / "b.tar.gz", "--only", "state", "--force")
@@ -75,8 +75,8 @@ def test_every_right_that_was_taken_away_stays_so_and_no_other_is_lost(project, 
     assert daemon.status()["problems"] == []
 
 
-@pytest.mark.parametrize("witness", ["none", "a copy that may lag", "an unrelated state"])
-def test_where_nothing_can_tell_a_token_is_dead_until_it_is_revived(project, cli, start, tmp_path, home, witness):
+@pytest.mark.parametrize("later_state", ["none", "a copy that may lag", "an unrelated state"])
+def test_where_nothing_can_tell_a_token_is_dead_until_it_is_revived(project, cli, start, tmp_path, home, later_state):
     tokens = given_rights(daemon := start())
     daemon.command("agent.resume")
     cli("backup", tmp_path / "b.tar.gz")
@@ -84,16 +84,17 @@ def test_where_nothing_can_tell_a_token_is_dead_until_it_is_revived(project, cli
     daemon.stop()
     (project.location.state / "state.db").unlink()
     (project.location.state / "copy-is-final").unlink()
-    if witness != "a copy that may lag":
+    (project.location.state / "restricted.json").unlink()
+    if later_state != "a copy that may lag":
         shutil.rmtree(home / ".local/share/sidecar/copies")
-    if witness == "an unrelated state":
+    if later_state == "an unrelated state":
         daemon.start()
 
     said = cli("restore", tmp_path / "b.tar.gz", "--only", "state", "--force")
     daemon.restart()
 
     assert "cannot tell" in said and "sidecar token revive ID" in said and "sidecar grant set claude legal read" in said
-    assert token_states(daemon) == {"ann": "revoked" if "copy" in witness else "suspended", "kept": "suspended"}
+    assert token_states(daemon) == {"ann": "revoked" if "copy" in later_state else "suspended", "kept": "suspended"}
     assert daemon.command("agent.list")["paused"]
     assert daemon.command("grant.list", name="claude", space="legal") == []
     with pytest.raises(SidecarError, match="suspended"):
