@@ -66,10 +66,6 @@ class NotesWorker:
     def settings(self) -> Settings:
         return self._loaded.settings
 
-    @property
-    def library(self) -> OpenNotes | None:
-        return self.opened
-
     def configure(self, loaded: Loaded, *, set_up: bool) -> None:
         self._loaded = loaded
         self._is_set_up = set_up
