@@ -14,7 +14,6 @@ from sidecar.api.model import Health
 from sidecar.api.operation import Operation
 from sidecar.api.reports import DispatcherReport, SyncStatus, TelegramReport
 from sidecar.api.state import StateReport
-from sidecar.api.task_values import Status
 
 # For a part whose None means that it is switched off, and so stays in the JSON. It is false, as None is.
 _UNKNOWN = ()
@@ -41,8 +40,8 @@ class SearchStatus:
 class DaemonStatus(BrainsReport):
     """The brains' report, with every other part's. `problems` has those of all parts.
 
-    What follows `settings` is left out while the features that load late have not loaded, and `tasks` also while the
-    state cannot be read.
+    What follows `settings` is left out while the features that load late have not loaded, and `tasks`, a count
+    for each status, also while the state cannot be read.
     """
 
     running: bool = True
@@ -58,7 +57,7 @@ class DaemonStatus(BrainsReport):
     settings: dict[str, ShownSetting]
     state: StateReport | None = omitted(default=None)
     search: SearchStatus | None = omitted(default=None)
-    tasks: dict[Status, int] | None = omitted(default=None)
+    tasks: dict[str, int] | None = omitted(default=None)
     dispatcher: DispatcherReport | None = omitted(default=None)
     backup: BackupReport | None = omitted(default=None)
     second_copy: Path | None = omitted(default=_UNKNOWN)

@@ -15,7 +15,6 @@ from rich.text import Text
 from sidecar.api.brains import PathReason, QueueReport
 from sidecar.api.model import Health
 from sidecar.api.status import DaemonStatus, GetStatus, NotesStatus
-from sidecar.api.task_values import Status
 from sidecar.cli.options import AsJson, Root, ask_running
 from sidecar.cli.output import console, duration, local_time, print_json
 from sidecar.client.location import Location, locate
@@ -27,12 +26,6 @@ NOT_SET_UP = "This repository is not set up, so no brain is written; run `sideca
 _MOST_PATHS = 8
 _BAR_WIDTH = 20
 _STATE_STYLES = {"fresh": "green", "stale": "yellow", "pending": "bright_black", "failed": "red"}
-_TASK_STATES = {
-    Status.AWAITING_APPROVAL: "to approve",
-    Status.AWAITING_REVIEW: "to review",
-    Status.CLAIMED: "in hand",
-    Status.READY: "ready",
-}
 
 
 def status(
@@ -214,8 +207,16 @@ def _notes_line(knowledge: NotesStatus) -> Text:
     )
 
 
-def _tasks_line(counts: Mapping[Status, int]) -> Text:
-    return _joined(*(f"{counts[state]:,} {words}" for state, words in _TASK_STATES.items() if counts.get(state)))
+def _tasks_line(counts: Mapping[str, int]) -> Text:
+    from sidecar.api.task_values import Status  # `up` imports this module too, and shows no tasks.
+
+    shown = {
+        Status.AWAITING_APPROVAL: "to approve",
+        Status.AWAITING_REVIEW: "to review",
+        Status.CLAIMED: "in hand",
+        Status.READY: "ready",
+    }
+    return _joined(*(f"{counts[state]:,} {words}" for state, words in shown.items() if counts.get(state)))
 
 
 def _workers_line(report: DaemonStatus) -> Text:

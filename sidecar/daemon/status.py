@@ -61,7 +61,7 @@ class FeatureStatus:
             knowledge=NotesStatus(folder, notes.folder is not None, notes.notes, notes.uncommitted, proposals),
             state=state.described(),
             search=SearchStatus(self.search.indexed(root), self.search.problem),
-            tasks=tasks,
+            tasks=None if tasks is None else {each.value: count for each, count in tasks.items()},
             dispatcher=self.dispatcher.report(),
             backup=self.backup.report(),
             second_copy=self.backup.second_copy,
