@@ -3,8 +3,7 @@
 import time
 
 from bench.figures import Figure, memory_under, require, spread
-from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.socket import connect
+from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from tests.support.web import new_token, open_port
 from tests.web.crowd import Crowd
 

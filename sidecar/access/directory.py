@@ -12,7 +12,7 @@ from sidecar.api.actors import OWNER, Actor, Kind, Permission, Role
 from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import LocalAgents
 from sidecar.store.state import tables
-from sidecar.store.state.cached_value import CachedValue
+from sidecar.store.state.caches import CachedValue
 from sidecar.store.state.database import State
 from sidecar.store.state.member import ALONE, Member, member_of
 

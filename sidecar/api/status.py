@@ -1,7 +1,6 @@
 """All that `sidecar status`, `up` and `doctor` are told of a running daemon."""
 
 # `omitted` makes a field, not a default that instances share.
-# ruff: noqa: RUF009
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,10 +1,17 @@
-"""What a task is. It imports no database library, since the command line names these choices too."""
+"""What a task is. It stands apart from the operations, since the settings name these choices too."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sidecar.api.claims import Lease
-from sidecar.api.task_modes import Mode
+
+
+class Mode(StrEnum):
+    """From the loosest to the strictest."""
+
+    AUTO = "AUTO"
+    REVIEW = "REVIEW"
+    APPROVAL = "APPROVAL"
 
 
 class Status(StrEnum):

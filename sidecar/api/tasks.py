@@ -8,8 +8,7 @@ from sidecar.api.actors import Actor, Permission
 from sidecar.api.codec import omitted, to_json, to_json_text
 from sidecar.api.operation import Call, Effect, Operation, R, argument
 from sidecar.api.paging import PAGE_BYTES, count_fitting, json_size, position_of, window_page
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ActionClass, Priority, Risk, Status, TaskDraft, TaskType
+from sidecar.api.task_values import ActionClass, Mode, Priority, Risk, Status, TaskDraft, TaskType
 from sidecar.executors import Executor
 
 EDITABLE = tuple(each.name for each in fields(TaskDraft) if each.name != "space")
@@ -53,7 +52,7 @@ class TaskSummary:
     created_by: str
     created_at: str
     version: int = omitted(default=0)
-    type: TaskType | None = omitted(default=None)  # noqa: RUF009
+    type: TaskType | None = omitted(default=None)
     dependencies: tuple[str, ...] = omitted(default=())
     waiting_for: tuple[str, ...] = omitted(default=())
     target_ref: str | None = omitted(default=None)

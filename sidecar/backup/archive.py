@@ -21,7 +21,7 @@ from pydantic import TypeAdapter
 
 from sidecar.backup import format
 from sidecar.backup.format import Contents, FolderListing, Header
-from sidecar.client.control import OnProgress
+from sidecar.client.socket import OnProgress
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.text import clip, printable
 

@@ -26,8 +26,8 @@ from sidecar.backup.format import BackupRequest, Header
 from sidecar.backup.note_files import NoteFiles
 from sidecar.backup.prose import export_prose
 from sidecar.backup.verify import unpack_checked
-from sidecar.client.control import OnProgress
 from sidecar.client.location import Location, short_hash
+from sidecar.client.socket import OnProgress
 from sidecar.errors import Conflict, InvalidRequest, SidecarError
 from sidecar.executors import Executor
 from sidecar.git.notes.pack import files_at, read_tips, write_pack

@@ -20,8 +20,8 @@ from sidecar.api.actors import OWNER_ON_DISK
 from sidecar.api.backup import BackupReport, Summary
 from sidecar.backup.format import BackupRequest
 from sidecar.backup.second_copy.folders import file_name_for
-from sidecar.client.control import OnProgress
 from sidecar.client.location import Location
+from sidecar.client.socket import OnProgress
 from sidecar.config.settings import BackupSettings
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor

@@ -13,7 +13,7 @@ from sidecar.backup.archive import create_file
 from sidecar.backup.format import FolderListing, is_plain_path
 from sidecar.git.notes.pack import CommittedFile, files_at
 from sidecar.git.notes.repository import NoteRepository
-from sidecar.notes.storage.atomic_write import SCRATCH_NAME
+from sidecar.notes.storage.commit import SCRATCH_NAME
 from sidecar.text import printable
 
 

@@ -9,8 +9,8 @@ from sidecar.audit.write import Audit
 from sidecar.backup.create import Backups
 from sidecar.backup.format import BackupRequest
 from sidecar.backup.swap import finish_interrupted, put_notes_in_place
-from sidecar.client.control import OnProgress
 from sidecar.client.location import Location
+from sidecar.client.socket import OnProgress
 from sidecar.config.load import load_settings
 from sidecar.notes.service import Notes
 from sidecar.team.membership import state_for

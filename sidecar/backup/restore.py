@@ -21,14 +21,13 @@ from sidecar.audit.write import Audit, Event
 from sidecar.backup.archive import read_header
 from sidecar.backup.note_files import lay_out
 from sidecar.backup.prose import import_prose
-from sidecar.backup.restrictions.apply import carry_over
-from sidecar.backup.restrictions.later_states import LaterState
+from sidecar.backup.restrictions import LaterState, carry_over
 from sidecar.backup.second_copy import folders
 from sidecar.backup.second_copy.pack import pack
 from sidecar.backup.swap import Swap, finish_interrupted, is_interrupted, swap_in, unused
 from sidecar.backup.verify import Unpacked, opened, unpack_checked
-from sidecar.client.control import OnProgress
 from sidecar.client.location import NOTE_INDEX_NAME, Location
+from sidecar.client.socket import OnProgress
 from sidecar.config.load import Loaded
 from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
 from sidecar.git.notes.pack import has_sound_settings

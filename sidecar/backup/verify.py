@@ -17,7 +17,7 @@ from sidecar.backup import format
 from sidecar.backup.archive import BadArchive, unpack
 from sidecar.backup.format import Contents, Header
 from sidecar.backup.prose import count_prose
-from sidecar.client.control import OnProgress
+from sidecar.client.socket import OnProgress
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.git.checkout import GitFailed
 from sidecar.git.notes.pack import files_at, rebuild

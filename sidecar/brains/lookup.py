@@ -1,27 +1,88 @@
-"""Answers a caller's question about a path. It checks the disk first, so that no answer is silently stale.
+"""Answers a caller's question about a path. It checks the disk first, and words what the reader must be warned of.
 
 Whatever a caller names is confined to the worktree, and never reaches an ignored file, a dotfile or `.git`.
 """
 
 import os
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from sidecar.brains.found import FoundFile, FoundFolder
-from sidecar.brains.index.entry import Entry
+from sidecar.brains.files.render import purpose_of
+from sidecar.brains.index.entries import Brain
+from sidecar.brains.index.entry import Entry, ProseState
 from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.index.read_source import Skip
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import Forbidden, InvalidRequest, NotFound
 from sidecar.files import as_on_disk
-from sidecar.syntax.paths import extension_of, folder_of, name_of
-from sidecar.text import has_controls, printable
+from sidecar.syntax.resolver import extension_of, folder_of, name_of
+from sidecar.text import clip, counted, has_controls, one_line, printable
 
+_LINE_BYTES = 160
 _LEAST_LIKENESS = 0.85
 # How many other files a look-up may read before the first scan has come to them.
 _MOST_READ_AHEAD = 30
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    """A source file's current brain. `is_complete` is false while the worktree's first scan is running."""
+
+    brain: Brain
+    is_complete: bool
+
+    def warnings(self) -> Iterator[str]:
+        entry = self.brain.entry
+        if entry.kept and not entry.current and entry.prose is not None and entry.prose.foreign:
+            yield (
+                f"The prose is from a brain that {entry.prose.model} wrote for an earlier version of this file; "
+                "the facts are current. A forced scan replaces it."
+            )
+        elif entry.prose is not None and not entry.current:
+            yield "Purpose, gotchas and conventions describe an earlier version; the facts are current."
+        if entry.state is ProseState.FAILED and entry.failure is not None:
+            yield f"The model could not describe this file: {entry.failure.reason}"
+        if entry.facts.error_line is not None:
+            yield f"The parser stumbled at line {entry.facts.error_line}, so the facts may be incomplete."
+        if not self.is_complete:
+            yield "Sidecar is still reading this repository, so this file's imports and importers may be incomplete."
+
+    def pieces(self) -> list[str]:
+        """One piece, so that no page parts a brain from its warnings."""
+        return [self.brain.text + "".join(map(_quoted, self.warnings()))]
+
+
+@dataclass(frozen=True)
+class FoundFolder:
+    """The source files in and below a folder."""
+
+    path: str
+    entries: list[Entry]
+    is_complete: bool
+
+    def pieces(self) -> list[str]:
+        """A heading and a line for each file, which may go on separate pages."""
+        gap = (
+            ""
+            if self.is_complete
+            else _quoted("Sidecar is still reading this repository, so some files are missing here.")
+        )
+        heading = f"# {self.path or '.'}/ ({counted(len(self.entries), 'source file')})\n{gap}\n"
+        return [heading, *map(_line_for, self.entries)]
+
+
+def _quoted(warning: str) -> str:
+    return f"\n> Warning: {one_line(warning)}\n"
+
+
+def _line_for(entry: Entry) -> str:
+    names = ", ".join(f"`{symbol.name}`" for symbol in entry.facts.symbols if symbol.exported)
+    summary = clip(purpose_of(entry) or one_line(names), _LINE_BYTES)
+    lag = " (stale)" if entry.prose is not None and not entry.current else ""
+    return f"- `{entry.path}`" + (f" — {summary}{lag}" if summary else "") + "\n"
 
 
 def resolve(root: Path, given: str) -> Path:

@@ -14,9 +14,9 @@ from pathlib import Path
 from sidecar.api.brains import BrainsReport, ScanReport
 from sidecar.api.operation import Progress
 from sidecar.brains import lookup
-from sidecar.brains.files.packagers import git_hints, packager_hints
-from sidecar.brains.found import FoundFile, FoundFolder
+from sidecar.brains.files.exposure import git_hints, packager_hints
 from sidecar.brains.index.cache import EntryCache
+from sidecar.brains.lookup import FoundFile, FoundFolder
 from sidecar.brains.prose.project_context import read_context, write_context
 from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.brains.prose.scan import Scan, run_scan

@@ -16,10 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from sidecar.brains.files.disk import BrainFiles, source_of
+from sidecar.brains.files.disk import BrainFiles, WriteQueue, source_of
 from sidecar.brains.files.mirror import MIRROR_RULES
 from sidecar.brains.files.siblings import ExcludeBlock, placement_in
-from sidecar.brains.files.write_queue import WriteQueue
 from sidecar.brains.index.build_entry import examine
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
@@ -32,7 +31,7 @@ from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.graph import is_manifest
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 
 _log = logging.getLogger(__name__)
 

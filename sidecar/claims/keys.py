@@ -19,7 +19,7 @@ from sidecar.client.location import locate
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import as_on_disk
-from sidecar.syntax.paths import extension_of
+from sidecar.syntax.resolver import extension_of
 from sidecar.text import has_controls
 
 # No pattern holds it, so it sorts after all that may follow a head.

@@ -16,7 +16,7 @@ from sidecar.api.claims import Lease
 from sidecar.audit.write import moment
 from sidecar.claims.leases import FOLLOWING_SECONDS, GRACE_SECONDS
 from sidecar.claims.transaction import SIDECAR, Transaction, Transactions
-from sidecar.store.state.path_cache import PathCache
+from sidecar.store.state.caches import PathCache
 from sidecar.store.state.tables import lost_leases
 from sidecar.text import clip, counted, printable
 

@@ -34,7 +34,7 @@ from sidecar.claims.rows import Claim
 from sidecar.claims.text_limits import checked_line
 from sidecar.claims.transaction import SIDECAR, Transaction, Transactions
 from sidecar.errors import Conflict, NotFound
-from sidecar.store.state.path_cache import PathCache
+from sidecar.store.state.caches import PathCache
 from sidecar.store.state.tables import claims
 
 _LONGEST_NOTE = 500

@@ -7,65 +7,69 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import sidecar
-from sidecar.cli.help import SUMMARIES, CommandList
 from sidecar.cli.output import say
 from sidecar.errors import SidecarError
 
 _SUMMARY = "Gives your coding agents current summaries of the code, shared notes, and tasks. Start with `sidecar up`."
-# By section of the help: each command's function, or its group, in `sidecar.cli`. A run imports only its own.
-_COMMANDS = {
-    "Setting up": {
-        "up": "lifecycle.up",
-        "connect": "editors.connect",
-        "disconnect": "editors.disconnect",
-        "down": "lifecycle.down",
-        "clean": "lifecycle.clean",
-    },
-    "Watching": {"status": "status.status", "doctor": "doctor.doctor", "logs": "logs.logs", "ui": "ui.ui"},
-    "Code": {
-        "brain": "code.brain",
-        "scan": "code.scan",
-        "search": "code.search",
-        "map": "code.repo_map",
-        "model": "model.app",
-    },
-    "Knowledge": {"notes": "notes.notes.app", "proposals": "notes.proposals.app"},
-    "Work": {
-        "tasks": "tasks.tasks.app",
-        "claims": "tasks.claims.app",
-        "agent": "tasks.agents.app",
-        "telegram": "telegram.app",
-    },
-    "Running": {
-        "init": "lifecycle.init",
-        "serve": "lifecycle.serve",
-        "backup": "backup.backup",
-        "restore": "backup.restore",
-        "projects": "projects.app",
-        "service": "service.app",
-        "state": "state.app",
-    },
-    "Editors": {"mcp": "editors.run_mcp", "hook": "editors.run_hook"},
-    "Access": {
-        "principal": "access.principals.app",
-        "space": "access.spaces.app",
-        "grant": "access.grants.app",
-        "token": "access.tokens.app",
-        "audit": "access.audit.app",
-        "oauth": "access.oauth.app",
-    },
+# The sections of the help that give each command a line. A command names its section with `rich_help_panel`.
+_EVERYDAY = ("Setting up", "Watching", "Code", "Knowledge", "Work")
+# The modules that hold top-level commands, the most used first.
+_MODULES = ("status", "lifecycle", "code", "doctor", "logs", "ui", "editors", "backup")
+# Each group of commands, with its module and its section.
+_GROUPS = {
+    "model": ("model", "Code"),
+    "notes": ("notes.notes", "Knowledge"),
+    "proposals": ("notes.proposals", "Knowledge"),
+    "tasks": ("tasks.tasks", "Work"),
+    "claims": ("tasks.claims", "Work"),
+    "agent": ("tasks.agents", "Work"),
+    "telegram": ("telegram", "Work"),
+    "projects": ("projects", "Running"),
+    "service": ("service", "Running"),
+    "state": ("state", "Running"),
+    "principal": ("access.principals", "Access"),
+    "space": ("access.spaces", "Access"),
+    "grant": ("access.grants", "Access"),
+    "token": ("access.tokens", "Access"),
+    "audit": ("access.audit", "Access"),
+    "oauth": ("access.oauth", "Access"),
 }
-# The editors' two commands parse their own arguments, since editors reach them without Typer.
-_UNPARSED: dict[str, Any] = {
-    "add_help_option": False,
-    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
-}
+
+
+class CommandList(TyperGroup):
+    """The list in `sidecar --help`: a line for each everyday command, and only the names of the rest."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        _summarise_commands(self)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, dict[str, str]] = {heading: {} for heading in _EVERYDAY}
+        width = max(map(len, self.commands))
+        for name, command in self.commands.items():
+            if not command.hidden:
+                heading = getattr(command, "rich_help_panel", None) or "Other"
+                sections.setdefault(heading, {})[name] = command.short_help or ""
+        for heading in _EVERYDAY:
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in sections.pop(heading).items()])
+        with formatter.section("More"):
+            formatter.write_dl([(heading.ljust(width), ", ".join(names)) for heading, names in sections.items()])
+
+
+def _summarise_commands(group: TyperGroup) -> None:
+    """Every list shows a command's first sentence whole, where Typer would cut it at the edge of the screen."""
+    for command in group.commands.values():
+        command.short_help = " ".join((command.help or "").split()).partition(". ")[0].rstrip(".")
+        if isinstance(command, TyperGroup):
+            _summarise_commands(command)
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With every command, unless `wanted` is the name of one. For `--help` and `--version` they are only listed."""
+    """With every command, unless `wanted` names one: then no more modules are imported than it takes to find it."""
     app = typer.Typer(
         cls=CommandList,
         help=_SUMMARY,
@@ -77,17 +81,13 @@ def build_app(wanted: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     app.callback()(_options)
-    commands = [(section, name, place) for section, names in _COMMANDS.items() for name, place in names.items()]
-    for section, name, place in [each for each in commands if each[1] == wanted] or commands:
-        if wanted in ("--help", "-h", "--version"):
-            app.command(name, help=SUMMARIES.get(name), rich_help_panel=section)(lambda: None)
-            continue
-        module, _, attribute = place.rpartition(".")
-        command = getattr(import_module(f"sidecar.cli.{module}"), attribute)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, rich_help_panel=section)
-        else:
-            app.command(name, rich_help_panel=section, **(_UNPARSED if section == "Editors" else {}))(command)
+    for module in () if wanted in _GROUPS else _MODULES:
+        app.registered_commands += import_module(f"sidecar.cli.{module}").app.registered_commands
+        if wanted in ("--version", *(command.name for command in app.registered_commands)):
+            return app
+    for name in [wanted] if wanted in _GROUPS else _GROUPS:
+        module, section = _GROUPS[name]
+        app.add_typer(import_module(f"sidecar.cli.{module}").app, name=name, rich_help_panel=section)
     return app
 
 

@@ -15,8 +15,8 @@ from sidecar.api.backup import Piece, Summary, TakeBackup
 from sidecar.cli.lifecycle import stop_to_move_notes, stopped
 from sidecar.cli.options import AsJson, Root, ask_on, link_if_running
 from sidecar.cli.output import local_time, print_fields, print_json, progress, say, warn
-from sidecar.client.control import OnProgress
 from sidecar.client.location import Location, locate
+from sidecar.client.socket import OnProgress
 from sidecar.errors import Conflict, NotFound, SidecarError
 from sidecar.text import counted
 
@@ -27,7 +27,10 @@ _WAIT_SECONDS = 60
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The archive, such as sidecar.tar.gz.")]
 
+app = typer.Typer()
 
+
+@app.command("backup", rich_help_panel="Running")
 def backup(
     file: File,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
@@ -54,6 +57,7 @@ def backup(
         raise SidecarError(f"The audit log in {file} does not verify; look for an older backup whose log does.")
 
 
+@app.command("restore", rich_help_panel="Running")
 def restore(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="The archive, or the folder of a copy from `sidecar projects list`.")

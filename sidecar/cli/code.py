@@ -15,7 +15,10 @@ from sidecar.client.location import locate
 from sidecar.errors import SidecarError
 from sidecar.text import counted, printable
 
+app = typer.Typer()
 
+
+@app.command("brain", rich_help_panel="Code")
 def brain(
     path: Annotated[str, typer.Argument(help="A source file, or a folder for a line on each file.")],
     root: Root = None,
@@ -34,6 +37,7 @@ def brain(
         sys.stdout.buffer.write(found.text.encode())
 
 
+@app.command("scan", rich_help_panel="Code")
 def scan(
     paths: Annotated[list[str] | None, typer.Argument(help="Files or folders. Default: the whole repository.")] = None,
     force: Annotated[
@@ -65,6 +69,7 @@ def scan(
         raise typer.Exit(1)
 
 
+@app.command("search", rich_help_panel="Code")
 def search(
     query: Annotated[
         list[str], typer.Argument(metavar="QUERY", help="A question, a symbol's name or an error message.")
@@ -96,6 +101,7 @@ def _shown(hit: Hit) -> Text:
     return Text.assemble((place, "bold"), (symbol, "cyan"), f"\n    {printable(hit.snippet)}")
 
 
+@app.command("map", rich_help_panel="Code")
 def repo_map(
     focus: Annotated[
         list[str] | None, typer.Argument(help="A file, folder, symbol or topic to centre the map on.")

@@ -29,6 +29,8 @@ _MARKS = {"ok": "✓", "warning": "!", "problem": "✗"}
 _ASCII_MARKS = {"ok": "+", "warning": "!", "problem": "x"}
 _ALWAYS_SHOWN = ("ollama.url", "ollama.model", "brains.placement")
 
+app = typer.Typer()
+
 
 @dataclass(frozen=True)
 class Check:
@@ -37,6 +39,7 @@ class Check:
     message: str
 
 
+@app.command("doctor", rich_help_panel="Watching")
 def doctor(root: Root = None, as_json: AsJson = False) -> None:
     """Diagnose the set-up, with a fix for each fault. It also shows where each setting comes from."""
     checks, settings = _examine(locate(root))
@@ -94,7 +97,7 @@ def _examine(location: Location) -> tuple[list[Check], Mapping[str, ShownSetting
 
 
 def _notes(location: Location, loaded: "Loaded") -> Iterator[Check]:
-    from sidecar.notes.storage.packagers import placement
+    from sidecar.notes.storage.exposure import placement
 
     notes = placement(location, loaded)
     if notes.folder is not None and not notes.leaks:
@@ -160,7 +163,7 @@ def _differences(here: Mapping[str, ShownSetting], in_daemon: Mapping[str, Shown
 
 
 def _packagers(location: Location, settings: "Settings") -> list[Check]:
-    from sidecar.brains.files.packagers import git_hints, packager_hints
+    from sidecar.brains.files.exposure import git_hints, packager_hints
     from sidecar.brains.set_up import survey_of
     from sidecar.git.checkout import checkout_of
 

@@ -1,6 +1,6 @@
 """`connect`, `disconnect`, and the entries of `mcp` and `hook`. The editors load only when a command needs them."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,28 +13,36 @@ from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.text import counted
 
 if TYPE_CHECKING:
-    from sidecar.editors.change import FileChange
     from sidecar.editors.editor import Editor
     from sidecar.editors.plan import Plan, Planner
     from sidecar.editors.registry import ByHand
+    from sidecar.editors.user_file import FileChange
 
 _NAMES = "claude-code, codex, gemini, opencode, cursor, vscode, zed, git, claude-desktop or windsurf."
 _INTENTIONS = {"created": "Would create", "changed": "Would change", "removed": "Would remove"}
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the changes without making them.")]
+# These two commands parse their own arguments, since editors reach them without Typer.
+_UNPARSED: dict[str, Any] = {
+    "rich_help_panel": "Editors",
+    "add_help_option": False,
+    "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
+}
+
+app = typer.Typer()
 
 
+@app.command("mcp", help=mcp_command.SUMMARY, **_UNPARSED)
 def run_mcp(context: typer.Context) -> None:
     raise typer.Exit(mcp_command.run_proxy(context.args))
 
 
+@app.command("hook", help=hook.SUMMARY, **_UNPARSED)
 def run_hook(context: typer.Context) -> None:
     raise typer.Exit(hook.run_hook(context.args))
 
 
-run_mcp.__doc__, run_hook.__doc__ = mcp_command.SUMMARY, hook.SUMMARY
-
-
+@app.command("connect", rich_help_panel="Setting up")
 def connect(
     name: Annotated[str | None, typer.Argument(metavar="[EDITOR]", help=_NAMES, show_default=False)] = None,
     dry_run: DryRun = False,
@@ -70,6 +78,7 @@ def connect(
             say(f"Next: {step}")
 
 
+@app.command("disconnect", rich_help_panel="Setting up")
 def disconnect(
     name: Annotated[str, typer.Argument(metavar="EDITOR", help=_NAMES, show_default=False)],
     dry_run: DryRun = False,

@@ -16,9 +16,8 @@ from sidecar.api.codec import to_json
 from sidecar.api.daemon import Reload, Stop
 from sidecar.cli.options import AsJson, Root, ask, ask_running
 from sidecar.cli.output import print_json, progress, say, warn
-from sidecar.client.control import OnProgress
 from sidecar.client.location import BRAIN_FOLDER, Location, locate
-from sidecar.client.socket import read_endpoint
+from sidecar.client.socket import OnProgress, read_endpoint
 from sidecar.errors import Conflict, DaemonUnavailable, SidecarError
 from sidecar.system.process import kill_if_it_has_open
 from sidecar.text import counted
@@ -29,7 +28,10 @@ if TYPE_CHECKING:
 # How long a daemon has to stop by itself before it is killed.
 STOP_SECONDS = 15
 
+app = typer.Typer()
 
+
+@app.command("up", rich_help_panel="Setting up")
 def up(
     wait: Annotated[bool, typer.Option("--wait", help="Also wait for the model's prose.")] = False,
     root: Root = None,
@@ -124,6 +126,7 @@ def stop_to_move_notes(location: Location) -> None:
         say("The notes have moved, with their history; `sidecar notes path` prints their folder.", stderr=True)
 
 
+@app.command("init", rich_help_panel="Running")
 def init(root: Root = None, as_json: AsJson = False) -> None:
     """Set the repository up without starting the daemon."""
     from sidecar.daemon.set_up import prepare
@@ -147,6 +150,7 @@ def _say_set_up(made: "SetUp", location: Location) -> None:
         warn(made.refused)
 
 
+@app.command("down", rich_help_panel="Setting up")
 def down(root: Root = None, as_json: AsJson = False) -> None:
     """Stop the daemon. Editors that are open leave it stopped."""
     with stopped(locate(root)) as pid:
@@ -157,6 +161,7 @@ def down(root: Root = None, as_json: AsJson = False) -> None:
         say("Sidecar was not running." if pid is None else f"Stopped Sidecar (pid {pid}).")
 
 
+@app.command("clean", rich_help_panel="Setting up")
 def clean(root: Root = None, as_json: AsJson = False) -> None:
     """Stop the daemon, and remove the brains and the index. Notes, tasks and settings stay."""
     from sidecar.brains import set_up
@@ -197,6 +202,7 @@ def stopped(location: Location) -> Iterator[int | None]:
         lock.release()
 
 
+@app.command("serve", rich_help_panel="Running")
 def serve(
     http: Annotated[
         str | None, typer.Option("--http", metavar="HOST:PORT", help="Also serve MCP and the pages over HTTP.")

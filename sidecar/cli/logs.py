@@ -14,7 +14,10 @@ from sidecar.client.location import locate
 from sidecar.errors import NotFound
 from sidecar.files import stamp_of
 
+app = typer.Typer()
 
+
+@app.command("logs", rich_help_panel="Watching")
 def logs(
     lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many lines to show.")] = 50,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new lines.")] = False,

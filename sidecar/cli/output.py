@@ -12,11 +12,12 @@ from rich.console import Console
 from rich.text import Text
 
 from sidecar.api.codec import to_json
-from sidecar.client.control import OnProgress
-from sidecar.text import printable
+from sidecar.client.socket import OnProgress
+from sidecar.text import plain_lines, printable
 
 _SECONDS_BETWEEN_PLAIN_LINES = 2
 _GAP = "  "
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -138,3 +139,23 @@ def _print_folded(titles: Sequence[str], cells: Sequence[Sequence[str]], widths:
     for row in cells:
         table.add_row(*map(Text, row))
     console().print(table)
+
+
+def print_note(content: str) -> None:
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(content.encode())
+        return
+
+    from rich.syntax import Syntax
+
+    console().print(Syntax("\n".join(_safe_lines(content)), "markdown", theme="ansi_dark", word_wrap=True))
+
+
+def print_diff(diff: str) -> None:
+    """All of it: a person decides on what they see here."""
+    lines = (Text(line, _DIFF_STYLES.get(line[:1], "")) for line in _safe_lines(diff or "No difference."))
+    console().print(Text("\n").join(lines), soft_wrap=True)
+
+
+def _safe_lines(text: str) -> list[str]:
+    return ["\t".join(map(printable, line.split("\t"))) for line in plain_lines(text).removesuffix("\n").split("\n")]

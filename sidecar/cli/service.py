@@ -8,9 +8,8 @@ import typer
 
 from sidecar.cli.options import AsJson, Root
 from sidecar.cli.output import print_json, say, warn
-from sidecar.client.control import CONTROL_GREETING
 from sidecar.client.location import Location, locate
-from sidecar.client.socket import connect
+from sidecar.client.socket import CONTROL_GREETING, connect
 
 if TYPE_CHECKING:
     from sidecar.system.autostart.manager import ServiceManager

@@ -72,7 +72,7 @@ def _print_state(state: StateReport) -> None:
 
 
 def _move_back(location: Location, settings: "StateSettings") -> "Moved":
-    from sidecar.backup.restrictions.apply import carry_into_team_copy
+    from sidecar.backup.restrictions import carry_into_team_copy
     from sidecar.config.load import load_settings
     from sidecar.team.move_state import move_back
 

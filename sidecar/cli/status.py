@@ -27,7 +27,10 @@ _MOST_PATHS = 8
 _BAR_WIDTH = 20
 _STATE_STYLES = {"fresh": "green", "stale": "yellow", "pending": "bright_black", "failed": "red"}
 
+app = typer.Typer()
 
+
+@app.command("status", rich_help_panel="Watching")
 def status(
     watch: Annotated[bool, typer.Option("--watch", help="Keep it on screen, updated every second.")] = False,
     root: Root = None,
@@ -208,7 +211,7 @@ def _notes_line(knowledge: NotesStatus) -> Text:
 
 
 def _tasks_line(counts: Mapping[str, int]) -> Text:
-    from sidecar.api.task_values import Status  # `up` imports this module too, and shows no tasks.
+    from sidecar.api.task_values import Status
 
     shown = {
         Status.AWAITING_APPROVAL: "to approve",

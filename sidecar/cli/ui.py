@@ -12,7 +12,10 @@ from sidecar.client.location import locate
 from sidecar.system.browser import open_in_a_browser
 from sidecar.text import counted
 
+app = typer.Typer()
 
+
+@app.command("ui", rich_help_panel="Watching")
 def ui(
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
     local: Annotated[bool, typer.Option("--local", help="Use the daemon's own port, not http.public_url.")] = False,

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from sidecar.client.control import CONTROL_GREETING, run_command
 from sidecar.client.location import Location
-from sidecar.client.socket import connect
+from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from sidecar.errors import SidecarError
 
 # With the lowest release it never makes an older daemon leave, since it would not start the successor.

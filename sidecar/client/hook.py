@@ -1,4 +1,4 @@
-"""`sidecar hook`: asks a running daemon on an editor's behalf, and answers in that editor's words.
+"""`sidecar hook`: reads what an editor hands over, asks a running daemon, and answers in that editor's words.
 
 Exit status 2 stops an edit, so only the daemon's own refusal leads to it: not wrong usage, a failure or slowness. A
 hook that cannot check says so, and lets the edit pass. It never starts a daemon, and never prints an `allow`, which
@@ -7,21 +7,29 @@ could skip the user's own prompt.
 
 import json
 import os
+import re
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sidecar.client.control import run_command
 from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environment
-from sidecar.client.hook_input import HookInput, read_input
 from sidecar.client.location import Location, locate
-from sidecar.client.socket import connect, read_endpoint
+from sidecar.client.socket import connect, read_endpoint, run_command
 from sidecar.errors import InvalidRequest, SidecarError
 
+# Some editors run a hook for every tool, whatever its matcher says. Names are compared without case and underscores.
+_EDITING_TOOLS = re.compile(
+    r"(multi|notebook)?edit(files|notebook(file)?)?|(write|create|delete)(file)?|(apply)?patch|(str)?replace"
+    r"|(multi)?replacestringinfile|inserteditintofile"
+)
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "files")
+_LIST_KEYS = ("edits", "replacements")
+_PATCH_KEYS = ("command", "patch", "patchText", "input")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 SUMMARY = "Answer an editor's or git's hook. `sidecar connect` sets that up."
 SESSION_START, BEFORE_EDIT, AFTER_EDIT, PRE_COMMIT = "session-start", "before-edit", "after-edit", "pre-commit"
 # These editors show their agent nothing from a hook that lets an edit pass, so it is said again after the edit.
@@ -43,6 +51,52 @@ _USAGE = f"usage: sidecar hook {{{','.join(_SECONDS)}}} [--editor {{{','.join(_E
 _EVENT_NAMES = {SESSION_START: "SessionStart", BEFORE_EDIT: "PreToolUse", AFTER_EDIT: "PostToolUse"}
 _GEMINI_EVENT_NAMES = {**_EVENT_NAMES, BEFORE_EDIT: "BeforeTool", AFTER_EDIT: "AfterTool"}
 _BLOCKED = 2
+
+
+class HookInput(NamedTuple):
+    """`paths` are the files that the tool edits, as it spells them, relative to `folder` or absolute."""
+
+    session: str
+    folder: str
+    paths: list[str]
+    from_cursor: bool
+
+
+def read_input(data: bytes) -> HookInput:
+    given = _object(data.decode("utf-8-sig", "replace"))
+    tool = _first_text(given, "tool_name").lower().replace("_", "")
+    paths = _paths_in(_object(given.get("tool_input"))) if _EDITING_TOOLS.fullmatch(tool) else ()
+    return HookInput(
+        _first_text(given, "session_id", "sessionId", "conversation_id"),
+        _first_text(given, "cwd", "workspace_roots") or ".",
+        list(dict.fromkeys(path for path in paths if path and "\0" not in path)),
+        "cursor_version" in given,
+    )
+
+
+def _paths_in(arguments: dict[str, Any]) -> Iterator[str]:
+    edits = [edit for key in _LIST_KEYS if isinstance(arguments.get(key), list) for edit in arguments[key]]
+    for each in (arguments, *edits):
+        yield from _texts(_object(each), *_PATH_KEYS)
+    for patch in _texts(arguments, *_PATCH_KEYS):
+        yield from map(str.strip, _PATCHED_FILE.findall(patch))
+
+
+def _object(value: object) -> dict[str, Any]:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _texts(given: dict[str, Any], *keys: str) -> list[str]:
+    lists = (value if isinstance(value, list) else [value] for value in map(given.get, keys))
+    return [text for values in lists for text in values if isinstance(text, str)]
+
+
+def _first_text(given: dict[str, Any], *keys: str) -> str:
+    return next(filter(None, _texts(given, *keys)), "")
 
 
 class Hook(NamedTuple):

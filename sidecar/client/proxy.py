@@ -10,8 +10,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from sidecar.client.conversation import Conversation, Message, answers_replay, is_request, refusal
-from sidecar.client.sizes import check_message_size
-from sidecar.client.socket import DaemonSocket, encode
+from sidecar.client.socket import DaemonSocket, check_message_size, encode
 from sidecar.errors import SidecarError
 
 _LAST_ANSWERS_SECONDS = 10

@@ -1,4 +1,4 @@
-"""One connection to a daemon: where it listens, the greeting, and lines in both directions.
+"""One connection to a daemon: where it listens, the greeting, messages and their size, and running a command on it.
 
 The daemon publishes its address in `endpoint.json`. A client sends one greeting line and reads one welcome line; what
 follows is MCP or a control command. Nothing but the greeting is sent to a listener that has not proved itself.
@@ -7,15 +7,37 @@ follows is MCP or a control command. Nothing but the greeting is sent to a liste
 import json
 import os
 import socket
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from typing import Any
 
 import sidecar
 from sidecar.client.location import Location
-from sidecar.errors import DaemonUnavailable, SidecarError, error_from
+from sidecar.errors import DaemonUnavailable, InvalidRequest, SidecarError, error_from
 
+# JSON spells a control character, and some encoders spell `<`, as six bytes. A form does that to a line's end.
+MOST_GROWTH = 6
 _WELCOME_SECONDS = 20
+CONTROL_GREETING = {"mode": "control"}
+
+OnProgress = Callable[[str, int, int], None]
+
+
+def unescaped_size(message: bytes) -> int:
+    """Its length with each escape counted as the bytes that it stands for. It needs no parse, so any bytes will do."""
+    rest = message.replace(b"\\\\", b"_").lower()
+    escapes, numbered = rest.count(b"\\"), rest.count(b"\\u")
+    if not numbered:
+        return len(rest) - escapes
+    ascii_ones = sum(rest.count(b"\\u00%x" % digit) for digit in range(8))
+    up_to_two_bytes = sum(rest.count(b"\\u0%x" % digit) for digit in range(8))
+    surrogates = sum(rest.count(b"\\ud%x" % digit) for digit in range(8, 16))
+    return len(rest) - (escapes - numbered) - 3 * numbered - up_to_two_bytes - ascii_ones - surrogates
+
+
+def check_message_size(message: bytes, limit: int, refusal: type[InvalidRequest] = InvalidRequest) -> None:
+    if len(message) > limit and (len(message) > MOST_GROWTH * limit or unescaped_size(message) > limit):
+        raise refusal(f"The message is over limits.message_bytes ({limit:,}); send less at once.")
 
 
 def release() -> list[int]:
@@ -118,3 +140,24 @@ def _greet(link: DaemonSocket, endpoint: Mapping[str, Any], greeting: Mapping[st
         raise error_from(welcome["error"], welcome["message"])
     link.welcome = welcome
     return True
+
+
+def run_command(
+    link: DaemonSocket,
+    command: str,
+    arguments: Mapping[str, object] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Any:
+    """The command's result. The link is closed afterwards; closing it early cancels the command."""
+    with closing(link):
+        with suppress(ConnectionError):
+            link.send(encode({"command": command, "arguments": arguments or {}}))
+        while line := link.receive():
+            reply = json.loads(line)
+            if "error" in reply:
+                raise error_from(reply["error"], reply["message"])
+            if "result" in reply:
+                return reply["result"]
+            if on_progress is not None:
+                on_progress(*reply["progress"])
+    raise DaemonUnavailable("The daemon stopped before it answered; see `sidecar logs`, then run `sidecar up`.")

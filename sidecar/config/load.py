@@ -1,5 +1,6 @@
-"""Combines the sources of settings in their order of strength, and says where each value came from."""
+"""Combines the sources of settings in their order of strength, and follows the files while the daemon runs."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,18 +12,20 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from sidecar.api.daemon import ShownSetting
-from sidecar.api.task_modes import Mode
+from sidecar.api.task_values import Mode
 from sidecar.client.location import SETTINGS_NAME, Location
 from sidecar.config.remembered import recalled, save_memory, update_memory
 from sidecar.config.settings import LocalAgents, Settings, all_settings, is_secret
-from sidecar.config.sources import Given, Layer, read_environment, read_file
+from sidecar.config.sources import Given, Layer, read_environment, read_file, setting_variables
 from sidecar.errors import BadSetting
+from sidecar.files import stamp_of
 
 _CREDENTIALS = re.compile(r"://[^/]*@")
 _TIGHTEST_FIRST: Mapping[str, tuple[str, ...]] = {
     "access.local_agents": tuple(LocalAgents),
     "tasks.minimum_mode": tuple(reversed(Mode)),
 }
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -117,3 +120,42 @@ def _validate(values: Mapping[str, Given]) -> Settings:
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         reason = reason.replace("a valid tuple", 'a list, such as ["a", "b"]')
         raise BadSetting(f"{values[key].origin}: `{key}` is wrong: {reason}; fix or remove it.") from None
+
+
+class LiveSettings:
+    def __init__(
+        self, location: Location, environment: Mapping[str, str], flags: Mapping[str, Given] | None = None
+    ) -> None:
+        """Raises `BadSetting`, since there are no good settings to fall back on yet."""
+        self._location = location
+        self._flags = flags
+        self._variables = setting_variables(environment)
+        self._stamps = self._current_stamps()
+        self.loaded = load_settings(location, self._variables, remember=True, flags=self._flags)
+        self._problem: str | None = None
+
+    @property
+    def current(self) -> Settings:
+        return self.loaded.settings
+
+    def problems(self) -> list[str]:
+        return list(filter(None, [self._problem, *self.loaded.warnings]))
+
+    def reload(self, variables: Mapping[str, str] | None = None) -> None:
+        """Reads the files again if they have changed. `variables` replace those that the daemon started with."""
+        stamps = self._current_stamps()
+        if stamps == self._stamps and variables is None:
+            return
+        self._stamps = stamps
+        variables = self._variables if variables is None else variables
+        try:
+            self.loaded = load_settings(self._location, variables, remember=True, flags=self._flags)
+        except BadSetting as error:
+            self._problem = f"{error} The last good settings stay in force."
+            _log.warning("%s", self._problem)
+        else:
+            self._variables = dict(variables)
+            self._problem = None
+
+    def _current_stamps(self) -> list[object]:
+        return [stamp_of(path, follow=True) for path in settings_files(self._location)]

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.fields import FieldInfo
 
-from sidecar.api.task_modes import Mode
+from sidecar.api.task_values import Mode
 from sidecar.errors import BadSetting
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}

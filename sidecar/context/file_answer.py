@@ -11,11 +11,11 @@ from sidecar.api.actors import Actor
 from sidecar.api.operation import Call
 from sidecar.api.task_values import Status, Task
 from sidecar.audit.write import moment
-from sidecar.brains.found import FoundFile, FoundFolder
+from sidecar.brains.lookup import FoundFile, FoundFolder
 from sidecar.brains.service import Brains
 from sidecar.claims.rows import Claim
 from sidecar.executors import Executor
-from sidecar.notes.anchors import Citing
+from sidecar.notes.citations import Citing
 from sidecar.notes.read import NoteReader
 from sidecar.store.state.database import StateUnavailable
 from sidecar.tasks.service import Work

@@ -3,7 +3,7 @@
 from sidecar.api.brains import GetBrain, ShowBrain, ShownBrain
 from sidecar.api.operation import Call, handler
 from sidecar.api.paging import page_of
-from sidecar.brains.found import FoundFolder
+from sidecar.brains.lookup import FoundFolder
 from sidecar.context.file_answer import FileAnswers
 from sidecar.errors import SidecarError
 

@@ -3,9 +3,9 @@
 import os
 import sys
 
-from sidecar.client.control import CONTROL_GREETING
 from sidecar.client.launch import LISTENING, LOCK_IS_HELD, connect_or_start
 from sidecar.client.location import locate
+from sidecar.client.socket import CONTROL_GREETING
 from sidecar.errors import SidecarError
 from sidecar.system.process import become_a_grandchild
 

@@ -1,32 +1,90 @@
-"""Takes the greeting off each connection, and hands the rest to MCP or to a command. A failure ends only its own."""
+"""Takes the greeting off each connection, and serves it MCP or one command. A failure ends only its own connection."""
 
 import asyncio
+import json
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sidecar.client.sizes import MOST_GROWTH
-from sidecar.client.socket import encode, release
-from sidecar.daemon.control import serve_command
-from sidecar.daemon.core import Core
-from sidecar.daemon.late_loading import LateLoader
+from sidecar.api.actors import OWNER
+from sidecar.api.codec import to_json_text
+from sidecar.api.operation import Call
+from sidecar.client.socket import MOST_GROWTH, encode, release
+from sidecar.daemon.core import Core, LateLoader
 from sidecar.daemon.listener import Listener
-from sidecar.errors import SidecarError
+from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.greeting import Greeting
 from sidecar.mcp.tool import Caller
-from sidecar.router import Router
-
-if TYPE_CHECKING:
-    from sidecar.daemon.wiring import Features
+from sidecar.router import Router, parse
 
 _log = logging.getLogger(__name__)
 
+_TOO_LARGE = "The command is over both limits.note_bytes and limits.message_bytes; send less."
+if TYPE_CHECKING:
+    from sidecar.daemon.wiring import Features
+
+
 _AROUND_A_NOTE = 64 * 1024
 _GREETING_SECONDS = 10
+
+
+async def serve_command(
+    find: Callable[[str], Awaitable[Router]],
+    root: Path,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+) -> None:
+    def send(**reply: object) -> None:
+        if not writer.is_closing():
+            writer.write(to_json_text(reply, only_ascii=True).encode() + b"\n")
+
+    async def progress(message: str, done: int, total: int) -> None:
+        send(progress=(message, done, total))
+
+    async def run(line: bytes) -> None:
+        try:
+            name, arguments = _parse(line)
+            router = await find(name)
+            if name not in router.operations:
+                raise InvalidRequest(f"The daemon has no command `{name}`; run `sidecar down`, then `sidecar up`.")
+            asked = parse(router.operations[name], arguments, name)
+            send(result=await router.run(Call(OWNER, root, progress), asked))
+        except SidecarError as error:
+            send(error=error.code, message=str(error))
+        except Exception as error:
+            _log.exception("Unexpected failure in a command")
+            send(error=SidecarError.code, message=f"The daemon failed ({error!r}); `sidecar logs` has the details.")
+
+    async def hang_up() -> None:
+        with suppress(ConnectionError):
+            await reader.read(1)
+
+    try:
+        line = await reader.readline()
+    except ValueError:
+        send(error=InvalidRequest.code, message=_TOO_LARGE)
+        return
+    if not line:
+        return
+    tasks = [asyncio.create_task(run(line)), asyncio.create_task(hang_up())]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        await writer.drain()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _parse(line: bytes) -> tuple[str, dict[str, Any]]:
+    try:
+        request = json.loads(line)
+        return str(request["command"]), dict(request["arguments"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InvalidRequest("That is not a command; use the `sidecar` command line.") from None
 
 
 class Connections:

@@ -1,15 +1,22 @@
-"""What runs from the daemon's first moment. The other features are wired onto it later, as their imports are slow."""
+"""What runs from the daemon's first moment, and the late loading of the rest, whose imports are slow."""
 
 import asyncio
 import importlib
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.executors import Executor
 from sidecar.model.service import Model
+
+if TYPE_CHECKING:
+    from sidecar.daemon.wiring import Features
+    from sidecar.mcp.server import McpServer
 
 
 @dataclass(frozen=True)
@@ -25,3 +32,41 @@ class Core:
         async with self._importing:
             with self.brains.scans_paused():
                 return await Executor.DAEMON.run(importlib.import_module, module)
+
+
+class LateLoader:
+    """`supervise` runs background work for as long as the daemon lives. `loaded` is None until they are open."""
+
+    def __init__(self, core: Core, supervise: Callable[[Coroutine[Any, Any, None], AsyncExitStack], None]) -> None:
+        self._core = core
+        self._supervise = supervise
+        self._stack = AsyncExitStack()
+        self._loading: asyncio.Task[Features] | None = None
+        self._server: McpServer | None = None
+        self.loaded: Features | None = None
+
+    async def features(self) -> "Features":
+        if self._loading is None:
+            self._loading = asyncio.create_task(self._load())
+        return await asyncio.shield(self._loading)
+
+    async def mcp_server(self) -> "McpServer":
+        if self._server is None:
+            features = await self.features()
+            module = await self._core.load("sidecar.mcp.server")
+            self._server = self._server or module.McpServer(features.catalog)
+        return self._server
+
+    async def close(self) -> None:
+        if self._loading is not None:
+            await asyncio.gather(self._loading, return_exceptions=True)
+        await self._stack.aclose()
+
+    async def _load(self) -> "Features":
+        features: Features = (await self._core.load("sidecar.daemon.wiring")).Features(self._core)
+        await features.open(self._stack)
+        self.loaded = features
+        features.configure()
+        for work in features.background():
+            self._supervise(work, self._stack)
+        return features

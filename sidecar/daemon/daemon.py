@@ -18,11 +18,10 @@ from sidecar.backup.swap import put_notes_in_place
 from sidecar.brains.operations import BrainOperations
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location, locate, pause_marker
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.config.settings import Settings
 from sidecar.daemon.connections import Connections
-from sidecar.daemon.core import Core
-from sidecar.daemon.late_loading import LateLoader
+from sidecar.daemon.core import Core, LateLoader
 from sidecar.daemon.status import status_of
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor, close_executors

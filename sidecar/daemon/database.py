@@ -8,7 +8,7 @@ from sidecar.access.sign_in import SignIn
 from sidecar.api.operation import Call, handler
 from sidecar.api.state import ShowState, StateReport
 from sidecar.audit.write import Audit
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.signals import on_this_loop
@@ -54,7 +54,7 @@ class Database:
 
     def _distrust_superseded(self) -> None:
         """What the team has taken away since is unknown, so the file is treated as a restored backup."""
-        from sidecar.backup.restrictions.apply import carry_over
+        from sidecar.backup.restrictions import carry_over
 
         path = self.state.path
         try:

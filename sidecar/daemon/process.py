@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sidecar.backup.second_copy.recover import recover
 from sidecar.client.location import Location
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.config.settings import all_settings, is_secret
 from sidecar.config.sources import Given, variables_for
 from sidecar.daemon.daemon import Daemon

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import sidecar
 from sidecar.api.actors import OWNER
 from sidecar.api.status import DaemonStatus, NotesStatus, SearchStatus
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.daemon.core import Core
 from sidecar.executors import Executor
-from sidecar.notes.storage.packagers import placement
+from sidecar.notes.storage.exposure import placement
 
 if TYPE_CHECKING:
-    from sidecar.backup.service import BackupService
+    from sidecar.backup.operations import BackupService
     from sidecar.daemon.database import Database
     from sidecar.dispatch.dispatcher import Dispatcher
     from sidecar.notes.service import Notes

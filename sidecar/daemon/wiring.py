@@ -14,8 +14,7 @@ from sidecar.access.sign_in import SignIn
 from sidecar.access.tokens import Tokens
 from sidecar.audit.operations import AuditOperations
 from sidecar.audit.write import Audit
-from sidecar.backup.operations import BackupOperations
-from sidecar.backup.service import BackupService
+from sidecar.backup.operations import BackupOperations, BackupService
 from sidecar.backup.swap import finish_interrupted
 from sidecar.claims.leases import Leases
 from sidecar.claims.notices import ClaimNotices
@@ -34,24 +33,19 @@ from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.operations import DispatchOperations
 from sidecar.executors import Executor
 from sidecar.greeting import Greeting
-from sidecar.hooks.operations import HookOperations
-from sidecar.hooks.responder import HookResponder
-from sidecar.inbox.operations import InboxOperations
-from sidecar.inbox.proposals import ProposalItems
-from sidecar.inbox.service import Inbox
-from sidecar.inbox.tasks import TaskItems
+from sidecar.hooks.operations import HookOperations, HookResponder
+from sidecar.inbox.items import ProposalItems, TaskItems
+from sidecar.inbox.operations import Inbox, InboxOperations
 from sidecar.mcp.catalog import Catalog
-from sidecar.mcp.note_resources import NoteCollection
-from sidecar.mcp.resources import BrainCollection
+from sidecar.mcp.resources import BrainCollection, NoteCollection
 from sidecar.notes.operations import NoteOperations
 from sidecar.notes.service import Notes
 from sidecar.offload.operations import OffloadOperations
 from sidecar.router import Router
 from sidecar.search.service import Search
 from sidecar.store.code_index import CodeIndex
-from sidecar.tasks.lease_timer import LeaseTimer
 from sidecar.tasks.operations import TaskOperations
-from sidecar.tasks.service import Work
+from sidecar.tasks.service import LeaseTimer, Work
 from sidecar.team.membership import state_for
 from sidecar.telegram.runner import Telegram
 from sidecar.telegram.services import BotServices

@@ -23,7 +23,7 @@ from sidecar.audit.write import Audit, Event
 from sidecar.claims.text_limits import checked_line
 from sidecar.claims.transaction import SIDECAR
 from sidecar.errors import Conflict, InvalidRequest, NotFound
-from sidecar.store.state.cached_value import CachedValue
+from sidecar.store.state.caches import CachedValue
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.member import member_of
 from sidecar.store.state.tables import agents, dispatcher

@@ -11,12 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sidecar.client.location import Location
-from sidecar.editors.change import FileChange
 from sidecar.editors.editor import Editor, Place, Program, Unusable
 from sidecar.editors.program import PORTABLE, is_portable
 from sidecar.editors.receipts import Receipt, Receipts, digest
 from sidecar.editors.registry import EDITORS
-from sidecar.editors.user_file import UserFile, read_saved
+from sidecar.editors.user_file import FileChange, UserFile, read_saved
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import GitFailed, run_git
 

@@ -5,14 +5,15 @@ A caller is shown, and can call, only what its permissions allow within its tool
 
 import json
 import logging
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from sidecar.access.permissions import Access
 from sidecar.access.rate_limit import Rate
-from sidecar.access.redact_errors import for_outsiders, without_root
 from sidecar.api.actors import Actor
 from sidecar.api.codec import to_json_text
 from sidecar.api.operation import Call, Progress
@@ -22,7 +23,7 @@ from sidecar.errors import Forbidden, InvalidRequest, NotFound, SidecarError, Un
 from sidecar.mcp.resources import Collection, path_in
 from sidecar.mcp.tool import Caller, Tool, permission_for
 from sidecar.router import Router
-from sidecar.store.state.database import StateUnavailable
+from sidecar.store.state.database import OutcomeUnknown, StateUnavailable
 from sidecar.text import clip
 
 _log = logging.getLogger(__name__)
@@ -31,6 +32,21 @@ _log = logging.getLogger(__name__)
 _NOTICED_BYTES = MAX_RESULT_BYTES - len('"notice":')
 _ONLY_WHEN_NAMED = frozenset({"admin"})
 _WITHOUT_STATE = frozenset({"code", "offload"})
+
+
+def for_outsiders(error: SidecarError, root: Path | None = None) -> SidecarError:
+    """The database's own account of a failure names its file or its server. `root` is the caller's worktree."""
+    if isinstance(error, OutcomeUnknown):
+        return OutcomeUnknown("The database did not answer, so the change may have been made; look before you retry.")
+    if isinstance(error, StateUnavailable):
+        return StateUnavailable("The database cannot be used now; try later, or have the owner run `sidecar status`.")
+    message = without_root(str(error), root) if root else str(error)
+    return error if message == str(error) else type(error)(message, **error.details)
+
+
+def without_root(text: str, root: Path) -> str:
+    """Where a clause ends with the worktree's path, its name stands instead."""
+    return re.sub(rf" {re.escape(str(root))}(?=[;.](?:\s|$))", lambda _: f" `{root.name}`", text)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Things that a client can list, read and subscribe to by URI. Each kind is a `Collection` with its own scheme."""
+"""Brains and notes as things that a client can list, read and subscribe to by URI. Each kind is a `Collection`."""
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from sidecar.api.paging import page_of
 from sidecar.brains.service import Brains
 from sidecar.mcp.tool import Caller
+from sidecar.notes.service import Notes
 
 OnChange = Callable[[Iterable[str]], None]
 
@@ -58,3 +59,25 @@ class BrainCollection:
                 on_change(paths)
 
         return self._brains.changed.subscribe(listener)
+
+
+class NoteCollection:
+    scheme = "note"
+    toolset = "knowledge"
+    description = "A shared note, as last committed."
+
+    def __init__(self, notes: Notes) -> None:
+        self._reader = notes.reader
+        self._changed = notes.worker.changed
+
+    async def paths(self, caller: Caller) -> list[str]:
+        return await self._reader.paths(caller.actor)
+
+    async def read(self, caller: Caller, path: str) -> str:
+        return (await self._reader.document(caller.actor, caller.root, path)).content
+
+    def follow(self, caller: Caller, on_change: OnChange) -> ExitStack:
+        def listener(paths: list[str]) -> None:
+            on_change(path for path in paths if self._reader.may_read(caller.actor, path))
+
+        return self._changed.subscribe(listener)

@@ -13,10 +13,9 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
 
 from sidecar.access.names import composed
-from sidecar.access.redact_errors import for_outsiders
 from sidecar.api.actors import Actor
 from sidecar.errors import InvalidRequest, SidecarError
-from sidecar.mcp.catalog import Catalog
+from sidecar.mcp.catalog import Catalog, for_outsiders
 from sidecar.mcp.resources import Collection, path_in
 from sidecar.mcp.tool import Caller, Tool
 from sidecar.signals import on_this_loop

@@ -3,12 +3,31 @@
 from collections import deque
 from collections.abc import Callable
 
-from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
 from sidecar.model.values import Choice, Pacing
 from sidecar.signals import Signal
 
 _RECENT_CALLS = 20
+
+
+class Backoff:
+    def __init__(self, first: float, longest: float, clock: Callable[[], float]) -> None:
+        self._first = first
+        self._longest = longest
+        self._clock = clock
+        self._delay = 0.0
+        self._until: float | None = None
+
+    def fail(self) -> None:
+        self._delay = min(self._delay * 2 or self._first, self._longest)
+        self._until = self._clock() + self._delay
+
+    def left(self) -> float:
+        return 0.0 if self._until is None else max(0.0, self._until - self._clock())
+
+    def reset(self) -> None:
+        self._delay = 0.0
+        self._until = None
 
 
 class Readiness:

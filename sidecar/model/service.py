@@ -10,9 +10,8 @@ from collections.abc import Callable
 from functools import partial
 
 from sidecar.api.model import Health
-from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelBusy, ModelTrouble, ModelUnavailable, OutputCut
-from sidecar.model.health import Performance, Readiness
+from sidecar.model.health import Backoff, Performance, Readiness
 from sidecar.model.ollama.address import is_direct, shown_url, warnings_about
 from sidecar.model.ollama.chat import chat, refuse_oversized
 from sidecar.model.ollama.http import Transport

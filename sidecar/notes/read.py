@@ -13,17 +13,16 @@ from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.executors import Executor
-from sidecar.notes.anchors import Anchors, Citing
 from sidecar.notes.checks import LONGEST_MESSAGE_BYTES, NoteChecks, known_commit, missing
+from sidecar.notes.citations import Anchors, Citing
 from sidecar.notes.diffs import unified_diff
 from sidecar.notes.paths import space_of
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.search import NoteQuery
 from sidecar.notes.sections import section_of
-from sidecar.notes.storage.background import BackgroundWork
 from sidecar.notes.storage.encoding import SavedText
 from sidecar.notes.sync.service import Sync
-from sidecar.notes.worker import NotesWorker, on_notes_thread
+from sidecar.notes.worker import BackgroundWork, NotesWorker, on_notes_thread
 from sidecar.secrets import find_secret
 from sidecar.store.note_index import Revision
 from sidecar.text import clip, plain_lines

@@ -21,11 +21,9 @@ from sidecar.git.notes.repository import STORAGE_ERRORS, Author, BranchMoved, No
 from sidecar.notes.paths import as_spelt_on_disk, space_of
 from sidecar.notes.privacy_record import PRIVATE_TRAILER, PrivacyRecord
 from sidecar.notes.spaces import Spaces
-from sidecar.notes.storage.atomic_write import SavedMeanwhile
 from sidecar.notes.storage.check_out import restore
-from sidecar.notes.storage.commit import Committer, Edit
-from sidecar.notes.storage.disk import NOTHING, Disk
-from sidecar.notes.storage.disk_edits import DiskEdits
+from sidecar.notes.storage.commit import Committer, Edit, SavedMeanwhile
+from sidecar.notes.storage.disk import NOTHING, Disk, DiskEdits
 from sidecar.notes.storage.folder import NotesFolder
 from sidecar.notes.storage.head import HeadNotes, Unfit, fit_text
 from sidecar.notes.storage.records import CommitRecord, Recorder

@@ -7,9 +7,8 @@ from sidecar.access.permissions import Access
 from sidecar.audit.write import Audit
 from sidecar.client.location import Location
 from sidecar.config.load import Loaded
-from sidecar.notes.anchors import Anchors
 from sidecar.notes.checks import NoteChecks
-from sidecar.notes.citations import CitedCode
+from sidecar.notes.citations import Anchors, CitedCode
 from sidecar.notes.proposals import Proposals
 from sidecar.notes.read import NoteReader
 from sidecar.notes.repository import OpenNotes

@@ -11,8 +11,8 @@ from sidecar.api.notes import Written
 from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, InvalidRequest, NotFound
-from sidecar.notes.anchors import Anchors
 from sidecar.notes.checks import NoteChecks, checked_message, known_commit, missing
+from sidecar.notes.citations import Anchors
 from sidecar.notes.diffs import unified_diff
 from sidecar.notes.paths import space_of
 from sidecar.notes.read import NoteReader

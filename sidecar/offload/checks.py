@@ -12,9 +12,8 @@ from sidecar.executors import Executor
 from sidecar.model.errors import ModelTrouble, OutputCut
 from sidecar.model.service import Model
 from sidecar.model.values import CallPriority, ModelRequest
-from sidecar.offload.failures import WARNING, Unfinished, discreetly
-from sidecar.offload.file_content import load_json, parse_fault, unfenced
-from sidecar.offload.jobs import JobProgress
+from sidecar.offload.jobs import WARNING, JobProgress, Unfinished, discreetly
+from sidecar.offload.save_to import load_json, parse_fault, unfenced
 from sidecar.offload.validate import Schema, compile_pattern, matches
 from sidecar.templates import prompt
 from sidecar.text import counted

@@ -10,7 +10,7 @@ from sidecar.errors import SidecarError
 from sidecar.model.errors import ModelError, ModelTrouble
 from sidecar.model.values import ModelRequest
 from sidecar.offload.checks import Drafter, ModelAnswer, paragraphs
-from sidecar.offload.failures import Unfinished
+from sidecar.offload.jobs import Unfinished
 from sidecar.templates import prompt
 
 _log = logging.getLogger(__name__)

@@ -21,10 +21,8 @@ from sidecar.model.tokens import estimate_tokens, fewest_tokens
 from sidecar.model.values import ModelRequest
 from sidecar.offload.checks import Checks, Demands, Drafter, ModelAnswer, paragraphs
 from sidecar.offload.consensus import best_of
-from sidecar.offload.failures import WARNING, Unfinished, discreetly
-from sidecar.offload.file_content import is_parsed, load_json
-from sidecar.offload.jobs import JobProgress
-from sidecar.offload.save_to import Guard, Target
+from sidecar.offload.jobs import WARNING, JobProgress, Unfinished, discreetly
+from sidecar.offload.save_to import Guard, Target, is_parsed, load_json
 from sidecar.secrets.finder import TextKind
 from sidecar.secrets.mask import mask
 from sidecar.secrets.values import MASK

@@ -1,4 +1,6 @@
-"""Work that may outlast a call. A job belongs to its first call until that answers; from then on it runs by itself.
+"""Work that may outlast a call, and how its result or failure is told. Once its first call answers, a job runs alone.
+
+A guest holds a token and is no ADMIN. The model's failures name hosts and files, which are not a guest's business.
 
 To anyone but the principal that started it, a job does not exist. Results live in memory only, for a bounded time and
 size. Nothing runs while no job does.
@@ -9,23 +11,47 @@ import logging
 import math
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sidecar.api.actors import Actor
 from sidecar.api.offload import FollowJob
 from sidecar.api.operation import Call, Progress
+from sidecar.api.paging import PAGE_BYTES, position_of
 from sidecar.config.settings import OffloadSettings
-from sidecar.errors import NotFound, RateLimited, SidecarError, error_from
-from sidecar.offload.failures import Unfinished
+from sidecar.errors import InvalidRequest, NotFound, RateLimited, SidecarError, error_from
+from sidecar.model.errors import ModelTrouble, ModelUnavailable
 from sidecar.signals import Signal, wait_for
 from sidecar.text import clip, counted, one_line
 
+WARNING = "[codebrain warning]"
+FOR_GUESTS = "The model did not answer; try again later, or ask whoever runs this Sidecar to see `sidecar doctor`."
 _log = logging.getLogger(__name__)
 
 _HEARTBEAT_SECONDS = 1.0
 _MOST_KEPT = 1000
 _SHARE_FOR_LOCAL_CALLERS = 1 / 8
+_LONG_LINE = 2000
+_REASON_BYTES = 3000
+
+
+class Unfinished(SidecarError):
+    """The work failed, but its job keeps `text` for the caller to fetch."""
+
+    def __init__(self, message: str, text: str) -> None:
+        super().__init__(message)
+        self.text = text
+
+
+@contextmanager
+def discreetly(*, is_guest: bool) -> Iterator[None]:
+    try:
+        yield
+    except (ModelUnavailable, ModelTrouble) as failure:
+        if is_guest:
+            raise type(failure)(FOR_GUESTS) from None
+        raise
 
 
 class JobProgress:
@@ -185,3 +211,50 @@ class Jobs:
 
     def _kept_bytes(self) -> int:
         return sum(size for size, _ in self._kept.values())
+
+
+async def first_answer(jobs: Jobs, call: Call, work: Work, *, grace: float = 0) -> str:
+    job = await jobs.start(call, work, grace=grace)
+    result = job.result
+    if result is not None and not (result.failure and result.text) and _fits(result.text):
+        jobs.forget(job.id)  # Nobody is told its id.
+    return _answer(job, None)
+
+
+def later_answer(job: OffloadJob, asked: FollowJob) -> str:
+    if asked.cancel and job.task.cancelled():
+        return f"The job is stopped.{_how_to_fetch(job)}"
+    return _answer(job, asked.cursor)
+
+
+def _answer(job: OffloadJob, cursor: str | None) -> str:
+    result = job.result
+    if result is None:
+        return f"Still working ({job.progress}). Call codebrain_result to wait for it.\njob_id: {job.id}"
+    if result.failure is not None and not (cursor and result.text):
+        raise error_from(result.failure.code, clip(str(result.failure), _REASON_BYTES) + _how_to_fetch(job))
+    if not position_of(cursor) and _fits(result.text):
+        return result.text
+    return _page(job.id, result.text, cursor)
+
+
+def _how_to_fetch(job: OffloadJob) -> str:
+    if job.result is None or not job.result.text:
+        return ""
+    return f' The text so far is kept: call codebrain_result with cursor "0".\njob_id: {job.id}'
+
+
+def _fits(text: str) -> bool:
+    return len(text) <= PAGE_BYTES and len(text.encode(errors="replace")) <= PAGE_BYTES
+
+
+def _page(job_id: str, text: str, cursor: str | None) -> str:
+    """The cursor counts characters. A page ends at a line's end, unless the line is very long."""
+    start = position_of(cursor)
+    if start >= len(text):
+        raise InvalidRequest("That cursor is past the end of the result; pass next_cursor as it came, or none.")
+    page = text[start : start + PAGE_BYTES].encode(errors="replace")[:PAGE_BYTES].decode(errors="ignore")
+    if start + len(page) == len(text):
+        return page
+    page = page[: page.rfind("\n", -_LONG_LINE) + 1] or page
+    return f"{page}\n[Call codebrain_result for the rest.]\njob_id: {job_id}\nnext_cursor: {start + len(page)}\n"

@@ -16,9 +16,8 @@ from sidecar.brains.service import Brains
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
-from sidecar.offload.failures import FOR_GUESTS
-from sidecar.offload.jobs import JobProgress
-from sidecar.syntax.paths import extension_of, folder_of
+from sidecar.offload.jobs import FOR_GUESTS, JobProgress
+from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.text import counted, one_line, printable
 
 _MOST_LISTED = 20

@@ -11,7 +11,7 @@ from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
 from sidecar.search.terms import parts_in, terms_in
 from sidecar.store.code_index import CodeDocument
-from sidecar.syntax.paths import name_of
+from sidecar.syntax.resolver import name_of
 
 _TEST_SUPPORT = re.compile(r"(^|/)(__mocks__|__fixtures__|\w+[-_]tests|test[-_]?(suite|cases))/|[._-]tests\.\w+$")
 # Below `src/main` the folders are a package's name, as in `com/example`.

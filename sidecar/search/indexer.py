@@ -15,7 +15,7 @@ from sidecar.search.definitions import definitions_in
 from sidecar.search.files import File, Files, role_of
 from sidecar.search.terms import terms_in
 from sidecar.store.code_index import CodeDocument, CodeIndex
-from sidecar.syntax.paths import extension_of
+from sidecar.syntax.resolver import extension_of
 
 PASSAGE_LINES = 40
 

@@ -9,13 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.language import Language, rewriting
 from sidecar.syntax.layout import Layout, Part, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children, first_line, last_line
-from sidecar.syntax.paths import ancestors, folder_of, nearest, package_folder
-from sidecar.syntax.resolver import Key, Lookup, Resolver
-from sidecar.syntax.symbols import distinct, distinct_imports
+from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, nearest, package_folder
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
 
 _TYPES = {f"{kind}_declaration": kind for kind in ("class", "struct", "interface", "enum", "record", "delegate")}

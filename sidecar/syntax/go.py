@@ -9,13 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, doc_above, file_doc, header_runs
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, attach_methods, distinct_imports
 from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, by_field, framed, number, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
-from sidecar.syntax.paths import ancestors, below, child, folder_of, join, nearness
-from sidecar.syntax.resolver import Key, Lookup, Resolver
-from sidecar.syntax.symbols import attach_methods, distinct_imports
+from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, below, child, folder_of, join, nearness
 from sidecar.syntax.units import IMPORTS
 
 # The kind of `import . "package"`, whose names are among the file's `uses`.

@@ -12,9 +12,8 @@ from collections.abc import Set as AbstractSet
 from functools import lru_cache
 
 from sidecar.syntax.facts import Facts
-from sidecar.syntax.paths import is_outside, name_of
 from sidecar.syntax.registry import LANGUAGES, language_of
-from sidecar.syntax.resolver import Key, Lookup, Resolver, file_key, modules_key
+from sidecar.syntax.resolver import Key, Lookup, Resolver, file_key, is_outside, modules_key, name_of
 
 _RESOLVERS = tuple(dict.fromkeys(language.resolver for language in LANGUAGES))
 

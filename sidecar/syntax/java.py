@@ -9,13 +9,11 @@ from collections.abc import Iterable, Iterator
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, doc_above, file_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, lone_child, unwrapped, verbatim, without
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
-from sidecar.syntax.paths import child, folder_of, nearest
-from sidecar.syntax.resolver import Key, Lookup, Resolver
-from sidecar.syntax.symbols import distinct, distinct_imports
+from sidecar.syntax.resolver import Key, Lookup, Resolver, child, folder_of, nearest
 from sidecar.syntax.units import IMPORTS
 
 _TYPES = {

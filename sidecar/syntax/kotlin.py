@@ -11,12 +11,11 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.java import JavaResolver, dotted_import
 from sidecar.syntax.language import Fault, Language
 from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
-from sidecar.syntax.symbols import distinct, distinct_imports
 from sidecar.syntax.tokens import Token, partners, sure_fault
 from sidecar.syntax.units import IMPORTS
 

@@ -13,8 +13,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import strip_marks
 from sidecar.syntax.parser import Source, first_line, is_comment, last_line
-from sidecar.syntax.plain_text import nested_lines
-from sidecar.syntax.units import IMPORTS, MAX_NESTING, Piece, digest, qualified
+from sidecar.syntax.units import IMPORTS, MAX_NESTING, Piece, digest, nested_lines, qualified
 
 Rewrite = Callable[[Source, Node], Sequence[Node | str] | None]
 

@@ -6,7 +6,7 @@ from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python,
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.language import Fault, Language
 from sidecar.syntax.parser import Source
-from sidecar.syntax.paths import extension_of, name_of
+from sidecar.syntax.resolver import extension_of, name_of
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
 FACTS_VERSION = 6

@@ -1,20 +1,141 @@
-"""The contract between the import graph and a language's resolver.
+"""What every language's resolver works with: its contract with the import graph, paths, and manifests.
+
+Paths are POSIX and relative to the worktree's root, which is the empty string. A broken manifest reads as empty.
 
 A resolver sees other files only through a `Lookup`, which records each question. That record is what lets the graph
 resolve a file again exactly when one of its answers may have changed.
 """
 
+import json
+import posixpath
+import re
+import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.paths import folder_of
 
+Table = dict[str, object]
+
+_STRING = r'("(?:[^"\\\n]|\\.)*")'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 # A scope, such as a folder or a package, and a name in it. A new name costs a look at every file that asked about its
 # scope, so no scope should hold a name for each file of the repository.
 Key = tuple[str, str]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def extension_of(path: str) -> str:
+    """The last extension, in lower case and with its dot."""
+    return posixpath.splitext(path)[1].lower()
+
+
+def child(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder and name else folder or name
+
+
+def join(folder: str, relative: str) -> str:
+    """Follows `.` and `..`. A result outside the worktree starts with `..` or `/`, and so names no file."""
+    path = posixpath.normpath(posixpath.join(folder, relative))
+    return "" if path == "." else path
+
+
+def is_outside(path: str) -> bool:
+    return path == ".." or path.startswith(("../", "/"))
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def below(path: str, folder: str) -> str:
+    """The part of the path that follows the folder it is within."""
+    return path[len(folder) + 1 :] if folder else path
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders that hold the path, from its own to the root."""
+    while path:
+        path = folder_of(path)
+        yield path
+
+
+def nearness(path: str, other: str) -> int:
+    """How many leading folders two paths share."""
+    shared = 0
+    for ours, theirs in zip(path.split("/")[:-1], other.split("/")[:-1], strict=False):
+        if ours != theirs:
+            break
+        shared += 1
+    return shared
+
+
+def nearest(path: str, others: Iterable[str]) -> str | None:
+    """The other path that shares most folders with this one; of several, the first in the alphabet."""
+    return min(others, key=lambda other: (-nearness(path, other), other), default=None)
+
+
+def package_folder(path: str, own: str, other: str) -> str:
+    """Where the package `other` lies if folders mirror packages, seen from a file in `own`. Both have slashes."""
+    folders, packages = folder_of(path).split("/"), own.split("/")
+    while folders and packages and folders[-1] == packages[-1]:
+        folders.pop()
+        packages.pop()
+    prefix = "/".join(packages)
+    return child("/".join(folders), below(other, prefix)) if is_within(other, prefix) else folder_of(path)
+
+
+def read_toml(text: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def read_json(text: str) -> Table:
+    """Reads JSON that may have comments and trailing commas."""
+    try:
+        return table(json.loads(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text))))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def value_at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def table(value: object, *keys: str) -> Table:
+    found = value_at(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def string(value: object, *keys: str) -> str:
+    found = value_at(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def items(value: object, *keys: str) -> list[object]:
+    """The list at the keys. A single value counts as a list of one."""
+    found = value_at(value, *keys)
+    if isinstance(found, list):
+        return found
+    return [] if found is None else [found]
+
+
+def strings(value: object, *keys: str) -> list[str]:
+    return [item for item in items(value, *keys) if isinstance(item, str)]
 
 
 def file_key(path: str) -> Key:

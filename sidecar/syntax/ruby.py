@@ -11,13 +11,23 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, contents, framed, lone_child, named_only, plain_string, verbatim
 from sidecar.syntax.parser import Grammar, Source, code_children, first_line, is_comment, last_line
-from sidecar.syntax.paths import ancestors, child, folder_of, join, name_of, nearest, package_folder
-from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
-from sidecar.syntax.symbols import distinct, distinct_imports
+from sidecar.syntax.resolver import (
+    Key,
+    Lookup,
+    Resolver,
+    ancestors,
+    child,
+    folder_of,
+    join,
+    name_of,
+    nearest,
+    package_folder,
+    path_key,
+)
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
 
 _TRANSPARENT = ("if", "unless", "elsif", "else", "then", "begin", "rescue", "singleton_class", "ERROR")

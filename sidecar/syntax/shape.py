@@ -6,10 +6,9 @@ from itertools import accumulate
 from sidecar.syntax.facts import Shape
 from sidecar.syntax.language import Language
 from sidecar.syntax.layout import tree_pieces
-from sidecar.syntax.paths import extension_of
-from sidecar.syntax.plain_text import plain_pieces
 from sidecar.syntax.registry import language_of
-from sidecar.syntax.units import Piece, assemble, split_text
+from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.units import Piece, assemble, plain_pieces, split_text
 
 
 def read_shape(path: str, text: str) -> Shape:

@@ -12,8 +12,7 @@ from typing import Any
 
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.api.operation import Call, handler
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ENDED, HELD_BACK, Status, Task
+from sidecar.api.task_values import ENDED, HELD_BACK, Mode, Status, Task
 from sidecar.api.tasks import EDITABLE, CreateTask, ReopenTask, TaskDetail, UpdateTask
 from sidecar.audit.write import Event
 from sidecar.claims.keys import target_path

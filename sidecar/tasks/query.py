@@ -9,7 +9,7 @@ from sidecar.api.actors import Actor, Permission
 from sidecar.api.task_values import UNFINISHED, Status, Step, Task, TaskType
 from sidecar.audit.write import Event
 from sidecar.claims.keys import stored_forms
-from sidecar.store.state.path_cache import PathCache
+from sidecar.store.state.caches import PathCache
 from sidecar.store.state.storable import ascii_lower
 from sidecar.store.state.tables import task_dependencies, tasks
 from sidecar.tasks import store

@@ -1,5 +1,7 @@
-"""The task and claim services over one database, and the upkeep of their leases."""
+"""The task and claim services over one database, and the timer that ends their leases by the clock and the proxies."""
 
+import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -8,6 +10,9 @@ from sidecar.claims.leases import cut_short, next_end, sites_followed
 from sidecar.claims.lost_leases import LostLeases
 from sidecar.claims.operations import Claims
 from sidecar.claims.transaction import TOPIC, Transactions
+from sidecar.executors import Executor
+from sidecar.signals import on_this_loop
+from sidecar.store.state.database import StateUnavailable
 from sidecar.store.state.tables import claims, tasks
 from sidecar.tasks.claim import TaskClaims
 from sidecar.tasks.edit import TaskEditor
@@ -18,6 +23,10 @@ from sidecar.tasks.store import TaskStore
 from sidecar.tasks.views import TaskViews
 
 _LEASED = (tasks, claims)
+_SECONDS_BETWEEN_PASSES = 0.2
+_RETRY_SECONDS = 5
+# A timer stands still while the machine sleeps, and leases do not. Nor does a daemon say that it has died.
+_LONGEST_WAIT_SECONDS = 30
 
 
 class Work:
@@ -77,3 +86,51 @@ class Work:
     def _next_end(self) -> float | None:
         with self._transactions.state.reading() as connection:
             return min(filter(None, (next_end(connection, table) for table in _LEASED)), default=None)
+
+
+class LeaseTimer:
+    """The background work that ends leases when they are due. Make and use it on the event loop."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+        self._changed = asyncio.Event()
+        self._proxies_changed = True
+
+    def proxy_came(self, holder_id: str) -> None:
+        self._work.leases.proxy_came(holder_id)
+        self._look_at_proxies()
+
+    def proxy_went(self, holder_id: str) -> None:
+        self._work.leases.proxy_went(holder_id)
+        self._look_at_proxies()
+
+    def wake(self) -> None:
+        self._changed.set()
+
+    async def run(self) -> None:
+        self._work.changed.subscribe(on_this_loop(self.wake))
+        self._work.state.returned.subscribe(on_this_loop(self._look_at_proxies))
+        while True:
+            self._changed.clear()
+            seconds = await self._pass()
+            await asyncio.sleep(_SECONDS_BETWEEN_PASSES)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._changed.wait()
+
+    def _look_at_proxies(self) -> None:
+        self._proxies_changed = True
+        self.wake()
+
+    async def _pass(self) -> float | None:
+        """Gives the seconds until the next pass is due."""
+        must_follow, self._proxies_changed = self._proxies_changed, False
+        try:
+            if must_follow:
+                await Executor.CLAIMS.run(self._work.follow_proxies)
+            await Executor.CLAIMS.run(self._work.lost_leases.delete_told)
+            end = await Executor.CLAIMS.run(self._work.end_due_leases)
+        except StateUnavailable:
+            self._proxies_changed = True
+            return _RETRY_SECONDS
+        return None if end is None else min(end - self._work.now(), _LONGEST_WAIT_SECONDS)

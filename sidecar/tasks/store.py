@@ -15,8 +15,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from sidecar.api.actors import Actor, Permission
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import UNFINISHED, ActionClass, Priority, Risk, Status, Step, Task, TaskType
+from sidecar.api.task_values import UNFINISHED, ActionClass, Mode, Priority, Risk, Status, Step, Task, TaskType
 from sidecar.audit.write import Event
 from sidecar.claims.leases import lease_columns, lease_in
 from sidecar.claims.lost_leases import record_loss

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from sidecar.api.actors import Permission
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ENDED, UNFINISHED, ActionClass, Risk, Status, Task
+from sidecar.api.task_values import ENDED, UNFINISHED, ActionClass, Mode, Risk, Status, Task
 from sidecar.errors import Conflict
 
 

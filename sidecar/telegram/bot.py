@@ -14,7 +14,7 @@ from sidecar.api.actors import Permission
 from sidecar.api.reports import TelegramReport
 from sidecar.config.settings import TelegramSettings
 from sidecar.errors import SidecarError
-from sidecar.model.backoff import Backoff
+from sidecar.model.health import Backoff
 from sidecar.telegram.api import BotApi, TelegramError
 from sidecar.telegram.buttons import ButtonHandler
 from sidecar.telegram.chat import Chat

@@ -11,8 +11,7 @@ from sidecar.executors import Executor
 from sidecar.store.state.database import StateUnavailable
 from sidecar.telegram.api import Json, TelegramError
 from sidecar.telegram.chat import VIA, Chat
-from sidecar.telegram.messages import closed, code, in_full
-from sidecar.telegram.presses import SEND_ALL, Press, press_in, setup_code_in
+from sidecar.telegram.messages import SEND_ALL, Press, closed, code, in_full, press_in, setup_code_in
 from sidecar.telegram.sent_records import Notice
 
 _DONE = {Verdict.APPROVE: "Approved.", Verdict.REJECT: "Rejected.", Verdict.REWORK: "Sent back."}

@@ -1,19 +1,21 @@
-"""Writes an item as a message that fits Telegram's limit, with room left for its outcome. It is pure.
+"""Writes an item as a message that fits Telegram's limit, and reads a person's press or reply. It is pure.
 
 What others wrote stands only inside `code` and `pre`, where Telegram makes no links, mentions or commands of it, and
 where it cannot pass for Sidecar's own words. Invisible characters are spelt out. A cut message says so.
 """
 
 import html
+from contextlib import suppress
 from dataclasses import dataclass
 
 import regex
 
 from sidecar.api.inbox import DecisionOutcome, Detail, Ending, ItemKind, Verdict
-from sidecar.telegram.api import Buttons
-from sidecar.telegram.presses import SEND_ALL, button_data
+from sidecar.telegram.api import Buttons, Json
 from sidecar.text import plain_lines
 
+SEND_ALL = "all"
+SETUP_PREFIX = "sidecar-"
 # Telegram allows 4,096 characters, which are counted here in UTF-16, as its entities are. The rest is for Sidecar's
 # own words and the outcome.
 _ROOM = 3100
@@ -38,6 +40,56 @@ _ENDINGS = {
 }
 _NO_LONGER_HERE = "🚫 <b>This can no longer be decided here</b>, since the settings or the rights have changed."
 _ONLY_PART = "⚠️ <b>This shows only part: {left_out:,} more characters are left out.</b>"
+
+
+@dataclass(frozen=True)
+class Press:
+    """`message_id` is that of the message with the buttons. A reply has no `query_id`, and may give a `reason`."""
+
+    action: str
+    key: str
+    user_id: int
+    chat_id: int
+    message_id: int
+    query_id: str | None = None
+    reason: str = ""
+
+
+def button_data(action: str, key: str) -> str:
+    return f"{action}:{key}"
+
+
+def press_in(update: Json) -> Press | None:
+    with suppress(KeyError, IndexError, TypeError, ValueError, AttributeError):
+        if query := update.get("callback_query"):
+            action, key = _read_data(query["data"])
+            return Press(action, key, query["from"]["id"], *_place_of(query["message"]), query["id"])
+        reply = update["message"]
+        notice = reply["reply_to_message"]
+        _, key = _read_data(notice["reply_markup"]["inline_keyboard"][0][0]["callback_data"])
+        word, *rest = reply["text"].split(maxsplit=1)
+        # Only a command counts, so that "approve? not yet" decides nothing.
+        action = word[1:].partition("@")[0].lower() if word.startswith("/") else ""
+        return Press(action, key, reply["from"]["id"], *_place_of(notice), reason="".join(rest))
+    return None
+
+
+def setup_code_in(update: Json) -> str | None:
+    """The code of `sidecar telegram setup`, which its link makes the person send as `/start CODE`."""
+    with suppress(KeyError, TypeError, ValueError, AttributeError):
+        command, code = update["message"]["text"].split()
+        if command.partition("@")[0] == "/start" and code.startswith(SETUP_PREFIX):
+            return str(code)
+    return None
+
+
+def _read_data(data: str) -> tuple[str, str]:
+    action, key = data.split(":")
+    return action, bytes.fromhex(key).hex()
+
+
+def _place_of(message: Json) -> tuple[int, int]:
+    return message["chat"]["id"], message["message_id"]
 
 
 @dataclass(frozen=True)

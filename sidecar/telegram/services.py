@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sidecar.access.permissions import Access
 from sidecar.audit.write import Audit
-from sidecar.inbox.service import Inbox
+from sidecar.inbox.operations import Inbox
 from sidecar.router import Router
 from sidecar.store.state.database import State
 

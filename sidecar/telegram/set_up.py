@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 from sidecar.config.settings import TelegramSettings
 from sidecar.telegram.api import BotApi, Json, TelegramError
-from sidecar.telegram.messages import code
+from sidecar.telegram.messages import SETUP_PREFIX, code, press_in, setup_code_in
 from sidecar.telegram.poller import Poller
-from sidecar.telegram.presses import SETUP_PREFIX, press_in, setup_code_in
 
 
 @dataclass(frozen=True)

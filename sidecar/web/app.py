@@ -9,15 +9,16 @@ from socket import socket
 
 from starlette.requests import Request
 
-from sidecar.access.health import has_recovered
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import SecretPrefix
 from sidecar.access.sign_in import SignIn
-from sidecar.api.actors import Actor
+from sidecar.api.actors import OWNER_ON_DISK, Actor
 from sidecar.api.daemon import PortReport
+from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import HttpSettings, LimitSettings
 from sidecar.errors import Conflict
 from sidecar.executors import Executor
+from sidecar.store.state.database import State, StateUnavailable
 from sidecar.web.guard import guarded, own_routes
 from sidecar.web.mcp import McpEndpoint
 from sidecar.web.oauth.endpoints import Endpoints
@@ -25,9 +26,16 @@ from sidecar.web.oauth.pages import OAuthPages
 from sidecar.web.oauth.provider import resource_of
 from sidecar.web.pages.app import page_routes
 from sidecar.web.port import Port, bound, local_url
-from sidecar.web.rate_limits import RateLimits
 from sidecar.web.services import WebServices
-from sidecar.web.site import Site
+from sidecar.web.site import RateLimits, Site
+
+
+def has_recovered(state: State, audit: Audit) -> bool:
+    """Blocks. A failure stands until a write succeeds, so this tries one: an idle daemon would never find out."""
+    if state.problem and state.is_current:
+        with suppress(StateUnavailable), state.writing() as connection:
+            audit.record(connection, Event(OWNER_ON_DISK, "state.recover"))
+    return not state.problem
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,9 @@ class _Bearers:
 
     async def __call__(self, request: Request, secret: str) -> Actor:
         if secret.startswith(SecretPrefix.ACCESS):
-            with self._site.door.signing_in(request):
+            with self._site.rate_limits.signing_in(request):
                 return await Executor.ACCESS.run(self._oauth.bearers.identify, secret, resource_of(self._site))
-        actor, today = self._site.door.identify(request, secret, "http"), date.today()
+        actor, today = self._site.rate_limits.identify(request, secret, "http"), date.today()
         if self._recorded.get(actor.token_id) != today:
             self._recorded[actor.token_id] = today
             await Executor.ACCESS.run(self._sign_in.with_token, secret, "http", today.isoformat())

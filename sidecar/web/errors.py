@@ -2,8 +2,8 @@
 
 from starlette.responses import JSONResponse
 
-from sidecar.access.redact_errors import for_outsiders
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.mcp.catalog import for_outsiders
 from sidecar.store.state.database import StateUnavailable
 
 MCP_PATH = "/mcp"

@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sidecar.client.sizes import MOST_GROWTH
+from sidecar.client.socket import MOST_GROWTH
 from sidecar.config.settings import HttpSettings, LimitSettings, is_loopback
 from sidecar.errors import Forbidden, NotFound, SidecarError
 from sidecar.text import clip, printable
@@ -138,7 +138,7 @@ class RequestGuard:
         if origin is not None and origin not in (own if _is_a_page(path) else (*own, *self._allowed_origins)):
             raise Forbidden(f"Scripts of `{_shown(origin)}` may not call this; see `http.allowed_origins`.")
         if path != MCP_PATH and not _is_a_page(path):
-            self._site.door.admit(request)
+            self._site.rate_limits.admit(request)
 
     def _body_limit(self, path: str) -> tuple[int, str]:
         """What text within a limit may grow to on its way. The limit itself is checked once it is decoded."""
@@ -179,7 +179,7 @@ def guarded(
     routes: Sequence[BaseRoute], site: Site, http: HttpSettings, limits: Callable[[], LimitSettings]
 ) -> ASGIApp:
     async def nothing_there(scope: Scope, receive: Receive, _: Send) -> None:
-        site.door.admit(Request(scope, receive))
+        site.rate_limits.admit(Request(scope, receive))
         raise NotFound(f"There is nothing at this address; MCP is at {MCP_PATH}, and the pages at /admin.")
 
     return RequestGuard(Router(routes, redirect_slashes=False, default=nothing_there), site, http, limits)

@@ -25,7 +25,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from sidecar.api.actors import Actor
-from sidecar.client.sizes import check_message_size
+from sidecar.client.socket import check_message_size
 from sidecar.config.settings import LimitSettings
 from sidecar.errors import NotFound, Unauthorized
 from sidecar.executors import Executor
@@ -94,10 +94,10 @@ class McpEndpoint:
     async def _actor(self, request: Request) -> Actor:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
-            self._site.door.admit(request)
+            self._site.rate_limits.admit(request)
             raise Unauthorized("This needs `Authorization: Bearer` with a token from `sidecar token create`, or OAuth.")
         actor = await self._authenticate(request, secret.strip())
-        self._site.door.admit(request, actor)
+        self._site.rate_limits.admit(request, actor)
         return actor
 
     async def _challenge(self, request: Request, error: Unauthorized, send: Send) -> None:

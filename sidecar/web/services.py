@@ -12,7 +12,7 @@ from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.settings import Settings
 from sidecar.context.file_answer import FileAnswers
-from sidecar.inbox.service import Inbox
+from sidecar.inbox.operations import Inbox
 from sidecar.mcp.catalog import Catalog
 from sidecar.model.service import Model
 from sidecar.notes.service import Notes

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sidecar.cli import times
+from sidecar.cli import options
 from sidecar.cli.access import audit
 from sidecar.errors import SidecarError
 from tests.support.command_line import run_line
@@ -47,7 +47,7 @@ def test_the_owner_sets_up_a_bot_and_takes_it_down_again(run, monkeypatch):
     assert "open to local agents" in run("space set hr --open")
     assert "hr        no" in run("space list")
     assert "bot    AGENT  token  no" in run("principal list")
-    monkeypatch.setattr(times, "time", SimpleNamespace(time=lambda: time.time() + 5 * 3600))  # A clock that is off.
+    monkeypatch.setattr(options, "time", SimpleNamespace(time=lambda: time.time() + 5 * 3600))  # A clock that is off.
     recent = json.loads(run("audit list --action token --since 1h --until 2999-01-01 --json"))
     assert [each["action"] for each in recent] == ["token.create", "token.rotate", "token.revoke"]
     assert "No audit record" in run("audit list --until 1h")

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from sidecar.backup.restrictions.apply import carry_into_team_copy
+from sidecar.backup.restrictions import carry_into_team_copy
 from sidecar.config.settings import LocalAgents
 from sidecar.errors import SidecarError
 from tests.backup.archives import rows

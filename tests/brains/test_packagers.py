@@ -1,6 +1,6 @@
 import pytest
 
-from sidecar.brains.files.packagers import packager_hints
+from sidecar.brains.files.exposure import packager_hints
 from sidecar.config.settings import BrainSettings
 
 HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'

@@ -6,7 +6,6 @@ import sys
 
 import typer
 
-from sidecar.cli.help import SUMMARIES
 from tests.support.command_line import app
 
 
@@ -17,13 +16,6 @@ def test_the_help_names_every_command_on_one_screen_with_up_first(project):
     assert listed.startswith("  up ")
     assert set(re.findall(r"(?:^  |  |, )([a-z]+)", listed, re.MULTILINE)) >= set(typer.main.get_command(app).commands)
     assert len(text.splitlines()) <= 50
-
-
-def test_the_help_says_of_each_command_what_its_own_help_begins_with():
-    commands = typer.main.get_command(app).commands
-    everyday = [name for name, each in commands.items() if each.rich_help_panel not in ("Running", "Editors", "Access")]
-
-    assert {name: commands[name].short_help for name in everyday} == SUMMARIES
 
 
 def test_help_is_a_command_too(project):

@@ -13,8 +13,7 @@ import psutil
 import pytest
 
 import sidecar
-from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.socket import connect, encode, read_endpoint, release
+from sidecar.client.socket import CONTROL_GREETING, connect, encode, read_endpoint, release, run_command
 from sidecar.daemon.set_up import prepare
 from sidecar.system.daemon_lock import LifetimeLock
 from tests.support.project import SIDECAR, is_alive, wait_until

@@ -8,7 +8,7 @@ from tests.dispatch.driver import DispatchDriver
 @pytest.fixture(autouse=True)
 def no_rest_after_a_search(monkeypatch):
     """A new daemon's first search compiles its queries, and nine times that would pass before each test's task."""
-    monkeypatch.setattr("sidecar.dispatch.agent_loop.REST_PER_SEARCH", 0)
+    monkeypatch.setattr("sidecar.dispatch.dispatcher.REST_PER_SEARCH", 0)
 
 
 @pytest.fixture

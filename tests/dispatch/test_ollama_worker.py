@@ -1,7 +1,7 @@
 import pytest
 
 from sidecar.client.location import pause_marker
-from sidecar.dispatch import agent_loop
+from sidecar.dispatch import dispatcher
 from sidecar.dispatch.workers import ollama as ollama_worker
 from tests.dispatch.driver import DispatchDriver
 from tests.support.fake_ollama import SENTENCE
@@ -10,8 +10,8 @@ from tests.support.project import wait_until
 
 @pytest.fixture
 def writer(driver, monkeypatch):
-    monkeypatch.setattr(agent_loop, "LOOK_AGAIN_SECONDS", 0.05)
-    monkeypatch.setattr(agent_loop, "FIRST_REST_SECONDS", 0.05)
+    monkeypatch.setattr(dispatcher, "LOOK_AGAIN_SECONDS", 0.05)
+    monkeypatch.setattr(dispatcher, "FIRST_REST_SECONDS", 0.05)
     monkeypatch.setattr(ollama_worker, "PAUSE_CHECK_SECONDS", 0.05)
     driver.command("agent.add", name="ollama")
     driver.command("agent.resume")

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from sidecar.client.control import CONTROL_GREETING, run_command
 from sidecar.client.launch import connect_or_start
+from sidecar.client.socket import CONTROL_GREETING, run_command
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.process_tree import JOB_VARIABLE, end_survivors, start_time
 from tests.dispatch.driver import DispatchDriver

@@ -11,7 +11,7 @@ import typer
 from sidecar.brains.service import Brains
 from sidecar.client.location import locate
 from sidecar.client.mcp_command import proxy_parser
-from sidecar.config.live import LiveSettings
+from sidecar.config.load import LiveSettings
 from sidecar.config.settings import all_settings, repository_may_set
 from sidecar.config.sources import variables_for
 from sidecar.daemon.core import Core

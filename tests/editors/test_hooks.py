@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sidecar.client.hook import Hook, Outcome, respond
-from sidecar.client.hook_input import read_input
+from sidecar.client.hook import Hook, Outcome, read_input, respond
 from sidecar.client.socket import encode
 from sidecar.search.indexer import Indexer
 from sidecar.tasks.query import TaskQuery

@@ -5,8 +5,7 @@ import os
 
 from hypothesis import strategies as st
 
-from sidecar.client.hook import AFTER_EDIT, BEFORE_EDIT, SESSION_START, Hook, respond
-from sidecar.client.hook_input import read_input
+from sidecar.client.hook import AFTER_EDIT, BEFORE_EDIT, SESSION_START, Hook, read_input, respond
 from tests.fuzz.inputs import (
     HALF_AN_EMOJI,
     altered,

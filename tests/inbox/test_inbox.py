@@ -9,8 +9,7 @@ from sidecar.api.operation import Call
 from sidecar.cli.tasks import tasks
 from sidecar.daemon import wiring
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
-from sidecar.inbox.operations import InboxOperations
-from sidecar.inbox.service import Inbox
+from sidecar.inbox.operations import Inbox, InboxOperations
 from sidecar.router import Router
 from tests.inbox.requester import Requester
 from tests.support.project import wait_until

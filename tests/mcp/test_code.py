@@ -146,7 +146,7 @@ def test_a_stateless_client_hears_of_a_changed_brain(project, client):
 
 
 def test_a_new_note_claim_or_task_shows_in_the_very_next_brain(project, start, monkeypatch):
-    monkeypatch.setattr("sidecar.store.state.path_cache.SECONDS_BETWEEN_READS", 0)
+    monkeypatch.setattr("sidecar.store.state.caches.SECONDS_BETWEEN_READS", 0)
     project.write("src/cart.py", SOURCE)
     agent = start().client()
     for tool, arguments, shown in [

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from sidecar.model.backoff import Backoff
 from sidecar.model.errors import ModelTrouble, ModelUnavailable
+from sidecar.model.health import Backoff
 from sidecar.model.values import CallPriority, ModelOptions, ModelRequest
 from tests.model.waiting import NEVER, prompts, soon, start_asking, until
 from tests.support.fake_ollama import FakeOllama

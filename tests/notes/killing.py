@@ -5,8 +5,7 @@ import signal
 import threading
 from functools import partial
 
-from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.socket import connect
+from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from tests.support.mcp_client import McpClient
 from tests.support.project import Project, is_alive, wait_until
 

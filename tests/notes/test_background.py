@@ -12,14 +12,14 @@ def test_a_pack_that_has_been_replaced_is_let_go(watched, monkeypatch):
     def open_packs():
         return {file.path for file in psutil.Process().open_files() if file.path.startswith(str(packs))}
 
-    monkeypatch.setattr("sidecar.notes.storage.background.QUIET_SECONDS_BEFORE_PACKING", 10**6)
+    monkeypatch.setattr("sidecar.notes.worker.QUIET_SECONDS_BEFORE_PACKING", 10**6)
     packs = watched.daemon.project.location.state / "knowledge.git/objects/pack"
     watched.write("a.md", "Text\n")
     watched.disk.git("repack", "-adq")
     assert watched.get("a.md")["content"] == "Text\n"
     assert open_packs()
 
-    monkeypatch.setattr("sidecar.notes.storage.background.QUIET_SECONDS_BEFORE_PACKING", 0)
+    monkeypatch.setattr("sidecar.notes.worker.QUIET_SECONDS_BEFORE_PACKING", 0)
 
     wait_until(lambda: not open_packs())
     assert watched.get("a.md")["content"] == "Text\n"

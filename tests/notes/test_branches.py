@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from sidecar.notes.storage.disk_edits import DiskEdits
+from sidecar.notes.storage.disk import DiskEdits
 from tests.support.project import wait_until
 
 

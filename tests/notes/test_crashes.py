@@ -11,8 +11,7 @@ import pytest
 
 from sidecar.errors import SidecarError
 from sidecar.git.notes.repository import Author, NoteRepository, create_repository
-from sidecar.notes.storage.atomic_write import SCRATCH_NAME, SavedMeanwhile, swap
-from sidecar.notes.storage.commit import Committer, Edit
+from sidecar.notes.storage.commit import SCRATCH_NAME, Committer, Edit, SavedMeanwhile, swap
 from sidecar.system.daemon_lock import LifetimeLock
 from tests.notes.killing import Killings
 from tests.support.project import Project, wait_until
@@ -167,7 +166,7 @@ def test_a_delete_that_cannot_be_undone_at_once_says_so_and_is_undone_after_a_re
     with monkeypatch.context() as patch:
         full = _failing(OSError(errno.ENOSPC, "No space left on device"))
         patch.setattr("sidecar.git.notes.repository.NoteRepository.advance", full)
-        patch.setattr("sidecar.notes.storage.atomic_write.write_scratch", full)
+        patch.setattr("sidecar.notes.storage.commit.write_scratch", full)
         refusal = notes.refused_change("delete_document", "a.md", expected_git_commit=commit)
         assert "may still take effect" in refusal["message"]
         assert notes.get("a.md")["content"] == "Kept\n"

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from sidecar.brains.files.packagers import packager_hints
+from sidecar.brains.files.exposure import packager_hints
 from sidecar.config.load import load_settings
 from sidecar.config.settings import BrainSettings
-from sidecar.notes.storage.packagers import placement
+from sidecar.notes.storage.exposure import placement
 
 NPM = '{"name": "shop", "version": "1.0.0"%s}'
 HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'

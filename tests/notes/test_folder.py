@@ -33,7 +33,7 @@ def test_an_existing_repository_keeps_its_history_branch_and_line_ends(make_proj
 
 
 def test_a_vault_is_taken_in_untouched_shared_by_two_projects_and_packed(make_project, start, tmp_path, monkeypatch):
-    monkeypatch.setattr("sidecar.notes.storage.background.LOOSE_AT_MOST", 1)
+    monkeypatch.setattr("sidecar.notes.worker.LOOSE_AT_MOST", 1)
     vault = Project.create(tmp_path / "vault", git=False)
     vault.write(".obsidian/workspace.md", "Hidden")
     files = [vault.write(f"Daily notes/{n}.md", f"# Day {n}\n[[Other]]\n") for n in range(150)]

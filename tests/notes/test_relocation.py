@@ -9,8 +9,8 @@ import pytest
 
 from sidecar.config.load import load_settings
 from sidecar.daemon.set_up import prepare
+from sidecar.notes.storage.exposure import placement
 from sidecar.notes.storage.move_folder import move_notes
-from sidecar.notes.storage.packagers import placement
 from tests.notes.notebook import DaemonNotes
 from tests.support.project import Project
 

@@ -4,7 +4,7 @@ import pytest
 
 from sidecar.errors import InvalidRequest
 from sidecar.offload.checks import Checks, Demands
-from sidecar.offload.file_content import unfenced
+from sidecar.offload.save_to import unfenced
 
 SLOW = "^(a|aa)+$"
 NEARLY = "a" * 60 + "!"

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from sidecar.errors import Conflict, SidecarError
-from sidecar.offload.failures import Unfinished
+from sidecar.offload.jobs import Unfinished
 from sidecar.offload.save_to import Target
 from tests.offload.results import error_of, kept_text
 from tests.support.project import wait_until

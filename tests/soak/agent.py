@@ -3,8 +3,7 @@
 import threading
 import time
 
-from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.socket import connect
+from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from tests.support.project import wait_until
 
 EVERYTHING = 10_000_000

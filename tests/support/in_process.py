@@ -5,9 +5,8 @@ import os
 import threading
 
 from sidecar.brains.set_up import set_up
-from sidecar.client.control import CONTROL_GREETING, run_command
-from sidecar.client.socket import connect
-from sidecar.config.live import LiveSettings
+from sidecar.client.socket import CONTROL_GREETING, connect, run_command
+from sidecar.config.load import LiveSettings
 from sidecar.daemon.daemon import Daemon
 from sidecar.system.daemon_lock import LifetimeLock
 from tests.support.mcp_client import McpClient

@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sidecar.syntax.graph import ImportGraph, is_manifest
-from sidecar.syntax.paths import folder_of
 from sidecar.syntax.registry import read_facts
+from sidecar.syntax.resolver import folder_of
 
 facts_of = cache(read_facts)
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from sidecar.api.actors import OWNER
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import Status
+from sidecar.api.task_values import Mode, Status
 from sidecar.claims.leases import InvalidClaim
 from sidecar.errors import Conflict, Forbidden
 from sidecar.tasks.query import TaskFilter

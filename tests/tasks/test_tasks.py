@@ -1,8 +1,7 @@
 import pytest
 
 from sidecar.api.actors import OWNER, Role
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ActionClass, Priority, Risk, Status
+from sidecar.api.task_values import ActionClass, Mode, Priority, Risk, Status
 from sidecar.api.tasks import ReopenTask
 from sidecar.claims.leases import InvalidClaim
 from sidecar.config.settings import Settings

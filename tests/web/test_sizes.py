@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.client.sizes import unescaped_size
+from sidecar.client.socket import unescaped_size
 from sidecar.errors import SidecarError
 from tests.support.pages import visitor
 from tests.support.web import HttpMcpClient

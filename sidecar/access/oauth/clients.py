@@ -8,9 +8,9 @@ from sqlalchemy import Row, delete, select, update
 from sidecar.access.administration import Administration
 from sidecar.access.directory import Directory
 from sidecar.access.form_versions import principal_version, refuse_if_changed
-from sidecar.access.oauth.connections import disconnect
 from sidecar.access.oauth.registration import client_from, client_row
 from sidecar.access.oauth.scopes import give, rights_of
+from sidecar.access.oauth.tokens import disconnect
 from sidecar.access.permissions import Access
 from sidecar.api import oauth as api
 from sidecar.api.oauth import Client, ClientConnection, ClientReport, ClientState

@@ -14,8 +14,14 @@ from sidecar.access.administration import Administration
 from sidecar.access.directory import Directory, insert_principal
 from sidecar.access.form_versions import principal_version, refuse_if_changed
 from sidecar.access.names import digest_of
-from sidecar.access.oauth.redirect_uris import check_issuer, check_resource, is_local, redirect_for
-from sidecar.access.oauth.registration import Registrations, client_row
+from sidecar.access.oauth.registration import (
+    Registrations,
+    check_issuer,
+    check_resource,
+    client_row,
+    is_local,
+    redirect_for,
+)
 from sidecar.access.oauth.scopes import check_spaces, give, known_scopes, rights_of
 from sidecar.access.oauth.values import NothingChosen, Refused, SecretPrefix
 from sidecar.access.permissions import Access

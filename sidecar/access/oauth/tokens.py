@@ -1,4 +1,7 @@
-"""Exchanges codes and refresh tokens, each once, and turns an access token into an actor. Everything here blocks.
+"""A connection's codes and tokens: each is exchanged once, and an access token becomes an actor. Everything blocks.
+
+A connection stands as long as one row in `tokens` does, whose secret nobody is given. So whatever ends a token or its
+principal ends the connection too, on open streams as well.
 
 It asks the database each time, since another daemon may have issued the token.
 
@@ -9,18 +12,18 @@ Both replies then hold; whichever is refreshed first makes the other a copy.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from sidecar.access.directory import Directory
-from sidecar.access.names import digest_of
-from sidecar.access.oauth.connections import add_pair, connect, disconnect
+from sidecar.access.names import digest_of, new_token
 from sidecar.access.oauth.registration import client_from, client_row
 from sidecar.access.oauth.scopes import permissions_of
-from sidecar.access.oauth.values import VIA, Pair, Refused
+from sidecar.access.oauth.values import VIA, Pair, Refused, SecretPrefix
 from sidecar.access.permissions import Access
+from sidecar.api.access import Token
 from sidecar.api.actors import NOBODY, Actor, Kind
 from sidecar.api.oauth import Client
 from sidecar.audit.write import Audit, Event
@@ -29,6 +32,8 @@ from sidecar.errors import Unauthorized
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.tables import codes, connections, pairs, tokens
 
+# Spent refresh tokens are kept to be recognised. At one an hour, these are six weeks of them.
+_KEPT_GENERATIONS = 1000
 _FIND = (
     select(pairs, connections.c.resource, tokens.c.principal, tokens.c.revoked_at)
     .select_from(pairs.join(connections).join(tokens))
@@ -36,6 +41,46 @@ _FIND = (
 )
 _QUIET_SECONDS = 60
 _PAIRS = select(pairs, connections.c.client_id, connections.c.scopes.label("consented")).join(connections)
+
+
+def connect(connection: Connection, directory: Directory, client: Client, code: Row[Any], now: float) -> str:
+    """The id of a new connection for `code`. It needs a first pair to stand."""
+    token_id, unused_secret = new_token(directory.tokens)
+    token = Token(token_id, client.principal or "", f"OAuth: {client.name}", now, expires_at=now)
+    connection.execute(insert(tokens), asdict(token) | {"digest": digest_of(unused_secret)})
+    consent = {"scopes": code.scopes, "resource": code.resource, "approved_by": code.approved_by}
+    connection.execute(insert(connections), {"token_id": token_id, "client_id": client.id, **consent})
+    return token_id
+
+
+def add_pair(
+    connection: Connection, token_id: str, generation: int, scopes: tuple[str, ...], settings: OAuthSettings, now: float
+) -> Pair:
+    """Issues two tokens, lets the connection stand for longer, and clears away what has ended."""
+    pair = Pair(SecretPrefix.ACCESS.new(), SecretPrefix.REFRESH.new(), settings.access_seconds, scopes)
+    row = {
+        "access_digest": digest_of(pair.access_token),
+        "refresh_digest": digest_of(pair.refresh_token),
+        "token_id": token_id,
+        "generation": generation,
+        "scopes": " ".join(scopes),
+        "expires_at": now + pair.expires_in,
+        "used": False,
+    }
+    connection.execute(insert(pairs), row)
+    renewal = {"expires_at": now + settings.refresh_days * 86_400, "signed_in_at": now}
+    connection.execute(update(tokens).where(tokens.c.id == token_id), renewal)
+    is_old = pairs.c.generation <= generation - _KEPT_GENERATIONS
+    connection.execute(delete(pairs).where(pairs.c.token_id == token_id, is_old))
+    expired = select(tokens.c.id).where(tokens.c.expires_at <= now)
+    connection.execute(delete(connections).where(connections.c.token_id.in_(expired)))
+    return pair
+
+
+def disconnect(connection: Connection, token_id: str, now: float) -> bool:
+    """Whether it had not been revoked before."""
+    standing = update(tokens).where(tokens.c.id == token_id, tokens.c.revoked_at.is_(None))
+    return connection.execute(standing, {"revoked_at": now}).rowcount > 0
 
 
 class Bearers:

@@ -96,8 +96,7 @@ def _adopt(location: Location, seen: Copy, unfinished: Path) -> Copy | None:
 def _bring_back(location: Location, copy: Copy) -> list[str]:
     """Each piece by itself, so that damage to one does not cost the other."""
     from sidecar.backup.restore import Restoration
-    from sidecar.backup.restrictions.apply import RIGHTS
-    from sidecar.backup.restrictions.later_states import LaterState
+    from sidecar.backup.restrictions import RIGHTS, LaterState
 
     finish_interrupted(location)
     brought, warnings = [], []

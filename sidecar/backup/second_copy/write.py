@@ -19,7 +19,7 @@ from sqlalchemy import select
 
 from sidecar.api.backup import Piece
 from sidecar.backup import format
-from sidecar.backup.restrictions.later_states import LaterState
+from sidecar.backup.restrictions import LaterState
 from sidecar.backup.second_copy import folders
 from sidecar.backup.second_copy.folders import Copy, CopyRecord
 from sidecar.client.location import Location

@@ -19,7 +19,7 @@ from sidecar.files import Stamp, stamp_of
 from sidecar.git.checkout import GitFailed, checkout_of, worktrees_of
 from sidecar.git.exclude import exact_pattern, lines_outside_block, read_block, write_block
 from sidecar.git.ignore_files import ignore_spec
-from sidecar.syntax.paths import extension_of
+from sidecar.syntax.resolver import extension_of
 
 _LAST_ROOT = f"{BRAIN_FOLDER}/last-root"
 

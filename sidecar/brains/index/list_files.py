@@ -16,7 +16,7 @@ from sidecar.brains.index.path_rules import PathRules, is_hidden, lineage
 from sidecar.files import Stamp, stamp_of
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.git.ignore_files import IgnoreFiles
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 from sidecar.text import has_controls, printable
 
 _log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from pathspec import GitIgnoreSpec
 
 from sidecar.config.settings import BrainSettings
 from sidecar.syntax.graph import is_manifest
-from sidecar.syntax.paths import extension_of
+from sidecar.syntax.resolver import extension_of
 
 _NEVER_SOURCES = ("node_modules/", "__pycache__/", "site-packages/")
 _NOT_WRITTEN_HERE = (

@@ -15,7 +15,7 @@ from sidecar.brains.index.path_rules import lineage
 from sidecar.files import Stamp, is_inside, read_plain_file
 from sidecar.secrets.finder import TextKind
 from sidecar.secrets.mask import Masked, mask
-from sidecar.syntax.paths import extension_of, folder_of
+from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.text import decode, encoding_of
 
 _FEWEST_CHARACTERS = 10

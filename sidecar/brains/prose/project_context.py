@@ -10,7 +10,7 @@ from sidecar.client.location import BRAIN_FOLDER
 from sidecar.errors import Forbidden
 from sidecar.files import is_inside, read_plain_file, replace_file
 from sidecar.secrets.mask import mask
-from sidecar.syntax.paths import extension_of
+from sidecar.syntax.resolver import extension_of
 from sidecar.text import clip, decode, one_line
 
 CONTEXT_PATH = f"{BRAIN_FOLDER}/context.md"

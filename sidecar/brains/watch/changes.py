@@ -9,7 +9,7 @@ from sidecar.brains.index.list_files import BRAIN_SUFFIX
 from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 from sidecar.text import has_controls
 
 

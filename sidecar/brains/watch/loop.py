@@ -14,7 +14,7 @@ from sidecar.brains.watch.changes import ChangeHandler
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
 from sidecar.config.settings import Settings
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 from sidecar.system.folder_watcher import Events
 
 _log = logging.getLogger(__name__)

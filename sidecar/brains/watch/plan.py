@@ -12,7 +12,7 @@ from collections.abc import Iterable, Set
 
 from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.worktree import Worktree
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 from sidecar.system.folder_watcher import FolderWatcher
 from sidecar.system.inotify import InotifyQueue
 from sidecar.text import counted

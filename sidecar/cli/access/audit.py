@@ -12,9 +12,8 @@ from typing import Annotated, TextIO
 import typer
 
 from sidecar.api.audit import AuditFilter, ChainCheck, ListAudit, PageAudit, Record, ShowRecord, VerifyAudit
-from sidecar.cli.options import AsJson, Root, ask, report
+from sidecar.cli.options import AsJson, Root, ask, past_moment, report, span_seconds
 from sidecar.cli.output import local_time, print_fields, print_table, say
-from sidecar.cli.times import past_moment, span_seconds
 from sidecar.client.location import Location, locate
 from sidecar.errors import Conflict, SidecarError
 from sidecar.text import counted, printable

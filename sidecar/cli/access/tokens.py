@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from sidecar.api import access as api
-from sidecar.cli.options import AsJson, Name, Root, report
+from sidecar.cli.options import AsJson, Name, Root, future_moment, report, span_seconds
 from sidecar.cli.output import local_time, print_fields, print_table, say
-from sidecar.cli.times import future_moment, span_seconds
 
 app = typer.Typer(help="The tokens that principals sign in with.", no_args_is_help=True)
 

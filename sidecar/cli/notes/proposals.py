@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from sidecar.api.proposals import ApproveProposal, ListProposals, Proposal, RejectProposal, ShowProposal
-from sidecar.cli.notes.output import print_diff
 from sidecar.cli.options import AsJson, Root, ask, report
-from sidecar.cli.output import local_time, print_fields, print_json, print_table, say, warn
+from sidecar.cli.output import local_time, print_diff, print_fields, print_json, print_table, say, warn
 from sidecar.client.location import locate
 
 app = typer.Typer(help="Approve or reject the changes to notes that agents propose.", no_args_is_help=True)

@@ -6,9 +6,8 @@ import typer
 
 from sidecar.api import dispatch as api
 from sidecar.api.dispatch import AgentStatus, Explanation, JobRecord, JobStatus, Overview
-from sidecar.cli.options import AsJson, Root, report
+from sidecar.cli.options import AsJson, Root, report, span_seconds
 from sidecar.cli.output import duration, local_time, print_fields, print_table, say, warn
-from sidecar.cli.times import span_seconds
 from sidecar.text import clip, counted, one_line
 
 app = typer.Typer(help="Agents that do tasks unattended, and the dispatcher that feeds them.", no_args_is_help=True)

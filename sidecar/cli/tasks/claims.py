@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from sidecar.api.claims import ClaimList, ClaimView, ForceReleaseClaim, ListClaims, ShowClaims, TakeClaim
-from sidecar.cli.options import AsJson, Root, report
+from sidecar.cli.options import AsJson, Root, report, span_seconds
 from sidecar.cli.output import local_time, print_fields, print_table, say
 from sidecar.cli.tasks.output import say_if_cut
 from sidecar.cli.tasks.tasks import InSpace, Limit
-from sidecar.cli.times import span_seconds
 
 app = typer.Typer(help="Who holds which files and resources.", no_args_is_help=True)
 

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import Status
+from sidecar.api.task_values import Mode, Status
 from sidecar.api.tasks import TaskBoard, TaskDetail, TaskList, TaskSummary
 from sidecar.cli.output import local_time, print_fields, print_table, say
 

@@ -11,8 +11,7 @@ import typer
 
 from sidecar.api import tasks as api
 from sidecar.api.operation import R
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import ActionClass, Priority, Risk, Status, TaskType
+from sidecar.api.task_values import ActionClass, Mode, Priority, Risk, Status, TaskType
 from sidecar.api.tasks import FirstStatus, ReviewDecision, SettableStatus
 from sidecar.cli.options import AsJson, Root, as_typed, report
 from sidecar.cli.tasks.output import print_board, print_change, print_task, print_tasks, print_tree

@@ -18,7 +18,7 @@ from sidecar.audit.write import Audit, Event, new_event_id
 from sidecar.client.location import Location, short_hash
 from sidecar.git.notes.log import Logged, commits_between, last_with_trailer, read_log, with_trailers
 from sidecar.git.notes.repository import NoteRepository
-from sidecar.notes.anchors import Anchors
+from sidecar.notes.citations import Anchors
 from sidecar.notes.paths import is_note, space_of
 from sidecar.notes.storage.head import HeadChanges
 from sidecar.notes.sync.conflicts import proposals_for

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 
 from sidecar.access.names import folded
-from sidecar.git.notes.filter_commits import CommitFilter
 from sidecar.git.notes.log import Logged, commits_between, last_with_trailer, read_log, with_trailers
 from sidecar.git.notes.repository import COMMITTER_EMAIL, Author
+from sidecar.git.notes.trees import CommitFilter
 from sidecar.notes.paths import space_of
 from sidecar.notes.privacy_record import PRIVATE_TRAILER
 from sidecar.notes.repository import OpenNotes

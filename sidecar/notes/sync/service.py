@@ -23,11 +23,10 @@ from sidecar.git.checkout import GitFailed
 from sidecar.git.notes.remote import Overtaken, RemoteFailed, shown_url
 from sidecar.git.notes.repository import COMMIT_ID
 from sidecar.notes.repository import OpenNotes
-from sidecar.notes.storage.background import BackgroundWork
 from sidecar.notes.sync.apply import Received
 from sidecar.notes.sync.conflicts import undecided
 from sidecar.notes.sync.round import RemoteSync
-from sidecar.notes.worker import NotesWorker
+from sidecar.notes.worker import BackgroundWork, NotesWorker
 from sidecar.store.state.database import State
 
 _log = logging.getLogger(__name__)

@@ -4,8 +4,7 @@ from functools import partial
 
 from sidecar.syntax.c.definitions import extract
 from sidecar.syntax.c.fingerprint import LAYOUT, token_pieces
-from sidecar.syntax.c.lexer import judge
-from sidecar.syntax.c.outline import outline
+from sidecar.syntax.c.outline import judge, outline
 from sidecar.syntax.c.resolver import IncludeResolver
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar

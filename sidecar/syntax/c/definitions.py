@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from sidecar.syntax.c.lexer import directive_parts, readable, tokenize
-from sidecar.syntax.c.outline import MACRO
+from sidecar.syntax.c.outline import MACRO, directive_parts, readable, tokenize
 from sidecar.syntax.doc_comments import doc_above, main_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import Facts, Import, Symbol, attach_methods, distinct, distinct_imports
 from sidecar.syntax.parser import Source, code_children, first_line, last_line
-from sidecar.syntax.paths import extension_of
-from sidecar.syntax.symbols import attach_methods, distinct, distinct_imports
+from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.units import MAX_NESTING
 
 _RECORDS = {

@@ -11,8 +11,7 @@ from itertools import accumulate
 from tree_sitter import Node
 
 from sidecar.syntax.c.definitions import SCOPES, declared_by
-from sidecar.syntax.c.lexer import tokenize
-from sidecar.syntax.c.outline import outline
+from sidecar.syntax.c.outline import outline, tokenize
 from sidecar.syntax.doc_comments import strip_marks
 from sidecar.syntax.layout import Layout, Part, tree_pieces
 from sidecar.syntax.parser import Grammar, Source

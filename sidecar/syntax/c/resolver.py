@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sidecar.syntax.c.definitions import ANGLED
 from sidecar.syntax.facts import Facts
-from sidecar.syntax.paths import ancestors, child, folder_of, join, name_of, nearness
-from sidecar.syntax.resolver import Key, Lookup, Resolver
+from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, child, folder_of, join, name_of, nearness
 
 _SYSTEM = re.compile(
     r"(?:sys|linux|asm|bits|arpa|netinet|mach|machine)/.*|net/(?:if\w*|ethernet|route)\.h|[^./]+"

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from sidecar.syntax.javascript.exports import extract
 from sidecar.syntax.javascript.fingerprint import LAYOUT
+from sidecar.syntax.javascript.modules import extract
 from sidecar.syntax.javascript.resolver import JavaScriptResolver
 from sidecar.syntax.language import Language, rewriting
 from sidecar.syntax.parser import Grammar

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above
-from sidecar.syntax.facts import Symbol
+from sidecar.syntax.facts import Symbol, distinct
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
-from sidecar.syntax.symbols import distinct
 
 FUNCTIONS = frozenset({"function_expression", "arrow_function", "generator_function"})
 VARIABLES = frozenset({"lexical_declaration", "variable_declaration"})

@@ -5,8 +5,19 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from sidecar.syntax.javascript.tsconfig import match_pattern
-from sidecar.syntax.manifests import Table, read_json, string, strings, table
-from sidecar.syntax.paths import ancestors, below, folder_of, join, name_of, nearness
+from sidecar.syntax.resolver import (
+    Table,
+    ancestors,
+    below,
+    folder_of,
+    join,
+    name_of,
+    nearness,
+    read_json,
+    string,
+    strings,
+    table,
+)
 
 MANIFESTS = frozenset({"package.json", "pnpm-workspace.yaml", "lerna.json"})
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.javascript.packages import MANIFESTS, Packages, split_name
 from sidecar.syntax.javascript.tsconfig import Configs, is_config
-from sidecar.syntax.paths import below, child, extension_of, folder_of, is_within, join, name_of
-from sidecar.syntax.resolver import Lookup, Resolver
+from sidecar.syntax.resolver import Lookup, Resolver, below, child, extension_of, folder_of, is_within, join, name_of
 
 _TYPED = (".ts", ".tsx", ".mts", ".cts")
 _UNTYPED = (".js", ".jsx", ".mjs", ".cjs")

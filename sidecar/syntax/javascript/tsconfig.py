@@ -3,8 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from sidecar.syntax.manifests import Table, items, read_json, string, strings, table
-from sidecar.syntax.paths import ancestors, child, folder_of, is_within, join, name_of
+from sidecar.syntax.resolver import (
+    Table,
+    ancestors,
+    child,
+    folder_of,
+    is_within,
+    items,
+    join,
+    name_of,
+    read_json,
+    string,
+    strings,
+    table,
+)
 
 _MAIN_NAMES = ("tsconfig.json", "jsconfig.json")
 _CONFIG_DIR = "${configDir}"

@@ -9,9 +9,8 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, SYMBOL_LIMIT, comment_summary, file_doc, summary
-from sidecar.syntax.facts import Facts, Import, Symbol
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.parser import Source, code_children, first_line, is_comment, last_line
-from sidecar.syntax.symbols import REEXPORT, distinct, distinct_imports
 
 _IMPORT = re.compile(rb"import\b")
 _WORD = re.compile(r"\w+")

@@ -9,9 +9,26 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.manifests import Table, items, read_toml, string, strings, table
-from sidecar.syntax.paths import ancestors, below, child, folder_of, is_outside, join, name_of, nearest
-from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
+from sidecar.syntax.resolver import (
+    Key,
+    Lookup,
+    Resolver,
+    Table,
+    ancestors,
+    below,
+    child,
+    folder_of,
+    is_outside,
+    items,
+    join,
+    name_of,
+    nearest,
+    path_key,
+    read_toml,
+    string,
+    strings,
+    table,
+)
 
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*["']{2}\s*:\s*["']|=\s*)([\w./-]+)""")
 _REQUIREMENT = re.compile(r"[\w.-]+")

@@ -1,18 +1,25 @@
-"""The facts of a Rust file. Items of inline modules are their module's members."""
+"""The items that a Rust file defines, and the paths that it names."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, file_doc
-from sidecar.syntax.facts import Facts, Import, Symbol
-from sidecar.syntax.parser import Source, child_of_type, first_line, is_comment, last_line
-from sidecar.syntax.rust.imports import Path, read_imports, use_leaves
-from sidecar.syntax.symbols import REEXPORT, attach_methods, distinct_imports
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct_imports
+from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, is_comment, last_line
 from sidecar.syntax.units import MAX_NESTING
 
+Path = tuple[str, ...]
+
+# The kind of a path that stands in code and not in a `use`.
+IN_CODE = "code"
+
+_DECLARATION = re.compile(rb"use\b|extern(?=\s+crate\b)")
+_PATH = re.compile(rb"(?<![\w:$])([a-z_]\w*+)(?:::[a-z_]\w*+)*(?:::\w+)")
+_STANDARD = re.compile(r"std|core|alloc|clippy|rustfmt|str|char|bool|[iuf]\d+|[iu]size")
 _KINDS = {
     "function_item": "function",
     "function_signature_item": "function",
@@ -31,6 +38,73 @@ _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*"([^"]+)"')
 _MAX_LAYERS = 3
 _ITEM = re.compile(rb"^[ \t]*(?:pub|mod|use|fn|impl|struct|enum|trait|type|const|static|macro_rules)\b", re.MULTILINE)
 _NOT_LINE_END = re.compile(rb"[^\n]")
+
+
+def use_leaves(source: Source, declaration: Node) -> Iterator[tuple[Path, str]]:
+    """Each path in a `use` tree, with the name that it binds."""
+    stack: list[tuple[Path, Node | None]] = [((), declaration.child_by_field_name("argument"))]
+    while stack:
+        prefix, node = stack.pop()
+        if node is None:
+            continue
+        if node.type == "use_list":
+            stack += [(prefix, inner) for inner in reversed(code_children(node))]
+        elif node.type == "scoped_use_list":
+            stack.append((prefix + _segments(source.field(node, "path")), node.child_by_field_name("list")))
+        else:
+            is_renamed = node.type == "use_as_clause"
+            path = prefix + _segments(source.field(node, "path") if is_renamed else source.text(node))
+            if len(path) > 1 and path[-1] == "self":
+                path = path[:-1]
+            if path:
+                yield path, source.field(node, "alias") or path[-1]
+
+
+def read_imports(source: Source, inline_modules: Sequence[tuple[Path, Node]]) -> Iterator[Import]:
+    """`inline_modules` lists each `mod name { … }` before those inside it."""
+    declarations: list[Node] = []
+    bound: dict[str, Path] = {}
+    for node in source.nodes_at(_DECLARATION):
+        if node.type == "extern_crate_declaration":
+            yield Import(source.field(node, "name"))
+        elif node.type == "use_declaration":
+            declarations.append(node)
+            for path, name in use_leaves(source, node):
+                bound[name] = _from_file(path, node, inline_modules)
+                yield _import(bound[name], "")
+
+    ends = [node.end_byte for node in declarations]
+    for match in source.matches(_PATH):
+        following = bisect_left(ends, match.end())
+        if following < len(ends) and declarations[following].start_byte <= match.start():
+            continue
+        head = source.root.descendant_for_byte_range(*match.span(1))
+        if head is not None and head.type in ("identifier", "crate", "self", "super"):
+            path = _segments(match[0].decode())
+            path = bound[path[0]] + path[1:] if path[0] in bound else _from_file(path, head, inline_modules)
+            if not _STANDARD.fullmatch(path[0]):
+                yield _import(path, IN_CODE)
+
+
+def _segments(text: str) -> Path:
+    return tuple(part.removeprefix("r#") for part in "".join(text.split()).split("::") if part)
+
+
+def _from_file(path: Path, node: Node, inline_modules: Sequence[tuple[Path, Node]]) -> Path:
+    """Inside an inline module, `self` and `super` count from that module."""
+    if path[0] not in ("self", "super"):
+        return path
+    around = (name for name, body in reversed(inline_modules) if body.start_byte <= node.start_byte < body.end_byte)
+    scope = next(around, ())
+    if path[0] == "self":
+        path = path[1:]
+    while scope and path[:1] == ("super",):
+        scope, path = scope[:-1], path[1:]
+    return path if path[:1] == ("super",) else ("self", *scope, *path)
+
+
+def _import(path: Path, kind: str) -> Import:
+    return Import("::".join(path[:-1]), path[-1:], kind) if len(path) > 1 else Import(path[0], (), kind)
 
 
 def extract(source: Source, name: str) -> Facts:

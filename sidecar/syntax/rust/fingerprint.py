@@ -7,8 +7,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped, verbatim, without, without_leading_bar
 from sidecar.syntax.parser import Source, child_of_type, code_children, is_comment
-from sidecar.syntax.rust.definitions import type_name
-from sidecar.syntax.rust.imports import use_leaves
+from sidecar.syntax.rust.definitions import type_name, use_leaves
 from sidecar.syntax.units import IMPORTS
 
 _CONTINUATION = re.compile(r"\\\n\s*|(\\.)")

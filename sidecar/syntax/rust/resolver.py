@@ -4,10 +4,24 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.manifests import Table, items, read_toml, string, table
-from sidecar.syntax.paths import ancestors, below, child, folder_of, join, name_of
-from sidecar.syntax.resolver import Key, Lookup, Resolver, path_key
-from sidecar.syntax.rust.imports import IN_CODE, Path
+from sidecar.syntax.resolver import (
+    Key,
+    Lookup,
+    Resolver,
+    Table,
+    ancestors,
+    below,
+    child,
+    folder_of,
+    items,
+    join,
+    name_of,
+    path_key,
+    read_toml,
+    string,
+    table,
+)
+from sidecar.syntax.rust.definitions import IN_CODE, Path
 
 _TARGETS = ("lib", "bin", "test", "example", "bench")
 _GROUPS = ("dependencies", "dev-dependencies", "build-dependencies")

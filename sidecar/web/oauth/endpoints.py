@@ -16,7 +16,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
-from sidecar.access.oauth.redirect_uris import check_issuer, check_resource, redirect_for
+from sidecar.access.oauth.registration import check_issuer, check_resource, redirect_for
 from sidecar.access.oauth.scopes import SCOPES, known_scopes
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Refused
@@ -25,8 +25,7 @@ from sidecar.errors import Unauthorized
 from sidecar.executors import Executor
 from sidecar.web.errors import MCP_PATH
 from sidecar.web.oauth.provider import CONSENT_PATH, Authenticator, Provider, resource_of
-from sidecar.web.rate_limits import address_of
-from sidecar.web.site import Site
+from sidecar.web.site import Site, address_of
 
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -117,7 +116,7 @@ class Endpoints:
 
     def _counted(self, request: Request, response: Response) -> Response:
         """A refusal counts as a failed sign-in, and past the throttle becomes a 429."""
-        with suppress(Unauthorized), self._site.door.signing_in(request):
+        with suppress(Unauthorized), self._site.rate_limits.signing_in(request):
             if response.status_code != 200:
                 raise Unauthorized("The client or its grant was refused.")
         return response

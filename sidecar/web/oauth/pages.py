@@ -4,7 +4,7 @@ from dataclasses import fields
 
 from starlette.responses import Response
 
-from sidecar.access.oauth.redirect_uris import destination_of, is_local
+from sidecar.access.oauth.registration import destination_of, is_local
 from sidecar.access.oauth.scopes import SCOPES
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import NothingChosen
@@ -112,7 +112,7 @@ class OAuthPages:
 
 def _authorization_in(request: PageRequest) -> AuthorizationRequest:
     """It stays in the address, since a form would change the line ends of a `state`."""
-    query = request.request.query_params
+    query = request.http.query_params
     given = {field.name: query[field.name] for field in fields(AuthorizationRequest) if query.get(field.name)}
     return AuthorizationRequest(**({"client_id": "", "code_challenge": ""} | given))
 

@@ -23,7 +23,7 @@ from mcp.shared.auth import InvalidRedirectUriError, OAuthClientInformationFull,
 from pydantic import AnyUrl, InstanceOf
 from starlette.requests import Request
 
-from sidecar.access.oauth.redirect_uris import redirect_for
+from sidecar.access.oauth.registration import redirect_for
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import Pair, Refused
 from sidecar.api.oauth import AuthorizationRequest, Client

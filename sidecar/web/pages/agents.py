@@ -5,8 +5,7 @@ from starlette.responses import Response
 from sidecar.api import dispatch as api
 from sidecar.api.actors import Permission
 from sidecar.web.pages.page import action, page
-from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_window, offset_of
 from sidecar.web.pages.urls import url
 
 _RECENT_JOBS = 10
@@ -29,8 +28,8 @@ async def _jobs(request: PageRequest) -> Response:
     task_id, status, agent = (request.line(name) or None for name in ("task", "status", "agent"))
     offset = offset_of(request)
     jobs = await request.run(api.ListJobs(limit=offset + ROWS + 1, task_id=task_id, status=status, agent=agent))
-    sheet = sheet_of_window(request, jobs[offset:])
-    return await request.render("jobs.html", sheet=sheet, statuses=list(api.JobStatus))
+    list_page = list_page_of_window(request, jobs[offset:])
+    return await request.render("jobs.html", list_page=list_page, statuses=list(api.JobStatus))
 
 
 async def _job(request: PageRequest) -> Response:

@@ -40,8 +40,8 @@ def page_routes(site: Site, services: WebServices, others: Iterable[Page]) -> li
     renderer = Renderer(services.location.main.name, services.work.now)
     cookie = SessionCookie(site, str(services.location.state))
     around = PageContext(services.location.main, renderer, services.access, services.operations, waiting, {})
-    frame = PageRouter(site.door, services.sessions, cookie, around)
-    entrance = LoginPages(site.door, services.sessions, cookie, renderer)
+    frame = PageRouter(site.rate_limits, services.sessions, cookie, around)
+    entrance = LoginPages(site.rate_limits, services.sessions, cookie, renderer)
     return [*entrance.open_routes(frame), *frame.routes([*entrance.pages(), *_pages(site, services), *others])]
 
 

@@ -9,8 +9,7 @@ from sidecar.api.audit import AuditFilter, ListAudit, ShowRecord, VerifyAudit
 from sidecar.errors import Conflict, InvalidRequest
 from sidecar.text import counted
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.paging import ROWS, with_query
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import ROWS, PageRequest, with_query
 from sidecar.web.pages.urls import url
 
 _DAY = 86_400

@@ -12,9 +12,9 @@ from sidecar.api.actors import Permission
 from sidecar.api.operation import Call
 from sidecar.api.search import MOST_HITS, SearchCode
 from sidecar.brains.files.render import purpose_of
-from sidecar.brains.found import FoundFolder
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
+from sidecar.brains.lookup import FoundFolder
 from sidecar.brains.service import Brains
 from sidecar.brains.worktree import Worktree
 from sidecar.context.file_answer import FileAnswer, FileAnswers
@@ -22,8 +22,7 @@ from sidecar.executors import Executor
 from sidecar.text import one_line
 from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
-from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import PageRequest, list_page_of_all
 from sidecar.web.pages.urls import url
 
 _ROWS = 100
@@ -65,7 +64,7 @@ class BrainPages:
             "brain_folder.html",
             path=answer.path,
             files=len(answer.entries),
-            sheet=sheet_of_all(request, await Executor.WEB.run(_children, answer), _ROWS),
+            list_page=list_page_of_all(request, await Executor.WEB.run(_children, answer), _ROWS),
             is_complete=answer.is_complete,
             purpose_of=purpose_of,
             importer_count=worktree.importer_count,
@@ -74,7 +73,7 @@ class BrainPages:
     async def _left_out(self, request: PageRequest) -> Response:
         report = await self._brains.report(self._root)
         rows = [*(("failed", each) for each in report.failed), *(("skipped", each) for each in report.skipped)]
-        return await request.render("brains_left_out.html", sheet=sheet_of_all(request, rows))
+        return await request.render("brains_left_out.html", list_page=list_page_of_all(request, rows))
 
 
 def _children(listing: FoundFolder) -> list[Folder | Entry]:

@@ -9,8 +9,7 @@ from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
 from sidecar.text import counted
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_window, offset_of
 from sidecar.web.pages.urls import url
 
 
@@ -33,7 +32,7 @@ class ClaimPages:
         found = await Executor.CLAIMS.run(
             read, request.actor, space, ROWS + 1, offset_of(request), active_only=active_only
         )
-        return await request.render("claims.html", sheet=sheet_of_window(request, found))
+        return await request.render("claims.html", list_page=list_page_of_window(request, found))
 
     async def _take(self, request: PageRequest) -> Response:
         space, key, note = request.line("space"), request.line("key"), request.line("note")

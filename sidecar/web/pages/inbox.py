@@ -9,10 +9,9 @@ from sidecar.api.actors import Permission
 from sidecar.api.inbox import DecideItem, Ending, Item, Verdict
 from sidecar.api.proposals import ListProposals, ShowProposal
 from sidecar.errors import InvalidRequest
-from sidecar.inbox.service import Inbox
+from sidecar.inbox.operations import Inbox
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import PageRequest, list_page_of_all
 from sidecar.web.pages.urls import url
 
 _ITEMS = 10
@@ -34,17 +33,19 @@ class InboxPages:
 
     async def _list(self, request: PageRequest) -> Response:
         items = await self._inbox.waiting(request.actor)
-        sheet = sheet_of_all(request, items, _ITEMS)
-        details = await asyncio.gather(*(self._inbox.detail(request.actor, item.id) for item in sheet.rows))
-        return await request.render("inbox.html", sheet=sheet, details=list(filter(None, details)), seen=_seen(items))
+        list_page = list_page_of_all(request, items, _ITEMS)
+        details = await asyncio.gather(*(self._inbox.detail(request.actor, item.id) for item in list_page.rows))
+        return await request.render(
+            "inbox.html", list_page=list_page, details=list(filter(None, details)), seen=_seen(items)
+        )
 
     async def _news(self, request: PageRequest) -> Response:
         has_changed = _seen(await self._inbox.waiting(request.actor)) != request.line("seen")
         return await request.render("inbox_news.html", has_changed=has_changed)
 
     async def _all_proposals(self, request: PageRequest) -> Response:
-        sheet = sheet_of_all(request, await request.run(ListProposals()))
-        return await request.render("proposals.html", sheet=sheet)
+        list_page = list_page_of_all(request, await request.run(ListProposals()))
+        return await request.render("proposals.html", list_page=list_page)
 
     async def _proposal(self, request: PageRequest) -> Response:
         review = await request.run(ShowProposal(key=request.part("id")))

@@ -11,14 +11,13 @@ from sidecar.api.actors import Actor
 from sidecar.errors import RateLimited, Unauthorized
 from sidecar.executors import Executor
 from sidecar.web.errors import status_of
-from sidecar.web.pages.cookies import SessionCookie
+from sidecar.web.pages.cookies import SessionCookie, choose_key
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.private_path import choose_key
 from sidecar.web.pages.render import Renderer
 from sidecar.web.pages.request import PageRequest
 from sidecar.web.pages.router import Given, PageRouter
 from sidecar.web.pages.urls import url, within_the_pages
-from sidecar.web.rate_limits import RateLimits
+from sidecar.web.site import RateLimits
 
 _CODE_IN_A_LINK = re.compile(r"[?&]code=(\w+)")
 
@@ -45,40 +44,40 @@ class LoginPages:
             return RedirectResponse(_next(given), 303)
         return await self._form(given, code=given.get("code", ""))
 
-    async def _sign_in(self, request: Request, actor: Actor | None, given: Given) -> Response:
+    async def _sign_in(self, http: Request, actor: Actor | None, given: Given) -> Response:
         try:
-            secret = await self._begin(request, given)
+            secret = await self._begin(http, given)
         except (Unauthorized, RateLimited) as error:
             if actor is not None and given.get("code"):
                 return RedirectResponse(_next(given), 303)
             return await self._form(given, error=str(error), status=status_of(error))
         if actor is not None:
-            await Executor.WEB.run(self._sessions.end, self._cookie.secret_in(request))
-        choose_key(request, given.get("key", ""))
-        return self._cookie.put(request, RedirectResponse(_next(given), 303), secret)
+            await Executor.WEB.run(self._sessions.end, self._cookie.secret_in(http))
+        choose_key(http, given.get("key", ""))
+        return self._cookie.put(http, RedirectResponse(_next(given), 303), secret)
 
-    async def _begin(self, request: Request, given: Given) -> str:
+    async def _begin(self, http: Request, given: Given) -> str:
         token = given.get("token", "").strip()
         pasted = _CODE_IN_A_LINK.search(token)
         if code := pasted[1] if pasted else given.get("code"):
-            with self._rate_limits.signing_in(request):
+            with self._rate_limits.signing_in(http):
                 return await Executor.WEB.run(self._sessions.begin_by_link, code)
-        self._rate_limits.identify(request, token, VIA)
+        self._rate_limits.identify(http, token, VIA)
         return await Executor.WEB.run(self._sessions.begin_by_token, token)
 
     async def _form(self, given: Given, *, code: str = "", error: str = "", status: int = 200) -> Response:
         values = {"next": _next(given), "code": code, "error": error}
         return await Executor.WEB.run(self._renderer.page, "sign_in.html", values, status)
 
-    async def _sign_out(self, visit: PageRequest) -> Response:
-        await Executor.WEB.run(self._sessions.end, self._cookie.secret_in(visit.request))
-        return self._cookie.put(visit.request, visit.redirect(url("sign-in")), "")
+    async def _sign_out(self, request: PageRequest) -> Response:
+        await Executor.WEB.run(self._sessions.end, self._cookie.secret_in(request.http))
+        return self._cookie.put(request.http, request.redirect(url("sign-in")), "")
 
 
 def _next(given: Given) -> str:
     return within_the_pages(given.get("next", ""))
 
 
-async def _session(visit: PageRequest) -> Response:
+async def _session(request: PageRequest) -> Response:
     """The script asks before it sends a form, so that it stays on the page if the session or the daemon is gone."""
-    return JSONResponse({"name": visit.actor.name, "csrf": visit.csrf})
+    return JSONResponse({"name": request.actor.name, "csrf": request.csrf})

@@ -18,8 +18,7 @@ from sidecar.notes.sections import outline_of
 from sidecar.notes.write import NoteWriter
 from sidecar.web.pages.markdown import anchor_of, rendered
 from sidecar.web.pages.page import Page, page
-from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_all, sheet_of_window
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_all, list_page_of_window, offset_of
 from sidecar.web.pages.urls import url
 
 _VERSIONS_LOOKED_AT = 100_000
@@ -56,7 +55,9 @@ class NotePages:
         elif request.line("order") != "path":
             notes.sort(key=lambda note: note.modified_at, reverse=True)
         is_cut = len(snippets) == MOST_HITS
-        return await request.render("notes.html", sheet=sheet_of_all(request, notes), snippets=snippets, is_cut=is_cut)
+        return await request.render(
+            "notes.html", list_page=list_page_of_all(request, notes), snippets=snippets, is_cut=is_cut
+        )
 
     async def _view(self, request: PageRequest) -> Response:
         path, commit = request.line("path"), request.line("commit") or None
@@ -94,9 +95,9 @@ class NotePages:
     async def _history(self, request: PageRequest) -> Response:
         path, offset = request.line("path"), offset_of(request)
         versions = await request.run(NoteHistory(path=path, limit=offset + ROWS + 1))
-        sheet = sheet_of_window(request, versions[offset:])
+        list_page = list_page_of_window(request, versions[offset:])
         return await request.render(
-            "note_history.html", path=path, space=space_of(path), sheet=sheet, latest=versions[0]
+            "note_history.html", path=path, space=space_of(path), list_page=list_page, latest=versions[0]
         )
 
     async def _diff(self, request: PageRequest) -> Response:

@@ -40,22 +40,22 @@ class OverviewPage:
     def pages(self) -> list[Page]:
         return [page("", self._show, None)]
 
-    async def _show(self, visit: PageRequest) -> Response:
-        report = await self._brains.report(self._root) if visit.may(Permission.CODE) else None
-        health = await self._model.health() if visit.may(Permission.MODEL) else None
-        problems = [*await self._problems(), *report.problems] if report and visit.may(Permission.ADMIN) else []
+    async def _show(self, request: PageRequest) -> Response:
+        report = await self._brains.report(self._root) if request.may(Permission.CODE) else None
+        health = await self._model.health() if request.may(Permission.MODEL) else None
+        problems = [*await self._problems(), *report.problems] if report and request.may(Permission.ADMIN) else []
         try:
             recent = ListAudit(wanted=RECENT_CHANGES, limit=_MOST_ROWS)
-            activity = await visit.run(recent) if visit.may(Permission.ADMIN) else []
-            work = await Executor.WEB.run(self._work_of, visit, activity)
+            activity = await request.run(recent) if request.may(Permission.ADMIN) else []
+            work = await Executor.WEB.run(self._work_of, request, activity)
         except StateUnavailable as error:
-            work, problems = None, [*problems, str(visit.told(error))]
-        return await visit.render("overview.html", brains=report, model=health, work=work, problems=problems)
+            work, problems = None, [*problems, str(request.told(error))]
+        return await request.render("overview.html", brains=report, model=health, work=work, problems=problems)
 
-    def _work_of(self, visit: PageRequest, activity: list[Record]) -> dict[str, object] | None:
-        if not visit.may(Permission.READ_TASKS):
+    def _work_of(self, request: PageRequest, activity: list[Record]) -> dict[str, object] | None:
+        if not request.may(Permission.READ_TASKS):
             return None
-        actor, board, is_admin = visit.actor, self._work.query, visit.may(Permission.ADMIN)
+        actor, board, is_admin = request.actor, self._work.query, request.may(Permission.ADMIN)
         return {
             "counts": board.counts(actor),
             "tasks": board.scanned(actor, TaskFilter(statuses=[Status.CLAIMED]), _MOST_ROWS),

@@ -11,8 +11,7 @@ from sidecar.access.permissions import Access
 from sidecar.api import access as api
 from sidecar.api.actors import Permission, Role
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import PageRequest, list_page_of_all
 from sidecar.web.pages.urls import url
 
 
@@ -39,7 +38,7 @@ class PrincipalPages:
         found = [each for each in await request.run(api.ListPrincipals()) if words in each.name.casefold()]
         grants = await request.run(api.ListGrants())
         return await request.render(
-            "principals.html", sheet=sheet_of_all(request, found), grants=grants, roles=list(Role)
+            "principals.html", list_page=list_page_of_all(request, found), grants=grants, roles=list(Role)
         )
 
     async def _add(self, request: PageRequest) -> Response:
@@ -93,9 +92,9 @@ class PrincipalPages:
 
     async def _spaces(self, request: PageRequest) -> Response:
         seen = partial(space_version, self._access.registry.current)
-        sheet = sheet_of_all(request, await request.run(api.ListSpaces()))
+        list_page = list_page_of_all(request, await request.run(api.ListSpaces()))
         grants = await request.run(api.ListGrants())
-        return await request.render("spaces.html", sheet=sheet, grants=grants, seen=seen)
+        return await request.render("spaces.html", list_page=list_page, grants=grants, seen=seen)
 
     async def _add_space(self, request: PageRequest) -> Response:
         key, private = request.line("key"), bool(request.line("private"))

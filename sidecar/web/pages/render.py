@@ -64,7 +64,7 @@ class Renderer:
         )
 
     def page(self, template: str, values: Mapping[str, object], status: int = 200) -> Response:
-        html = self._templates.get_template(template).render({"visit": None, "notice": None, **values})
+        html = self._templates.get_template(template).render({"request": None, "notice": None, **values})
         return HTMLResponse(html.encode(errors="replace"), status)
 
 

@@ -1,21 +1,22 @@
-"""One request of a signed-in person: what they sent, and the ways to answer."""
+"""One request of a signed-in person: what they sent, which page of a long list they want, and the ways to answer."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
 
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from sidecar.access.permissions import Access
-from sidecar.access.redact_errors import for_outsiders
 from sidecar.api.actors import Actor, Permission
 from sidecar.api.operation import Call, Operation
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.executors import Executor
+from sidecar.mcp.catalog import for_outsiders
 from sidecar.router import Router
 from sidecar.text import plain_lines, printable
 from sidecar.web.pages.navigation import sections_for
@@ -26,6 +27,9 @@ _LONGEST_NUMBER = 9
 
 E = TypeVar("E", bound=StrEnum)
 R = TypeVar("R")
+ROWS = 50
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class PageContext:
 class PageRequest:
     """`given` is the query of a GET, or the form of a POST."""
 
-    request: Request
+    http: Request
     actor: Actor
     csrf: str
     given: ImmutableMultiDict[str, str]
@@ -61,17 +65,17 @@ class PageRequest:
     @property
     def is_refresh(self) -> bool:
         """Whether an open page is bringing itself up to date, which must leave no trace."""
-        return "x-sidecar-refresh" in self.request.headers
+        return "x-sidecar-refresh" in self.http.headers
 
     @property
     def here(self) -> str:
-        query = self.request.scope["query_string"].decode("latin-1")
-        path: str = self.request.scope["raw_path"].decode("latin-1")
+        query = self.http.scope["query_string"].decode("latin-1")
+        path: str = self.http.scope["raw_path"].decode("latin-1")
         return f"{path}?{query}" if query else path
 
     def part(self, name: str) -> str:
         """A parameter of the path."""
-        return str(self.request.path_params[name])
+        return str(self.http.path_params[name])
 
     def text(self, name: str) -> str:
         """A field, or nothing. Browsers send every line end as CRLF; here it is `\\n`."""
@@ -115,8 +119,8 @@ class PageRequest:
 
     async def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
         frame = {
-            "visit": self,
-            "sections": sections_for(self.may, self.request.url.path),
+            "request": self,
+            "sections": sections_for(self.may, self.http.url.path),
             "waiting": await self.around.waiting(self.actor),
             "notice": None if self.is_refresh else self.around.notices.pop(self.actor.holder, None),
         }
@@ -130,3 +134,41 @@ class PageRequest:
     def back(self, otherwise: str, notice: str, secret: str | None = None) -> Response:
         """To the page that the form's field `next` names."""
         return self.redirect(within_the_pages(self.line("next"), otherwise), notice, secret)
+
+
+@dataclass(frozen=True)
+class ListPage(Generic[T]):
+    """`earlier` and `later` are the addresses of its neighbours, and `span` says which rows it has."""
+
+    rows: Sequence[T]
+    earlier: str | None
+    later: str | None
+    span: str
+
+
+def offset_of(request: PageRequest, size: int = ROWS) -> int:
+    return (max(request.number("page", 1), 1) - 1) * size
+
+
+def list_page_of_all(request: PageRequest, rows: Sequence[T], size: int = ROWS) -> ListPage[T]:
+    """Past the end it gives the last list_page, as when that one's successor has just been emptied."""
+    offset = min(offset_of(request, size), max(len(rows) - 1, 0) // size * size)
+    return _sheet(request, rows[offset : offset + size + 1], offset, size, f" of {len(rows):,}")
+
+
+def list_page_of_window(request: PageRequest, rows: Sequence[T]) -> ListPage[T]:
+    """`rows` begin at `offset_of`, and are one more than `ROWS` if another list_page follows."""
+    return _sheet(request, rows, offset_of(request), ROWS, "")
+
+
+def with_query(request: PageRequest, **changes: object) -> str:
+    """The address of this page with some of its query changed."""
+    query = {name: value for name, value in {**request.given, **changes}.items() if value}
+    return f"?{urlencode(query)}"
+
+
+def _sheet(request: PageRequest, rows: Sequence[T], offset: int, size: int, total: str) -> ListPage[T]:
+    number, shown = offset // size + 1, rows[:size]
+    earlier = with_query(request, page=number - 1) if offset else None
+    later = with_query(request, page=number + 1) if len(rows) > size else None
+    return ListPage(shown, earlier, later, f"{offset + 1:,}–{offset + len(shown):,}{total}" if shown else "")

@@ -8,8 +8,7 @@ from starlette.responses import Response
 
 from sidecar.access.names import digest_of
 from sidecar.api.actors import Permission
-from sidecar.api.task_modes import Mode
-from sidecar.api.task_values import UNFINISHED, ActionClass, Priority, Risk, TaskDraft, TaskType
+from sidecar.api.task_values import UNFINISHED, ActionClass, Mode, Priority, Risk, TaskDraft, TaskType
 from sidecar.api.tasks import (
     EDITABLE,
     ApproveTask,

@@ -8,14 +8,13 @@ from sidecar.api.actors import Kind, Permission
 from sidecar.api.dispatch import ExplainTask, ListJobs
 from sidecar.api.task_values import ENDED, Status, Task
 from sidecar.executors import Executor
-from sidecar.inbox.service import Inbox
+from sidecar.inbox.operations import Inbox
 from sidecar.tasks.query import TaskFilter, TaskQuery
 from sidecar.tasks.transitions import TRANSITIONS, Move
 from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
-from sidecar.web.pages.paging import ROWS, offset_of, sheet_of_window
 from sidecar.web.pages.render import tone
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_window, offset_of
 from sidecar.web.pages.urls import url
 
 _COLUMNS = {
@@ -82,7 +81,7 @@ class TaskPages:
         statuses = [status for status in Status if status in request.line("status").split(",")]
         wanted = replace(_wanted(request), statuses=statuses, latest_first=bool(statuses) and set(statuses) <= ENDED)
         found = await Executor.TASKS.run(self._query.listed, request.actor, wanted, ROWS + 1, offset_of(request))
-        return await request.render("tasks.html", sheet=sheet_of_window(request, found), statuses=list(Status))
+        return await request.render("tasks.html", list_page=list_page_of_window(request, found), statuses=list(Status))
 
     async def _task(self, request: PageRequest) -> Response:
         actor = request.actor

@@ -5,8 +5,7 @@ from starlette.responses import Response
 from sidecar.api.access import CreateToken, IssuedToken, ListPrincipals, ListTokens, RevokeToken, RotateToken
 from sidecar.api.actors import Kind, Permission
 from sidecar.web.pages.page import Page, action, page
-from sidecar.web.pages.paging import sheet_of_all
-from sidecar.web.pages.request import PageRequest
+from sidecar.web.pages.request import PageRequest, list_page_of_all
 from sidecar.web.pages.urls import url
 
 _DAY = 86_400
@@ -30,7 +29,7 @@ class TokenPages:
         tokens = await request.run(ListTokens())
         shown = [each for each in tokens[::-1] if request.line("ended") or each.state == "active"]
         holders = [each.name for each in await request.run(ListPrincipals()) if each.kind is not Kind.LOCAL]
-        return await request.render("tokens.html", sheet=sheet_of_all(request, shown), holders=holders)
+        return await request.render("tokens.html", list_page=list_page_of_all(request, shown), holders=holders)
 
     async def _create(self, request: PageRequest) -> Response:
         return await self._issue(request, request.line("name"), None)

@@ -1,6 +1,6 @@
 import pytest
 
-from sidecar.access.oauth.redirect_uris import check_resource, is_redirect_uri, redirect_for
+from sidecar.access.oauth.registration import check_resource, is_redirect_uri, redirect_for
 from sidecar.access.oauth.values import Refused
 from sidecar.api.actors import OWNER, Permission, Role
 from sidecar.api.oauth import Level, Rights

@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.backup.restrictions.apply import carry_over
-from sidecar.backup.restrictions.later_states import LaterState
+from sidecar.backup.restrictions import LaterState, carry_over
 from sidecar.config.settings import LocalAgents
 from sidecar.errors import SidecarError
 from tests.support.postgres import sqlite_only

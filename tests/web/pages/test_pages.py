@@ -17,7 +17,7 @@ def links_in(page):
 
 
 def sheets(visitor, address):
-    """The HTML of each sheet of a list."""
+    """The HTML of each page of a list."""
     page = visitor.get(address)
     yield page.text
     while later := re.search(r'rel="next" href="([^"]*)"', page.text):
@@ -76,11 +76,13 @@ def test_long_lists_come_in_sheets_with_every_row_once(project, daemon, owner):
     daemon.sync()
     lists = {"/notes": 105, "/brains?path=many": 105, "/tasks/list": 55}
     for address, count in lists.items():
-        found = [re.findall(r">row(\d+)(?:\.py)?</a>", sheet) for sheet in sheets(owner, f"/admin{address}")]
+        found = [re.findall(r">row(\d+)(?:\.py)?</a>", list_page) for list_page in sheets(owner, f"/admin{address}")]
         assert len(found) > 1
-        assert sorted(int(number) for sheet in found for number in sheet) == list(range(count))
-    records = [re.findall(r"/admin/audit/(\d+)", sheet) for sheet in sheets(owner, "/admin/audit?action=task.create")]
-    assert [len(sheet) for sheet in records] == [50, 5]
+        assert sorted(int(number) for list_page in found for number in list_page) == list(range(count))
+    records = [
+        re.findall(r"/admin/audit/(\d+)", list_page) for list_page in sheets(owner, "/admin/audit?action=task.create")
+    ]
+    assert [len(list_page) for list_page in records] == [50, 5]
     assert len({*records[0], *records[1]}) == 55
     assert "Show all" in owner.read("/tasks")
 

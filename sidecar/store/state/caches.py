@@ -1,16 +1,25 @@
-"""Keeps a small part of the state in memory, and in step with every daemon's changes to it."""
+"""Small parts of the state that are kept in memory, in step with every daemon's changes, so that reads need no query.
+
+It only ever rules a file out, and only while nothing has been written since it was read. Another daemon's
+write counts from the moment that this one hears of it.
+"""
 
 import threading
+import time
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Select
 
 from sidecar.signals import Signal
 from sidecar.store.state.database import State, StateUnavailable
 
 T = TypeVar("T")
+_MOST_PATHS = 2000
+# The table is read again no more often than this, however often it is written.
+SECONDS_BETWEEN_READS = 1
 
 
 class CachedValue(Generic[T]):
@@ -82,3 +91,32 @@ class CachedValue(Generic[T]):
             self._current = value
             self._swaps += 1
             return True
+
+
+class PathCache:
+    """`starts` selects one column: paths, or the starts of paths. Safe to use from any thread."""
+
+    def __init__(self, state: State, starts: Select[Any]) -> None:
+        self._state = state
+        self._starts = starts.distinct().limit(_MOST_PATHS + 1)
+        self._known: tuple[int, tuple[str, ...] | None] = (-1, None)
+        self._next_read = 0.0
+
+    def rules_out(self, path: str) -> bool:
+        """Reads memory only."""
+        writes, starts = self._known
+        return writes == self._state.writes and starts is not None and not _folded(path).startswith(starts)
+
+    def renew(self) -> None:
+        """Blocks. Call it beside the query that `rules_out` could not spare."""
+        writes = self._state.writes
+        if writes == self._known[0] or time.monotonic() < self._next_read:
+            return
+        self._next_read = time.monotonic() + SECONDS_BETWEEN_READS
+        with self._state.reading() as connection:
+            starts = tuple(map(_folded, connection.scalars(self._starts)))
+        self._known = (writes, starts if len(starts) <= _MOST_PATHS else None)
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()

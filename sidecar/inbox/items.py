@@ -1,17 +1,23 @@
-"""Tasks that wait for a review or an approval, as items of the inbox. Version N is line N of a task's history."""
+"""Proposals and tasks as items of the inbox. A proposal has one version, and a task one for each line of history."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
-from sidecar.api.actors import Actor
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Actor, Permission
 from sidecar.api.inbox import DecideItem, DecisionOutcome, Detail, Ending, Item, ItemKind, Verdict
 from sidecar.api.operation import Call
+from sidecar.api.proposals import Proposal, ProposalStatus
 from sidecar.api.task_values import Status, Step, Task
 from sidecar.api.tasks import ApproveTask, DecideTask, RejectTask, ReviewDecision, ReviewTask
 from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
+from sidecar.notes.proposals import Proposals
 from sidecar.tasks.service import Work
 from sidecar.tasks.transitions import Move
 
+_ONLY_VERSION = 1
+_NO_REASON = "No reason was given."
 _KINDS = {Status.AWAITING_REVIEW: ItemKind.REVIEW, Status.AWAITING_APPROVAL: ItemKind.APPROVAL}
 _ENDINGS: dict[str, Ending] = {
     Move.APPROVE: Ending.APPROVED,
@@ -22,20 +28,76 @@ _ENDINGS: dict[str, Ending] = {
 }
 
 
+class ProposalItems:
+    def __init__(self, proposals: Proposals, access: Access) -> None:
+        self._proposals = proposals
+        self._access = access
+
+    async def waiting(self, actor: Actor) -> list[Item]:
+        spaces = self._access.spaces(actor, Permission.APPROVE)
+        if not spaces:
+            return []
+        is_admin = self._access.allows(actor, Permission.ADMIN)
+        pending = await self._proposals.listing(actor, ProposalStatus.PENDING)
+        theirs = [each for each in pending if each.space in spaces and (is_admin or each.proposer != actor.name)]
+        return [_proposal_item(each) for each in reversed(theirs)]
+
+    async def detail(self, actor: Actor, item_id: str) -> Detail | None:
+        review = await self._proposals.review(actor, item_id)
+        if review.proposal.status is not ProposalStatus.PENDING:
+            return None
+        return Detail(_proposal_item(review.proposal), diff=review.diff, obstacle=review.conflict)
+
+    async def outcome(self, actor: Actor, item_id: str, version: int) -> DecisionOutcome | None:
+        if version != _ONLY_VERSION:
+            raise InvalidRequest(f"A proposal has no version {version}; look at it again.")
+        proposal = (await self._proposals.review(actor, item_id)).proposal
+        if proposal.status is ProposalStatus.PENDING:
+            return None
+        ending = Ending.APPROVED if proposal.status is ProposalStatus.APPROVED else Ending.REJECTED
+        at = _seconds(proposal.decided_at or proposal.created_at)
+        return DecisionOutcome(ending, proposal.decided_by or "", at, proposal.reason or "")
+
+    async def decide(self, call: Call, asked: DecideItem) -> None:
+        if asked.verdict is Verdict.REWORK:
+            raise InvalidRequest("Only finished work can be sent back; approve or reject the proposal.")
+        if asked.verdict is Verdict.APPROVE:
+            await self._proposals.approve(call.actor, call.root, asked.item_id, asked.reason.strip() or None)
+        else:
+            await self._proposals.reject(call.actor, asked.item_id, asked.reason.strip() or _NO_REASON)
+
+
+def _proposal_item(proposal: Proposal) -> Item:
+    return Item(
+        kind=ItemKind.PROPOSAL,
+        id=proposal.proposal_id,
+        version=_ONLY_VERSION,
+        space=proposal.space,
+        title=proposal.commit_message,
+        author=proposal.proposer,
+        target=proposal.path,
+        since=_seconds(proposal.created_at),
+    )
+
+
+def _seconds(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
+
+
 class TaskItems:
     def __init__(self, work: Work) -> None:
         self._query = work.query
         self._decisions = work.decisions
 
     async def waiting(self, actor: Actor) -> list[Item]:
-        return [_item(task, version) for task, version in await Executor.INBOX.run(self._decisions.waiting, actor)]
+        return [_task_item(task, version) for task, version in await Executor.INBOX.run(self._decisions.waiting, actor)]
 
     async def detail(self, actor: Actor, item_id: str) -> Detail | None:
         task, steps = await Executor.INBOX.run(self._query.get, actor, item_id)
         if task.status not in _KINDS:
             return None
         return Detail(
-            _item(task, len(steps)),
+            _task_item(task, len(steps)),
             facts=tuple(_facts(task)),
             description=task.description,
             result=task.result if task.status is Status.AWAITING_REVIEW else "",
@@ -76,7 +138,7 @@ def _status_at(task: Task, steps: Sequence[Step], version: int) -> Status:
     return steps[version - 1].status
 
 
-def _item(task: Task, version: int) -> Item:
+def _task_item(task: Task, version: int) -> Item:
     worker = task.lease.shown_holder if task.lease and task.status is Status.AWAITING_REVIEW else None
     return Item(
         kind=_KINDS[task.status],

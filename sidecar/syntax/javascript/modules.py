@@ -1,12 +1,13 @@
-"""The facts of a JavaScript or TypeScript file, and what it exports: as an ES module, by CommonJS, or as globals."""
+"""What a JavaScript or TypeScript file imports and exports."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, file_doc
-from sidecar.syntax.facts import Facts, Symbol
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct, distinct_imports
 from sidecar.syntax.javascript.definitions import (
     FUNCTIONS,
     KINDS,
@@ -22,10 +23,10 @@ from sidecar.syntax.javascript.definitions import (
     value_of,
     wrapped_component,
 )
-from sidecar.syntax.javascript.imports import read_imports
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
-from sidecar.syntax.symbols import REEXPORT, attach_methods, distinct, distinct_imports
 
+_KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
+_REFERENCE = re.compile(rb"///\s*<reference\s+path\s*=\s*['\"]([^'\"\n]+)")
 _BRANCHES = frozenset(
     {"if_statement", "else_clause", "try_statement", "catch_clause", "finally_clause", "statement_block", "ERROR"}
 )
@@ -33,6 +34,38 @@ _MAX_DEPTH = 12
 _EXPORTED_PROPERTY = re.compile(r"(?:module\.exports|exports|window|globalThis|global|self)\.([\w$]+)")
 _METHOD = re.compile(r"([\w$]+)(\.prototype)?\.([\w$]+)")
 _DEFINE_EXPORT = re.compile(rb"Object\.defineProperty\(\s*(?:module\.)?exports\s*,\s*['\"]([\w$]+)")
+
+
+def read_imports(source: Source) -> Iterator[Import]:
+    for reference in _REFERENCE.finditer(source.data):
+        path = reference[1].decode(errors="replace")
+        if reference.start() == 0 or source.data[reference.start() - 1] == ord("\n"):
+            yield Import(path if path.startswith(".") else f"./{path}")
+
+    for node in source.nodes_at(_KEYWORD):
+        if node.type in ("import_statement", "export_statement", "import_require_clause"):
+            yield Import(literal(source, node.child_by_field_name("source")), tuple(_names(source, node)))
+        elif node.type == "import" or (node.type == "identifier" and source.text(node) == "require"):
+            yield Import(_argument(source, node))
+
+
+def _argument(source: Source, callee: Node) -> str:
+    call = callee.parent
+    if call is None or call.type != "call_expression":
+        return ""
+    arguments = code_children(call.child_by_field_name("arguments"))
+    return literal(source, arguments[0]) if arguments else ""
+
+
+def _names(source: Source, statement: Node) -> Iterator[str]:
+    clause = child_of_type(statement, "import_clause")
+    for part in (clause or statement).children:
+        if part.type in ("named_imports", "export_clause"):
+            yield from (name_text(source, entry.child_by_field_name("name")) for entry in code_children(part))
+        elif part.type in ("namespace_import", "namespace_export", "*"):
+            yield "*"
+        elif part.type == "identifier" and clause is not None:
+            yield "default"
 
 
 def extract(source: Source, name: str) -> Facts:

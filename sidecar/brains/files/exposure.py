@@ -13,7 +13,7 @@ from sidecar.config.settings import BrainSettings, Placement
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.packagers import Advice, Folder, Package, image_advice
 from sidecar.syntax.graph import is_manifest
-from sidecar.syntax.paths import folder_of
+from sidecar.syntax.resolver import folder_of
 
 _MOST_PLACES = 4
 _NO_BRAIN_FILES = ('the line brains.placement = "none" at the top', "sidecar.toml")

@@ -1,1 +1,0 @@
-"""Keeps a restore from giving back what was taken away since the backup."""
