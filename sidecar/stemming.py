@@ -1,4 +1,4 @@
-"""Reduces English words to their stems, for the searches of code and of notes."""
+"""Reduces English words to their stems, for code search."""
 
 import Stemmer  # type: ignore[import-not-found]
 

@@ -137,7 +137,7 @@ class Merge:
 
     @cached_property
     def _actions(self) -> list[dict[str, set[str | None]]]:
-        """What each side did to each note. A rewritten history has the same changes on both sides, which do not count."""
+        """What each side did to each note. A rewritten history has the same on both sides, which do not count."""
         logs = [self._log_since_base(side) for side in self._sides]
         ours, theirs = ({commit.trailers.get("Audit") for commit in log} - {None} for log in logs)
         on_both_sides = ours & theirs
