@@ -1,4 +1,4 @@
-"""Reduces English words to their stems, for code search."""
+"""Reduces English words to their stems, for the searches of code and of notes."""
 
 import Stemmer  # type: ignore[import-not-found]
 

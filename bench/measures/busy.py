@@ -1,4 +1,8 @@
-"""The share of time that a GPU-like model is kept busy while Django's backlog lasts."""
+"""The share of time that a GPU-like model is kept busy while Django's backlog lasts.
+
+The share of time with a call in flight, from the first call until 45 s after `up` returns, with the stand-in at 1 s a
+call. `prose` gives the same share for a real model, up to the end of its last call.
+"""
 
 import time
 

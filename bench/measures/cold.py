@@ -1,4 +1,9 @@
-"""A cold `up` beside codegraph's `init`, and `tools/list` from a proxy that starts a cold daemon."""
+"""A cold `up` beside codegraph's `init`, and `tools/list` from a proxy that starts a cold daemon.
+
+Three runs each of `sidecar up` and codegraph 1.6.1's `init --yes`, in turn, each on a new copy. The daemon is frozen
+when `up` returns, and every brain's hash is checked. Then a proxy starts the daemon in a repository that has had only
+`sidecar init`, and the brains on disk are counted when `tools/list` answers.
+"""
 
 import statistics
 

@@ -1,4 +1,10 @@
-"""How soon a save reaches its brain, and how fast and how current `get_brain` is."""
+"""How soon a save reaches its brain, and how fast and how current `get_brain` is.
+
+1,000 reads of random files, 5 ms apart, while the stand-in works through the backlog at 1 s a call, and again when all
+prose is written. The stand-in takes no CPU, as a GPU would not. Then 50 saves, half in place and half by rename, each
+timed until the brain on disk has the new hash. Then 300 writes, three of one size to each file, each followed at once
+by `get_brain`, which must show the new hash and the new function.
+"""
 
 import random
 import time

@@ -1,4 +1,10 @@
-"""The daemon's memory after use, and its CPU and writes while idle: with all prose written, and with Ollama down."""
+"""The daemon's memory after use, and its CPU and writes while idle: with all prose written, and with Ollama down.
+
+Two daemons, one with all prose written and one with Ollama down. An editor reads every brain and stays connected. Once
+the search index is built, they idle for two minutes, and on until both have rescanned, which can take ten. CPU includes
+the daemon's git processes. Writes are changed files in the repository, `.git` and HOME, and the kernel's count of bytes
+written where there is one.
+"""
 
 import time
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""An editor's hooks, from the start of the process to its exit, with claims and notes in place."""
+"""An editor's hooks, from the start of the process to its exit, with claims and notes in place.
+
+31 runs of each hook, from the start of the process to its exit, with 50 claims and some notes in place.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,8 @@
-"""100 HTTP clients for a minute: their errors, lost writes and waits, and the daemon's memory."""
+"""100 HTTP clients for a minute: their errors, lost writes and waits, and the daemon's memory.
+
+100 principals, half of them with a session, append to one note, write their own, search, read, and do tasks, pausing a
+second on average between steps. Every acknowledged write is then looked up, and the audit chain verified.
+"""
 
 import time
 

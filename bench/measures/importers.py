@@ -1,4 +1,9 @@
-"""Sidecar's Python import graph against grimp's, and the brains on disk against that graph."""
+"""Sidecar's Python import graph against grimp's, and the brains on disk against that graph.
+
+Pairs of importer and imported file, against grimp's direct imports. A brain's lists are cut at 4 KB, so the whole graph
+is built in the benchmark's process by Sidecar's parser and resolver. Each brain that the daemon wrote must then list
+only that graph's edges, and count exactly the files that it leaves out.
+"""
 
 from bench import oracle
 from bench.figures import Figure, require

@@ -1,4 +1,9 @@
-"""An editor's start with the daemon running, beside codegraph's, and the proxy's memory."""
+"""An editor's start with the daemon running, beside codegraph's, and the proxy's memory.
+
+Eleven launches each, in turn, from process start through `initialize` to the answer to `tools/list`. Both daemons are
+running and have served an editor. codegraph starts through its npm launcher. Memory is the resident set; a MB is a
+million bytes.
+"""
 
 import psutil
 

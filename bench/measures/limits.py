@@ -1,4 +1,8 @@
-"""How quickly input past each default limit is refused, and whether the refusal names the setting."""
+"""How quickly input past each default limit is refused, and whether the refusal names the setting.
+
+Eleven calls each through the proxy, just past and far past each default limit. The answer must name the setting, the
+connection must survive, and nothing may reach the model.
+"""
 
 import statistics
 

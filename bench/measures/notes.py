@@ -1,4 +1,8 @@
-"""10,000 notes through the proxy: the first index, a search, and a write beside `git add` plus `git commit`."""
+"""10,000 notes through the proxy: the first index, a search, and a write beside `git add` plus `git commit`.
+
+10,000 notes of made-up words in an existing git repository, on ext4. The git baseline has
+`core.fsync=committed,reference`.
+"""
 
 import itertools
 import os

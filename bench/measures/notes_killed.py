@@ -1,4 +1,8 @@
-"""100 rounds of kill -9 amid writes to the notes: whether any acknowledged write is lost, and what `git fsck` says."""
+"""100 rounds of kill -9 amid writes to the notes: whether any acknowledged write is lost, and what `git fsck` says.
+
+Three writers go on while the daemon is killed 100 times. Every acknowledged write must be there afterwards, and `git
+fsck` clean.
+"""
 
 import random
 

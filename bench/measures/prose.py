@@ -1,4 +1,9 @@
-"""Twenty small real files on a real model: valid brains, true facts, and how busy the model is kept."""
+"""Twenty small real files on a real model: valid brains, true facts, and how busy the model is kept.
+
+The first 20 files of 300 to 1,500 bytes that import one another; Django's other modules are present but empty. A valid
+brain has the source's hash, fresh prose by that model, a purpose, the five sections and at most 4 KB. Exports, with
+their lines and methods, are checked by `ast`, and collaborators by grimp. Whether the prose is true is not judged.
+"""
 
 import re
 

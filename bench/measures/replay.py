@@ -1,4 +1,10 @@
-"""Django 5.2 to 5.2.20, release by release: the bytes sent to the model, against sending each changed file whole."""
+"""Django 5.2 to 5.2.20, release by release: the bytes sent to the model, against sending each changed file whole.
+
+After the first index, each of the 20 releases is written over the one before, and the prose is awaited. The figure is
+the bytes of all request bodies sent to `/api/chat`. The baseline is one request for each changed file that gets prose,
+whole, however large, with the same instructions and JSON envelope. The run fails unless that formula gives the exact
+size of a real request of the first index.
+"""
 
 import json
 

@@ -1,4 +1,8 @@
-"""A restart with nothing changed: model calls, and brains rewritten."""
+"""A restart with nothing changed: model calls, and brains rewritten.
+
+With all prose written: `down`, `up --wait`, and five more seconds. A brain counts as rewritten if its time, size or
+inode changed.
+"""
 
 import time
 

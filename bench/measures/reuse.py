@@ -1,4 +1,8 @@
-"""Model calls for content seen before or only reformatted: a branch switch, a new worktree, and `ruff format`."""
+"""Model calls for content seen before or only reformatted: a branch switch, a new worktree, and `ruff format`.
+
+Branches with 5.2 and 5.2.20 are each visited once; the next three switches are counted. Then `git worktree add` beside
+the repository. Then `ruff format` with tabs, single quotes and width 120. Each step waits until no prose is owed.
+"""
 
 import subprocess
 import sys

@@ -1,6 +1,12 @@
 """Growth from Django to 10 and 50 times its size, or to the sizes in SCALE_TIMES, such as `1,10`.
 
 The slow rows that have no target are measured only up to the size in SCALE_RECORD, which is 10 unless given.
+
+Django at 1, 10 and 50 times, or at the sizes in `SCALE_TIMES`. Each copy is a renamed package that imports only itself,
+and every source differs. The cold figures at 1 time are medians: that run is repeated twice after each size. After a
+cold `up`, with the stand-in busy: 30 saves, 300 reads, 9 new files and 9 new folders. The saves come first, and so wait
+out the rescan that follows the first brains. Up to the size in `SCALE_RECORD` (10), also 60 searches, 30 idle seconds
+and a restart.
 """
 
 import contextlib

@@ -1,4 +1,11 @@
-"""`search_code` on Django, and its ranking on the cases in the folder that SEARCH_CASES names, if that is set."""
+"""`search_code` on Django, and its ranking on the cases in the folder that SEARCH_CASES names, if that is set.
+
+100 each of Django's names, error messages and docstring summaries, through the proxy, with no model. With
+`SEARCH_CASES=FOLDER`, also MRR@10 on each `NAME.jsonl` there, whose lines are like `{"query": "Fix the retry delay",
+"files": ["src/retry.ts"]}`. The tree is the folder `NAME` beside it; aiohttp 3.12.15, Sphinx 8.2.3 and gin 1.8.1 are
+downloaded. Their cases are commit subjects, written by those projects' contributors. The weights were fitted on every
+second one, and the other half's scores were in view while the signals were chosen.
+"""
 
 import ast
 import json

@@ -1,4 +1,7 @@
-"""The bytes of all brains, facts only, over the bytes of the sources that they summarise."""
+"""The bytes of all brains, facts only, over the bytes of the sources that they summarise.
+
+With Ollama down, the bytes of all brains over the bytes of the sources that have one.
+"""
 
 from bench.figures import Figure, require
 

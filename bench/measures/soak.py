@@ -1,4 +1,9 @@
-"""Edits, branch switches, notes and claims for `--minutes`, through kills, Ollama outages and a full disk."""
+"""Edits, branch switches, notes and claims for `--minutes`, through kills, Ollama outages and a full disk.
+
+People and agents work on one daemon through real proxies while troubles come and go. The disk is a small tmpfs, or a
+limit on file size where none can be mounted. Kills come only in the first 35%, so that the gauges are read on one long
+life. The facts are compared with a fresh scan's.
+"""
 
 from bench.figures import MEGABYTE, Figure
 from sidecar.text import clip, one_line

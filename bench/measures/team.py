@@ -1,4 +1,9 @@
-"""Three daemons and 30 agents on one PostgreSQL and one bare repository, through a kill and a database restart."""
+"""Three daemons and 30 agents on one PostgreSQL and one bare repository, through a kill and a database restart.
+
+Three daemons, ten agents each, on one PostgreSQL with fsync and one bare repository. One daemon is killed, and the
+database is shut down and started again. Text written to the contested note must be in it, or in a conflict in the
+inbox.
+"""
 
 from bench.figures import Figure, duration, require
 from bench.repository import timed

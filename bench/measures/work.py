@@ -1,4 +1,7 @@
-"""Claiming the next of 100,000 tasks, and a resource among 1,000 live claims, through the proxy, in both databases."""
+"""Claiming the next of 100,000 tasks, and a resource among 1,000 live claims, through the proxy, in both databases.
+
+300 claims of each kind through the proxy, in each database; then 20 proxy processes in the races and the drain.
+"""
 
 import sqlite3
 from contextlib import closing

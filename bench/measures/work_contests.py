@@ -1,4 +1,7 @@
-"""Twenty proxies race for a task and a resource, then drain 1,000 tasks through ten kills of the daemon."""
+"""Twenty proxies race for a task and a resource, then drain 1,000 tasks through ten kills of the daemon.
+
+300 claims of each kind through the proxy, in each database; then 20 proxy processes in the races and the drain.
+"""
 
 from bench.figures import Figure, duration
 from bench.repository import timed
