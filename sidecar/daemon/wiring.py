@@ -33,9 +33,9 @@ from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.operations import DispatchOperations
 from sidecar.executors import Executor
 from sidecar.greeting import Greeting
-from sidecar.hooks.operations import HookOperations, HookResponder
+from sidecar.hooks.operations import HookOperations
 from sidecar.inbox.items import ProposalItems, TaskItems
-from sidecar.inbox.operations import Inbox, InboxOperations
+from sidecar.inbox.operations import Inbox
 from sidecar.mcp.catalog import Catalog
 from sidecar.mcp.resources import BrainCollection, NoteCollection
 from sidecar.notes.operations import NoteOperations
@@ -89,14 +89,11 @@ class Features:
         self._dispatcher = dispatcher = Dispatcher(for_workers, work, self._agents, JobRecords(state, audit))
         answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
-        self._hooks = HookResponder(main, access, sign_in, work, notes.reader)
+        self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
         self._backup = BackupService(location, core.load, state, access, audit, notes.worker)
 
         self._inbox = inbox = Inbox(ProposalItems(notes.proposals, access), TaskItems(work), state, access.registry)
-        inbox_operations = InboxOperations(inbox)
-        for_bot = BotServices(
-            state, access, audit, inbox, state.member.site, main, Router([inbox_operations], access.admit)
-        )
+        for_bot = BotServices(state, access, audit, inbox, state.member.site, main, Router([inbox], access.admit))
         self._telegram = telegram = Telegram(for_bot, core.load)
 
         operations = [
@@ -115,8 +112,8 @@ class Features:
             oauth.clients,
             oauth.consent,
             AuditOperations(state, audit),
-            inbox_operations,
-            HookOperations(self._hooks),
+            inbox,
+            self._hooks,
             BackupOperations(self._backup),
             self._database,
         ]

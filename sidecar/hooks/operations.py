@@ -33,7 +33,7 @@ _CLIENT_NAMES = {
 _NOTES_SECONDS = 1
 
 
-class HookResponder:
+class HookOperations:
     """Works out who asks, and gathers the answer. Use it on the event loop."""
 
     def __init__(self, main: Path, access: Access, sign_in: SignIn, work: Work, notes: NoteReader) -> None:
@@ -46,14 +46,20 @@ class HookResponder:
         self._outdated = OutdatedNotes(notes)
         self._briefing = Briefing(main, access, work, notes, self._claims)
 
-    async def answer(self, root: Path, asked: AskHook) -> HookAnswer:
+    @handler
+    async def introduce(self, call: Call, asked: IntroduceProxy) -> None:
+        for proxy in self.proxies.connections_of(asked.holder):
+            proxy.sessions, proxy.client = asked.sessions, asked.client
+
+    @handler
+    async def answer(self, call: Call, asked: AskHook) -> HookAnswer:
         paths = [path for path in asked.paths if not has_controls(path)]
         if asked.event == "pre-commit":
             # A person's shell shares its terminal with the editor, so ancestors prove nothing here.
-            committer = HookCaller(OWNER, root, asked.session, self.proxies.match(asked.session, ()))
+            committer = HookCaller(OWNER, call.root, asked.session, self.proxies.match(asked.session, ()))
             return HookAnswer(await Executor.HOOKS.run(self._claims.before_commit, committer, paths))
         match = self.proxies.match(asked.session, await Executor.HOOKS.run(ancestors_of, asked.pid))
-        caller = HookCaller(await self._actor(asked, match), root, asked.session, match)
+        caller = HookCaller(await self._actor(asked, match), call.root, asked.session, match)
         if asked.event == "session-start":
             return HookAnswer(await self._briefing.text_for(caller))
         is_told_late = asked.editor in TOLD_AFTER_THE_EDIT
@@ -105,17 +111,3 @@ class HookResponder:
 
 def _joined(*texts: str) -> str:
     return "\n".join(filter(None, texts))
-
-
-class HookOperations:
-    def __init__(self, responder: HookResponder) -> None:
-        self._responder = responder
-
-    @handler
-    async def answer(self, call: Call, asked: AskHook) -> HookAnswer:
-        return await self._responder.answer(call.root, asked)
-
-    @handler
-    async def introduce(self, call: Call, asked: IntroduceProxy) -> None:
-        for proxy in self._responder.proxies.connections_of(asked.holder):
-            proxy.sessions, proxy.client = asked.sessions, asked.client

@@ -90,24 +90,19 @@ class Inbox:
         except StateUnavailable as error:
             return str(error)
 
-
-class InboxOperations:
-    def __init__(self, inbox: Inbox) -> None:
-        self._inbox = inbox
-
     @handler
     async def decide(self, call: Call, asked: DecideItem) -> DecisionOutcome:
         await self._refuse_if_ended(call, asked)
         try:
-            await self._inbox.source_of(asked.item_id).decide(call, asked)
+            await self.source_of(asked.item_id).decide(call, asked)
         except Conflict:
             await self._refuse_if_ended(call, asked)
             raise
-        outcome = await self._inbox.outcome(call.actor, asked.item_id, asked.version)
+        outcome = await self.outcome(call.actor, asked.item_id, asked.version)
         if outcome is None:
             raise Conflict("The decision is made, but is not yet on record; check `sidecar status`.")
         return outcome
 
     async def _refuse_if_ended(self, call: Call, asked: DecideItem) -> None:
-        if earlier := await self._inbox.outcome(call.actor, asked.item_id, asked.version):
+        if earlier := await self.outcome(call.actor, asked.item_id, asked.version):
             raise Conflict(f"{clip(printable(asked.item_id), 50)} {_TOO_LATE[earlier.ending].format(by=earlier.by)}.")

@@ -9,7 +9,7 @@ from sidecar.api.operation import Call
 from sidecar.cli.tasks import tasks
 from sidecar.daemon import wiring
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
-from sidecar.inbox.operations import Inbox, InboxOperations
+from sidecar.inbox.operations import Inbox
 from sidecar.router import Router
 from tests.inbox.requester import Requester
 from tests.support.project import wait_until
@@ -29,7 +29,7 @@ def requester(start, project, monkeypatch):
     requester = Requester(start())
     requester.inbox = made["inbox"]
     requester.run = lambda call: asyncio.run_coroutine_threadsafe(call, made["loop"]).result()
-    router = Router([InboxOperations(requester.inbox)])
+    router = Router([requester.inbox])
 
     def decide(actor, item_id, version, verdict, reason=""):
         asked = DecideItem(item_id=item_id, version=version, verdict=verdict, reason=reason)

@@ -9,7 +9,7 @@ from tests.notes.teammates import ann, bob, origin  # noqa: F401
 _WAITS_FOR_PEOPLE = (
     "repository.GIT_STEP_SECONDS",
     "storage.check_out.CALM_SECONDS",
-    "storage.disk_edits.STEADY_SECONDS",
+    "storage.disk.STEADY_SECONDS",
 )
 
 
