@@ -58,6 +58,7 @@ class OpenNotes:
         self._recorder = recorder
         self._on_change = on_change
         self._is_attached = False
+        self.has_caught_up = False
         self.repository = NoteRepository.made_if_missing(folder.history or folder.pointer)
         access.privacy.record = PrivacyRecord(folder)
         self.disk = Disk(folder.path, largest)
@@ -80,6 +81,7 @@ class OpenNotes:
         with suppress(StateUnavailable):  # Reading goes on; a write insists on the records.
             self._follow_branch()
             self._record_what_is_owed()
+        self.has_caught_up = True
         if not (self._is_attached and self.folder.is_laid_out()):
             self._lay_out(wants_folder)
         elif self.obstacle is None and self.saves.is_every_note_missing():

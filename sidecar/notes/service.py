@@ -57,7 +57,7 @@ class Notes:
         """For the owner. It never waits for the notes' thread."""
         notes = self.worker.opened
         problems = list(filter(None, [self.worker.problem, *(_problems_in(notes) if notes else ())]))
-        if notes is None:
+        if notes is None or not notes.has_caught_up:
             return NotesReport(None, 0, 0, problems)
         uncommitted = len(notes.saves.waiting) + len(notes.saves.held)
         return NotesReport(notes.folder.path, len(notes.committed.entries), uncommitted, problems)

@@ -51,6 +51,7 @@ def test_a_person_reviews_and_reads_from_the_command_line(notes):
         "Plan"
     ]
     assert "There is no note" in project.sidecar("notes", "history", "none.md", status=1).stderr
+    assert "There is no space" in project.sidecar("notes", "list", "--space", "", status=1).stderr
 
 
 def test_the_pages_of_even_the_smallest_proposals_leave_none_out(notes):

@@ -22,7 +22,8 @@ def shop(tmp_path):
 
 
 def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
-    daemon = start(shop)
+    daemon = start(shop, wait=False)
+    assert wait_until(lambda: (told := daemon.status()["knowledge"])["open"] and told)["notes"] > 0
     daemon.settle()
     notes, agent = DaemonNotes(daemon, shop.location.notes_folder), daemon.client()
 

@@ -17,14 +17,22 @@ from sidecar.cli.lifecycle import stopped
 from sidecar.cli.options import AsJson, Root, ask, ask_running, report
 from sidecar.cli.output import local_time, print_diff, print_json, print_note, print_table, say
 from sidecar.client.location import Location, locate
-from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.files import stamp_of
 from sidecar.text import counted, decode
 
 Note = Annotated[str, typer.Argument(metavar="PATH", help="The note, such as shared/decisions.md.")]
 app = typer.Typer(help="Read, search and mend the notes that people and agents share.", no_args_is_help=True)
 
-Space = Annotated[str | None, typer.Option("--space", help="Only this space.")]
+
+def _named(space: str | None) -> str | None:
+    """An agent's empty `space` means any, but here it is more likely a shell variable that is not set."""
+    if space == "":
+        raise NotFound("There is no space ``; name one, or leave --space out.")
+    return space
+
+
+Space = Annotated[str | None, typer.Option("--space", help="Only this space.", callback=_named)]
 Message = Annotated[str | None, typer.Option("--message", "-m", help="The commit message.")]
 Source = Annotated[Path | None, typer.Option("--file", "-f", help="Take the text from here, not standard input.")]
 Expected = Annotated[str | None, typer.Option("--expect", metavar="COMMIT", help="The commit that you read it at.")]
