@@ -30,6 +30,7 @@ from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
+from sidecar.syntax.facts import Import
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import folder_of
 
@@ -97,6 +98,13 @@ class Worktree:
 
     def importer_count(self, path: str) -> int:
         return self.index.importer_count(path)
+
+    def importers(self, path: str) -> list[str]:
+        return self.index.importers(path)
+
+    def locate(self, path: str, wanted: Import) -> list[str]:
+        """The files that this import would name in the file at `path`."""
+        return self.index.locate(path, wanted)
 
     def read(self, path: str) -> SourceFile:
         """The bytes of a file that the tree has admitted. Raises `Skip`."""

@@ -17,6 +17,7 @@ from sidecar.files import stamp_of
 SETTINGS_NAME = "sidecar.toml"
 BRAIN_FOLDER = ".brain"
 CODE_INDEX_NAME = "search.db"
+SYMBOL_STORE_NAME = "symbols.db"
 NOTE_INDEX_NAME = "notes.db"
 _LIKE_TMP = stat.S_ISVTX | stat.S_IWOTH
 
@@ -49,7 +50,7 @@ class Location(NamedTuple):
     @property
     def indexes(self) -> tuple[Path, ...]:
         """The databases that can be made again from the sources and the notes."""
-        return self.index_file, self.state / CODE_INDEX_NAME, self.state / NOTE_INDEX_NAME
+        return self.index_file, *(self.state / name for name in (CODE_INDEX_NAME, SYMBOL_STORE_NAME, NOTE_INDEX_NAME))
 
     @property
     def notes_folder(self) -> Path:

@@ -20,7 +20,7 @@ from sidecar.claims.leases import Leases
 from sidecar.claims.notices import ClaimNotices
 from sidecar.claims.transaction import Transactions
 from sidecar.client.hook import claimed_until_file
-from sidecar.client.location import CODE_INDEX_NAME
+from sidecar.client.location import CODE_INDEX_NAME, SYMBOL_STORE_NAME
 from sidecar.config.settings import Settings
 from sidecar.context.file_answer import FileAnswers
 from sidecar.context.operations import ContextOperations
@@ -44,6 +44,9 @@ from sidecar.offload.operations import OffloadOperations
 from sidecar.router import Router
 from sidecar.search.service import Search
 from sidecar.store.code_index import CodeIndex
+from sidecar.store.symbol_store import SymbolStore
+from sidecar.symbols.operations import SymbolOperations
+from sidecar.symbols.service import Symbols
 from sidecar.tasks.operations import TaskOperations
 from sidecar.tasks.service import LeaseTimer, Work
 from sidecar.team.membership import state_for
@@ -79,6 +82,7 @@ class Features:
         self._sessions = BrowserSessions(location.state / "sessions.json", state, audit, access, sign_in)
 
         self._search = search = Search(brains, CodeIndex(location.state / CODE_INDEX_NAME))
+        self._symbols = symbols = Symbols(brains, SymbolStore(location.state / SYMBOL_STORE_NAME))
         self._notes = notes = Notes(location, core.settings.loaded, state, access, audit)
         transactions = Transactions(state, audit, access, Leases(state.member.site), settings)
         work = Work(transactions, location.state / "task-reads.jsonl")
@@ -99,6 +103,7 @@ class Features:
         operations = [
             ContextOperations(answers),
             search,
+            SymbolOperations(symbols),
             self._offload,
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),
@@ -149,7 +154,7 @@ class Features:
     async def open(self, stack: AsyncExitStack) -> None:
         """Called before any client sees a feature. They close in reverse."""
         await Executor.DAEMON.run(self._database.open)
-        closing = (self._database, self._search, self._offload, self._notes.worker, self._notices)
+        closing = (self._database, self._search, self._symbols, self._offload, self._notes.worker, self._notices)
         for feature in (*closing, self._backup):
             stack.push_async_callback(feature.close)
         await Executor.NOTES.run(self._notes.worker.find_private_spaces)
@@ -169,7 +174,7 @@ class Features:
 
     def background(self) -> Iterator[Coroutine[Any, Any, None]]:
         """Work that is cancelled when the daemon stops."""
-        yield from (self._database.run(), self._search.run())
+        yield from (self._database.run(), self._search.run(), self._symbols.run())
         if self._state.is_usable:
             yield from (self._notes.run(), self._lease_timer.run(), self._dispatcher.run())
         yield from (self._inbox.run(), self._telegram.run(), self._backup.run(), self.web.run())

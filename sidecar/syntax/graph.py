@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 
-from sidecar.syntax.facts import Facts
+from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.registry import LANGUAGES, language_of
 from sidecar.syntax.resolver import Key, Lookup, Resolver, file_key, is_outside, modules_key, name_of
 
@@ -155,6 +155,13 @@ class ImportGraph:
         resolver = self._resolver_of(path)
         found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
         return {target for target in found if target and target != path}, lookup
+
+    def locate(self, path: str, wanted: Import) -> list[str]:
+        """The files that one import would name in this file."""
+        resolver = self._resolver_of(path)
+        lookup = Lookup(self._files, self._offers.files)
+        found = resolver.locate(path, self._files[path], wanted, lookup) if resolver else ()
+        return sorted(set(filter(None, found)))
 
     def _store(self, path: str, facts: Facts | None) -> set[Key]:
         """Keeps or drops the facts, and returns the keys of the questions whose answers change with them."""

@@ -8,6 +8,7 @@ from sidecar.syntax.facts import Facts
 from sidecar.syntax.layout import Layout
 from sidecar.syntax.parser import Grammar, Source
 from sidecar.syntax.resolver import Resolver
+from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.units import Piece
 
 
@@ -34,6 +35,7 @@ class Language:
     extract: Callable[[Source, str], Facts]
     resolver: type[Resolver]
     layout: Layout
+    symbols: SymbolRules | None = None
     judge: Callable[[str, Source], Fault | None] | None = None
     mend: Callable[[str], str] | None = None
     pieces: Callable[[str], list[Piece] | None] | None = None

@@ -65,6 +65,13 @@ class Source:
         cursor.set_max_start_depth(MAX_QUERY_DEPTH)
         return cursor.captures(self.root, progress_callback=lambda _: time.thread_time() > deadline)
 
+    def query_matches(self, query: str) -> tuple[list[tuple[int, dict[str, list[Node]]]], bool]:
+        """Each match with the number of its pattern, and whether they were all found before a deadline."""
+        deadline = time.thread_time() + DEADLINE_SECONDS
+        cursor = tree_sitter.QueryCursor(self.grammar.query(query))
+        found = cursor.matches(self.root, progress_callback=lambda _: time.thread_time() > deadline)
+        return found, time.thread_time() <= deadline
+
     def error_line(self) -> int | None:
         """The line of the first syntax error, or the line at which the deadline stopped the parse."""
         if not self.root.has_error:

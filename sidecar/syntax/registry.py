@@ -1,12 +1,17 @@
 """The registry of parsed languages, and the facts of a file in any of them. Safe to call from any thread."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python, ruby, rust
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.language import Fault, Language
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.matches import find_matches, query_text
+from sidecar.syntax.symbols.rules import SymbolRules
+from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
 FACTS_VERSION = 6
@@ -46,6 +51,23 @@ def read_facts(path: str, text: str) -> Facts:
     facts = language.extract(source, name_of(path))
     fault = None if source.error_line() is None and not language.outline else _fault(language, text, source)
     return replace(facts, language=facts.language or language.name, error_line=fault.line if fault else None)
+
+
+@lru_cache(maxsize=4096)
+def symbol_rules_of(path: str) -> SymbolRules:
+    language = language_of(path)
+    return language.symbols if language and language.symbols else SymbolRules()
+
+
+def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
+    """Every definition in the file and every use, as far as it parses. In an unknown language there are none."""
+    language = language_of(path)
+    if language is None or language.symbols is None:
+        return SymbolTable(), Uses()
+
+    source = _parse(language, path, text)
+    query = query_text(*language.symbols.query_files(extension_of(path)))
+    return TableBuilder(source, language.symbols, find_matches(source, query)).build()
 
 
 def syntax_error(path: str, text: str) -> str | None:

@@ -12,6 +12,7 @@ import re
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
@@ -215,6 +216,10 @@ class Resolver(ABC):
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """The keys by which other files can find this one. Start each scope with the language's name."""
         return ()
+
+    def locate(self, path: str, facts: Facts, wanted: Import, lookup: Lookup) -> Iterable[str | None]:
+        """The files that one import would name in a file with these facts."""
+        return self.resolve(path, replace(facts, imports=(wanted,), uses=()), lookup)
 
     @abstractmethod
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterable[str | None]:

@@ -14,7 +14,7 @@ from typing import TypeVar
 from sidecar.brains.files.render import render
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entry import Entry, ProseState
-from sidecar.syntax.facts import Facts
+from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import ImportGraph
 
 T = TypeVar("T")
@@ -153,6 +153,14 @@ class Entries:
     def imports(self, path: str) -> list[str]:
         with self._lock:
             return list(self._graph.imports(path))
+
+    def importers(self, path: str) -> list[str]:
+        with self._lock:
+            return list(self._graph.importers(path))
+
+    def locate(self, path: str, wanted: Import) -> list[str]:
+        with self._lock:
+            return self._graph.locate(path, wanted)
 
     def import_edges(self) -> dict[str, list[str]]:
         with self._lock:

@@ -6,6 +6,7 @@ from sidecar.syntax.python.definitions import extract
 from sidecar.syntax.python.errors import judge
 from sidecar.syntax.python.fingerprint import LAYOUT, ast_pieces
 from sidecar.syntax.python.resolver import PythonResolver
+from sidecar.syntax.python.symbols import PythonSymbols
 
 PYTHON = Language(
     name="python",
@@ -13,6 +14,7 @@ PYTHON = Language(
     extract=extract,
     resolver=PythonResolver,
     layout=LAYOUT,
+    symbols=PythonSymbols(),
     judge=judge,
     pieces=ast_pieces,
 )

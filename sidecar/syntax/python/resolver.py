@@ -107,8 +107,14 @@ class PythonResolver(Resolver):
         return [path_key("python", module.removesuffix("/__init__"))]
 
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
+        return self._resolve_each(path, facts, facts.imports, lookup)
+
+    def locate(self, path: str, facts: Facts, wanted: Import, lookup: Lookup) -> Iterator[str | None]:
+        return self._resolve_each(path, facts, [wanted], lookup)
+
+    def _resolve_each(self, path: str, facts: Facts, imports: Iterable[Import], lookup: Lookup) -> Iterator[str | None]:
         roots: tuple[list[str], list[str]] | None = None
-        for entry in facts.imports:
+        for entry in imports:
             top = entry.module.partition(".")[0]
             if not top:
                 yield from _relative(path, entry, lookup)

@@ -1,0 +1,1 @@
+"""The symbols of each worktree: their index, and who uses them."""

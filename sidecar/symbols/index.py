@@ -1,0 +1,109 @@
+"""One worktree as a codebase in which names can be resolved.
+
+Every file's words are stored at once, which is cheap, and tell which files a question concerns. Their tables are made
+then, unless the background work has come to them first.
+"""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.worktree import Worktree
+from sidecar.symbols.tables import Tables, key_of, source_of
+from sidecar.syntax.facts import Import
+from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.symbols.table import SymbolTable, Uses
+
+_BATCH_FILES = 20
+
+
+class SymbolIndex:
+    """Use it from one thread at a time. `missed` has the files that a question needed, but that had changed again."""
+
+    def __init__(self, worktree: Worktree, tables: Tables) -> None:
+        self.worktree = worktree
+        self.missed: set[str] = set()
+        self._tables = tables
+        self._store = tables.store
+        self._generation = self._store.generation
+        self._changes_seen = 0
+        self._ids: dict[str, int] = {}
+        self._paths: dict[int, tuple[str, ...]] = {}
+        # The files whose words are not stored. Any question concerns them.
+        self._unindexed: dict[str, None] = {}
+        self._waiting: dict[str, None] = {}
+
+    @property
+    def stored_ids(self) -> Collection[int]:
+        return self._paths.keys()
+
+    def review(self) -> None:
+        """Notes which files have changed. `index_words` takes them in."""
+        self._changes_seen, paths = self.worktree.changed_since(self._changes_seen)
+        if paths is None or self._generation != self._store.generation:
+            self._generation = self._store.generation
+            paths = {entry.path for entry in self.worktree.entries()}.union(self._ids)
+        for path in paths:
+            if (number := self._ids.pop(path, None)) is not None:
+                self._paths[number] = tuple(other for other in self._paths[number] if other != path)
+                if not self._paths[number]:
+                    del self._paths[number]
+        self._unindexed |= dict.fromkeys(paths)
+        self._waiting = dict(self._unindexed)
+        self.missed.clear()
+
+    def index_words(self) -> bool:
+        """Takes in a few of the changed files, and says whether more are waiting."""
+        batch = list(islice(reversed(self._waiting), _BATCH_FILES))
+        entries = {path: entry for path in batch if (entry := self.worktree.entry(path))}
+        keys = {path: key_of(entry) for path, entry in entries.items()}
+        ids = self._store.ids(keys.values()) if keys else {}
+        sources = {key: source_of(self.worktree, entries[path]) for path, key in keys.items() if key not in ids}
+        if words := {key: set(WORD.findall(source.text)) for key, source in sources.items() if source}:
+            self._store.add_words(words)
+            ids |= self._store.ids(words)
+        for path in batch:
+            del self._waiting[path]
+            if (number := ids.get(keys.get(path, ""))) is not None:
+                self._ids[path] = number
+                self._paths[number] = (*self._paths.get(number, ()), path)
+            if path in self._ids or path not in entries:
+                del self._unindexed[path]
+        return bool(self._waiting)
+
+    def without_table(self) -> list[Entry]:
+        paths = (self._paths[number][0] for number in self._store.without_table() if number in self._paths)
+        return [entry for path in paths if (entry := self.worktree.entry(path))]
+
+    def table(self, path: str) -> SymbolTable:
+        entry = self.worktree.entry(path)
+        table = self._tables.table(self.worktree, entry) if entry else SymbolTable()
+        if table is None:
+            self.missed.add(path)
+        return table or SymbolTable()
+
+    def uses(self, path: str) -> Uses:
+        entry = self.worktree.entry(path)
+        uses = self._tables.uses(self.worktree, entry) if entry else Uses()
+        if uses is None:
+            self.missed.add(path)
+        return uses or Uses()
+
+    def mentioning(self, name: str) -> Collection[str]:
+        words = WORD.findall(name)
+        return self._paths_of(self._store.with_words(words) if words else self._paths)
+
+    def defining(self, name: str) -> Collection[str]:
+        words = WORD.findall(name)
+        return self._paths_of(self._store.defining(words, name) if words else self._paths)
+
+    def locate(self, path: str, wanted: Import) -> Sequence[str]:
+        return self.worktree.locate(path, wanted)
+
+    def importers(self, path: str) -> Collection[str]:
+        return self.worktree.importers(path)
+
+    def _paths_of(self, ids: Collection[int]) -> list[str]:
+        if self._generation != self._store.generation:  # The store has failed, so any file may be concerned.
+            return [entry.path for entry in self.worktree.entries()]
+        return [*(path for number in ids for path in self._paths.get(number, ())), *self._unindexed]

@@ -1,0 +1,76 @@
+"""Symbol tables by content: from memory, from the store, or from the parser when a file is first asked about."""
+
+import threading
+from collections import OrderedDict
+
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.read_source import Skip, SourceFile
+from sidecar.brains.worktree import Worktree
+from sidecar.store.symbol_store import SymbolStore
+from sidecar.syntax.registry import read_symbols
+from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
+
+# The tables in memory hold about this many definitions, at some 700 bytes each.
+_MOST_DEFINITIONS = 15_000
+
+
+def key_of(entry: Entry) -> str:
+    return f"{entry.digest}{extension_of(entry.path)} {entry.encoding} {entry.facts_version}.{TABLE_VERSION}"
+
+
+def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
+    """The file that `entry` describes, unless it has changed since."""
+    try:
+        source = worktree.read(entry.path)
+    except Skip:
+        return None
+    return source if source.digest == entry.digest else None
+
+
+class Tables:
+    """Safe to use from any thread. A method gives None if it needed the file, and that has changed since its entry."""
+
+    def __init__(self, store: SymbolStore) -> None:
+        self.store = store
+        self._lock = threading.Lock()
+        self._recent: OrderedDict[str, SymbolTable] = OrderedDict()
+        self._size = 0
+
+    def table(self, worktree: Worktree, entry: Entry) -> SymbolTable | None:
+        key = key_of(entry)
+        with self._lock:
+            if key in self._recent:
+                self._recent.move_to_end(key)
+                return self._recent[key]
+        if (stored := self.store.definitions(key)) is not None:
+            table = SymbolTable.from_text(stored)
+        elif made := self.make(worktree, entry):
+            table = made[0]
+        else:
+            return None
+        self._keep(key, table)
+        return table
+
+    def uses(self, worktree: Worktree, entry: Entry) -> Uses | None:
+        if (stored := self.store.uses(key_of(entry))) is not None:
+            return Uses(stored)
+        made = self.make(worktree, entry)
+        return made[1] if made else None
+
+    def make(self, worktree: Worktree, entry: Entry) -> tuple[SymbolTable, Uses] | None:
+        source = source_of(worktree, entry)
+        if source is None:
+            return None
+        table, uses = read_symbols(entry.path, source.text)
+        names = {definition.simple_name for definition in table.definitions}
+        self.store.add_table(key_of(entry), names, table.to_text(), uses.text)
+        return table, uses
+
+    def _keep(self, key: str, table: SymbolTable) -> None:
+        with self._lock:
+            if key not in self._recent:
+                self._recent[key] = table
+                self._size += 1 + len(table.definitions)
+            while self._size > _MOST_DEFINITIONS and len(self._recent) > 1:
+                self._size -= 1 + len(self._recent.popitem(last=False)[1].definitions)

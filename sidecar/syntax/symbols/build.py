@@ -1,0 +1,285 @@
+"""Makes a file's symbol table from the matches of its language's query. It knows no language and no other file.
+
+Every identifier is a use unless the query says that it declares a name or is to be ignored, or it means a local.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+
+from tree_sitter import Node
+
+from sidecar.syntax.parser import Source, first_line, last_line
+from sidecar.syntax.signature import signature_of
+from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.expressions import DOTTED_NAME, Expressions
+from sidecar.syntax.symbols.matches import Declaration, Matches
+from sidecar.syntax.symbols.rules import SymbolRules
+from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
+from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition, SymbolTable, Use, Uses
+from sidecar.syntax.symbols.terms import Term, bounded, either, last_name
+
+_SCOPE_ROLES = {"scope": ScopeKind.BLOCK, "scope.function": ScopeKind.FUNCTION, "scope.type": ScopeKind.TYPE}
+_SCOPE_ROLES |= {"scope.outer": ScopeKind.OUTER}
+_PRIVATE_SCOPES = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
+_MOST_VALUES = 8
+
+
+class TableBuilder:
+    """A language's rules may use the public members."""
+
+    def __init__(self, source: Source, rules: SymbolRules, matches: Matches) -> None:
+        self.source = source
+        self._rules = rules
+        self._matches = matches
+        self._opened = self._find_scopes()
+        self.scopes = Scopes(len(source.data), self._opened.values())
+        self.expressions = Expressions(source, rules, self.scopes, matches.forms)
+        self.package = "".join(source.text(node) for node, _ in self._role("package")[:1])
+        self.exports: dict[str, Term] = {}
+        self.wildcards: list[Term] = []
+        self.reexports: list[Term] = []
+        # The first bytes of the identifiers that have been dealt with.
+        self.taken = {node.start_byte for node, _ in self._role("ignore")}
+        self._defined: list[tuple[Definition, Declaration]] = []
+        self._values: defaultdict[str, list[Parts]] = defaultdict(list)
+        self._namesakes: Counter[str] = Counter()
+        self._uses: defaultdict[str, list[Use]] = defaultdict(list)
+
+    def build(self) -> tuple[SymbolTable, Uses]:
+        assigned_fields = self._bind_declarations()
+        self._bind_imports()
+        for role in [role for role in self._matches.by_role if role.startswith("rule.")]:
+            for _, parts in self._role(role):
+                self._rules.read(self, role.removeprefix("rule."), parts)
+        self._add_values()
+        for declaration in assigned_fields:
+            self._assign_field(declaration)
+        self._read_exports()
+        self._read_uses()
+        definitions = sorted(
+            (self._finished(*each) for each in self._defined), key=lambda each: (each.start, -each.end)
+        )
+        error_line = self.source.error_line() or (None if self._matches.is_complete else 1)
+        table = SymbolTable(definitions, self.package, self.exports, self.wildcards, self.reexports, error_line)
+        return table, Uses.of({name: sorted(uses, key=lambda use: use[:2]) for name, uses in self._uses.items()})
+
+    def bind(self, name: str, scope: Scope, binding: Binding) -> None:
+        scope.names.setdefault(name, []).append(binding)
+
+    def add_use(self, node: Node, kind: str, term: Term) -> None:
+        self.taken.add(node.start_byte)
+        self._note(*node.start_point, kind, term)
+
+    def _note(self, row: int, column: int, kind: str, term: Term) -> None:
+        names = {last_name(option) for option in term[1:]} if term[0] == terms.EITHER else (last_name(term),)
+        for name in names:
+            if name:
+                self._uses[name].append(Use(row + 1, column, kind, term))
+
+    def _role(self, role: str) -> list[tuple[Node, Parts]]:
+        return self._matches.by_role.get(role, [])
+
+    def _find_scopes(self) -> dict[int, Scope]:
+        kinds = {node: kind for role, kind in _SCOPE_ROLES.items() for node, _ in self._role(role)}
+        for declaration in self._matches.declarations.values():
+            if kind := _scope_opened_by(declaration):
+                kinds[declaration.node] = kind
+        return {node.id: Scope(node.start_byte, node.end_byte, kind) for node, kind in kinds.items()}
+
+    def _bind_declarations(self) -> list[Declaration]:
+        """Returns those that assign a field, which must wait until their objects can be read."""
+        for node, _ in self._role("passed_on"):
+            self.scopes.at(node.start_byte).passed_on += (self.source.text(node),)
+        placed = [(each, self._scope_of(each)) for _, each in sorted(self._matches.declarations.items())]
+        # A definition at the top keeps its plain name, even if a namesake in some block comes first.
+        placed.sort(key=lambda pair: pair[1].nearest(*_PRIVATE_SCOPES) is not None)
+        for declaration, scope in placed:
+            name = self.source.text(declaration.name)
+            if "object" not in declaration.parts and name and name not in scope.passed_on:
+                self._declare(declaration, name, scope)
+        return [declaration for declaration, _ in placed if "object" in declaration.parts]
+
+    def _scope_of(self, declaration: Declaration) -> Scope:
+        own = self._opened.get(declaration.node.id) if _scope_opened_by(declaration) else None
+        scope = own.parent if own and own.parent else self.scopes.at(declaration.name.start_byte)
+        if declaration.role.endswith(".hoisted"):
+            return next(each for each in scope.outward() if each.kind is not ScopeKind.BLOCK)
+        return scope
+
+    def _declare(self, declaration: Declaration, name: str, scope: Scope) -> None:
+        kind = _kind_of(declaration)
+        parts, node = declaration.parts, declaration.node
+        since = max(each.end_byte for capture in ("name", "value", "items") for each in parts.get(capture, ()))
+        if not kind or (kind in VALUE_KINDS and scope.kind in _PRIVATE_SCOPES):
+            self.taken.add(declaration.name.start_byte)
+            self.bind(name, scope, Binding(parts, since))
+            return
+        is_apart = "owner" in parts or kind == EXTENSION
+        known = next((each.defined for each in scope.names.get(name, ()) if each.defined), "")
+        if known and kind in ("variable", "constant", "field"):
+            self._values[known].append(parts)  # Assigned again, which is a use.
+            return
+        qualified = self._qualified(declaration, name, scope) if is_apart or not known else known
+        if not is_apart:
+            self.bind(name, scope, Binding(parts, since, qualified, term=(terms.DEFINED, qualified)))
+        if _scope_opened_by(declaration):
+            self._opened[node.id].definition = qualified
+        if scope.kind is ScopeKind.TYPE or "owner" in parts:
+            kind = {"function": "method", "variable": "field"}.get(kind, kind)
+        self._define(declaration, qualified, kind, scope)
+
+    def _qualified(self, declaration: Declaration, name: str, scope: Scope) -> str:
+        is_extension = _kind_of(declaration) == EXTENSION
+        owners = [] if is_extension else declaration.parts.get("owner", [])[:1]
+        names = [scope.within, *(self.source.text(self.expressions.head(owner)) for owner in owners), name]
+        qualified = ".".join(filter(None, names))
+        if owners or is_extension:
+            return qualified
+        self._namesakes[qualified] += 1
+        count = self._namesakes[qualified]
+        return f"{qualified}@{count}" if count > 1 and not scope.definition and scope.parent else qualified
+
+    def _define(self, declaration: Declaration, qualified: str, kind: str, scope: Scope) -> None:
+        node, body = declaration.node, declaration.parts.get("body", [None])[0]
+        if kind != EXTENSION:
+            self.taken.add(declaration.name.start_byte)
+        lines = first_line(node), last_line(node), first_line(declaration.name)
+        is_local = scope.nearest(*_PRIVATE_SCOPES) is not None
+        definition = Definition(qualified, kind, *lines, signature_of(self.source, node, body), scope.within, is_local)
+        self._defined.append((definition, declaration))
+
+    def _bind_imports(self) -> None:
+        for node, parts in self._role("import"):
+            local = (parts.get("alias") or parts.get("name") or parts["module"])[0]
+            self.taken.add(local.start_byte)
+            self.bind(self.source.text(local), self.scopes.at(node.start_byte), Binding(parts, 0, is_import=True))
+
+    def _add_values(self) -> None:
+        """Adds what is assigned later to a variable's values, and what a function returns to its own."""
+        for node, parts in self._role("assign"):
+            for binding in self.expressions.bindings(self.source.text(node), node.start_byte)[-1:]:
+                if binding.defined:
+                    self._values[binding.defined].append(parts)
+                elif not binding.is_import and len(values := binding.parts.get("value", [])) < _MOST_VALUES:
+                    binding.parts["value"] = values + parts["value"]
+        for node, parts in self._role("return"):
+            function = self.scopes.at(node.start_byte).nearest(ScopeKind.FUNCTION)
+            if function and function.definition:
+                self._values[function.definition].append(parts)
+
+    def _assign_field(self, declaration: Declaration) -> None:
+        """`self.total = 0` defines a field of the class, unless something has before."""
+        byte, name = declaration.name.start_byte, self.source.text(declaration.name)
+        scope = self.scopes.at(byte).nearest(ScopeKind.TYPE)
+        receiver = self.expressions.term(declaration.parts["object"][0])
+        if scope is None or receiver != (terms.INSTANCE, (terms.DEFINED, scope.definition)):
+            return
+        qualified = f"{scope.definition}.{name}"
+        if self._namesakes[qualified]:
+            self._values[qualified].append(declaration.parts)
+        else:
+            self._namesakes[qualified] += 1
+            self._define(declaration, qualified, _kind_of(declaration), scope)
+
+    def _read_exports(self) -> None:
+        expressions = self.expressions
+        for _, parts in self._role("import.all"):
+            self.wildcards.append(expressions.imported(parts))
+        for _, parts in self._role("export.all"):
+            self.reexports.append(expressions.imported(parts))
+        if self._rules.exports_imports:
+            self.reexports += self.wildcards
+            for name, bindings in self.scopes.file.names.items():
+                if any(binding.is_import for binding in bindings):
+                    self.exports[name] = either(map(expressions.bound, bindings))
+        for _, parts in self._role("export"):
+            offered = (parts.get("alias") or parts["name"])[0]
+            self.exports[self.source.text(offered)] = expressions.imported(parts)
+            if "alias" in parts:
+                self.taken.add(offered.start_byte)
+
+    def _finished(self, definition: Definition, declaration: Declaration) -> Definition:
+        parts, expressions = declaration.parts, self.expressions
+        sources = [parts, *self._values.get(definition.name, ())[:_MOST_VALUES]]
+        if definition.kind in TYPE_KINDS:
+            sources = []
+        sources = [each for each in sources if "type" in each] or [
+            each for each in sources if "value" in each or "items" in each
+        ]
+        owner = parts.get("owner") or ([declaration.name] if definition.kind == EXTENSION else None)
+        return definition._replace(
+            holds=bounded(either(map(expressions.held, sources))) if sources else None,
+            bases=[expressions.term(base) for base in parts.get("base", ())],
+            owner=expressions.term(owner[0]) if owner else None,
+        )
+
+    def _read_uses(self) -> None:
+        expressions, taken, text = self.expressions, self.taken, self.source.text
+        kinds = _UseKinds(self._matches, expressions)
+        for role in ("import", "export"):
+            for _, parts in self._role(role):
+                if "module" in parts and "name" in parts:
+                    self.add_use(parts["name"][0], "import", expressions.imported(parts))
+        for role in ("member", "keyword"):
+            for node, parts in self._role(role):
+                last = parts["name"][0]
+                if last.start_byte not in taken and expressions.forms[node.id][0] == role:
+                    self.add_use(last, kinds.at(last.start_byte), expressions.term(node))
+        for node, _ in self._role("quoted"):
+            for column, term in self._quoted_names(node):
+                self._note(node.start_point[0], column, kinds.at(node.start_byte), term)
+        for node in self._matches.names:
+            byte = node.start_byte
+            if byte not in taken:
+                name = text(node)
+                found = expressions.bindings(name, byte)
+                if not found or found[0].defined or found[0].is_import:
+                    self.add_use(node, kinds.at(byte), expressions.named(name, byte, found))
+
+    def _quoted_names(self, node: Node) -> Iterator[tuple[int, Term]]:
+        for dotted in DOTTED_NAME.finditer(self.source.text(node).partition("\n")[0]):
+            term = self.expressions.dotted(dotted[0], node.start_byte)
+            end = node.start_point[1] + dotted.end()
+            for name in reversed(dotted[0].split(".")):
+                yield end - len(name), term
+                if term[0] != terms.MEMBER:
+                    break
+                term, end = term[1], end - len(name) - 1
+
+
+class _UseKinds:
+    """Tells by an identifier's place whether it is imported, called, extended, or part of a type."""
+
+    def __init__(self, matches: Matches, expressions: Expressions) -> None:
+        callees = (parts["callee"] for role in ("call", "new") for _, parts in matches.by_role.get(role, ()))
+        bases = (each.parts.get("base", ()) for each in matches.declarations.values())
+        self._heads = {expressions.head(node).start_byte: "call" for nodes in callees for node in nodes}
+        self._heads |= {expressions.head(node).start_byte: "extends" for nodes in bases for node in nodes}
+        self._spans = {}
+        for kind in ("import", "type"):
+            spans = sorted(node.byte_range for node, _ in matches.by_role.get(f"in.{kind}", ()))
+            self._spans[kind] = [start for start, _ in spans], list(accumulate((end for _, end in spans), max))
+
+    def at(self, byte: int) -> str:
+        if byte in self._heads:
+            return self._heads[byte]
+        for kind, (starts, ends) in self._spans.items():
+            if (count := bisect_right(starts, byte)) and byte < ends[count - 1]:
+                return kind
+        return "use"
+
+
+def _kind_of(declaration: Declaration) -> str:
+    """Nothing for a local."""
+    return declaration.role.split(".")[1] if declaration.role.startswith("definition.") else ""
+
+
+def _scope_opened_by(declaration: Declaration) -> ScopeKind | None:
+    kind = _kind_of(declaration)
+    if kind in TYPE_KINDS:
+        return ScopeKind.TYPE
+    if kind == "namespace":
+        return ScopeKind.NAMESPACE
+    return None if kind in ("", "variable", "constant", "field") else ScopeKind.FUNCTION

@@ -1,0 +1,167 @@
+"""Finds the uses of a symbol, and the definitions that extend or override it.
+
+A use is certain when its meaning includes the symbol, and possible when only its name fits and nothing rules it out.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.syntax.symbols.table import TYPE_KINDS, Use
+from sidecar.syntax.symbols.terms import last_name
+from sidecar.syntax.symbols.values import Foreign, ForeignMember, Symbol, Unknown, Value
+
+# The name of a module's main export, which an importer need not spell.
+DEFAULT_EXPORT = "default"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Reference:
+    path: str
+    line: int
+    column: int
+    kind: str
+    certain: bool
+
+
+def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], bool] | None = None) -> list[Reference]:
+    """In the order of paths and lines. A constructor's include the calls of its class. `among` picks the files."""
+    found = list(_Search(meanings, symbol).references())
+    for each in constructed_by(meanings, symbol):
+        found += [use for use in _Search(meanings, each).references() if use.kind == "call"]
+    places = {(each.path, each.line, each.column): each for each in sorted(found)}
+    return [each for each in places.values() if among is None or among(each.path)]
+
+
+def constructed_by(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    """If the symbol is a constructor, its class and the subclasses that inherit it."""
+    owner, name = meanings.owner(symbol), symbol.simple_name
+    if owner is None or name not in (owner.simple_name, *meanings.rules(symbol.path).constructors):
+        return []
+    heirs = [] if name == owner.simple_name else subtypes(meanings, owner)
+    return [owner, *(each for each in heirs if symbol in meanings.inherited(each, name))]
+
+
+def subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    """The types that extend or implement it, the direct ones first."""
+    found = {symbol: None}
+    waiting = [symbol] if meanings.is_kind(symbol, TYPE_KINDS) else []
+    for base in waiting:
+        for use in _Search(meanings, base, kind="extends").references():
+            around = meanings.codebase.table(use.path).definitions if use.certain else ()
+            for each in around:
+                heir = Symbol(use.path, each.name)
+                is_heir = each.bases and each.start <= use.line <= each.end and meanings.derives_from(heir, base)
+                if is_heir and heir not in found:
+                    found[heir] = None
+                    waiting.append(heir)
+    return list(found)[1:]
+
+
+def overrides(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    """The members of subtypes that take this one's place."""
+    owner = meanings.owner(symbol)
+    if owner is None:
+        return []
+    namesakes = ((each, meanings.owner(each)) for each in meanings.named(symbol.simple_name))
+    return [each for each, other in namesakes if other and meanings.derives_from(other, owner)]
+
+
+def overridden(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    """The members of its type's ancestors whose place it takes, the nearest first."""
+    owner = meanings.owner(symbol)
+    ancestors = meanings.ancestors(owner) if owner else ()
+    members = (member for each in ancestors for member in meanings.own_members(each, symbol.simple_name))
+    return [member for member in members if isinstance(member, Symbol)]
+
+
+class _Search:
+    """The search for one symbol's uses, under its own name and under those that other files export it by."""
+
+    def __init__(self, meanings: Meanings, symbol: Symbol, kind: str | None = None) -> None:
+        self._meanings = meanings
+        self._codebase = meanings.codebase
+        self._symbol = symbol
+        self._kind = kind
+        self._rules = meanings.rules(symbol.path)
+        self._identity = meanings.identity(symbol)
+        self._owner = meanings.owner(symbol)
+        definitions = meanings.definitions(symbol)
+        self._is_member = self._owner is not None or any(each.kind in ("method", "field") for each in definitions)
+        self._is_local = not self._is_member and any(each.is_local for each in definitions)
+        self._verdicts: dict[Value, bool | None] = {}
+
+    def references(self) -> Iterator[Reference]:
+        symbol = self._symbol
+        files = [symbol.path] if self._is_local else self._codebase.mentioning(symbol.simple_name)
+        waiting = [(symbol.simple_name, path) for path in files]
+        seen = set(waiting)
+        for name, path in waiting:
+            if self._meanings.rules(path).family != self._rules.family:
+                continue
+            found = list(self._in_file(path, name))
+            yield from (each for each in found if self._kind in (None, each.kind))
+            if not self._is_member and (path == symbol.path or any(each.certain for each in found)):
+                further = [pair for pair in self._other_names(path, name) if pair not in seen]
+                seen.update(further)
+                waiting += further
+
+    def _in_file(self, path: str, name: str) -> Iterator[Reference]:
+        for use in self._codebase.uses(path).named(name):
+            if self._kind in (None, use.kind) or use.kind == "import":
+                certain = self._judge(path, use)
+                if certain or (certain is not None and name == self._symbol.simple_name):
+                    yield Reference(path, use.line, use.column, use.kind, certain)
+
+    def _other_names(self, path: str, name: str) -> Iterator[tuple[str, str]]:
+        """Where to look for what the file exports the symbol as."""
+        for alias, term in self._codebase.table(path).exports.items():
+            is_new = alias != name or alias == DEFAULT_EXPORT
+            if is_new and last_name(term) == name and any(map(self._verdict, self._meanings.of(path, term))):
+                files = self._codebase.importers(path) if alias == DEFAULT_EXPORT else self._codebase.mentioning(alias)
+                yield from ((alias, other) for other in files)
+
+    def _judge(self, path: str, use: Use) -> bool | None:
+        """True if it is certain, False if it is possible, and None if it is no use of the symbol."""
+        verdicts = set(map(self._verdict, self._meanings.of(path, use.term)))
+        return True if True in verdicts else False if False in verdicts else None
+
+    def _verdict(self, value: Value) -> bool | None:
+        if value not in self._verdicts:
+            self._verdicts[value] = self._weigh(value)
+        return self._verdicts[value]
+
+    def _weigh(self, value: Value) -> bool | None:
+        match value:
+            case Symbol():
+                return True if self._meanings.identity(value) == self._identity else self._weigh_relative(value)
+            case Unknown(is_member):
+                fits = not is_member or self._is_member or self._rules.modules_are_values
+            case ForeignMember():
+                fits = self._is_member and (self._owner is None or self._meanings.has_foreign_base(self._owner))
+            case Foreign(module):
+                fits = not self._is_member and _may_spell(module, self._symbol.path)
+            case _:
+                fits = False
+        return False if fits else None
+
+    def _weigh_relative(self, other: Symbol) -> bool | None:
+        """A use of an override is a use of what it overrides. One of a base's member may reach this one."""
+        meanings, own, theirs = self._meanings, self._owner, self._meanings.owner(other)
+        name = self._symbol.simple_name
+        if own is None or theirs is None or other.simple_name != name or name in self._rules.constructors:
+            return None
+        if meanings.derives_from(theirs, own):
+            return True
+        family = {self._identity, *self._identities(overridden(meanings, self._symbol))}
+        return None if family.isdisjoint(self._identities([other, *overridden(meanings, other)])) else False
+
+    def _identities(self, symbols: Sequence[Symbol]) -> set[tuple[str, str]]:
+        return set(map(self._meanings.identity, symbols))
+
+
+def _may_spell(module: str, path: str) -> bool:
+    """Whether an import that led nowhere may mean this file, as through an alias that only a bundler knows."""
+    words = WORD.findall(module)
+    return bool(words) and words[-1] in WORD.findall(path.rpartition(".")[0])

@@ -1,0 +1,336 @@
+"""Works out what terms mean across files: through imports, re-exports, inheritance, and written or plain types.
+
+It never guesses. What it cannot tell is `Unknown`, and a use with such a meaning stays possible.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sidecar.syntax.registry import symbol_rules_of
+from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.codebase import Codebase
+from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
+from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition
+from sidecar.syntax.symbols.terms import Term, last_name
+from sidecar.syntax.symbols.values import (
+    Foreign,
+    ForeignInstance,
+    ForeignMember,
+    Instance,
+    Module,
+    Package,
+    Symbol,
+    Unknown,
+    Value,
+    Values,
+)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# What makes definitions one symbol: a home and a qualified name.
+Identity = tuple[str, str]
+
+NONE: Values = frozenset()
+ANYTHING: Values = frozenset({Unknown()})
+ANY_MEMBER: Values = frozenset({Unknown(is_member=True)})
+
+_DEEPEST = 60
+
+
+def _remembered(
+    meanwhile: Any,
+) -> Callable[[Callable[Concatenate["Meanings", P], T]], Callable[Concatenate["Meanings", P], T]]:
+    """Keeps a method's results. A question that leads back to itself, or too far, gets `meanwhile`."""
+
+    def decorate(method: Callable[Concatenate["Meanings", P], T]) -> Callable[Concatenate["Meanings", P], T]:
+        @wraps(method)
+        def remembering(self: "Meanings", /, *arguments: P.args, **keywords: P.kwargs) -> Any:
+            key = (method, *arguments)
+            if key not in self._known:
+                if self._depth >= _DEEPEST:
+                    return meanwhile
+                self._known[key] = meanwhile
+                self._depth += 1
+                try:
+                    self._known[key] = method(self, *arguments, **keywords)
+                finally:
+                    self._depth -= 1
+            return self._known[key]
+
+        return remembering
+
+    return decorate
+
+
+class Meanings:
+    """Remembers its answers, so it holds only as long as the codebase stays as it is. For one thread."""
+
+    def __init__(self, codebase: Codebase) -> None:
+        self.codebase = codebase
+        self._known: dict[Hashable, Any] = {}
+        self._depth = 0
+
+    def rules(self, path: str) -> SymbolRules:
+        return symbol_rules_of(path)
+
+    def definitions(self, symbol: Symbol) -> Sequence[Definition]:
+        return self.codebase.table(symbol.path).by_name.get(symbol.name, ())
+
+    def is_kind(self, symbol: Symbol, kinds: frozenset[str]) -> bool:
+        return any(definition.kind in kinds for definition in self.definitions(symbol))
+
+    def of(self, path: str, term: Term) -> Values:
+        """What the term names in the file at `path`. A variable stands for itself here, and not for its value."""
+        match term:
+            case (terms.DEFINED, name):
+                return frozenset({Symbol(path, name)})
+            case (terms.MEMBER, owner, name):
+                return _all(self.member(value, name) for value in self.held(path, owner))
+            case (terms.FREE, name, within):
+                return self._free(path, name, within)
+            case (terms.MODULE, spelling):
+                return self._module(path, spelling)
+            case (terms.EITHER, *options):
+                return _all(self.of(path, option) for option in options)
+            case (terms.GENERIC, generic, *_):
+                return self.of(path, generic)
+            case (terms.KEYWORD, callee, name):
+                return _all(self._keyword(value, name) for value in self.held(path, callee))
+        return self._computed(path, term)
+
+    def held(self, path: str, term: Term) -> Values:
+        """The term's values, with each variable replaced by what it holds."""
+        if term[0] == terms.GENERIC:  # It may as well be an index, as in Python's `rows[0]`.
+            return _all(self._item(value, -1) for value in self.held(path, term[1]))
+        if term[0] == terms.EITHER:
+            return _all(self.held(path, option) for option in term[1:])
+        return _all(self._held_by(value) if isinstance(value, Symbol) else (value,) for value in self.of(path, term))
+
+    def _computed(self, path: str, term: Term) -> Values:
+        match term:
+            case (terms.CALL, callee):
+                return _all(self._result(value, last_name(callee)) for value in self.held(path, callee))
+            case (terms.INSTANCE, written, *arguments):
+                held = tuple(self.held(path, argument) for argument in arguments)
+                return _all(self._instance(value, held) for value in self.of(path, written))
+            case (terms.ITEM, collection, place):
+                return _all(self._item(value, place) for value in self.held(path, collection))
+            case (terms.SUPER, name):
+                return _all(self._instance(base, ()) for base in self.bases(Symbol(path, name))) or _EXACTLY_FOREIGN
+        return _EXACTLY_FOREIGN if term[0] == terms.LITERAL[0] else ANYTHING
+
+    @_remembered(NONE)
+    def member(self, value: Value, name: str) -> Values:
+        """What `value.name` names."""
+        match value:
+            case Instance(type=owner) | (Symbol() as owner):
+                return self.inherited(owner, name) or ANY_MEMBER
+            case Module():
+                return self._in_module(value, name) or ANY_MEMBER
+            case Package(home):
+                return self.in_package(home, name) or ANY_MEMBER
+            case Foreign():
+                return frozenset({value})
+            case ForeignInstance(is_exact=is_exact):
+                return frozenset({Foreign() if is_exact else ForeignMember()})
+        return ANY_MEMBER
+
+    def inherited(self, owner: Symbol, name: str) -> Values:
+        """The member of that name in the type or in the first of its ancestors that has one."""
+        return next(filter(None, (self.own_members(each, name) for each in (owner, *self.ancestors(owner)))), NONE)
+
+    def own_members(self, owner: Symbol, name: str) -> Values:
+        own = Symbol(owner.path, f"{owner.name}.{name}")
+        if self.definitions(own):
+            return frozenset({own})
+        if not self.rules(owner.path).has_open_types:
+            return NONE
+        return frozenset(self._members_by_owner(self.rules(owner.path).family, name).get(self.identity(owner), ()))
+
+    @_remembered({})
+    def _members_by_owner(self, family: str, name: str) -> dict[Identity, list[Symbol]]:
+        found: dict[Identity, list[Symbol]] = {}
+        for symbol in self.named(name):
+            if self.rules(symbol.path).family == family and (owner := self.owner(symbol)):
+                found.setdefault(self.identity(owner), []).append(symbol)
+        return found
+
+    @_remembered(())
+    def named(self, name: str) -> Sequence[Symbol]:
+        """Every symbol with that simple name."""
+        tables = ((path, self.codebase.table(path)) for path in sorted(self.codebase.defining(name)))
+        found = (Symbol(path, each) for path, table in tables for each in table.by_name if name in each)
+        return [symbol for symbol in found if symbol.simple_name == name]
+
+    def in_package(self, home: str, name: str) -> Values:
+        """The top-level definitions of that name that have this home."""
+        return frozenset(each for each in self.named(name) if self.identity(each) == (home, name))
+
+    @_remembered(None)
+    def owner(self, symbol: Symbol) -> Symbol | None:
+        """The type that it is a member of, wherever that is defined."""
+        for definition in self.definitions(symbol)[:1]:
+            parent = Symbol(symbol.path, definition.parent)
+            if definition.owner and definition.kind != EXTENSION:
+                return self._first_symbol(symbol.path, definition.owner)
+            if self.is_kind(parent, TYPE_KINDS):
+                return self._extended(parent) or parent
+        return None
+
+    def _extended(self, symbol: Symbol) -> Symbol | None:
+        """The type elsewhere that these blocks add to."""
+        found = self.definitions(symbol)
+        if found and found[0].owner and all(each.kind == EXTENSION for each in found):
+            return self._first_symbol(symbol.path, found[0].owner)
+        return None
+
+    def _first_symbol(self, path: str, term: Term) -> Symbol | None:
+        return min((value for value in self.of(path, term) if isinstance(value, Symbol)), default=None)
+
+    @_remembered(("", ""))
+    def identity(self, symbol: Symbol) -> Identity:
+        rules = self.rules(symbol.path)
+        if any(definition.is_local for definition in self.definitions(symbol)):
+            return symbol.path, symbol.name
+        if rules.has_open_types and (extended := self._extended(symbol)):
+            return self.identity(extended)
+        if rules.has_open_types and (owner := self.owner(symbol)):
+            home, name = self.identity(owner)
+            return home, f"{name}.{symbol.simple_name}"
+        return rules.home(self, symbol), symbol.name
+
+    def parts(self, symbol: Symbol) -> Sequence[Symbol]:
+        """It, and the definitions in other files that are the same symbol."""
+        if not self.rules(symbol.path).has_open_types:
+            return [symbol]
+        others = (each for each in self.named(symbol.simple_name) if each != symbol)
+        return [symbol, *(each for each in others if self.identity(each) == self.identity(symbol))]
+
+    @_remembered(())
+    def bases(self, symbol: Symbol) -> Sequence[Value]:
+        written = (
+            (part.path, base) for part in self.parts(symbol) for each in self.definitions(part) for base in each.bases
+        )
+        found = (value for path, base in written for value in self.held(path, _without_arguments(base)))
+        return [value for value in dict.fromkeys(found) if value != symbol]
+
+    @_remembered(())
+    def ancestors(self, symbol: Symbol) -> Sequence[Symbol]:
+        """In the order in which members are looked for: a shared base comes after all that derive from it."""
+        bases = [base for base in self.bases(symbol) if isinstance(base, Symbol)]
+        line = [each for base in bases for each in (base, *self.ancestors(base)) if each != symbol]
+        return list(dict.fromkeys(reversed(line)))[::-1]
+
+    def derives_from(self, symbol: Symbol, ancestor: Symbol) -> bool:
+        return self.identity(ancestor) in map(self.identity, self.ancestors(symbol))
+
+    def has_foreign_base(self, symbol: Symbol) -> bool:
+        lineage = (symbol, *self.ancestors(symbol))
+        return any(not isinstance(base, Symbol) for each in lineage for base in self.bases(each))
+
+    @_remembered(ANYTHING)
+    def _module(self, path: str, spelling: str) -> Values:
+        return frozenset(self.rules(path).module(self, path, spelling))
+
+    def _in_module(self, module: Module, name: str) -> Values:
+        found = _all(self.exported(path, name) for path in module.files)
+        return found or frozenset(self.rules(module.importer).submodule(self, module, name))
+
+    @_remembered(NONE)
+    def exported(self, path: str, name: str) -> Values:
+        """What other files get by this name from the file at `path`."""
+        table = self.codebase.table(path)
+        if name in table.exports:
+            return self.of(path, table.exports[name])
+        if any(not each.is_local and each.kind != EXTENSION for each in table.by_name.get(name, ())):
+            return frozenset({Symbol(path, name)})
+        return self._from_wildcards(path, table.reexports, name)
+
+    def _from_wildcards(self, path: str, wildcards: Sequence[Term], name: str) -> Values:
+        found: set[Value] = set()
+        for source in (value for term in wildcards for value in self.of(path, term)):
+            if isinstance(source, Module):
+                found.update(*(self.exported(file, name) for file in source.files))
+            elif isinstance(source, Package):
+                found |= self.in_package(source.home, name)
+            elif isinstance(source, Symbol):
+                found |= self.inherited(source, name)
+        return frozenset(found)
+
+    @_remembered(ANYTHING)
+    def _free(self, path: str, name: str, within: str) -> Values:
+        rules, table = self.rules(path), self.codebase.table(path)
+        around = within
+        while around and rules.bare_members is BareMembers.IN_ITS_METHODS:
+            symbol = Symbol(path, around)
+            owner = symbol if self.is_kind(symbol, CONTAINER_KINDS) else self.owner(symbol)
+            if owner and (found := self.inherited(owner, name)):
+                return found
+            around = next((each.parent for each in self.definitions(symbol)), "")
+        found = self._from_wildcards(path, table.wildcards, name)
+        return found or frozenset(rules.global_name(self, path, name, within))
+
+    @_remembered(NONE)
+    def _held_by(self, symbol: Symbol) -> Values:
+        variables = [each for each in self.definitions(symbol) if each.kind in VALUE_KINDS]
+        others = frozenset({symbol}) if len(variables) < len(self.definitions(symbol)) else NONE
+        if not variables:
+            return others
+        return others | self._holdings(symbol.path, variables)
+
+    def _holdings(self, path: str, definitions: Sequence[Definition]) -> Values:
+        return _all(self.held(path, each.holds) for each in definitions if each.holds) or ANYTHING
+
+    @_remembered(ANYTHING)
+    def _result(self, callee: Value, name: str) -> Values:
+        """A foreign name with a capital is taken for a class."""
+        if isinstance(callee, Foreign) and name[:1].isupper():
+            return frozenset({ForeignInstance()})
+        if not isinstance(callee, Symbol):
+            return ANYTHING
+        if self.is_kind(callee, TYPE_KINDS):
+            return frozenset({Instance(callee)})
+        return self._holdings(callee.path, self.definitions(callee))
+
+    @_remembered(ANYTHING)
+    def _instance(self, written: Value, arguments: tuple[Values, ...]) -> Values:
+        if isinstance(written, Foreign | ForeignInstance):
+            return frozenset({ForeignInstance(arguments, is_exact=isinstance(written, ForeignInstance))})
+        if not isinstance(written, Symbol):
+            return ANYTHING
+        if self.is_kind(written, TYPE_KINDS):
+            return frozenset({Instance(self._extended(written) or written, arguments)})
+        if self.is_kind(written, VALUE_KINDS):  # A variable that holds a type.
+            types = [value for value in self._held_by(written) if isinstance(value, Symbol)]
+            return _all(self._instance(value, arguments) for value in types) or ANYTHING
+        return self._holdings(written.path, self.definitions(written))
+
+    def _item(self, collection: Value, place: int) -> Values:
+        if isinstance(collection, ForeignInstance) and collection.arguments:
+            return collection.arguments[place]
+        is_type = isinstance(collection, Symbol) and self.is_kind(collection, TYPE_KINDS)
+        return frozenset({collection}) if is_type and place else ANYTHING
+
+    def _keyword(self, callee: Value, name: str) -> Values:
+        """A keyword names a field when a class is called, and otherwise a parameter."""
+        if isinstance(callee, Symbol) and self.is_kind(callee, TYPE_KINDS):
+            fields = (each for each in self.inherited(callee, name) if isinstance(each, Symbol))
+            return frozenset(each for each in fields if self._is_declared_field(each))
+        return NONE
+
+    def _is_declared_field(self, symbol: Symbol) -> bool:
+        table = self.codebase.table(symbol.path)
+        return any(each.kind == "field" and not table.is_assigned_field(each) for each in self.definitions(symbol))
+
+
+_EXACTLY_FOREIGN: Values = frozenset({ForeignInstance(is_exact=True)})
+
+
+def _all(groups: Iterable[Iterable[Value]]) -> Values:
+    return NONE.union(*groups)
+
+
+def _without_arguments(written: Term) -> Term:
+    return written[1] if written[0] == terms.GENERIC else written

@@ -1,0 +1,69 @@
+"""What a language says of its names besides its query: a few facts, and how its imports find modules."""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from typing import TYPE_CHECKING, ClassVar
+
+from sidecar.syntax.facts import Import
+from sidecar.syntax.symbols.scopes import Parts
+from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value
+
+if TYPE_CHECKING:
+    from sidecar.syntax.symbols.build import TableBuilder
+    from sidecar.syntax.symbols.resolve import Meanings
+
+
+class BareMembers(Enum):
+    """Where a type's members can be named without `self` or `this`."""
+
+    NOWHERE = auto()
+    IN_ITS_BODY = auto()
+    IN_ITS_METHODS = auto()
+
+
+class SymbolRules:
+    """Languages that share a `family` can use each other's definitions."""
+
+    family: ClassVar[str] = ""
+    bare_members: ClassVar[BareMembers] = BareMembers.NOWHERE
+    # A local exists from its declaration on, and hides an earlier one. Otherwise it holds throughout its scope.
+    declares_in_order: ClassVar[bool] = False
+    # What a file imports, others can import from it.
+    exports_imports: ClassVar[bool] = False
+    # A module can be passed around, so that `x.name` may mean a top-level definition whatever `x` is.
+    modules_are_values: ClassVar[bool] = False
+    # A type's members and bases may be written in other files.
+    has_open_types: ClassVar[bool] = False
+    # Methods that run when their class is called. One named after its class always counts.
+    constructors: ClassVar[frozenset[str]] = frozenset()
+    # Generic types whose values behave as their arguments' do, such as `Optional`.
+    transparent_types: ClassVar[frozenset[str]] = frozenset()
+    # Types that say nothing of a value, such as `Any`.
+    vague_types: ClassVar[frozenset[str]] = frozenset()
+    # The name of the type that is being defined, such as `Self`.
+    own_type: ClassVar[str] = ""
+
+    def query_files(self, extension: str) -> Sequence[str]:
+        """The names of its files in `syntax/queries/`."""
+        return (self.family,)
+
+    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+        """Takes a match with the capture `@rule.ROLE`, for what a query cannot say. Definitions are bound by then."""
+        raise NotImplementedError(role)
+
+    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+        """What the file at `path` gets by importing this."""
+        files = meanings.codebase.locate(path, Import(spelling))
+        return [Module(tuple(files), path, spelling) if files else Foreign(spelling)]
+
+    def submodule(self, meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
+        """What a name means in a module whose files neither define nor export it."""
+        return ()
+
+    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+        """What a name means that no scope, enclosing type or wildcard import gives: by default, a built-in."""
+        return [Foreign()]
+
+    def home(self, meanings: "Meanings", symbol: Symbol) -> str:
+        """Definitions with one home and one qualified name are one symbol. A package is a home for its files."""
+        return symbol.path

@@ -1,0 +1,134 @@
+"""What one file defines and uses, from its text and extension alone, and how that is stored."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from sidecar.syntax.symbols.terms import Term, simple_name
+
+# Raise it whenever the same file would give a different table, so that stored tables are made again.
+TABLE_VERSION = 1
+
+# A block that adds to a type which is defined elsewhere, such as Rust's `impl`.
+EXTENSION = "extension"
+TYPE_KINDS = frozenset({"class", "interface", "struct", "enum", "trait", "record", "object", "module", EXTENSION})
+CONTAINER_KINDS = TYPE_KINDS | {"namespace"}
+VALUE_KINDS = frozenset({"variable", "constant", "field", "property"})
+
+
+class Definition(NamedTuple):
+    """`name` is qualified, as in `Cart.total`. Overloads share it; a namesake in another block ends in `@2`.
+
+    `start` and `end` are its first and last lines, with decorators, and `line` is where its name stands. `parent` is
+    the name of the definition that it stands in. `holds` is a variable's value, a function's result or an alias's type.
+    `owner` is the type of a member that is written apart from it. Other files cannot name one that `is_local`.
+    """
+
+    name: str
+    kind: str
+    start: int
+    end: int
+    line: int
+    signature: str
+    parent: str = ""
+    is_local: bool = False
+    holds: Term | None = None
+    bases: Sequence[Term] = ()
+    owner: Term | None = None
+
+    @property
+    def simple_name(self) -> str:
+        return simple_name(self.name)
+
+
+class Use(NamedTuple):
+    """`kind` is `import`, `call`, `type`, `extends` or `use`. `column` counts bytes from 0."""
+
+    line: int
+    column: int
+    kind: str
+    term: Term
+
+
+@dataclass(frozen=True)
+class SymbolTable:
+    """A file's definitions in source order, and what it offers to others or takes from them wholesale.
+
+    `exports` has the names that it offers besides its own definitions'. `wildcards` are the modules whose names it
+    sees, and `reexports` those whose names it offers. `error_line` is where the parser first stumbled.
+    """
+
+    definitions: Sequence[Definition] = ()
+    package: str = ""
+    exports: Mapping[str, Term] = field(default_factory=dict)
+    wildcards: Sequence[Term] = ()
+    reexports: Sequence[Term] = ()
+    error_line: int | None = None
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Sequence[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            found.setdefault(definition.name, []).append(definition)
+        return found
+
+    def around(self, line: int) -> Definition | None:
+        """The innermost definition that spans the line. A field that a method assigns does not count."""
+        for definition in reversed(self.definitions):
+            if definition.start <= line <= definition.end and not self.is_assigned_field(definition):
+                return definition
+        return None
+
+    def is_assigned_field(self, definition: Definition) -> bool:
+        """Whether it stands inside a method of its class, as `self.total = 0` does."""
+        return definition.kind == "field" and any(
+            start <= definition.line <= end for start, end in self._method_lines.get(definition.parent, ())
+        )
+
+    @cached_property
+    def _method_lines(self) -> Mapping[str, Sequence[tuple[int, int]]]:
+        lines: dict[str, list[tuple[int, int]]] = {}
+        for each in self.definitions:
+            if each.kind in ("method", "constructor", "property"):
+                lines.setdefault(each.parent, []).append((each.start, each.end))
+        return lines
+
+    def to_text(self) -> str:
+        return _compact([self.definitions, self.package, self.exports, self.wildcards, self.reexports, self.error_line])
+
+    @classmethod
+    def from_text(cls, text: str) -> "SymbolTable":
+        definitions, *rest = json.loads(text)
+        return cls(list(map(Definition._make, definitions)), *rest)
+
+
+@dataclass(frozen=True, slots=True)
+class Uses:
+    """A file's uses, by the name that each refers to: after `import a as b`, a use of `b` stands under `a`.
+
+    `text` has a line for each name, so that a question about one name decodes no other's.
+    """
+
+    text: str = "\n"
+
+    @classmethod
+    def of(cls, by_name: Mapping[str, Iterable[Use]]) -> "Uses":
+        return cls("\n" + "".join(f"{_compact(name)}\t{_compact(uses)}\n" for name, uses in by_name.items()))
+
+    def named(self, name: str) -> list[Use]:
+        key = f"\n{_compact(name)}\t"
+        start = self.text.find(key)
+        if start < 0:
+            return []
+        start += len(key)
+        return list(map(Use._make, json.loads(self.text[start : self.text.index("\n", start)])))
+
+    def __iter__(self) -> Iterator[tuple[str, Use]]:
+        for line in self.text.split("\n")[1:-1]:
+            name, uses = map(json.loads, line.split("\t"))
+            yield from ((name, Use._make(use)) for use in uses)
+
+
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

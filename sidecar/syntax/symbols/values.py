@@ -1,0 +1,75 @@
+"""What a name or an expression can stand for, once other files have been looked at."""
+
+from dataclasses import dataclass
+
+from sidecar.syntax.symbols.terms import simple_name
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Symbol:
+    """All definitions of one qualified name in one file."""
+
+    path: str
+    name: str
+
+    @property
+    def simple_name(self) -> str:
+        return simple_name(self.name)
+
+    def __str__(self) -> str:
+        return f"{self.path}::{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """A value of one of the repository's types. `arguments` has the values of each type argument."""
+
+    type: Symbol
+    arguments: tuple["Values", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    """The files that `importer` means by `spelling`. A package that is only a folder has none."""
+
+    files: tuple[str, ...]
+    importer: str = ""
+    spelling: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """All top-level definitions with one home, in a language whose names do not go by files."""
+
+    home: str
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """A built-in, or a module that was not found in the repository, or a name in one."""
+
+    module: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignInstance:
+    """A value of a foreign type. Unless it `is_exact`, it may belong to a subtype that the repository defines."""
+
+    arguments: tuple["Values", ...] = ()
+    is_exact: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """Anything at all, or with `is_member` any member of a value whose type is not known."""
+
+    is_member: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignMember:
+    """A member of a foreign type, which a subtype in the repository may override."""
+
+
+Value = Symbol | Instance | Module | Package | Foreign | ForeignInstance | ForeignMember | Unknown
+Values = frozenset[Value]
