@@ -64,7 +64,7 @@ class Administration:
     def change_principal(self, call: Call, asked: api.ChangePrincipal) -> Principal:
         with self._access.changing_principal(asked.name, asked.seen) as (connection, directory):
             before = principal_in(directory, asked.name)
-            wanted = {key: getattr(asked, key) for key in ("role", "enabled", "can_use_code", "can_use_model")}
+            wanted = {key: getattr(asked, key) for key in ("role", "enabled", *api.ABILITIES)}
             changes = {key: value for key, value in wanted.items() if value not in (None, getattr(before, key))}
             if not changes:
                 return before

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from sqlalchemy import Connection, delete, insert, select
 
 from sidecar.access.names import composed
-from sidecar.api.access import Principal, Space, Token
+from sidecar.api.access import ABILITIES, Principal, Space, Token
 from sidecar.api.actors import OWNER, Actor, Kind, Permission, Role
 from sidecar.audit.write import Audit, Event
 from sidecar.config.settings import LocalAgents
@@ -114,7 +114,12 @@ def store_grant(connection: Connection, principal: str, space: str, flags: Permi
 def _read(connection: Connection) -> Directory:
     principals = {
         row.folded_name: Principal(
-            row.name, Role(row.role), Kind(row.kind), row.enabled, row.can_use_code, row.can_use_model, row.created_at
+            row.name,
+            Role(row.role),
+            Kind(row.kind),
+            row.enabled,
+            created_at=row.created_at,
+            **{key: getattr(row, key) for key in ABILITIES},
         )
         for row in connection.execute(select(tables.principals))
     }

@@ -24,7 +24,7 @@ def principal_version(directory: Directory, name: str | None, local_agents: Loca
     if not principal:
         return ""
     grants = sorted((key, sorted(flags)) for (who, key), flags in directory.grants.items() if who == principal.name)
-    ticks = (principal.enabled, principal.can_use_code, principal.can_use_model)
+    ticks = (principal.enabled, principal.can_use_code, principal.can_use_model, principal.can_read_source)
     return version_of(principal.role, ticks, grants, sorted(directory.private_spaces()), local_agents)
 
 

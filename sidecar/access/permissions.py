@@ -28,6 +28,7 @@ from sidecar.store.state.database import State, StateUnavailable
 
 _REFUSALS = {
     Permission.CODE: "may not read this repository's code; the owner can run `sidecar grant set {name} --code`",
+    Permission.SOURCE: "may not read source text; the owner can run `sidecar grant set {name} --source`",
     Permission.MODEL: "may not use the local model; the owner can run `sidecar grant set {name} --model`",
     Permission.LOCAL: "may not write to the worktree, which takes a local AGENT; take the answer as text",
     Permission.ADMIN: "is not an ADMIN; ask the owner to do this",

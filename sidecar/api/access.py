@@ -13,6 +13,8 @@ from sidecar.executors import Executor
 TOKEN_PATTERN = re.compile(r"sidecar_([0-9a-f]{8})_[0-9a-f]{48}")
 # The `revoked_at` of a token that a restore could not vouch for. It is dead, as it is to older releases, until revived.
 SUSPENDED = 0.0
+# The fields of a principal that grant something outside the spaces.
+ABILITIES = ("can_use_code", "can_use_model", "can_read_source")
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,24 @@ class Principal:
     can_use_code: bool
     can_use_model: bool
     created_at: float
+    can_read_source: bool = False
 
     @classmethod
     def new(cls, name: str, role: Role, kind: Kind, now: float) -> "Principal":
         is_local = kind is Kind.LOCAL
-        return cls(name, role, kind, enabled=True, can_use_code=is_local, can_use_model=is_local, created_at=now)
+        abilities = dict.fromkeys(ABILITIES, is_local)
+        return cls(name, role, kind, enabled=True, created_at=now, **abilities)
 
     def outside_spaces(self) -> frozenset[Permission]:
-        if self.role is Role.ADMIN:
-            return frozenset({Permission.CODE, Permission.MODEL, Permission.ADMIN})
-        held = {Permission.CODE: self.can_use_code, Permission.MODEL: self.can_use_model}
+        """Source text goes with the code, and even an ADMIN's token needs its grant."""
+        is_admin = self.role is Role.ADMIN
+        code = is_admin or self.can_use_code
+        held = {
+            Permission.ADMIN: is_admin,
+            Permission.CODE: code,
+            Permission.SOURCE: self.kind is Kind.OWNER or (code and self.can_read_source),
+            Permission.MODEL: is_admin or self.can_use_model,
+        }
         return frozenset(permission for permission, is_held in held.items() if is_held)
 
 
@@ -146,6 +156,7 @@ class ChangePrincipal(AccessChange[Principal], name="principal.change"):
     enabled: bool | None = None
     can_use_code: bool | None = None
     can_use_model: bool | None = None
+    can_read_source: bool | None = None
 
 
 class ListSpaces(AccessOperation[list[Space]], name="space.list"):

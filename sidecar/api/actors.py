@@ -18,6 +18,7 @@ class Permission(StrEnum):
     APPROVE = "approve"
 
     CODE = "code"
+    SOURCE = "source"
     MODEL = "model"
     LOCAL = "local"
     ADMIN = "admin"

@@ -51,6 +51,7 @@ class Rights:
     spaces: Mapping[str, Level] = field(default_factory=dict)
     code: bool = False
     model: bool = False
+    source: bool = False
 
 
 @dataclass(frozen=True)

@@ -129,13 +129,13 @@ def limit_principals(connection: Connection, later_state: LaterState) -> Iterato
         earlier = known.get(later["folded_name"])
         if earlier is None:
             if later["kind"] == Kind.LOCAL:
-                row = dict.fromkeys(_SWITCHES, False) | later
+                row = {"can_read_source": True} | later  # As a state from before that grant would be migrated.
                 connection.execute(insert(principals), {key: row[key] for key in row if key in principals.c})
             continue
         is_admin = later["role"] == Role.ADMIN
-        # An ADMIN has every `can_` by its role, whatever the columns say.
+        # An ADMIN has every `can_use_` by its role, whatever the columns say.
         lost = (key for key in _SWITCHES if earlier[key] and not later.get(key, True))
-        changes: Row = {key: False for key in lost if key == "enabled" or not is_admin}
+        changes: Row = {key: False for key in lost if not (is_admin and key.startswith("can_use_"))}
         if _RANKS.index(later["role"]) < _RANKS.index(earlier["role"]):
             changes["role"] = later["role"]
         if changes:
@@ -230,7 +230,8 @@ def _by_default(space: Space, default: LocalAgents) -> Permissions:
 def _phrase(column: str, value: object) -> str:
     if column == "role":
         return f"is {value}"
-    return "is disabled" if column == "enabled" else f"may not use the {column.removeprefix('can_use_')}"
+    phrases = {"enabled": "is disabled", "can_read_source": "may not read source text"}
+    return phrases.get(column, f"may not use the {column.removeprefix('can_use_')}")
 
 
 def _flags(row: Row) -> frozenset[Permission]:

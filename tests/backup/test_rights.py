@@ -20,7 +20,8 @@ def given_rights(daemon):
     for name, role in {"bot": "AGENT", "ann": "EDITOR", "root": "ADMIN", "kept": "EDITOR"}.items():
         do("principal.add", name=name, role=role)
     for name in ("ann", "kept"):
-        do("principal.change", name=name, can_use_code=True, can_use_model=True)
+        do("principal.change", name=name, can_use_code=True, can_use_model=True, can_read_source=True)
+    do("principal.change", name="root", can_read_source=True)
     do("principal.add", name="claude", role="AGENT", local=True)
     for name, space in [("ann", "hr"), ("ann", "team"), ("kept", "hr"), ("claude", "legal"), ("claude", "team")]:
         do("grant.set", name=name, space=space, flags=["all"])
@@ -32,8 +33,8 @@ def take_rights_away(daemon, tokens):
     do("space.change", key="hr", private=True)
     do("space.add", key="board", private=True)
     do("principal.change", name="bot", enabled=False)
-    do("principal.change", name="ann", role="AGENT", can_use_code=False, can_use_model=False)
-    do("principal.change", name="root", role="READER")
+    do("principal.change", name="ann", role="AGENT", can_use_code=False, can_use_model=False, can_read_source=False)
+    do("principal.change", name="root", role="READER", can_read_source=False)
     do("principal.add", name="late", role="AGENT", local=True)
     do("principal.change", name="late", enabled=False)
     do("grant.set", name="ann", space="hr", flags=[])

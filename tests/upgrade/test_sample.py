@@ -37,6 +37,8 @@ def test_a_released_store_opens_whole_with_no_model_call(shop, start, ollama):
     assert "`bot` has no read permission" in bot.call("list_spaces").json["message"]
     assert [task["title"] for task in agent.call("list_tasks").json["tasks"]] == ["Count the stock"]
     assert daemon.command("audit.verify")["fault"] is None
+    readers = {(each["kind"], each["can_read_source"]) for each in daemon.command("principal.list")}
+    assert readers == {("owner", True), ("local", True), ("token", False)}
 
     brain = agent.get_brain("cart.py")
     assert "It does one plain job" in brain

@@ -13,6 +13,7 @@ from sidecar.access.oauth.scopes import give, rights_of
 from sidecar.access.oauth.tokens import disconnect
 from sidecar.access.permissions import Access
 from sidecar.api import oauth as api
+from sidecar.api.access import ABILITIES
 from sidecar.api.oauth import Client, ClientConnection, ClientReport, ClientState
 from sidecar.api.operation import Call, handler
 from sidecar.audit.write import Audit, Event
@@ -60,7 +61,7 @@ class Clients:
             connection.execute(delete(codes).where(codes.c.client_id == client.id))
             connection.execute(delete(grants).where(grants.c.principal == client.principal))
             its_principal = update(principals).where(principals.c.name == client.principal)
-            connection.execute(its_principal, {"can_use_code": False, "can_use_model": False})
+            connection.execute(its_principal, dict.fromkeys(ABILITIES, False))
             if is_forgotten:
                 connection.execute(its_principal, {"enabled": False})
                 connection.execute(delete(clients).where(clients.c.id == client.id))

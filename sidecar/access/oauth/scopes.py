@@ -33,7 +33,7 @@ class Scope:
 _WORKING = {Permission.CREATE_TASKS, Permission.CLAIM_TASKS, Permission.COMPLETE_TASKS}
 _DECIDING = {Permission.REVIEW, Permission.APPROVE}
 # No scope names these, so their grants alone decide.
-_UNSCOPED = frozenset({Permission.CODE, Permission.MODEL})
+_UNSCOPED = frozenset({Permission.CODE, Permission.SOURCE, Permission.MODEL})
 
 SCOPES: Mapping[str, Scope] = {
     "brainy:knowledge:read": Scope("Read notes", frozenset({Permission.READ})),
@@ -64,7 +64,9 @@ def rights_of(directory: Directory, name: str | None) -> Rights:
         return Rights(dict.fromkeys(keys, Level.NONE))
     spaces = {key: _level_of(directory.in_space(principal, key, LocalAgents.READ)) for key in keys}
     beyond = principal.outside_spaces()
-    return Rights(spaces, code=Permission.CODE in beyond, model=Permission.MODEL in beyond)
+    return Rights(
+        spaces, code=Permission.CODE in beyond, model=Permission.MODEL in beyond, source=Permission.SOURCE in beyond
+    )
 
 
 def check_spaces(directory: Directory, rights: Rights) -> None:
@@ -78,8 +80,11 @@ def give(administration: Administration, call: Call, directory: Directory, name:
     held = rights_of(directory, name)
     flags = {key: _FLAGS[level] for key, level in rights.spaces.items() if level is not held.spaces[key]}
     administration.set_grants(call, SetGrants(name=name, flags=flags))
-    if (rights.code, rights.model) != (held.code, held.model):
-        change = ChangePrincipal(name=name, can_use_code=rights.code, can_use_model=rights.model)
+    source = rights.code and rights.source
+    if (rights.code, rights.model, source) != (held.code, held.model, held.source):
+        change = ChangePrincipal(
+            name=name, can_use_code=rights.code, can_use_model=rights.model, can_read_source=source
+        )
         administration.change_principal(call, change)
 
 

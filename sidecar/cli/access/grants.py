@@ -38,6 +38,9 @@ def set_grant(
     space: Annotated[str | None, typer.Argument(metavar="SPACE", help="The space that the flags are for.")] = None,
     flags: Annotated[list[str] | None, typer.Argument(metavar="FLAG", help=f"Any of {_FLAGS}.")] = None,
     code: Annotated[bool | None, typer.Option("--code/--no-code", help="Read the repository's code.")] = None,
+    source: Annotated[
+        bool | None, typer.Option("--source/--no-source", help="Read source text too. It brings --code with it.")
+    ] = None,
     model: Annotated[bool | None, typer.Option("--model/--no-model", help="Use the local model.")] = None,
     root: Root = None,
     as_json: AsJson = False,
@@ -46,12 +49,13 @@ def set_grant(
 
     The flags replace those that it had in that space, and each brings `read` with it.
     """
-    changes_principal = code is not None or model is not None
+    changes_principal = (code, source, model) != (None, None, None)
     if not flags and (space is not None or not changes_principal):
-        raise typer.BadParameter(f"give a space and its flags ({_FLAGS}), or --code or --model.")
+        raise typer.BadParameter(f"give a space and its flags ({_FLAGS}), or --code, --source or --model.")
     location = locate(root)
     grant = ask(location, api.SetGrant(name=name, space=space, flags=flags)) if space is not None and flags else None
-    change = api.ChangePrincipal(name=name, can_use_code=code, can_use_model=model)
+    code = True if source and code is None else code
+    change = api.ChangePrincipal(name=name, can_use_code=code, can_use_model=model, can_read_source=source)
     principal = ask(location, change) if changes_principal else None
     if as_json:
         print_json({key: result for key, result in (("grant", grant), ("principal", principal)) if result})
@@ -89,3 +93,5 @@ def _print_abilities(principal: api.Principal) -> None:
     held = principal.outside_spaces()
     code, model = ("may" if each in held else "may not" for each in (Permission.CODE, Permission.MODEL))
     say(f"{principal.name} {code} read the code, and {model} use the model.")
+    if Permission.CODE in held:
+        say("That includes source text." if Permission.SOURCE in held else "Source text takes --source as well.")

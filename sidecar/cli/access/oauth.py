@@ -80,7 +80,8 @@ def _print_revoked(row: api.ClientReport, *, forget: bool) -> None:
 def _rights(row: api.ClientReport) -> list[str]:
     rights = row.rights
     spaces = [f"{key} ({level})" for key, level in rights.spaces.items() if level != "none"]
-    return [*spaces, *(["the code"] if rights.code else []), *(["the model"] if rights.model else [])]
+    others = {"the code": rights.code, "source text": rights.source, "the model": rights.model}
+    return [*spaces, *(name for name, is_held in others.items() if is_held)]
 
 
 def _refreshed(row: api.ClientReport) -> str | None:

@@ -14,7 +14,7 @@ from sidecar.cli.output import local_time, print_fields, print_table, say
 
 app = typer.Typer(help="The people and agents who can call, and their roles.", no_args_is_help=True)
 
-_HEADINGS = ("name", "role", "kind", "enabled", "code", "model", "created")
+_HEADINGS = ("name", "role", "kind", "enabled", "code", "source", "model", "created")
 
 RoleOption = Annotated[Role, typer.Option("--role", case_sensitive=False, help="The most that it can be granted.")]
 
@@ -62,9 +62,9 @@ def enable(name: Name, root: Root = None, as_json: AsJson = False) -> None:
 
 
 def _cells(principal: api.Principal) -> tuple[object, ...]:
-    code, model = (each in principal.outside_spaces() for each in (Permission.CODE, Permission.MODEL))
+    held = (each in principal.outside_spaces() for each in (Permission.CODE, Permission.SOURCE, Permission.MODEL))
     created = local_time(principal.created_at)
-    return principal.name, principal.role, principal.kind, principal.enabled, code, model, created
+    return principal.name, principal.role, principal.kind, principal.enabled, *held, created
 
 
 def _print_principal(principal: api.PrincipalReport) -> None:

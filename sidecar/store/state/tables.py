@@ -6,7 +6,7 @@ command or the Telegram bot's token.
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, false
 
 metadata = MetaData()
 
@@ -27,6 +27,7 @@ principals = Table(
     Column("can_use_code", Boolean, nullable=False),
     Column("can_use_model", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("can_read_source", Boolean, nullable=False, server_default=false()),
 )
 
 spaces = Table(

@@ -120,4 +120,4 @@ def _authorization_in(request: PageRequest) -> AuthorizationRequest:
 def _rights_in(request: PageRequest) -> Rights:
     names = (name for name in request.given if name.startswith(_SPACE_FIELD))
     spaces = {name.removeprefix(_SPACE_FIELD): request.choice(name, Level) or Level.NONE for name in names}
-    return Rights(spaces, code=bool(request.line("code")), model=bool(request.line("model")))
+    return Rights(spaces, **{name: bool(request.line(name)) for name in ("code", "model", "source")})

@@ -65,9 +65,15 @@ class PrincipalPages:
     async def _change(self, request: PageRequest) -> Response:
         """A grant that the form did not offer, as to an ADMIN, stays as it is."""
         offered = request.given.getlist("offered")
-        code, model = (name in request.given if name in offered else None for name in ("code", "model"))
+        code, model, source = (
+            each in request.given if each in offered else None for each in ("code", "model", "source")
+        )
         name, role, seen = request.part("name"), request.choice("role", Role), request.line("seen")
-        await request.run(api.ChangePrincipal(name=name, role=role, can_use_code=code, can_use_model=model, seen=seen))
+        await request.run(
+            api.ChangePrincipal(
+                name=name, role=role, can_use_code=code, can_use_model=model, can_read_source=source, seen=seen
+            )
+        )
         return request.redirect(url("principals", name), "Saved.")
 
     async def _switch(self, request: PageRequest) -> Response:
