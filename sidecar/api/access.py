@@ -4,7 +4,7 @@ The handlers are in `access/administration.py`, `access/tokens.py` and `access/b
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sidecar.api.actors import Kind, Permission, Role
 from sidecar.api.operation import Operation, R
@@ -26,7 +26,7 @@ class Principal:
     can_use_code: bool
     can_use_model: bool
     created_at: float
-    can_read_source: bool = False
+    can_read_source: bool = field(default=False, kw_only=True)
 
     @classmethod
     def new(cls, name: str, role: Role, kind: Kind, now: float) -> "Principal":
