@@ -14,6 +14,7 @@ from sidecar.syntax.language import Language, rewriting
 from sidecar.syntax.layout import Layout, Part, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, nearest, package_folder
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
 
 _TYPES = {f"{kind}_declaration": kind for kind in ("class", "struct", "interface", "enum", "record", "delegate")}
@@ -116,7 +117,12 @@ def _symbol(source: Source, siblings: list[Node], index: int, default: str, dept
     access = _modifiers(source, node) & {"public", "internal", "protected", "private", "file"} or {default}
     is_open = not access.isdisjoint(("public", "internal"))
     doc = doc_above(source, siblings, index)
-    return Symbol(_declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members)
+    signature = signature_of(
+        source, node, child_of_type(node, "constructor_initializer", "accessor_list", "arrow_expression_clause")
+    )
+    return Symbol(
+        _declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members, signature
+    )
 
 
 def _declared_name(source: Source, node: Node) -> str:

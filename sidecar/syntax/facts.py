@@ -14,7 +14,10 @@ _COMPANIONS = frozenset({"type", "interface", "namespace"})
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
-    """A named definition. Lines count from 1, include both ends, and cover decorators but not doc comments."""
+    """A named definition. Lines count from 1, include both ends, and cover decorators but not doc comments.
+
+    `signature` is its head on one line; a variable's or a constant's includes the start of its value.
+    """
 
     name: str
     kind: str
@@ -23,6 +26,7 @@ class Symbol:
     doc: str = ""
     exported: bool = True
     members: tuple["Symbol", ...] = ()
+    signature: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, by_field, framed, number, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
 from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, below, child, folder_of, join, nearness
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS
 
 # The kind of `import . "package"`, whose names are among the file's `uses`.
@@ -59,9 +60,10 @@ def _extract(source: Source, name: str) -> Facts:
     methods: list[tuple[str, Symbol]] = []
     for index, node in enumerate(siblings):
         if node.type == "function_declaration":
-            symbols.append(_symbol(source.field(node, "name"), "function", node, doc_above(source, siblings, index)))
+            doc = doc_above(source, siblings, index)
+            symbols.append(_symbol(source, source.field(node, "name"), "function", node, doc))
         elif node.type == "method_declaration":
-            method = _symbol(source.field(node, "name"), "method", node, doc_above(source, siblings, index))
+            method = _symbol(source, source.field(node, "name"), "method", node, doc_above(source, siblings, index))
             methods.append((_receiver_type(source, node), method))
         elif node.type in ("const_declaration", "var_declaration", "type_declaration"):
             symbols += _specs(source, node, doc_above(source, siblings, index))
@@ -93,8 +95,12 @@ def _type_name(source: Source, parameter: Node) -> str:
     return name[1] if name else ""
 
 
-def _symbol(name: str, kind: str, node: Node, doc: str, members: tuple[Symbol, ...] = ()) -> Symbol:
-    return Symbol(name, kind, first_line(node), last_line(node), doc, name[:1].isupper(), members)
+def _symbol(source: Source, name: str, kind: str, node: Node, doc: str, members: tuple[Symbol, ...] = ()) -> Symbol:
+    if kind in _TYPE_KINDS.values() and (definition := node.child_by_field_name("type")):
+        signature = signature_of(source, node, definition.children[1])
+    else:
+        signature = signature_of(source, node)
+    return Symbol(name, kind, first_line(node), last_line(node), doc, name[:1].isupper(), members, signature)
 
 
 def _package_doc(source: Source, clause: Node | None) -> str:
@@ -117,14 +123,14 @@ def _specs(source: Source, declaration: Node, group_doc: str) -> Iterator[Symbol
         group_doc = ""
         for name in spec.children_by_field_name("name"):
             if name.is_named:
-                yield _symbol(source.text(name), kind, spec, doc, members)
+                yield _symbol(source, source.text(name), kind, spec, doc, members)
 
 
 def _interface_methods(source: Source, definition: Node) -> Iterator[Symbol]:
     siblings = definition.named_children
     for index, node in enumerate(siblings):
         if node.type == "method_elem":
-            yield _symbol(source.field(node, "name"), "method", node, doc_above(source, siblings, index))
+            yield _symbol(source, source.field(node, "name"), "method", node, doc_above(source, siblings, index))
 
 
 def _imports(source: Source, found: dict[str, list[Node]]) -> Iterator[Import]:

@@ -14,6 +14,7 @@ from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, lone_child, unwrapped, verbatim, without
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
 from sidecar.syntax.resolver import Key, Lookup, Resolver, child, folder_of, nearest
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS
 
 _TYPES = {
@@ -83,7 +84,8 @@ def _symbols(source: Source, siblings: list[Node], is_open: bool, depth: int) ->
         access = source.text(modifiers and child_of_type(modifiers, "public", "protected", "private"))
         is_public = access == "public" or (is_open and not access)
         doc = doc_above(source, siblings, index)
-        yield Symbol(source.field(node, "name"), kind, first_line(node), last_line(node), doc, is_public, members)
+        name, signature = source.field(node, "name"), signature_of(source, node)
+        yield Symbol(name, kind, first_line(node), last_line(node), doc, is_public, members, signature)
 
 
 def _import(source: Source, node: Node) -> Import:

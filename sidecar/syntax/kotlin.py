@@ -16,6 +16,7 @@ from sidecar.syntax.java import JavaResolver, dotted_import
 from sidecar.syntax.language import Fault, Language
 from sidecar.syntax.layout import Layout, Part, contents, framed, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.tokens import Token, partners, sure_fault
 from sidecar.syntax.units import IMPORTS
 
@@ -110,7 +111,11 @@ def _symbols(source: Source, siblings: Sequence[Node], depth: int) -> Iterator[S
         doc = doc_above(source, siblings, index)
         is_open = words.isdisjoint(("private", "protected"))
         kind = _kind(node, words, depth)
-        yield Symbol(_declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members)
+        signature = signature_of(
+            source, node, _body_of(node) or child_of_type(node, "function_body", "block", "getter")
+        )
+        lines = first_line(node), last_line(node)
+        yield Symbol(_declared_name(source, node), kind, *lines, doc, is_open, members, signature)
 
 
 def _modifiers(source: Source, node: Node) -> set[str]:

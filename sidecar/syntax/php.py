@@ -11,6 +11,7 @@ from sidecar.syntax.language import Language, rewriting
 from sidecar.syntax.layout import Layout, Part, plain_string, unwrapped, verbatim
 from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, join, nearest, package_folder
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
 
 _TYPES = {f"{kind}_declaration": kind for kind in ("class", "interface", "trait", "enum")}
@@ -84,7 +85,7 @@ def _symbols(source: Source, siblings: list[Node], index: int) -> Iterator[Symbo
     doc = doc_above(source, siblings, index)
     for name in names:
         kind = "constructor" if name == "__construct" else _KINDS.get(node.type, "constant")
-        yield Symbol(name, kind, first_line(node), last_line(node), doc, is_public, members)
+        yield Symbol(name, kind, first_line(node), last_line(node), doc, is_public, members, signature_of(source, node))
 
 
 def _full_name(namespace: str, name: str) -> str:

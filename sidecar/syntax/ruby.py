@@ -28,6 +28,7 @@ from sidecar.syntax.resolver import (
     package_folder,
     path_key,
 )
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
 
 _TRANSPARENT = ("if", "unless", "elsif", "else", "then", "begin", "rescue", "singleton_class", "ERROR")
@@ -150,18 +151,26 @@ def _defined(source: Source, node: Node, depth: int) -> Iterator[Symbol]:
     name = source.field(node, "name")
     if node.type in _CONTAINERS and node.is_named:
         members = tuple(_definitions(source, node, depth + 1))
-        yield Symbol(name, "wrapper" if _is_wrapper(node) else node.type, start, end, members=members)
+        kind = "wrapper" if _is_wrapper(node) else node.type
+        yield Symbol(name, kind, start, end, members=members, signature=_signature(source, node))
     elif node.type in ("method", "singleton_method", "alias"):
         kind = "constructor" if name == "initialize" else "method"
-        yield Symbol(name.lstrip(":"), kind, start, end)
+        yield Symbol(name.lstrip(":"), kind, start, end, signature=_signature(source, node))
     elif node.type == "assignment" and (left := node.child_by_field_name("left")) and left.type == "constant":
         value = node.child_by_field_name("right")
         block = value and value.child_by_field_name("block")
         members = tuple(_definitions(source, block, depth + 1)) if block else ()
-        yield Symbol(source.text(left), "class" if members else "constant", start, end, members=members)
+        kind = "class" if members else "constant"
+        yield Symbol(source.text(left), kind, start, end, members=members, signature=signature_of(source, node, block))
     elif definer := _DEFINERS.get(_command(source, node)):
         names = _literal_names(source, node)
         yield from (Symbol(each, definer, start, end) for each in (names if definer == "attribute" else names[:1]))
+
+
+def _signature(source: Source, node: Node) -> str:
+    """An empty definition has no body before its `end`."""
+    last = node.children[-1]
+    return signature_of(source, node, node.child_by_field_name("body") or (last if last.type == "end" else None))
 
 
 def _command(source: Source, node: Node) -> str:

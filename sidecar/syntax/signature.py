@@ -13,7 +13,7 @@ _DECORATIONS = frozenset({"decorator", "annotation", "marker_annotation", "attri
 # The fields that lead from a statement to the definition in it.
 _WRAPPED = ("definition", "declaration", "value")
 _SPACE = re.compile(r"\s+")
-_PADDING = re.compile(r"(?<=[(\[<]) (?![=>])|,? (?=[)\]])|,(?= [}>])")
+_PADDING = re.compile(r"(?:(?<=[(\[])|(?<=\S<)) (?![=>])|,? (?=[)\]])|,(?= [}>])")
 
 
 def signature_of(source: Source, node: Node, body: Node | None = None) -> str:

@@ -9,8 +9,9 @@ from tree_sitter import Node
 from sidecar.syntax.c.outline import MACRO, directive_parts, readable, tokenize
 from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Import, Symbol, attach_methods, distinct, distinct_imports
-from sidecar.syntax.parser import Source, code_children, first_line, last_line
+from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import MAX_NESTING
 
 _RECORDS = {
@@ -189,7 +190,16 @@ def _symbol(source: Source, siblings: Sequence[Node], index: int, declared: Decl
     node = siblings[index]
     members = distinct(_members(source, declared, depth)) if depth < 2 else ()
     doc = doc_above(source, siblings, index)
-    return Symbol(declared.name, declared.kind, first_line(node), last_line(node), doc, members=members)
+    signature = signature_of(source, node, declared.body or _function_body(node))
+    lines = first_line(node), last_line(node)
+    return Symbol(declared.name, declared.kind, *lines, doc, members=members, signature=signature)
+
+
+def _function_body(node: Node) -> Node | None:
+    """Where a function's head ends: at its body, or at the initializers of a constructor."""
+    while node.type == "template_declaration":
+        node = node.named_children[-1]
+    return child_of_type(node, "field_initializer_list", "compound_statement")
 
 
 def _members(source: Source, record: Declared, depth: int) -> Iterator[Symbol]:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from sidecar.syntax.doc_comments import doc_above
 from sidecar.syntax.facts import Symbol, distinct
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
+from sidecar.syntax.signature import signature_of
 
 FUNCTIONS = frozenset({"function_expression", "arrow_function", "generator_function"})
 VARIABLES = frozenset({"lexical_declaration", "variable_declaration"})
@@ -110,7 +111,14 @@ def define(source: Source, name: str, value: Node | None, place: Node, doc: str,
         kind = KINDS.get(value.type, kind)
         body = member_list(value)
         members = () if body is None else distinct(_members(source, body))
-    return Symbol(name, kind, first_line(place), last_line(place), doc, exported=False, members=members)
+    signature = head_of(source, place, value)
+    return Symbol(name, kind, first_line(place), last_line(place), doc, False, members, signature)
+
+
+def head_of(source: Source, place: Node, value: Node | None) -> str:
+    """The signature of the statement or member `place`, which may hold a function or a class as its `value`."""
+    body = value and (value if value.type == "object" else value.child_by_field_name("body"))
+    return signature_of(source, place, body).removeprefix("export ").removesuffix(" =>")
 
 
 def member_list(value: Node) -> Node | None:
@@ -154,7 +162,8 @@ def _members(source: Source, body: Node) -> Iterator[Symbol]:
         access = source.text(child_of_type(member, "accessibility_modifier"))
         is_public = access in ("", "public") and not name.startswith(("#", "_"))
         doc = doc_above(source, siblings, first)
-        yield Symbol(name, kind, first_line(siblings[first]), last_line(member), doc, is_public)
+        signature = head_of(source, member, value_of(member))
+        yield Symbol(name, kind, first_line(siblings[first]), last_line(member), doc, is_public, (), signature)
 
 
 def _bound_names(source: Source, pattern: Node) -> Iterator[str]:

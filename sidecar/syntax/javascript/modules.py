@@ -16,6 +16,7 @@ from sidecar.syntax.javascript.definitions import (
     called_at_once,
     declared,
     define,
+    head_of,
     is_required,
     literal,
     member_name,
@@ -174,7 +175,9 @@ class _Module:
                 self._export_value(exported[1], value, statement, doc)
             elif (method := _METHOD.fullmatch(target)) and value.type in FUNCTIONS:
                 lines = first_line(statement), last_line(statement)
-                self._methods.append((method[1], Symbol(method[3], "method", *lines, doc, method[3][0] != "_")))
+                signature = head_of(self._source, statement, value)
+                symbol = Symbol(method[3], "method", *lines, doc, method[3][0] != "_", signature=signature)
+                self._methods.append((method[1], symbol))
 
     def _export_whole(self, value: Node, statement: Node, doc: str) -> None:
         if value.type != "object":

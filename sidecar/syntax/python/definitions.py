@@ -11,6 +11,7 @@ from tree_sitter import Node
 from sidecar.syntax.doc_comments import FILE_LIMIT, SYMBOL_LIMIT, comment_summary, file_doc, summary
 from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, distinct, distinct_imports
 from sidecar.syntax.parser import Source, code_children, first_line, is_comment, last_line
+from sidecar.syntax.signature import signature_of
 
 _IMPORT = re.compile(rb"import\b")
 _WORD = re.compile(r"\w+")
@@ -59,11 +60,11 @@ def _symbols(source: Source, statements: list[Node], index: int) -> Iterator[Sym
             if name not in ("__all__", "_"):
                 kind = "constant" if name.isupper() else "variable"
                 doc = _variable_doc(source, statements, index)
-                yield Symbol(name, kind, first_line(node), last_line(node), doc, not name.startswith("_"))
+                yield _symbol(source, name, kind, node, doc)
     elif node.type == "type_alias_statement":
         name = source.field(node, "left").partition("[")[0]
         if name.isidentifier():
-            yield Symbol(name, "type", first_line(node), last_line(node), exported=not name.startswith("_"))
+            yield _symbol(source, name, "type", node)
     elif symbol := _definition(source, node, is_member=False):
         yield symbol
 
@@ -82,8 +83,14 @@ def _definition(source: Source, outer: Node, is_member: bool) -> Symbol | None:
         if not is_member:
             found = (_definition(source, inner, is_member=True) for inner in _statements(source, body))
             members = distinct(filter(None, found))
-    doc = _docstring(source, body, SYMBOL_LIMIT)
-    return Symbol(name, kind, first_line(outer), last_line(outer), doc, not name.startswith("_"), members)
+    return _symbol(source, name, kind, outer, _docstring(source, body, SYMBOL_LIMIT), members)
+
+
+def _symbol(
+    source: Source, name: str, kind: str, node: Node, doc: str = "", members: tuple[Symbol, ...] = ()
+) -> Symbol:
+    is_public = not name.startswith("_")
+    return Symbol(name, kind, first_line(node), last_line(node), doc, is_public, members, signature_of(source, node))
 
 
 def _assigned(source: Source, assignment: Node | None) -> Iterator[str]:

@@ -10,6 +10,7 @@ from tree_sitter import Node
 from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, file_doc
 from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct_imports
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, is_comment, last_line
+from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import MAX_NESTING
 
 Path = tuple[str, ...]
@@ -171,6 +172,7 @@ class _Items:
             end=last_line(node),
             doc=comment_summary(self._source, comments) if comments else "",
             exported=self._is_public(node) or any("macro_export" in self._source.text(a) for a in attributes),
+            signature=signature_of(self._source, node, child_of_type(node, "{", "(", "[")),
         )
 
     def _is_public(self, node: Node) -> bool:
