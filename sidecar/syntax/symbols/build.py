@@ -17,7 +17,7 @@ from sidecar.syntax.symbols.expressions import DOTTED_NAME, Expressions
 from sidecar.syntax.symbols.matches import Declaration, Matches
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
-from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition, SymbolTable, Use, Uses
+from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition, SymbolTable, Use, Uses, dotted
 from sidecar.syntax.symbols.terms import Term, bounded, either, last_name
 
 _SCOPE_ROLES = {"scope": ScopeKind.BLOCK, "scope.function": ScopeKind.FUNCTION, "scope.type": ScopeKind.TYPE}
@@ -36,7 +36,6 @@ class TableBuilder:
         self._opened = self._find_scopes()
         self.scopes = Scopes(len(source.data), self._opened.values())
         self.expressions = Expressions(source, rules, self.scopes, matches.forms)
-        self.package = "".join(source.text(node) for node, _ in self._role("package")[:1])
         self.exports: dict[str, Term] = {}
         self.wildcards: list[Term] = []
         self.reexports: list[Term] = []
@@ -62,7 +61,7 @@ class TableBuilder:
             (self._finished(*each) for each in self._defined), key=lambda each: (each.start, -each.end)
         )
         error_line = self.source.error_line() or (None if self._matches.is_complete else 1)
-        table = SymbolTable(definitions, self.package, self.exports, self.wildcards, self.reexports, error_line)
+        table = SymbolTable(definitions, self._packages(), self.exports, self.wildcards, self.reexports, error_line)
         return table, Uses.of({name: sorted(uses, key=lambda use: use[:2]) for name, uses in self._uses.items()})
 
     def bind(self, name: str, scope: Scope, binding: Binding) -> None:
@@ -80,6 +79,26 @@ class TableBuilder:
 
     def _role(self, role: str) -> list[tuple[Node, Parts]]:
         return self._matches.by_role.get(role, [])
+
+    def _packages(self) -> list[tuple[int, str]]:
+        """A package with a body nests in those around it. One without holds until the next."""
+        changes: list[tuple[int, str]] = []
+        opened: list[tuple[Node, str]] = []
+
+        def close(byte: int) -> None:
+            while opened and opened[-1][0].end_byte <= byte:
+                after = last_line(opened.pop()[0]) + 1
+                changes.append((after, opened[-1][1] if opened else ""))
+
+        for node, parts in sorted(self._role("package"), key=lambda match: match[0].start_byte):
+            close(node.start_byte)
+            name = dotted(f"{opened[-1][1] if opened else ''}.{self.source.text(node)}")
+            while changes and changes[-1][0] > first_line(node):
+                changes.pop()
+            changes.append((first_line(node), name))
+            opened += [(body, name) for body in parts.get("body", ()) if len(opened) < Scopes.DEEPEST]
+        close(len(self.source.data))
+        return changes
 
     def _find_scopes(self) -> dict[int, Scope]:
         kinds = {node: kind for role, kind in _SCOPE_ROLES.items() for node, _ in self._role(role)}
@@ -239,10 +258,10 @@ class TableBuilder:
                     self.add_use(node, kinds.at(byte), expressions.named(name, byte, found))
 
     def _quoted_names(self, node: Node) -> Iterator[tuple[int, Term]]:
-        for dotted in DOTTED_NAME.finditer(self.source.text(node).partition("\n")[0]):
-            term = self.expressions.dotted(dotted[0], node.start_byte)
-            end = node.start_point[1] + dotted.end()
-            for name in reversed(dotted[0].split(".")):
+        for match in DOTTED_NAME.finditer(self.source.text(node).partition("\n")[0]):
+            term = self.expressions.dotted(match[0], node.start_byte)
+            end = node.start_point[1] + match.end()
+            for name in reversed(match[0].split(".")):
                 yield end - len(name), term
                 if term[0] != terms.MEMBER:
                     break

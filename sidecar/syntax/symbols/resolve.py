@@ -129,8 +129,8 @@ class Meanings:
                 return self.inherited(owner, name) or ANY_MEMBER
             case Module():
                 return self._in_module(value, name) or ANY_MEMBER
-            case Package(home):
-                return self.in_package(home, name) or ANY_MEMBER
+            case Package(home, nests):
+                return self.in_package(home, name) or (frozenset({value.inner(name)}) if nests else ANY_MEMBER)
             case Foreign():
                 return frozenset({value})
             case ForeignInstance(is_exact=is_exact):
@@ -164,9 +164,10 @@ class Meanings:
         found = (Symbol(path, each) for path, table in tables for each in table.by_name if name in each)
         return [symbol for symbol in found if symbol.simple_name == name]
 
+    @_remembered(NONE)
     def in_package(self, home: str, name: str) -> Values:
         """The top-level definitions of that name that have this home."""
-        return frozenset(each for each in self.named(name) if self.identity(each) == (home, name))
+        return frozenset(each for each in self.named(name) if each.name == name and self.identity(each) == (home, name))
 
     @_remembered(None)
     def owner(self, symbol: Symbol) -> Symbol | None:
@@ -269,7 +270,8 @@ class Meanings:
             if owner and (found := self.inherited(owner, name)):
                 return found
             around = next((each.parent for each in self.definitions(symbol)), "")
-        found = self._from_wildcards(path, table.wildcards, name)
+        found = frozenset(rules.package_name(self, path, name, within))
+        found = found or self._from_wildcards(path, table.wildcards, name)
         return found or frozenset(rules.global_name(self, path, name, within))
 
     @_remembered(NONE)
@@ -286,7 +288,7 @@ class Meanings:
     @_remembered(ANYTHING)
     def _result(self, callee: Value, name: str) -> Values:
         """A foreign name with a capital is taken for a class."""
-        if isinstance(callee, Foreign) and name[:1].isupper():
+        if isinstance(callee, Foreign | Package) and name[:1].isupper():
             return frozenset({ForeignInstance()})
         if not isinstance(callee, Symbol):
             return ANYTHING
@@ -296,7 +298,7 @@ class Meanings:
 
     @_remembered(ANYTHING)
     def _instance(self, written: Value, arguments: tuple[Values, ...]) -> Values:
-        if isinstance(written, Foreign | ForeignInstance):
+        if isinstance(written, Foreign | Package | ForeignInstance):
             return frozenset({ForeignInstance(arguments, is_exact=isinstance(written, ForeignInstance))})
         if not isinstance(written, Symbol):
             return ANYTHING

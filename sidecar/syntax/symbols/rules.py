@@ -60,6 +60,10 @@ class SymbolRules:
         """What a name means in a module whose files neither define nor export it."""
         return ()
 
+    def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+        """What a name means in the file's own package, which comes before its wildcard imports."""
+        return ()
+
     def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
         """What a name means that no scope, enclosing type or wildcard import gives: by default, a built-in."""
         return [Foreign()]

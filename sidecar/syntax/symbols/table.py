@@ -1,6 +1,8 @@
 """What one file defines and uses, from its text and extension alone, and how that is stored."""
 
 import json
+import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -57,11 +59,12 @@ class SymbolTable:
     """A file's definitions in source order, and what it offers to others or takes from them wholesale.
 
     `exports` has the names that it offers besides its own definitions'. `wildcards` are the modules whose names it
-    sees, and `reexports` those whose names it offers. `error_line` is where the parser first stumbled.
+    sees, and `reexports` those whose names it offers. `error_line` is where the parser first stumbled. `packages`
+    has each line at which the package changes, with the package from there on.
     """
 
     definitions: Sequence[Definition] = ()
-    package: str = ""
+    packages: Sequence[tuple[int, str]] = ()
     exports: Mapping[str, Term] = field(default_factory=dict)
     wildcards: Sequence[Term] = ()
     reexports: Sequence[Term] = ()
@@ -73,6 +76,17 @@ class SymbolTable:
         for definition in self.definitions:
             found.setdefault(definition.name, []).append(definition)
         return found
+
+    @property
+    def package(self) -> str:
+        """The first that the file declares."""
+        return self.packages[0][1] if self.packages else ""
+
+    def package_of(self, name: str) -> str:
+        """The package in which the definition of that qualified name stands."""
+        found = self.by_name.get(name)
+        count = bisect_right(self.packages, found[0].line, key=lambda change: change[0]) if found else 0
+        return self.packages[count - 1][1] if count else ""
 
     def around(self, line: int) -> Definition | None:
         """The innermost definition that spans the line. A field that a method assigns does not count."""
@@ -96,7 +110,9 @@ class SymbolTable:
         return lines
 
     def to_text(self) -> str:
-        return _compact([self.definitions, self.package, self.exports, self.wildcards, self.reexports, self.error_line])
+        return _compact(
+            [self.definitions, self.packages, self.exports, self.wildcards, self.reexports, self.error_line]
+        )
 
     @classmethod
     def from_text(cls, text: str) -> "SymbolTable":
@@ -129,6 +145,11 @@ class Uses:
         for line in self.text.split("\n")[1:-1]:
             name, uses = map(json.loads, line.split("\t"))
             yield from ((name, Use._make(use)) for use in uses)
+
+
+def dotted(spelling: str) -> str:
+    """`a.b` for a package that is spelled with any separator, as in `a::b`."""
+    return ".".join(re.findall(r"[\w$]+", spelling))
 
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

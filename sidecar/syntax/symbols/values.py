@@ -39,9 +39,16 @@ class Module:
 
 @dataclass(frozen=True, slots=True)
 class Package:
-    """All top-level definitions with one home, in a language whose names do not go by files."""
+    """All top-level definitions with one home, in a language whose names do not go by files.
+
+    If it `nests`, a name that it does not define is a package inside it.
+    """
 
     home: str
+    nests: bool = False
+
+    def inner(self, name: str) -> "Package":
+        return Package(self.home + name if self.home.endswith(":") else f"{self.home}.{name}", self.nests)
 
 
 @dataclass(frozen=True, slots=True)
