@@ -31,6 +31,7 @@ class Executor(Enum):
     DAEMON = auto()
     DISPATCH = auto()
     HOOKS = auto()
+    IMPACT = auto()
     INBOX = auto()
     MODEL = auto()
     NOTES = auto()

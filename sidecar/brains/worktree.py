@@ -11,7 +11,7 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Set
+from collections.abc import Callable, Collection, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -30,7 +30,7 @@ from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
-from sidecar.syntax.facts import Import
+from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import folder_of
 
@@ -102,9 +102,9 @@ class Worktree:
     def importers(self, path: str) -> list[str]:
         return self.index.importers(path)
 
-    def locate(self, path: str, wanted: Import) -> list[str]:
-        """The files that this import would name in the file at `path`."""
-        return self.index.locate(path, wanted)
+    def locate(self, path: str, wanted: Import, absent: Mapping[str, Facts] | None = None) -> list[str]:
+        """The files that this import would name in the file at `path`, if the `absent` files were there too."""
+        return self.index.locate(path, wanted, absent)
 
     def read(self, path: str) -> SourceFile:
         """The bytes of a file that the tree has admitted. Raises `Skip`."""

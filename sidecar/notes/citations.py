@@ -176,11 +176,15 @@ def _named(symbols: Sequence[Symbol], name: str, owner: str) -> Iterator[Symbol]
 
 @dataclass(frozen=True)
 class Citing:
-    """A note that cites a file. `outdated` has those of its citations of that file whose code has changed."""
+    """A note that cites a file. `outdated` has those of its citations of that file whose code has changed.
+
+    `symbols` has the names that it cites there, as it spells them; an empty one stands for the whole file.
+    """
 
     path: str
     title: str
     outdated: list[str]
+    symbols: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -265,7 +269,10 @@ class Anchors:
         self.cited_files.renew()
         anchored = self._by_note((note_anchors.c.file == file) & _IN_FORCE)
         outdated = self._judge(root, anchored)
-        return [Citing(path, rows[0]["title"], outdated.get(path, [])) for path, rows in sorted(anchored.items())]
+        return [
+            Citing(path, rows[0]["title"], outdated.get(path, []), sorted(row["symbol"] for row in rows))
+            for path, rows in sorted(anchored.items())
+        ]
 
     def _judge(self, root: Path, anchored: Mapping[str, list[Row]]) -> dict[str, list[str]]:
         cited = [

@@ -7,9 +7,11 @@ asked may have.
 
 import sys
 from array import array
+from collections import ChainMap
 from collections.abc import Collection, Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
+from typing import Any
 
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.registry import LANGUAGES, language_of
@@ -156,12 +158,27 @@ class ImportGraph:
         found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
         return {target for target in found if target and target != path}, lookup
 
-    def locate(self, path: str, wanted: Import) -> list[str]:
-        """The files that one import would name in this file."""
-        resolver = self._resolver_of(path)
-        lookup = Lookup(self._files, self._offers.files)
-        found = resolver.locate(path, self._files[path], wanted, lookup) if resolver else ()
-        return sorted(set(filter(None, found)))
+    def locate(self, path: str, wanted: Import, absent: Mapping[str, Facts] | None = None) -> list[str]:
+        """The files that one import would name in this file, if the `absent` files were there too."""
+        files: Mapping[str, Facts] = ChainMap(self._files, dict(absent)) if absent else self._files
+        language = language_of(path) if path in files else None
+        if language is None:
+            return []
+        resolver = self._resolvers[language.resolver]
+        lookup = Lookup(files, self._offers_with(resolver, absent) if absent else self._offers.files)
+        return sorted(set(filter(None, resolver.locate(path, files[path], wanted, lookup))))
+
+    def _offers_with(
+        self, resolver: Resolver, absent: Mapping[str, Facts]
+    ) -> Mapping[str, Mapping[str, tuple[str, ...]]]:
+        offers: dict[str, Any] = {}
+        for path, facts in absent.items():
+            language = language_of(path)
+            is_offered = language and self._resolvers[language.resolver] is resolver and path not in self._files
+            for scope, name in resolver.offers(path, facts) if is_offered else ():
+                names = offers.setdefault(scope, ChainMap({}, self._offers.files.get(scope, {})))
+                names[name] = (*names.get(name, ()), path)
+        return ChainMap(offers, self._offers.files)
 
     def _store(self, path: str, facts: Facts | None) -> set[Key]:
         """Keeps or drops the facts, and returns the keys of the questions whose answers change with them."""

@@ -108,6 +108,11 @@ def tree_pieces(source: Source, layout: Layout) -> list[Piece]:
     return list(_with_sorted_imports(pieces)) if layout.sorts_imports else pieces
 
 
+def code_tokens(source: Source, layout: Layout, nodes: Sequence[Node]) -> list[str]:
+    """The tokens and structure of the nodes, without their layout and comments."""
+    return _Cutter(source, layout).flatten(nodes, ())[0]
+
+
 def _with_sorted_imports(pieces: Sequence[Piece]) -> Iterator[Piece]:
     for name, group in groupby(pieces, key=lambda piece: piece.name):
         run = list(group)
@@ -166,11 +171,11 @@ class _Cutter:
             tokens = [f"{nesting} {line}" for _, nesting, line in nested_lines(text.split("\n"))]
             words: list[str] = []
         else:
-            tokens, words = self._flatten(nodes, skipped)
+            tokens, words = self.flatten(nodes, skipped)
         code = digest(tokens) if tokens else ""
         return Piece(name, first_line(nodes[0]), last_line(nodes[-1]), code, tuple(words))
 
-    def _flatten(self, nodes: Sequence[Node], skipped: Sequence[Node]) -> tuple[list[str], list[str]]:
+    def flatten(self, nodes: Sequence[Node], skipped: Sequence[Node]) -> tuple[list[str], list[str]]:
         """The tokens and structure of the nodes, and the words of their comments."""
         tokens: list[str] = []
         words: list[str] = []

@@ -6,7 +6,7 @@ It does no slow work under that lock, so a read never waits for a parse.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
@@ -158,9 +158,9 @@ class Entries:
         with self._lock:
             return list(self._graph.importers(path))
 
-    def locate(self, path: str, wanted: Import) -> list[str]:
+    def locate(self, path: str, wanted: Import, absent: Mapping[str, Facts] | None = None) -> list[str]:
         with self._lock:
-            return self._graph.locate(path, wanted)
+            return self._graph.locate(path, wanted, absent)
 
     def import_edges(self) -> dict[str, list[str]]:
         with self._lock:

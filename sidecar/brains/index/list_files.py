@@ -96,7 +96,7 @@ class FileLister:
             return "excluded by brains.exclude or as an installed package"
         unknown = [folder for folder in lineage(folder_of(path)) if folder not in self.last.folders]
         for folder in unknown:
-            if any(os.path.lexists(self._root / folder / mark) for mark in _FOREIGN_MARKS):
+            if is_foreign(self._root / folder):
                 return f"inside {folder}, an environment, a cache or a repository of its own (run `sidecar up` there)"
         if self._ignored([*unknown, path], IgnoreFiles(self._root)):
             return "ignored by git"
@@ -201,6 +201,11 @@ class FileLister:
             survey.skipped[printable(path)] = "its name is not UTF-8, or has control characters"
             survey.passed_over.add(path)
         return [path for path in paths if path not in survey.passed_over]
+
+
+def is_foreign(folder: Path) -> bool:
+    """Whether it is another repository or worktree, a virtual environment, or a cache."""
+    return any(os.path.lexists(folder / mark) for mark in _FOREIGN_MARKS)
 
 
 def _join(folder: str, name: str) -> str:
