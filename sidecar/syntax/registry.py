@@ -65,7 +65,7 @@ def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
     if language is None or language.symbols is None:
         return SymbolTable(), Uses()
 
-    source = _parse(language, path, text)
+    source = language.symbols.prepare(_parse(language, path, text))
     query = query_text(*language.symbols.query_files(extension_of(path)))
     return TableBuilder(source, language.symbols, find_matches(source, query)).build()
 

@@ -17,7 +17,17 @@ from sidecar.syntax.symbols.expressions import DOTTED_NAME, Expressions
 from sidecar.syntax.symbols.matches import Declaration, Matches
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
-from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition, SymbolTable, Use, Uses, dotted
+from sidecar.syntax.symbols.table import (
+    EXTENSION,
+    NEWTYPE,
+    TYPE_KINDS,
+    VALUE_KINDS,
+    Definition,
+    SymbolTable,
+    Use,
+    Uses,
+    dotted,
+)
 from sidecar.syntax.symbols.terms import Term, bounded, either, last_name
 
 _SCOPE_ROLES = {"scope": ScopeKind.BLOCK, "scope.function": ScopeKind.FUNCTION, "scope.type": ScopeKind.TYPE}
@@ -52,6 +62,7 @@ class TableBuilder:
         for role in [role for role in self._matches.by_role if role.startswith("rule.")]:
             for _, parts in self._role(role):
                 self._rules.read(self, role.removeprefix("rule."), parts)
+        self._rules.read_all(self, self._matches)
         self._add_values()
         for declaration in assigned_fields:
             self._assign_field(declaration)
@@ -222,7 +233,7 @@ class TableBuilder:
     def _finished(self, definition: Definition, declaration: Declaration) -> Definition:
         parts, expressions = declaration.parts, self.expressions
         sources = [parts, *self._values.get(definition.name, ())[:_MOST_VALUES]]
-        if definition.kind in TYPE_KINDS:
+        if definition.kind in TYPE_KINDS and definition.kind != NEWTYPE:
             sources = []
         sources = [each for each in sources if "type" in each] or [
             each for each in sources if "value" in each or "items" in each

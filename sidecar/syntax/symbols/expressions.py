@@ -13,6 +13,8 @@ from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scop
 from sidecar.syntax.symbols.terms import LITERAL, NOTHING, UNKNOWN, Term, bounded, either, last_name
 
 DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)*")
+# Starts the role of an expression that the language's rules read.
+OWN_FORM = "form."
 
 _DEEPEST = 40
 # How many of a name's latest assignments say what it holds.
@@ -38,10 +40,16 @@ class Expressions:
                 return UNKNOWN
             role, parts = self.forms[node.id]
             self._depth += 1
-            known = _PLAIN_TERMS.get(role) or _READERS[role](self, node, parts)
+            if role.startswith(OWN_FORM):
+                known = self._rules.term(self, role.removeprefix(OWN_FORM), node, parts)
+            else:
+                known = _PLAIN_TERMS.get(role) or _READERS[role](self, node, parts)
             self._depth -= 1
             self._known[node.id] = known
         return known
+
+    def text(self, node: Node | None) -> str:
+        return self._source.text(node)
 
     def assume(self, node: Node, term: Term) -> None:
         """For a language's rule that knows better than any form."""

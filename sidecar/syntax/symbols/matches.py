@@ -8,7 +8,7 @@ from importlib.resources import files
 from tree_sitter import Node
 
 from sidecar.syntax.parser import Source
-from sidecar.syntax.symbols.expressions import FORMS
+from sidecar.syntax.symbols.expressions import FORMS, OWN_FORM
 from sidecar.syntax.symbols.scopes import Parts
 
 _PARTS = frozenset(
@@ -67,7 +67,8 @@ def find_matches(source: Source, query: str) -> Matches:
                 _declare(found.declarations, Declaration(role, node, {"name": [node]} | parts, pattern))
             else:
                 found.by_role[role].append((node, parts))
-                if role in FORMS and pattern >= (earlier := form_patterns.get(node.id, -1)):
+                is_form = role in FORMS or role.startswith(OWN_FORM)
+                if is_form and pattern >= (earlier := form_patterns.get(node.id, -1)):
                     form_patterns[node.id] = pattern
                     found.forms[node.id] = (
                         role,

@@ -45,6 +45,10 @@ def constructed_by(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
 
 def subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     """The types that extend or implement it, the direct ones first."""
+    return meanings.rules(symbol.path).subtypes(meanings, symbol, lambda: _named_subtypes(meanings, symbol))
+
+
+def _named_subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     found = {symbol: None}
     waiting = [symbol] if meanings.is_kind(symbol, TYPE_KINDS) else []
     for base in waiting:
@@ -64,16 +68,18 @@ def overrides(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     owner = meanings.owner(symbol)
     if owner is None:
         return []
-    namesakes = ((each, meanings.owner(each)) for each in meanings.named(symbol.simple_name))
-    return [each for each, other in namesakes if other and meanings.derives_from(other, owner)]
+    rules = meanings.rules(symbol.path)
+    return [each for each in meanings.named(symbol.simple_name) if rules.overrides(meanings, each, symbol)]
 
 
 def overridden(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     """The members of its type's ancestors whose place it takes, the nearest first."""
-    owner = meanings.owner(symbol)
+    owner, rules = meanings.owner(symbol), meanings.rules(symbol.path)
+    if owner and rules.has_structural_types:
+        return [each for each in meanings.named(symbol.simple_name) if rules.overrides(meanings, symbol, each)]
     ancestors = meanings.ancestors(owner) if owner else ()
     members = (member for each in ancestors for member in meanings.own_members(each, symbol.simple_name))
-    return [member for member in members if isinstance(member, Symbol)]
+    return [member for member in members if isinstance(member, Symbol) and rules.overrides(meanings, symbol, member)]
 
 
 class _Search:
@@ -129,7 +135,7 @@ class _Search:
 
     def _verdict(self, value: Value) -> bool | None:
         if value not in self._verdicts:
-            self._verdicts[value] = self._weigh(value)
+            self._verdicts[value] = self._rules.weigh(self._meanings, self._symbol, value, self._weigh)
         return self._verdicts[value]
 
     def _weigh(self, value: Value) -> bool | None:
@@ -152,7 +158,7 @@ class _Search:
         name = self._symbol.simple_name
         if own is None or theirs is None or other.simple_name != name or name in self._rules.constructors:
             return None
-        if meanings.derives_from(theirs, own):
+        if self._rules.overrides(meanings, other, self._symbol):
             return True
         family = {self._identity, *self._identities(overridden(meanings, self._symbol))}
         return None if family.isdisjoint(self._identities([other, *overridden(meanings, other)])) else False

@@ -75,6 +75,11 @@ class Meanings:
     def rules(self, path: str) -> SymbolRules:
         return symbol_rules_of(path)
 
+    @_remembered(NONE)
+    def remembered(self, question: Callable[..., Iterable[Value]], *arguments: Hashable) -> Values:
+        """The answer of `question(meanings, *arguments)`, for a language's rule that is slow or may lead to itself."""
+        return frozenset(question(self, *arguments))
+
     def definitions(self, symbol: Symbol) -> Sequence[Definition]:
         return self.codebase.table(symbol.path).by_name.get(symbol.name, ())
 
@@ -87,7 +92,10 @@ class Meanings:
             case (terms.DEFINED, name):
                 return frozenset({Symbol(path, name)})
             case (terms.MEMBER, owner, name):
-                return _all(self.member(value, name) for value in self.held(path, owner))
+                rules = self.rules(path)
+                return _all(rules.member(self, value, name) for value in self.held(path, owner))
+            case (terms.RULE, *_):
+                return self.rules(path).evaluate(self, path, term)
             case (terms.FREE, name, within):
                 return self._free(path, name, within)
             case (terms.MODULE, spelling):

@@ -1,15 +1,21 @@
 """What a language says of its names besides its query: a few facts, and how its imports find modules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, ClassVar
 
+from tree_sitter import Node
+
 from sidecar.syntax.facts import Import
+from sidecar.syntax.parser import Source
 from sidecar.syntax.symbols.scopes import Parts
-from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value
+from sidecar.syntax.symbols.terms import Term
+from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value, Values
 
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.build import TableBuilder
+    from sidecar.syntax.symbols.expressions import Expressions
+    from sidecar.syntax.symbols.matches import Matches
     from sidecar.syntax.symbols.resolve import Meanings
 
 
@@ -34,6 +40,8 @@ class SymbolRules:
     modules_are_values: ClassVar[bool] = False
     # A type's members and bases may be written in other files.
     has_open_types: ClassVar[bool] = False
+    # A type implements an interface by having its methods, without naming it.
+    has_structural_types: ClassVar[bool] = False
     # Methods that run when their class is called. One named after its class always counts.
     constructors: ClassVar[frozenset[str]] = frozenset()
     # Generic types whose values behave as their arguments' do, such as `Optional`.
@@ -50,6 +58,40 @@ class SymbolRules:
     def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
         """Takes a match with the capture `@rule.ROLE`, for what a query cannot say. Definitions are bound by then."""
         raise NotImplementedError(role)
+
+    def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
+        """Follows `read`, for matches that must be taken together or in an order of their own."""
+
+    def prepare(self, source: Source) -> Source:
+        """The tree that the query is to see. Nothing in it may move."""
+        return source
+
+    def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
+        """What an expression with the capture `@form.FORM` means."""
+        raise NotImplementedError(form)
+
+    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+        """What a `RULE` term of the language's own making names."""
+        raise NotImplementedError(term[1])
+
+    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+        """What `value.name` names in a file of this language."""
+        return meanings.member(value, name)
+
+    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+        """Whether a member takes the place of another of its name."""
+        own, theirs = meanings.owner(member), meanings.owner(other)
+        return own is not None and theirs is not None and meanings.derives_from(own, theirs)
+
+    def subtypes(self, meanings: "Meanings", symbol: Symbol, naming: Callable[[], list[Symbol]]) -> list[Symbol]:
+        """The types that extend or implement it. `naming` gives those that say so."""
+        return naming()
+
+    def weigh(
+        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+    ) -> bool | None:
+        """Whether what means `value` is a use of the symbol: True for certain, False for possible, or None."""
+        return usual(value)
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
         """What the file at `path` gets by importing this."""

@@ -15,7 +15,11 @@ TABLE_VERSION = 1
 
 # A block that adds to a type which is defined elsewhere, such as Rust's `impl`.
 EXTENSION = "extension"
-TYPE_KINDS = frozenset({"class", "interface", "struct", "enum", "trait", "record", "object", "module", EXTENSION})
+# A type of its own that is made from another, such as Go's `type Names []string`. One of the kind `type` is an alias.
+NEWTYPE = "newtype"
+TYPE_KINDS = frozenset(
+    {"class", "interface", "struct", "union", "enum", "trait", "record", "object", "module", NEWTYPE, EXTENSION}
+)
 CONTAINER_KINDS = TYPE_KINDS | {"namespace"}
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property"})
 

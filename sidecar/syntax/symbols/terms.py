@@ -22,6 +22,7 @@ GENERIC: Final = "g"  # a type; its arguments
 ITEM: Final = "["  # a collection; the place of its items' type among its type's arguments
 SUPER: Final = "s"  # the qualified name of a class in this file
 EITHER: Final = "|"  # any number of terms
+RULE: Final = "r"  # which of its own cases `SymbolRules.evaluate` is to take; the name that it ends in, or ""; any more
 
 UNKNOWN: Final[Term] = ("?",)
 # A string, a number or the like: no class of the repository has such a value.
@@ -51,7 +52,7 @@ def bounded(term: Term) -> Term:
 
 def last_name(term: Term) -> str:
     """The name that the term ends in, such as `Cart` for `shop.Cart[int]`, or nothing."""
-    if term[0] in (MEMBER, KEYWORD):
+    if term[0] in (MEMBER, KEYWORD, RULE):
         return str(term[2])
     if term[0] in (FREE, DEFINED):
         return simple_name(term[1])
