@@ -23,7 +23,8 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     machine = _machine()
     try:
-        warm_up(options)
+        if not options.in_process:
+            warm_up(options)
     except Unmeasurable as error:
         sys.exit(str(error))
     runs = [_run(name, options) for name in arguments.names or registry.NAMES]
@@ -73,8 +74,11 @@ def _parse_arguments():
     parser.add_argument("--model", metavar="NAME", help="the model to use there")
     parser.add_argument("--threads", type=int, metavar="N", help="CPU threads for a real model")
     parser.add_argument("--folder", default="", metavar="PATH", help="use only this part of Django, as in django/http")
-    parser.add_argument("--seed", type=int, default=Options.seed, metavar="N", help="the seed of soak and team")
+    parser.add_argument("--seed", type=int, default=Options.seed, metavar="N", help="for soak, team and references")
     parser.add_argument("--minutes", type=float, default=Options.minutes, metavar="N", help="the length of soak")
+    parser.add_argument("--only", action="append", default=[], metavar="NAME", help="a language or code base to use")
+    parser.add_argument("--sample", type=int, default=Options.sample, metavar="N", help="definitions of each group")
+    parser.add_argument("--in-process", action="store_true", help="references: no daemon, and list each difference")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in registry.NAMES]:
         parser.error(f"{unknown[0]} is not a benchmark; choose from {', '.join(registry.NAMES)}.")
@@ -86,6 +90,8 @@ def _parse_arguments():
         parser.error(f"{arguments.sidecar} is not an executable; give --sidecar the path of an installed `sidecar`.")
     if not arguments.minutes > 0:
         parser.error(f"--minutes is {arguments.minutes:g}; give a length above 0.")
+    if arguments.sample < 1:
+        parser.error(f"--sample is {arguments.sample}; give a number above 0.")
     arguments.folder = arguments.folder.strip("/")
     arguments.sidecar = os.path.abspath(executable)
     return arguments

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -24,6 +25,19 @@ class Downloads:
         (wheel,) = self.fetch(f"{name}-{version}", [*command, "--dest"]).glob("*.whl")
         with zipfile.ZipFile(wheel) as archive:
             return {path: archive.read(path) for path in archive.namelist() if not path.endswith("/")}
+
+    def source_files(self, name, version):
+        """The bytes of every file in a Python source distribution, by path."""
+        command = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}", f"{name}=={version}"]
+        (packed,) = self.fetch(f"{name}-{version}-source", [*command, "--dest"]).glob("*.tar.gz")
+        with tarfile.open(packed) as archive:
+            return {each.name.partition("/")[2]: archive.extractfile(each).read() for each in archive if each.isfile()}
+
+    def debian_files(self, package, version, folder):
+        """The bytes of every file in a folder of a Debian package, by path."""
+        require(shutil.which("dpkg-deb"), f"{package} needs Debian's apt-get.")
+        script = f'mkdir "$0" && cd "$0" && apt-get download "{package}={version}-*" && dpkg-deb -x ./*.deb unpacked'
+        return files_in(self.fetch(f"{package}-{version}", ["sh", "-c", script]) / "unpacked" / folder)
 
     def npm_program(self, package, version, program):
         return self.npm_packages(f"{program}-{version}", [f"{package}@{version}"]) / ".bin" / program
@@ -47,3 +61,8 @@ class Downloads:
                 if not folder.is_dir():
                     partial.rename(folder)
         return folder
+
+
+def files_in(folder):
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if ".git" not in path.parts}

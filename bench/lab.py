@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -24,6 +25,9 @@ class Options:
     folder: str = ""
     seed: int = 1
     minutes: float = 15
+    only: Sequence[str] = ()
+    sample: int = 150
+    in_process: bool = False
 
 
 class Lab:

@@ -20,6 +20,7 @@ NAMES = (
     "work",
     "work_contests",
     "search",
+    "references",
     "hooks",
     "http",
     "limits",

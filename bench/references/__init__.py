@@ -1,0 +1,1 @@
+"""What the benchmark `references` is made of: code bases, their oracles, and the score."""
