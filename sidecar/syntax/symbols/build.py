@@ -15,9 +15,11 @@ from sidecar.syntax.signature import signature_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.expressions import DOTTED_NAME, Expressions
 from sidecar.syntax.symbols.matches import Declaration, Matches
+from sidecar.syntax.symbols.namesakes import FUNCTION, TYPE
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
 from sidecar.syntax.symbols.table import (
+    ANONYMOUS,
     EXTENSION,
     NEWTYPE,
     TYPE_KINDS,
@@ -57,6 +59,7 @@ class TableBuilder:
         self._uses: defaultdict[str, list[Use]] = defaultdict(list)
 
     def build(self) -> tuple[SymbolTable, Uses]:
+        self._find_wanted()
         assigned_fields = self._bind_declarations()
         self._bind_imports()
         for role in [role for role in self._matches.by_role if role.startswith("rule.")]:
@@ -118,15 +121,27 @@ class TableBuilder:
                 kinds[declaration.node] = kind
         return {node.id: Scope(node.start_byte, node.end_byte, kind) for node, kind in kinds.items()}
 
+    def _find_wanted(self) -> None:
+        head, wanted = self.expressions.head, self.expressions.wanted
+        for role, sort in (("only.type", TYPE), ("only.function", FUNCTION)):
+            wanted.update((head(node).start_byte, sort) for node, _ in self._role(role))
+        for _, parts in self._role("call"):
+            if "arguments" in parts:
+                name = head(parts["callee"][0])
+                if not name.child_count:
+                    wanted[name.start_byte] = self._rules.argument_count(parts["arguments"][0])
+
     def _bind_declarations(self) -> list[Declaration]:
         """Returns those that assign a field, which must wait until their objects can be read."""
         for node, _ in self._role("passed_on"):
             self.scopes.at(node.start_byte).passed_on += (self.source.text(node),)
         placed = [(each, self._scope_of(each)) for _, each in sorted(self._matches.declarations.items())]
+        if self._rules.has_separate_functions:  # A method keeps its plain name, even if a field comes first.
+            placed.sort(key=lambda pair: pair[1].kind is ScopeKind.TYPE and _kind_of(pair[0]) in VALUE_KINDS)
         # A definition at the top keeps its plain name, even if a namesake in some block comes first.
         placed.sort(key=lambda pair: pair[1].nearest(*_PRIVATE_SCOPES) is not None)
         for declaration, scope in placed:
-            name = self.source.text(declaration.name)
+            name = ANONYMOUS if declaration.role.endswith(".anonymous") else self.source.text(declaration.name)
             if "object" not in declaration.parts and name and name not in scope.passed_on:
                 self._declare(declaration, name, scope)
         return [declaration for declaration, _ in placed if "object" in declaration.parts]
@@ -144,16 +159,23 @@ class TableBuilder:
         since = max(each.end_byte for capture in ("name", "value", "items") for each in parts.get(capture, ()))
         if not kind or (kind in VALUE_KINDS and scope.kind in _PRIVATE_SCOPES):
             self.taken.add(declaration.name.start_byte)
-            self.bind(name, scope, Binding(parts, since))
+            self.bind(
+                name, scope, Binding(parts, since, kind="type" if declaration.role == "local.type" else "variable")
+            )
             return
         is_apart = "owner" in parts or kind == EXTENSION
-        known = next((each.defined for each in scope.names.get(name, ()) if each.defined), "")
+        is_separate = self._rules.has_separate_functions and scope.kind is ScopeKind.TYPE and kind in VALUE_KINDS
+        namesakes = (each for each in scope.names.get(name, ()) if each.kind in VALUE_KINDS or not is_separate)
+        known = next((each.defined for each in namesakes if each.defined), "")
         if known and kind in ("variable", "constant", "field"):
             self._values[known].append(parts)  # Assigned again, which is a use.
             return
         qualified = self._qualified(declaration, name, scope) if is_apart or not known else known
-        if not is_apart:
-            self.bind(name, scope, Binding(parts, since, qualified, term=(terms.DEFINED, qualified)))
+        if is_separate and not known and self._namesakes[qualified] > 1:
+            qualified += "@2"
+        # Inside a class, its name means the class and not its constructor.
+        if not is_apart and name != ANONYMOUS and kind != "constructor":
+            self.bind(name, scope, Binding(parts, since, qualified, term=(terms.DEFINED, qualified), kind=kind))
         if _scope_opened_by(declaration):
             self._opened[node.id].definition = qualified
         if scope.kind is ScopeKind.TYPE or "owner" in parts:
@@ -169,14 +191,15 @@ class TableBuilder:
             return qualified
         self._namesakes[qualified] += 1
         count = self._namesakes[qualified]
-        return f"{qualified}@{count}" if count > 1 and not scope.definition and scope.parent else qualified
+        is_apart = name == ANONYMOUS or (not scope.definition and scope.parent is not None)
+        return f"{qualified}@{count}" if count > 1 and is_apart else qualified
 
     def _define(self, declaration: Declaration, qualified: str, kind: str, scope: Scope) -> None:
         node, body = declaration.node, declaration.parts.get("body", [None])[0]
         if kind != EXTENSION:
             self.taken.add(declaration.name.start_byte)
         lines = first_line(node), last_line(node), first_line(declaration.name)
-        is_local = scope.nearest(*_PRIVATE_SCOPES) is not None
+        is_local = scope.nearest(*_PRIVATE_SCOPES) is not None or declaration.role.endswith(".anonymous")
         definition = Definition(qualified, kind, *lines, signature_of(self.source, node, body), scope.within, is_local)
         self._defined.append((definition, declaration))
 
@@ -243,6 +266,7 @@ class TableBuilder:
             holds=bounded(either(map(expressions.held, sources))) if sources else None,
             bases=[expressions.term(base) for base in parts.get("base", ())],
             owner=expressions.term(owner[0]) if owner else None,
+            takes=self._rules.takes(self.source, parts["parameters"][0]) if "parameters" in parts else None,
         )
 
     def _read_uses(self) -> None:

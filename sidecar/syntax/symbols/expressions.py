@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.parser import Source
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.namesakes import ANY, NO_FUNCTION, Wanted, kind_fits
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
 from sidecar.syntax.symbols.terms import LITERAL, NOTHING, UNKNOWN, Term, bounded, either, last_name
@@ -32,6 +33,8 @@ class Expressions:
         self.forms = forms
         self._known: dict[int, Term] = {}
         self._depth = 0
+        # What the identifier that starts at a byte wants among namesakes.
+        self.wanted: dict[int, Wanted] = {}
 
     def term(self, node: Node) -> Term:
         known = self._known.get(node.id)
@@ -85,7 +88,9 @@ class Expressions:
         """What gives the name its meaning at this place; nothing if the file does not bind it there."""
         start = self._scopes.at(byte)
         scope: Scope | None = start
-        bare = self._rules.bare_members
+        bare, separates = self._rules.bare_members, self._rules.has_separate_functions
+        wanted = self.wanted.get(byte, NO_FUNCTION if separates else ANY)
+        is_in_inner_type = False
         while scope is not None:
             if scope.kind is ScopeKind.OUTER and scope.parent is not None:
                 start = scope = scope.parent.parent or scope.parent
@@ -94,6 +99,12 @@ class Expressions:
             if found and scope.kind is ScopeKind.TYPE and bare is not BareMembers.IN_ITS_METHODS:
                 is_seen = bare is BareMembers.IN_ITS_BODY and scope is start
                 found = [each for each in found if not each.defined or (is_seen and each.since <= byte)]
+            if found and wanted != ANY:
+                found = [each for each in found if each.is_import or kind_fits(each.kind, wanted, separates)]
+            if scope.kind is ScopeKind.TYPE and bare is BareMembers.IN_ITS_METHODS:
+                if found and found[0].defined and is_in_inner_type:
+                    return ()  # What the inner type inherits comes first, and only other files can tell.
+                is_in_inner_type = True
             if found and (visible := self._visible(found, byte)):
                 return visible
             scope = scope.parent
@@ -113,8 +124,16 @@ class Expressions:
     def named(self, name: str, byte: int, found: Sequence[Binding] | None = None) -> Term:
         found = self.bindings(name, byte) if found is None else found
         if not found:
-            return (terms.FREE, name, self._scopes.at(byte).within)
-        return self.bound(found[0]) if len(found) == 1 else bounded(either(map(self.bound, found)))
+            return self._picked((terms.FREE, name, self._scopes.at(byte).sees), byte)
+        term = self.bound(found[0]) if len(found) == 1 else bounded(either(map(self.bound, found)))
+        return self._picked(term, byte) if found[0].defined or found[0].is_import else term
+
+    def _picked(self, term: Term, byte: int) -> Term:
+        if byte not in self.wanted:
+            return term
+        if term[0] == terms.EITHER:
+            return either((terms.PICKED, option, self.wanted[byte]) for option in term[1:])
+        return (terms.PICKED, term, self.wanted[byte])
 
     def bound(self, binding: Binding) -> Term:
         if binding.term is None:
@@ -156,7 +175,9 @@ class Expressions:
         return self.named(self._source.text(node), node.start_byte)
 
     def _member(self, node: Node, parts: Parts) -> Term:
-        return (terms.MEMBER, bounded(self._first(parts, "object")), self._source.text(parts["name"][0]))
+        name = parts["name"][0]
+        term = (terms.MEMBER, bounded(self._first(parts, "object")), self._source.text(name))
+        return self._picked(term, name.start_byte)
 
     def _keyword(self, node: Node, parts: Parts) -> Term:
         return (terms.KEYWORD, self._first(parts, "object"), self._source.text(parts["name"][0]))

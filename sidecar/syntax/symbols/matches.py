@@ -13,6 +13,7 @@ from sidecar.syntax.symbols.scopes import Parts
 
 _PARTS = frozenset(
     {"name", "alias", "module", "type", "value", "items", "base", "owner", "object", "callee", "argument", "body"}
+    | {"parameters", "arguments"}
 )
 _DECLARING = ("definition.", "local")
 

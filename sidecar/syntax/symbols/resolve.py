@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sidecar.syntax.registry import symbol_rules_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
+from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, Wanted, count_fits, kind_fits
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition
 from sidecar.syntax.symbols.terms import Term, last_name
@@ -37,6 +38,7 @@ ANYTHING: Values = frozenset({Unknown()})
 ANY_MEMBER: Values = frozenset({Unknown(is_member=True)})
 
 _DEEPEST = 60
+_CONSTRUCTORS = frozenset({"constructor"})
 
 
 def _remembered(
@@ -92,12 +94,13 @@ class Meanings:
             case (terms.DEFINED, name):
                 return frozenset({Symbol(path, name)})
             case (terms.MEMBER, owner, name):
-                rules = self.rules(path)
-                return _all(rules.member(self, value, name) for value in self.held(path, owner))
+                return _all(self.picked(path, value, name, ANY) for value in self.held(path, owner))
+            case (terms.PICKED, inner, wanted):
+                return self._of_picked(path, inner, wanted)
             case (terms.RULE, *_):
                 return self.rules(path).evaluate(self, path, term)
             case (terms.FREE, name, within):
-                return self._free(path, name, within)
+                return self._free(path, name, within, ANY)
             case (terms.MODULE, spelling):
                 return self._module(path, spelling)
             case (terms.EITHER, *options):
@@ -107,6 +110,35 @@ class Meanings:
             case (terms.KEYWORD, callee, name):
                 return _all(self._keyword(value, name) for value in self.held(path, callee))
         return self._computed(path, term)
+
+    def _of_picked(self, path: str, term: Term, wanted: Wanted) -> Values:
+        match term:
+            case (terms.MEMBER, owner, name):
+                return _all(self.picked(path, value, name, wanted) for value in self.held(path, owner))
+            case (terms.FREE, name, within):
+                return self._free(path, name, within, wanted)
+            case (terms.DEFINED, name) if not self.fits(symbol := Symbol(path, name), wanted):
+                owner = self.owner(symbol)
+                return (owner and self.inherited(owner, symbol.simple_name, wanted)) or frozenset({symbol})
+        return self.of(path, term)
+
+    def picked(self, path: str, value: Value, name: str, wanted: Wanted) -> Values:
+        """What `value.name` names in the file at `path`. A use that says nothing would rather have no function."""
+        rules = self.rules(path)
+        found = rules.member(self, value, name)
+        sought = NO_FUNCTION if wanted == ANY and rules.has_separate_functions else wanted
+        if sought == ANY:
+            return found
+        fitting = frozenset(each for each in found if not isinstance(each, Symbol) or self.fits(each, sought))
+        owner = value.type if isinstance(value, Instance) else value
+        if not fitting and isinstance(owner, Symbol):
+            return self.inherited(owner, name, sought) or (found if wanted == ANY else ANY_MEMBER)
+        return fitting or found
+
+    def fits(self, symbol: Symbol, wanted: Wanted) -> bool:
+        separates = self.rules(symbol.path).has_separate_functions
+        found = [each for each in self.definitions(symbol) if kind_fits(each.kind, wanted, separates)]
+        return bool(found) and count_fits(found, wanted)
 
     def held(self, path: str, term: Term) -> Values:
         """The term's values, with each variable replaced by what it holds."""
@@ -145,17 +177,35 @@ class Meanings:
                 return frozenset({Foreign() if is_exact else ForeignMember()})
         return ANY_MEMBER
 
-    def inherited(self, owner: Symbol, name: str) -> Values:
-        """The member of that name in the type or in the first of its ancestors that has one."""
-        return next(filter(None, (self.own_members(each, name) for each in (owner, *self.ancestors(owner)))), NONE)
+    def inherited(self, owner: Symbol, name: str, wanted: Wanted = ANY) -> Values:
+        """The member of that name in the type or in the first of its ancestors that has one that fits.
+
+        A call that fits no overload is out of date, or else meant for one in a foreign base.
+        """
+        for each in (owner, *self.ancestors(owner)):
+            found = self.own_members(each, name)
+            if found and wanted != ANY:
+                found = frozenset(one for one in found if isinstance(one, Symbol) and self.fits(one, wanted))
+            if found:
+                return found
+        misfits = self.inherited(owner, name, FUNCTION) if isinstance(wanted, int) else NONE
+        return ANY_MEMBER if misfits and self.has_foreign_base(owner) else misfits
 
     def own_members(self, owner: Symbol, name: str) -> Values:
-        own = Symbol(owner.path, f"{owner.name}.{name}")
-        if self.definitions(own):
-            return frozenset({own})
-        if not self.rules(owner.path).has_open_types:
+        """A constructor that is named after its class is no member."""
+        rules, own = self.rules(owner.path), Symbol(owner.path, f"{owner.name}.{name}")
+        if name == owner.simple_name and self.is_kind(own, _CONSTRUCTORS):
             return NONE
-        return frozenset(self._members_by_owner(self.rules(owner.path).family, name).get(self.identity(owner), ()))
+        if rules.has_separate_functions and self.definitions(field := Symbol(own.path, f"{own.name}@2")):
+            return frozenset({own, field})
+        found = frozenset({own}) if self.definitions(own) else NONE
+        if not rules.has_open_types or (found and not self._may_go_on(own)):
+            return found
+        return found.union(self._members_by_owner(rules.family, name).get(self.identity(owner), ()))
+
+    def _may_go_on(self, member: Symbol) -> bool:
+        """Whether another file may hold an overload of it, or a method of its name."""
+        return self.rules(member.path).has_separate_functions or any(each.takes for each in self.definitions(member))
 
     @_remembered({})
     def _members_by_owner(self, family: str, name: str) -> dict[Identity, list[Symbol]]:
@@ -207,7 +257,8 @@ class Meanings:
             return self.identity(extended)
         if rules.has_open_types and (owner := self.owner(symbol)):
             home, name = self.identity(owner)
-            return home, f"{name}.{symbol.simple_name}"
+            is_separate = rules.has_separate_functions and self.is_kind(symbol, VALUE_KINDS)
+            return home, f"{name}.{symbol.simple_name}{'@2' if is_separate else ''}"
         return rules.home(self, symbol), symbol.name
 
     def parts(self, symbol: Symbol) -> Sequence[Symbol]:
@@ -257,7 +308,7 @@ class Meanings:
             return frozenset({Symbol(path, name)})
         return self._from_wildcards(path, table.reexports, name)
 
-    def _from_wildcards(self, path: str, wildcards: Sequence[Term], name: str) -> Values:
+    def _from_wildcards(self, path: str, wildcards: Sequence[Term], name: str, wanted: Wanted = ANY) -> Values:
         found: set[Value] = set()
         for source in (value for term in wildcards for value in self.of(path, term)):
             if isinstance(source, Module):
@@ -265,21 +316,22 @@ class Meanings:
             elif isinstance(source, Package):
                 found |= self.in_package(source.home, name)
             elif isinstance(source, Symbol):
-                found |= self.inherited(source, name)
+                found |= self.inherited(source, name, wanted)
         return frozenset(found)
 
     @_remembered(ANYTHING)
-    def _free(self, path: str, name: str, within: str) -> Values:
+    def _free(self, path: str, name: str, within: str, wanted: Wanted) -> Values:
         rules, table = self.rules(path), self.codebase.table(path)
+        wanted = NO_FUNCTION if wanted == ANY and rules.has_separate_functions else wanted
         around = within
         while around and rules.bare_members is BareMembers.IN_ITS_METHODS:
             symbol = Symbol(path, around)
             owner = symbol if self.is_kind(symbol, CONTAINER_KINDS) else self.owner(symbol)
-            if owner and (found := self.inherited(owner, name)):
+            if owner and (found := self.inherited(owner, name, wanted)):
                 return found
             around = next((each.parent for each in self.definitions(symbol)), "")
         found = frozenset(rules.package_name(self, path, name, within))
-        found = found or self._from_wildcards(path, table.wildcards, name)
+        found = found or self._from_wildcards(path, table.wildcards, name, wanted)
         return found or frozenset(rules.global_name(self, path, name, within))
 
     @_remembered(NONE)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
-from sidecar.syntax.parser import Source
+from sidecar.syntax.parser import Source, code_children
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value, Values
@@ -42,6 +42,8 @@ class SymbolRules:
     has_open_types: ClassVar[bool] = False
     # A type implements an interface by having its methods, without naming it.
     has_structural_types: ClassVar[bool] = False
+    # A type may have a field and a method of one name. They are two symbols, and the field's name ends in `@2`.
+    has_separate_functions: ClassVar[bool] = False
     # Methods that run when their class is called. One named after its class always counts.
     constructors: ClassVar[frozenset[str]] = frozenset()
     # Generic types whose values behave as their arguments' do, such as `Optional`.
@@ -69,6 +71,13 @@ class SymbolRules:
     def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
         """What an expression with the capture `@form.FORM` means."""
         raise NotImplementedError(form)
+
+    def takes(self, source: Source, parameters: Node) -> tuple[int, int] | None:
+        """The fewest and the most arguments for what the query captured as `@parameters`."""
+        return None
+
+    def argument_count(self, arguments: Node) -> int:
+        return len(code_children(arguments))
 
     def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
         """What a `RULE` term of the language's own making names."""

@@ -34,6 +34,7 @@ class Binding:
     defined: str = ""
     is_import: bool = False
     term: Term | None = None
+    kind: str = "variable"
 
 
 @dataclass(eq=False, slots=True)
@@ -62,6 +63,14 @@ class Scope:
     def within(self) -> str:
         """The qualified name of the innermost definition around it."""
         return next((scope.definition for scope in self.outward() if scope.definition), "")
+
+    @property
+    def sees(self) -> str:
+        """The qualified name of the innermost definition whose names it sees."""
+        scope: Scope | None = self
+        while scope is not None and not scope.definition:
+            scope = scope.parent.parent if scope.kind is ScopeKind.OUTER and scope.parent else scope.parent
+        return scope.definition if scope else ""
 
 
 class Scopes:

@@ -20,6 +20,8 @@ NEWTYPE = "newtype"
 TYPE_KINDS = frozenset(
     {"class", "interface", "struct", "union", "enum", "trait", "record", "object", "module", NEWTYPE, EXTENSION}
 )
+# The name of a type that has none.
+ANONYMOUS = "<anonymous>"
 CONTAINER_KINDS = TYPE_KINDS | {"namespace"}
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property"})
 
@@ -43,6 +45,8 @@ class Definition(NamedTuple):
     holds: Term | None = None
     bases: Sequence[Term] = ()
     owner: Term | None = None
+    # The fewest and the most arguments of a function, in a language with overloads.
+    takes: Sequence[int] | None = None
 
     @property
     def simple_name(self) -> str:

@@ -21,6 +21,7 @@ INSTANCE: Final = "i"  # a type
 GENERIC: Final = "g"  # a type; its arguments
 ITEM: Final = "["  # a collection; the place of its items' type among its type's arguments
 SUPER: Final = "s"  # the qualified name of a class in this file
+PICKED: Final = "p"  # a name's term; which of its namesakes is wanted, as `namesakes.py` has it
 EITHER: Final = "|"  # any number of terms
 RULE: Final = "r"  # which of its own cases `SymbolRules.evaluate` is to take; the name that it ends in, or ""; any more
 
@@ -56,7 +57,7 @@ def last_name(term: Term) -> str:
         return str(term[2])
     if term[0] in (FREE, DEFINED):
         return simple_name(term[1])
-    return last_name(term[1]) if term[0] == GENERIC else ""
+    return last_name(term[1]) if term[0] in (GENERIC, PICKED) else ""
 
 
 def simple_name(qualified: str) -> str:

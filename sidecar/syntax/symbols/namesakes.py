@@ -1,0 +1,31 @@
+"""Tells definitions of one name apart by what a use wants: a type, a value, or a function for so many arguments."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from sidecar.syntax.symbols.table import CONTAINER_KINDS, VALUE_KINDS, Definition
+
+# A number is a call's count of arguments.
+Wanted = str | int
+
+ANY: Final = ""
+TYPE: Final = "type"
+FUNCTION: Final = "function"
+NO_FUNCTION: Final = "value"
+
+_TYPE_NAMES = CONTAINER_KINDS | {"type"}
+
+
+def kind_fits(kind: str, wanted: Wanted, has_separate_functions: bool) -> bool:
+    """A type can be called, and so can a property: it may hold a function, or stand for its accessor."""
+    if wanted == TYPE:
+        return kind in _TYPE_NAMES
+    if wanted == NO_FUNCTION:
+        return kind in VALUE_KINDS or kind in _TYPE_NAMES
+    return wanted == ANY or not has_separate_functions or kind == "property" or kind not in VALUE_KINDS
+
+
+def count_fits(definitions: Sequence[Definition], wanted: Wanted) -> bool:
+    if isinstance(wanted, str):
+        return True
+    return any(each.takes is None or each.takes[0] <= wanted <= each.takes[1] for each in definitions)
