@@ -16,11 +16,11 @@ class OffloadOperation(Operation[str], permission=Permission.MODEL, toolset="off
     pass
 
 
-class Generation(OffloadOperation):
+class Generation(OffloadOperation, needs_model=True):
     """What every way to have the model write takes."""
 
-    files: list[str] | None = argument(default=None, description="Paths to read as input.", needs=Permission.CODE)
-    save_to: str | None = argument(default=None, description="A new file for the output.", needs=Permission.LOCAL)
+    files: list[str] | None = argument(default=None, needs=Permission.CODE)
+    save_to: str | None = argument(default=None, needs=Permission.LOCAL)
 
     def __post_init__(self) -> None:
         for name in ("prompt", "instructions"):
@@ -37,8 +37,8 @@ class WithSystem(WithContext):
 
 
 class Generate(WithSystem, name="offload.generate", tool="codebrain_generate"):
-    """Has the free local model write routine text or code. With files and save_to, bulk text never passes
-    through you. use_brain adds the project's context."""
+    """Has the free local model write routine text or code. It reads files (paths) and writes save_to (a new file), so
+    bulk text never passes through you. use_brain adds the project's context."""
 
     prompt: str
 
@@ -88,17 +88,17 @@ class OnFolder(OffloadOperation):
 class DraftContext(
     OnFolder, name="offload.init", tool="codebrain_init", permission=Permission.LOCAL, effect=Effect.DESTROYS
 ):
-    """Drafts .brain/context.md, the project's context for the local model. force overwrites it."""
+    """Drafts .brain/context.md for the local model. force overwrites it."""
 
 
-class ScanFile(OffloadOperation, name="offload.scan_file", tool="codebrain_scan_file"):
+class ScanFile(OffloadOperation, name="offload.scan_file", tool="codebrain_scan_file", needs_model=True):
     """Writes a file's brain now, unless current."""
 
     path: str = argument(needs=Permission.CODE)
     force: bool = False
 
 
-class ScanFolder(OnFolder, name="offload.scan_folder", tool="codebrain_scan_repo"):
+class ScanFolder(OnFolder, name="offload.scan_folder", tool="codebrain_scan_repo", needs_model=True):
     """Writes the outdated brains in a folder now."""
 
     extensions: list[str] | None = None
@@ -109,9 +109,11 @@ class ShowModel(OffloadOperation, name="offload.status", tool="codebrain_status"
     """Shows the local models, GPU share and queue."""
 
 
-class FollowJob(OffloadOperation, name="offload.result", tool="codebrain_result", effect=Effect.READS):
+class FollowJob(
+    OffloadOperation, name="offload.result", tool="codebrain_result", effect=Effect.READS, needs_model=True
+):
     """Waits for a job that outlasted its call, or gives a result's next page."""
 
     job_id: str
     cursor: str | None = None
-    cancel: bool = argument(default=False, description="Stop the job.")
+    cancel: bool = False

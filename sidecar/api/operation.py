@@ -41,7 +41,8 @@ class Spec:
     """`permission` is needed in at least one space; the feature checks the very space.
 
     A handler that blocks runs on `executor`. An `async` one runs on the event loop, and hands on what blocks itself.
-    Unless it `needs_state`, it does not wait for a team's database to be reached.
+    Unless it `needs_state`, it does not wait for a team's database to be reached. One that `needs_model` is listed as
+    a tool only once there has been a model.
     """
 
     name: str = ""
@@ -52,6 +53,7 @@ class Spec:
     toolset: str = "admin"
     effect: Effect = Effect.WRITES
     needs_state: bool = True
+    needs_model: bool = False
 
 
 def argument(
@@ -89,11 +91,12 @@ class Operation(Generic[R]):
         toolset: str | None = None,
         effect: Effect | None = None,
         needs_state: bool | None = None,
+        needs_model: bool | None = None,
     ) -> None:
         super().__init_subclass__()
         results = [each for base in vars(cls).get("__orig_bases__", ()) for each in get_args(base)]
         stated: dict[str, Any] = {"permission": permission, "executor": executor, "toolset": toolset, "effect": effect}
-        stated |= {"needs_state": needs_state, "result": next(iter(results), None)}
+        stated |= {"needs_state": needs_state, "needs_model": needs_model, "result": next(iter(results), None)}
         own = {key: value for key, value in stated.items() if value is not None}
         cls.spec = replace(cls.spec, name=name, tool=tool, **own)
         # Without the methods that nobody calls, since making each slows the start of every command.

@@ -38,6 +38,7 @@ from sidecar.inbox.items import ProposalItems, TaskItems
 from sidecar.inbox.operations import Inbox
 from sidecar.mcp.catalog import Catalog
 from sidecar.mcp.resources import BrainCollection, NoteCollection
+from sidecar.model.first_contact import FirstContact
 from sidecar.notes.operations import NoteOperations
 from sidecar.notes.service import Notes
 from sidecar.offload.operations import OffloadOperations
@@ -125,7 +126,8 @@ class Features:
         router = Router(operations, access.admit)
         rate = Rate(lambda: settings().limits.local_calls_a_minute, "calls", "limits.local_calls_a_minute")
         resources = (BrainCollection(brains), NoteCollection(notes))
-        self.catalog = Catalog(router, resources, access, rate, self._notices.notice_for)
+        model_contact = FirstContact(model, location.state / "model-found")
+        self.catalog = Catalog(router, resources, access, rate, model_contact, self._notices.notice_for)
         for_web = WebServices(
             location=location,
             settings=settings,

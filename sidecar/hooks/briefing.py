@@ -18,9 +18,10 @@ from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
 from sidecar.text import clip, one_line
 
-_OPENING = "Sidecar serves this repository: start with search_code and get_brain, and claim files before you edit them."
+_OPENING = "Sidecar serves this repository: read_symbol, find_references and impact cost less than grep and file reads."
+_NOT_ALONE = " Another agent is connected, so claim files before you edit them."
 _CONTEXT_BYTES = 500
-_SECTION_CHARACTERS = 430
+_SECTION_CHARACTERS = 410
 _LINE_BYTES = 170
 _MOST_READ = 500
 _NOTES_SECONDS = 2
@@ -40,7 +41,8 @@ class Briefing:
             Executor.HOOKS.run(self._tasks_and_claims, caller),
             self._outdated_notes(caller),
         )
-        return "\n\n".join(filter(None, [_OPENING, *sections]))
+        is_alone = len(caller.match.connected) <= min(1, len(caller.match.candidates))
+        return "\n\n".join(filter(None, [_OPENING + ("" if is_alone else _NOT_ALONE), *sections]))
 
     def _context(self, caller: HookCaller) -> str:
         may_read = self._access.allows(caller.actor, Permission.CODE)

@@ -22,6 +22,7 @@ from sidecar.client.conversation import failure_text
 from sidecar.errors import Forbidden, InvalidRequest, NotFound, SidecarError, Unauthorized
 from sidecar.mcp.resources import Collection, path_in
 from sidecar.mcp.tool import Caller, Tool, permission_for
+from sidecar.model.first_contact import FirstContact
 from sidecar.router import Router
 from sidecar.store.state.database import OutcomeUnknown, StateUnavailable
 from sidecar.text import clip
@@ -67,10 +68,12 @@ class Catalog:
         collections: Sequence[Collection],
         access: Access,
         local_rate: Rate,
+        model_contact: FirstContact,
         notice_for: Callable[[Actor, int], Awaitable[str]],
     ) -> None:
         self._notice_for = notice_for
         self._local_rate = local_rate
+        self._model_contact = model_contact
         self._router = router
         tools = [Tool(each) for each in router.operations.values() if each.spec.tool]
         self._tools = {tool.name: tool for tool in tools}
@@ -94,15 +97,19 @@ class Catalog:
         return frozenset(asked or known - _ONLY_WHEN_NAMED)
 
     def tools_for(self, caller: Caller) -> list[Tool]:
+        has_model = self._model_contact.has_happened
         return [
             tool
             for tool in self._tools.values()
+            if has_model or not tool.operation.spec.needs_model
             if tool.toolset in caller.toolsets and all(self._access.allows(caller.actor, each) for each in tool.needs())
         ]
 
-    def follow_rights(self, on_change: Callable[[], object]) -> ExitStack:
-        """Reports, on any thread, that permissions may have changed, until the result is closed."""
-        return self._access.registry.changed.subscribe(on_change)
+    def follow_tools(self, on_change: Callable[[], object]) -> ExitStack:
+        """Reports, on any thread, that permissions or the listed tools may have changed, until the result is closed."""
+        following = self._access.registry.changed.subscribe(on_change)
+        following.enter_context(self._model_contact.happened.subscribe(on_change))
+        return following
 
     def has_ended(self, actor: Actor) -> bool:
         """Whether its token or its principal is known to be no longer good."""

@@ -1,7 +1,7 @@
 """One MCP connection: who is on it, and its subscriptions in either protocol era.
 
 Changes to one resource in a burst are sent once, and only while the caller may still read it. A client that has
-listed the tools is told when a change of its permissions has changed that list.
+listed the tools is told when its permissions, or the first model, have changed that list.
 """
 
 import asyncio
@@ -48,7 +48,7 @@ class Session:
         self._changed: set[str] = set()
         self._listed: list[Tool] | None = None
         self._news = asyncio.Event()
-        self._following.enter_context(catalog.follow_rights(on_this_loop(self._news.set)))
+        self._following.enter_context(catalog.follow_tools(on_this_loop(self._news.set)))
 
     async def caller(self, client_name: str | None) -> Caller:
         """The first request that gets in fixes who is calling."""

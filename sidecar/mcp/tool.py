@@ -16,6 +16,8 @@ _TOOLSET_PERMISSIONS = {
     "knowledge": Permission.READ,
     "tasks": Permission.READ_TASKS,
 }
+# An ordinary call comes nowhere near an upper bound of this size, and one that passes it is told.
+_FAR_BOUND = 200
 
 
 def permission_for(toolset: str) -> Permission:
@@ -85,4 +87,5 @@ def _compact(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> dict[
 
 def _is_worth_saying(key: str, value: object) -> bool:
     is_plain_bound = key in ("minimum", "minItems", "minLength") and value in (0, 1)
+    is_plain_bound |= key in ("maximum", "maxItems", "maxLength") and isinstance(value, int) and value >= _FAR_BOUND
     return key != "title" and not is_plain_bound and value is not False and value not in (None, "", [])

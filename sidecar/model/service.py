@@ -19,7 +19,7 @@ from sidecar.model.ollama.models import Installed, OllamaModels
 from sidecar.model.queue import CallQueue
 from sidecar.model.selection import Selection, select
 from sidecar.model.values import DEFAULT_MODEL, CallPriority, Choice, ModelOptions, ModelRequest, Pacing, Reply
-from sidecar.signals import wait_for
+from sidecar.signals import Signal, wait_for
 
 # While paused, Ollama keeps the model only this long after a call: enough that a batch does not load it for each item.
 _PAUSED_KEEP_ALIVE_SECONDS = 2
@@ -41,6 +41,8 @@ class Model:
         self._selected: tuple[Selection, float] | None = None
         self._performance: Performance | None = None
         self._last_used: str | None = None
+        self.was_found = False
+        self.found: Signal[()] = Signal()
 
     def configure(self, options: ModelOptions) -> None:
         """Takes effect from the next call. Background calls to an address that no longer applies start again."""
@@ -202,6 +204,8 @@ class Model:
         selection = await select(options, installed, partial(self._models.abilities, options, timeout=timeout))
         if options is self._options:
             self._selected = (selection, self._clock())
+        self.was_found = True
+        self.found.emit()
         return selection
 
     def _performance_of(self, choice: Choice) -> Performance:

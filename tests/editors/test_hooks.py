@@ -194,7 +194,13 @@ def test_the_briefing_has_every_section_and_stays_short_however_much_there_is(pr
     for expected in ("Sells tea.", "claimed by you) Task 0", "`repo:lib/5.py` by ada", "`shared/0-x", "- and 4 more"):
         assert expected in briefing
     assert "mine.py" not in briefing
+    assert "Another agent is connected" in briefing
     assert "Task 0" not in context(hook(project, "session-start", "ada"))
+
+
+def test_the_briefing_asks_an_agent_that_is_alone_for_no_claim(project, daemon):
+    agent(daemon, "ada")
+    assert "claim" not in context(hook(project, "session-start", "ada"))
 
 
 def test_a_commit_of_claimed_files_is_warned_and_goes_ahead(project, daemon, cli):

@@ -8,7 +8,15 @@ from tests.support.project import SIDECAR
 
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".cache" / "typescript-client"
-WORKFLOW = ("search_code", "repo_map", "get_brain", "search_knowledge", "claim_resource", "codebrain_generate")
+WORKFLOW = (
+    "read_symbol",
+    "find_references",
+    "impact",
+    "search_code",
+    "get_brain",
+    "search_knowledge",
+    "claim_resource",
+)
 
 
 @pytest.mark.parametrize(("major", "version"), [("1", None), ("2", "2026-07-28")])
