@@ -39,6 +39,11 @@ class Downloads:
         script = f'mkdir "$0" && cd "$0" && apt-get download "{package}={version}-*" && dpkg-deb -x ./*.deb unpacked'
         return files_in(self.fetch(f"{package}-{version}", ["sh", "-c", script]) / "unpacked" / folder)
 
+    def conda_folder(self, name, packages):
+        """The folder in which conda-forge's packages, and what they depend on, are installed."""
+        require((CACHE / name).is_dir() or shutil.which("micromamba"), f"{name} needs micromamba.")
+        return self.fetch(name, ["micromamba", "create", "--yes", "--channel", "conda-forge", *packages, "--prefix"])
+
     def npm_program(self, package, version, program):
         return self.npm_packages(f"{program}-{version}", [f"{package}@{version}"]) / ".bin" / program
 
