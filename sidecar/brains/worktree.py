@@ -15,6 +15,7 @@ from collections.abc import Callable, Collection, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from sidecar.brains.files.disk import BrainFiles, WriteQueue, source_of
 from sidecar.brains.files.mirror import MIRROR_RULES
@@ -69,7 +70,7 @@ class Worktree:
         self.stop = threading.Event()
         self.scanned = threading.Event()
         self.progress = (0, 0)
-        self.tree = FileLister(self.root, self.checkout, PathRules(settings.brains))
+        self.tree = FileLister(self.root, self.checkout, self._rules())
         self.brain_files = BrainFiles(self.root, self.checkout)
         self.index = Entries(str(self.root), cache, self._changed)
         self.write_queue = WriteQueue(self.index, self.brain_files, self.stop)
@@ -87,6 +88,17 @@ class Worktree:
     def entries(self, prefix: str = "") -> list[Entry]:
         """Those of the source files whose paths start with `prefix`."""
         return [entry for entry in self.index.entries() if entry.path.startswith(prefix)]
+
+    def doc(self, path: str) -> Entry | None:
+        return self.index.doc(path)
+
+    def docs(self) -> list[Entry]:
+        """The Markdown and reST files, as entries with no facts."""
+        return self.index.docs()
+
+    def manifests(self) -> dict[str, str]:
+        """The text of each file such as `pyproject.toml`, by its path."""
+        return self.index.manifests()
 
     def changed_since(self, count: int) -> tuple[int, set[str] | None]:
         """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
@@ -122,7 +134,7 @@ class Worktree:
         """Follow it with a rescan."""
         is_changed = _bearing_on_files(settings) != _bearing_on_files(self.settings)
         self.settings = settings
-        self.tree.rules = PathRules(settings.brains)
+        self.tree.rules = self._rules()
         self.brain_files.placement = placement_in(self._location, settings.brains) if set_up else Placement.NONE
         self.brain_files.model = settings.ollama.model
         self.write_queue.enabled = set_up
@@ -231,6 +243,13 @@ class Worktree:
         self.refresh([path])
         self.write_queue.flush()
 
+    def _rules(self) -> PathRules:
+        """Notes have readers of their own, so they are no docs even while their folder lacks its `.git`."""
+        main = self._location.main
+        notes = Path(os.path.realpath(main / os.path.expanduser(self.settings.knowledge.folder)))
+        inside = [notes.relative_to(root).as_posix() for root in (main, self.root) if root in notes.parents]
+        return PathRules(self.settings.brains, inside)
+
     def _refresh_in_batches(self, paths: list[str]) -> list[str]:
         def look_unless_paused(path: str) -> tuple[Finding, Stamp | None]:
             self._may_scan.wait()
@@ -294,6 +313,8 @@ class Worktree:
             finding = replace(finding, manifest=source.text)
             if path == "pyproject.toml":
                 self.brain_files.excludes_are_due = True
+        if self.tree.rules.is_doc(path):
+            return replace(finding, doc=Entry(path, source.digest, stamp.mtime_ns / 1e9, 0, Facts(), 0))
         if not self.tree.rules.is_source(path):
             return finding
         earlier = self.index.last_known(path) or self.index.departed(path)
@@ -325,7 +346,7 @@ def _thaw() -> None:
 
 def _bearing_on_files(settings: Settings) -> object:
     """The settings under which the same bytes could give another entry."""
-    return settings.brains, settings.limits.source_bytes, settings.ollama.model
+    return settings.brains, settings.limits.source_bytes, settings.ollama.model, settings.knowledge.folder
 
 
 def _agrees(found: set[str], before: set[str], after: set[str]) -> bool:

@@ -5,10 +5,12 @@ import posixpath
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from sidecar.brains.files.disk import BrainFiles, places_of
 from sidecar.brains.files.mirror import HATCH_LINK, Mirror
+from sidecar.brains.index.path_rules import PathRules
 from sidecar.config.settings import BrainSettings, Placement
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.packagers import Advice, Folder, Package, image_advice
@@ -21,6 +23,7 @@ _NO_BRAIN_FILES = ('the line brains.placement = "none" at the top', "sidecar.tom
 
 def packager_hints(root: Path, files: Collection[str], settings: BrainSettings) -> list[str]:
     """A sentence for each packager that would take in the brains of `files`."""
+    files = list(filterfalse(PathRules(settings).is_doc, files))
     if settings.placement is Placement.NONE or not files:
         return []
     is_mirror = settings.placement is Placement.MIRROR

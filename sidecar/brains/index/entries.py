@@ -57,7 +57,7 @@ class Finding:
     """What a look at `path` found. With nothing set, the path is gone.
 
     `since` is the path's revision from before the look; an overtaken finding is dropped.
-    `reused` says that new bytes got prose which existed already.
+    `reused` says that new bytes got prose which existed already. A `doc` has no facts, and is neither cached nor told of.
     """
 
     path: str
@@ -67,6 +67,7 @@ class Finding:
     manifest: str | None = None
     importable: bool = False
     reused: bool = False
+    doc: Entry | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,7 @@ class Entries:
         self._lock = threading.Lock()
         self._graph = ImportGraph()
         self._entries: dict[str, Entry] = {}
+        self._docs: dict[str, Entry] = {}
         self._skipped: dict[str, str] = {}
         self._manifests: dict[str, str] = {}
         self._revisions: dict[str, int] = {}
@@ -105,7 +107,7 @@ class Entries:
 
     @property
     def size(self) -> int:
-        return len(self._entries)
+        return len(self._entries) + len(self._docs)
 
     def entry(self, path: str) -> Entry | None:
         return self._entries.get(path)
@@ -121,6 +123,15 @@ class Entries:
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
+
+    def doc(self, path: str) -> Entry | None:
+        return self._docs.get(path)
+
+    def docs(self) -> list[Entry]:
+        return list(self._docs.values())
+
+    def manifests(self) -> dict[str, str]:
+        return dict(self._manifests)
 
     def skipped(self) -> dict[str, str]:
         return dict(self._skipped)
@@ -242,6 +253,7 @@ class Entries:
             self._departed[path] = (time.monotonic(), earlier)
             if len(self._departed) > _MOST_DEPARTED:
                 del self._departed[next(iter(self._departed))]
+        _set_or_remove(self._docs, path, finding.doc)
         self._put(path, finding.entry)
         self.reuses += finding.reused
         _set_or_remove(self._skipped, path, finding.skipped)

@@ -1,6 +1,7 @@
-"""Judges paths by their names alone: which may be sources, which are vendored, which are tests."""
+"""Judges paths by their names alone: which may be sources or docs, which are vendored, which are tests."""
 
 import re
+from collections.abc import Iterable
 
 from pathspec import GitIgnoreSpec
 
@@ -29,12 +30,15 @@ _TEST_PATH = re.compile(
     r"(^|/)(tests?|__tests__|specs?|testdata|e2e)/|(^|/)(test_[^/]*|conftest|tests?)\.\w+$"
     r"|([._](test|spec)|[a-z]Tests?)\.\w+$"
 )
+# Sphinx projects such as Django keep their reST in `docs/*.txt`.
+_DOC_PATH = re.compile(r"\.(?:mdx?|markdown|rst)$|(?:^|/)docs?/(?:.*/)?(?!requirements)[^/]*\.txt$", re.IGNORECASE)
 
 
 class PathRules:
-    """Paths are relative to the worktree's root, with forward slashes."""
+    """Paths are relative to the worktree's root, with forward slashes. Nothing in `notes_folders` is a doc."""
 
-    def __init__(self, settings: BrainSettings) -> None:
+    def __init__(self, settings: BrainSettings, notes_folders: Iterable[str] = ()) -> None:
+        self._notes = tuple(f"{folder.casefold()}/" for folder in notes_folders)
         self._extensions = frozenset(settings.extensions + settings.extra_extensions)
         self._excluded = GitIgnoreSpec.from_lines(_NEVER_SOURCES + settings.exclude)
         self._facts_only = GitIgnoreSpec.from_lines(_NOT_WRITTEN_HERE + settings.facts_only)
@@ -42,9 +46,13 @@ class PathRules:
     def is_source(self, path: str) -> bool:
         return extension_of(path) in self._extensions
 
+    def is_doc(self, path: str) -> bool:
+        """Whether `path` is Markdown or reST, which is searched but gets no brain."""
+        return bool(_DOC_PATH.search(path)) and not self.is_source(path) and not path.casefold().startswith(self._notes)
+
     def is_of_interest(self, path: str) -> bool:
-        """Whether `path` is a source, or a manifest that says how imports resolve."""
-        return self.is_source(path) or is_manifest(path)
+        """Whether `path` is a source, a doc, or a manifest that says how imports resolve."""
+        return self.is_source(path) or is_manifest(path) or self.is_doc(path)
 
     def is_excluded(self, path: str, *, folder: bool = False) -> bool:
         return is_hidden(path) or self._excluded.match_file(f"{path}/" if folder else path)
