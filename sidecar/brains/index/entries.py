@@ -57,7 +57,7 @@ class Finding:
     """What a look at `path` found. With nothing set, the path is gone.
 
     `since` is the path's revision from before the look; an overtaken finding is dropped.
-    `reused` says that new bytes got prose which existed already. A `doc` has no facts, and is neither cached nor told of.
+    `reused` says that new bytes got prose which existed already. A `doc` is not cached, and wakes no listener.
     """
 
     path: str
