@@ -115,6 +115,8 @@ class Expressions:
             return found
         if lasting := [each for each in found[:_MOST_ASSIGNMENTS] if each.defined or each.is_import]:
             return lasting
+        if reaching := self._rules.reaching(self._scopes, found, byte):
+            return reaching
         count = _count_before(found, byte)
         if self._rules.declares_in_order:
             return found[:count][-1:]

@@ -96,12 +96,14 @@ class _Search:
         definitions = meanings.definitions(symbol)
         self._is_member = self._owner is not None or any(each.kind in ("method", "field") for each in definitions)
         self._is_local = not self._is_member and any(each.is_local for each in definitions)
+        self._aliases = self._rules.aliases(meanings, symbol)
         self._verdicts: dict[Value, bool | None] = {}
 
     def references(self) -> Iterator[Reference]:
         symbol = self._symbol
         files = [symbol.path] if self._is_local else self._codebase.mentioning(symbol.simple_name)
         waiting = [(symbol.simple_name, path) for path in files]
+        waiting += [(name, path) for name in self._aliases for path in self._codebase.mentioning(name)]
         seen = set(waiting)
         for name, path in waiting:
             if self._meanings.rules(path).family != self._rules.family:
@@ -117,7 +119,7 @@ class _Search:
         for use in self._codebase.uses(path).named(name):
             if self._kind in (None, use.kind) or use.kind == "import":
                 certain = self._judge(path, use)
-                if certain or (certain is not None and name == self._symbol.simple_name):
+                if certain or (certain is not None and name in (self._symbol.simple_name, *self._aliases)):
                     yield Reference(path, use.line, use.column, use.kind, certain)
 
     def _other_names(self, path: str, name: str) -> Iterator[tuple[str, str]]:
@@ -131,7 +133,8 @@ class _Search:
     def _judge(self, path: str, use: Use) -> bool | None:
         """True if it is certain, False if it is possible, and None if it is no use of the symbol."""
         verdicts = set(map(self._verdict, self._meanings.of(path, use.term)))
-        return True if True in verdicts else False if False in verdicts else None
+        usual = True if True in verdicts else False if False in verdicts else None
+        return self._rules.judge(self._meanings, self._symbol, path, use, usual)
 
     def _verdict(self, value: Value) -> bool | None:
         if value not in self._verdicts:

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sidecar.syntax.registry import symbol_rules_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
+from sidecar.syntax.symbols.memory import Memory
 from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, Wanted, count_fits, kind_fits
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition
@@ -37,7 +38,6 @@ NONE: Values = frozenset()
 ANYTHING: Values = frozenset({Unknown()})
 ANY_MEMBER: Values = frozenset({Unknown(is_member=True)})
 
-_DEEPEST = 60
 _CONSTRUCTORS = frozenset({"constructor"})
 
 
@@ -49,17 +49,7 @@ def _remembered(
     def decorate(method: Callable[Concatenate["Meanings", P], T]) -> Callable[Concatenate["Meanings", P], T]:
         @wraps(method)
         def remembering(self: "Meanings", /, *arguments: P.args, **keywords: P.kwargs) -> Any:
-            key = (method, *arguments)
-            if key not in self._known:
-                if self._depth >= _DEEPEST:
-                    return meanwhile
-                self._known[key] = meanwhile
-                self._depth += 1
-                try:
-                    self._known[key] = method(self, *arguments, **keywords)
-                finally:
-                    self._depth -= 1
-            return self._known[key]
+            return self._memory.recall((method, *arguments), self, meanwhile)
 
         return remembering
 
@@ -71,8 +61,7 @@ class Meanings:
 
     def __init__(self, codebase: Codebase) -> None:
         self.codebase = codebase
-        self._known: dict[Hashable, Any] = {}
-        self._depth = 0
+        self._memory = Memory()
 
     def rules(self, path: str) -> SymbolRules:
         return symbol_rules_of(path)
@@ -141,11 +130,14 @@ class Meanings:
         return bool(found) and count_fits(found, wanted)
 
     def held(self, path: str, term: Term) -> Values:
-        """The term's values, with each variable replaced by what it holds."""
+        """The term's values, with each variable replaced by what it holds. A lone null says nothing of a value."""
+        return self._memory.step(ANYTHING, self._held, path, term) or ANYTHING
+
+    def _held(self, path: str, term: Term) -> Values:
         if term[0] == terms.GENERIC:  # It may as well be an index, as in Python's `rows[0]`.
             return _all(self._item(value, -1) for value in self.held(path, term[1]))
         if term[0] == terms.EITHER:
-            return _all(self.held(path, option) for option in term[1:])
+            return _all(self._held(path, option) for option in term[1:])
         return _all(self._held_by(value) if isinstance(value, Symbol) else (value,) for value in self.of(path, term))
 
     def _computed(self, path: str, term: Term) -> Values:
@@ -334,7 +326,7 @@ class Meanings:
         found = found or self._from_wildcards(path, table.wildcards, name, wanted)
         return found or frozenset(rules.global_name(self, path, name, within))
 
-    @_remembered(NONE)
+    @_remembered(ANYTHING)
     def _held_by(self, symbol: Symbol) -> Values:
         variables = [each for each in self.definitions(symbol) if each.kind in VALUE_KINDS]
         others = frozenset({symbol}) if len(variables) < len(self.definitions(symbol)) else NONE
@@ -343,7 +335,7 @@ class Meanings:
         return others | self._holdings(symbol.path, variables)
 
     def _holdings(self, path: str, definitions: Sequence[Definition]) -> Values:
-        return _all(self.held(path, each.holds) for each in definitions if each.holds) or ANYTHING
+        return _all(self._held(path, each.holds) for each in definitions if each.holds) or ANYTHING
 
     @_remembered(ANYTHING)
     def _result(self, callee: Value, name: str) -> Values:

@@ -8,7 +8,8 @@ from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.parser import Source, code_children
-from sidecar.syntax.symbols.scopes import Parts
+from sidecar.syntax.symbols.scopes import Binding, Parts, Scopes
+from sidecar.syntax.symbols.table import Use
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value, Values
 
@@ -101,6 +102,18 @@ class SymbolRules:
     ) -> bool | None:
         """Whether what means `value` is a use of the symbol: True for certain, False for possible, or None."""
         return usual(value)
+
+    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+        """The last word on a use, for what depends on how it is written. `usual` is what `weigh` made of it."""
+        return usual
+
+    def aliases(self, meanings: "Meanings", symbol: Symbol) -> Sequence[str]:
+        """Other names by which any file may reach the symbol without importing it."""
+        return ()
+
+    def reaching(self, scopes: Scopes, found: list[Binding], byte: int) -> Sequence[Binding]:
+        """Which of a local's several bindings may hold at this place; nothing leaves that to the usual rule."""
+        return ()
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
         """What the file at `path` gets by importing this."""
