@@ -30,14 +30,24 @@ class Downloads:
         """The bytes of every file in a Python source distribution, by path."""
         command = [sys.executable, "-m", "pip", "download", "--no-deps", f"--no-binary={name}", f"{name}=={version}"]
         (packed,) = self.fetch(f"{name}-{version}-source", [*command, "--dest"]).glob("*.tar.gz")
-        with tarfile.open(packed) as archive:
-            return {each.name.partition("/")[2]: archive.extractfile(each).read() for each in archive if each.isfile()}
+        return _unpacked(packed)
 
     def debian_files(self, package, version, folder):
         """The bytes of every file in a folder of a Debian package, by path."""
         require(shutil.which("dpkg-deb"), f"{package} needs Debian's apt-get.")
         script = f'mkdir "$0" && cd "$0" && apt-get download "{package}={version}-*" && dpkg-deb -x ./*.deb unpacked'
         return files_in(self.fetch(f"{package}-{version}", ["sh", "-c", script]) / "unpacked" / folder)
+
+    def debian_source_files(self, package, version):
+        """The bytes of every file in the upstream source of a Debian package, by path."""
+        require(shutil.which("apt-get"), f"{package} needs Debian's apt-get.")
+        apt = 'apt-get -o Dir::Etc::sourceparts="$1" -o Dir::State::lists="$1/lists" -o Dir::Cache="$1"'
+        sources = "sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources"
+        script = f'mkdir -p "$1/lists/partial" && {sources} > "$1/debian.sources" && {apt} update'
+        lists = self.fetch("debian-sources", ["sh", "-c", script, "sh"])
+        script = f'mkdir "$2" && cd "$2" && {apt} source --download-only "{package}={version}"'
+        (packed,) = self.fetch(f"{package}-{version}-source", ["sh", "-c", script, "sh", lists]).glob("*.orig.tar.*z*")
+        return _unpacked(packed)
 
     def conda_folder(self, name, packages):
         """The folder in which conda-forge's packages, and what they depend on, are installed."""
@@ -66,6 +76,11 @@ class Downloads:
                 if not folder.is_dir():
                     partial.rename(folder)
         return folder
+
+
+def _unpacked(packed):
+    with tarfile.open(packed) as archive:
+        return {each.name.partition("/")[2]: archive.extractfile(each).read() for each in archive if each.isfile()}
 
 
 def files_in(folder):
