@@ -67,7 +67,7 @@ def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
 
     source = language.symbols.prepare(_parse(language, path, text))
     query = query_text(*language.symbols.query_files(extension_of(path)))
-    return TableBuilder(source, language.symbols, find_matches(source, query)).build()
+    return TableBuilder(source, language.symbols, find_matches(source, query, language.symbols)).build()
 
 
 def syntax_error(path: str, text: str) -> str | None:

@@ -33,7 +33,7 @@ from sidecar.syntax.symbols.table import (
 from sidecar.syntax.symbols.terms import Term, bounded, either, last_name
 
 _SCOPE_ROLES = {"scope": ScopeKind.BLOCK, "scope.function": ScopeKind.FUNCTION, "scope.type": ScopeKind.TYPE}
-_SCOPE_ROLES |= {"scope.outer": ScopeKind.OUTER}
+_SCOPE_ROLES |= {"scope.outer": ScopeKind.OUTER, "scope.namespace": ScopeKind.NAMESPACE}
 _PRIVATE_SCOPES = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
 _MOST_VALUES = 8
 
@@ -70,6 +70,7 @@ class TableBuilder:
         for declaration in assigned_fields:
             self._assign_field(declaration)
         self._read_exports()
+        self._rules.read_uses(self, self._matches)
         self._read_uses()
         definitions = sorted(
             (self._finished(*each) for each in self._defined), key=lambda each: (each.start, -each.end)
@@ -83,6 +84,10 @@ class TableBuilder:
 
     def add_use(self, node: Node, kind: str, term: Term) -> None:
         self.taken.add(node.start_byte)
+        self._note(*node.start_point, kind, term)
+
+    def add_further_use(self, node: Node, kind: str, term: Term) -> None:
+        """For a name that may well be a declaration or another use too."""
         self._note(*node.start_point, kind, term)
 
     def _note(self, row: int, column: int, kind: str, term: Term) -> None:
@@ -141,7 +146,8 @@ class TableBuilder:
         # A definition at the top keeps its plain name, even if a namesake in some block comes first.
         placed.sort(key=lambda pair: pair[1].nearest(*_PRIVATE_SCOPES) is not None)
         for declaration, scope in placed:
-            name = ANONYMOUS if declaration.role.endswith(".anonymous") else self.source.text(declaration.name)
+            is_anonymous = declaration.role.endswith(".anonymous")
+            name = ANONYMOUS if is_anonymous else self._rules.declared_name(self.source, declaration.name)
             if "object" not in declaration.parts and name and name not in scope.passed_on:
                 self._declare(declaration, name, scope)
         return [declaration for declaration, _ in placed if "object" in declaration.parts]
@@ -167,14 +173,15 @@ class TableBuilder:
         is_separate = self._rules.has_separate_functions and scope.kind is ScopeKind.TYPE and kind in VALUE_KINDS
         namesakes = (each for each in scope.names.get(name, ()) if each.kind in VALUE_KINDS or not is_separate)
         known = next((each.defined for each in namesakes if each.defined), "")
-        if known and kind in ("variable", "constant", "field"):
+        is_typed_only = bool(known) and all(each.kind in ("type", "interface") for each in scope.names[name][:2])
+        if known and kind in ("variable", "constant", "field") and not is_typed_only:
             self._values[known].append(parts)  # Assigned again, which is a use.
             return
         qualified = self._qualified(declaration, name, scope) if is_apart or not known else known
         if is_separate and not known and self._namesakes[qualified] > 1:
             qualified += "@2"
         # Inside a class, its name means the class and not its constructor.
-        if not is_apart and name != ANONYMOUS and kind != "constructor":
+        if not is_apart and name != ANONYMOUS and kind != "constructor" and not declaration.role.endswith(".unbound"):
             self.bind(name, scope, Binding(parts, since, qualified, term=(terms.DEFINED, qualified), kind=kind))
         if _scope_opened_by(declaration):
             self._opened[node.id].definition = qualified
@@ -198,7 +205,7 @@ class TableBuilder:
         node, body = declaration.node, declaration.parts.get("body", [None])[0]
         if kind != EXTENSION:
             self.taken.add(declaration.name.start_byte)
-        lines = first_line(node), last_line(node), first_line(declaration.name)
+        lines = first_line(declaration.parts.get("start", [node])[0]), last_line(node), first_line(declaration.name)
         is_local = scope.nearest(*_PRIVATE_SCOPES) is not None or declaration.role.endswith(".anonymous")
         definition = Definition(qualified, kind, *lines, signature_of(self.source, node, body), scope.within, is_local)
         self._defined.append((definition, declaration))
@@ -266,6 +273,7 @@ class TableBuilder:
             holds=bounded(either(map(expressions.held, sources))) if sources else None,
             bases=[expressions.term(base) for base in parts.get("base", ())],
             owner=expressions.term(owner[0]) if owner else None,
+            inputs=expressions.term(parts["inputs"][0]) if "inputs" in parts else None,
             takes=self._rules.takes(self.source, parts["parameters"][0]) if "parameters" in parts else None,
         )
 

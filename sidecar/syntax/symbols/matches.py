@@ -9,11 +9,12 @@ from tree_sitter import Node
 
 from sidecar.syntax.parser import Source
 from sidecar.syntax.symbols.expressions import FORMS, OWN_FORM
+from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 
 _PARTS = frozenset(
     {"name", "alias", "module", "type", "value", "items", "base", "owner", "object", "callee", "argument", "body"}
-    | {"parameters", "arguments"}
+    | {"inputs", "start", "parameters", "arguments"}
 )
 _DECLARING = ("definition.", "local")
 
@@ -54,11 +55,11 @@ def _roles_among(captures: tuple[str, ...]) -> list[str]:
     return [capture for capture in captures if capture not in _PARTS and not capture.startswith("_")]
 
 
-def find_matches(source: Source, query: str) -> Matches:
+def find_matches(source: Source, query: str, rules: SymbolRules) -> Matches:
     results, is_complete = source.query_matches(query)
     found = Matches(is_complete=is_complete)
     form_patterns: dict[int, int] = {}
-    for pattern, parts in results:
+    for pattern, parts in rules.expand(source, results):
         for role in _roles_among(tuple(parts)):
             node = parts[role][0]
             if role == "use":

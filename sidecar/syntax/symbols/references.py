@@ -9,11 +9,8 @@ from dataclasses import dataclass
 from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
-from sidecar.syntax.symbols.terms import last_name
+from sidecar.syntax.symbols.terms import EITHER, last_name
 from sidecar.syntax.symbols.values import Foreign, ForeignMember, Symbol, Unknown, Value
-
-# The name of a module's main export, which an importer need not spell.
-DEFAULT_EXPORT = "default"
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -125,9 +122,10 @@ class _Search:
     def _other_names(self, path: str, name: str) -> Iterator[tuple[str, str]]:
         """Where to look for what the file exports the symbol as."""
         for alias, term in self._codebase.table(path).exports.items():
-            is_new = alias != name or alias == DEFAULT_EXPORT
-            if is_new and last_name(term) == name and any(map(self._verdict, self._meanings.of(path, term))):
-                files = self._codebase.importers(path) if alias == DEFAULT_EXPORT else self._codebase.mentioning(alias)
+            is_unspelled = alias in self._rules.unspelled_exports
+            names = map(last_name, term[1:] if term[0] == EITHER else [term]) if alias != name or is_unspelled else ()
+            if name in names and any(map(self._verdict, self._meanings.of(path, term))):
+                files = self._codebase.importers(path) if is_unspelled else self._codebase.mentioning(alias)
                 yield from ((alias, other) for other in files)
 
     def _judge(self, path: str, use: Use) -> bool | None:

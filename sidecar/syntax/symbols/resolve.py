@@ -19,6 +19,7 @@ from sidecar.syntax.symbols.values import (
     Foreign,
     ForeignInstance,
     ForeignMember,
+    Function,
     Instance,
     Module,
     Package,
@@ -296,7 +297,8 @@ class Meanings:
         table = self.codebase.table(path)
         if name in table.exports:
             return self.of(path, table.exports[name])
-        if any(not each.is_local and each.kind != EXTENSION for each in table.by_name.get(name, ())):
+        defined = table.by_name.get(name, ()) if self.rules(path).exports_definitions else ()
+        if any(not each.is_local and each.kind != EXTENSION for each in defined):
             return frozenset({Symbol(path, name)})
         return self._from_wildcards(path, table.reexports, name)
 
@@ -343,7 +345,7 @@ class Meanings:
         if isinstance(callee, Foreign | Package) and name[:1].isupper():
             return frozenset({ForeignInstance()})
         if not isinstance(callee, Symbol):
-            return ANYTHING
+            return callee.result if isinstance(callee, Function) else ANYTHING
         if self.is_kind(callee, TYPE_KINDS):
             return frozenset({Instance(callee)})
         return self._holdings(callee.path, self.definitions(callee))
@@ -353,7 +355,7 @@ class Meanings:
         if isinstance(written, Foreign | Package | ForeignInstance):
             return frozenset({ForeignInstance(arguments, is_exact=isinstance(written, ForeignInstance))})
         if not isinstance(written, Symbol):
-            return ANYTHING
+            return frozenset({written}) if isinstance(written, Function) else ANYTHING
         if self.is_kind(written, TYPE_KINDS):
             return frozenset({Instance(self._extended(written) or written, arguments)})
         if self.is_kind(written, VALUE_KINDS):  # A variable that holds a type.

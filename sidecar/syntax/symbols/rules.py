@@ -37,6 +37,10 @@ class SymbolRules:
     declares_in_order: ClassVar[bool] = False
     # What a file imports, others can import from it.
     exports_imports: ClassVar[bool] = False
+    # Other files can import every definition at the top of a file. Otherwise they get only what it exports.
+    exports_definitions: ClassVar[bool] = True
+    # The names of exports that an importer need not spell, such as a module's default.
+    unspelled_exports: ClassVar[frozenset[str]] = frozenset()
     # A module can be passed around, so that `x.name` may mean a top-level definition whatever `x` is.
     modules_are_values: ClassVar[bool] = False
     # A type's members and bases may be written in other files.
@@ -64,6 +68,16 @@ class SymbolRules:
 
     def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
         """Follows `read`, for matches that must be taken together or in an order of their own."""
+
+    def read_uses(self, builder: "TableBuilder", matches: "Matches") -> None:
+        """Adds uses that no role gives. By then every name is bound, and every assignment is known."""
+
+    def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
+        """The query's matches, each with its pattern's number, and any more that a query cannot give."""
+        return found
+
+    def declared_name(self, source: Source, name: Node) -> str:
+        return source.text(name)
 
     def prepare(self, source: Source) -> Source:
         """The tree that the query is to see. Nothing in it may move."""

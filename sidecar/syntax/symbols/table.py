@@ -47,6 +47,8 @@ class Definition(NamedTuple):
     owner: Term | None = None
     # The fewest and the most arguments of a function, in a language with overloads.
     takes: Sequence[int] | None = None
+    # A term that only its language's rules read, for what a function's parameters hold.
+    inputs: Term | None = None
 
     @property
     def simple_name(self) -> str:

@@ -29,6 +29,19 @@ class Instance:
 
 
 @dataclass(frozen=True, slots=True)
+class Function:
+    """A value of a function type, with the values of its result and of each parameter."""
+
+    result: "Values"
+    parameters: tuple["Values", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class AnyKey:
+    """A key of a literal record whose type is not known. Only a language's rules weigh it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Module:
     """The files that `importer` means by `spelling`. A package that is only a folder has none."""
 
@@ -78,5 +91,5 @@ class ForeignMember:
     """A member of a foreign type, which a subtype in the repository may override."""
 
 
-Value = Symbol | Instance | Module | Package | Foreign | ForeignInstance | ForeignMember | Unknown
+Value = Symbol | Instance | Function | AnyKey | Module | Package | Foreign | ForeignInstance | ForeignMember | Unknown
 Values = frozenset[Value]
