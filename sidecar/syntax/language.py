@@ -27,7 +27,8 @@ class Language:
     `grammars` goes by extension. `extract` takes the parsed file and its base name. A language with a better parser
     than its grammar also gives `judge`, which has the last word on syntax errors, and `pieces`, which returns None to
     leave a file to `layout`. `mend` blanks out valid syntax that the grammar does not know, and keeps every line.
-    `outline` does the same to every file, and not only to one that fails to parse.
+    `outline` does the same to every file, and not only to one that fails to parse, and `whole` then gives
+    the tree in which uses are looked for.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Language:
     mend: Callable[[str], str] | None = None
     pieces: Callable[[str], list[Piece] | None] | None = None
     outline: Callable[[str], str] | None = None
+    whole: Callable[[Grammar, str], Source] | None = None
 
 
 def rewriting(*rewrites: tuple[str, str]) -> Callable[[str], str]:

@@ -65,7 +65,8 @@ def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
     if language is None or language.symbols is None:
         return SymbolTable(), Uses()
 
-    source = language.symbols.prepare(_parse(language, path, text))
+    whole = language.whole and language.whole(language.grammars[extension_of(path)], text)
+    source = language.symbols.prepare(whole or _parse(language, path, text))
     query = query_text(*language.symbols.query_files(extension_of(path)))
     return TableBuilder(source, language.symbols, find_matches(source, query, language.symbols)).build()
 

@@ -14,7 +14,7 @@ from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import MAX_NESTING
 
-_RECORDS = {
+RECORDS = {
     "class_specifier": "class",
     "struct_specifier": "struct",
     "union_specifier": "union",
@@ -24,7 +24,7 @@ SCOPES = ("namespace_definition", "linkage_specification")
 
 _NAMED = {"alias_declaration": "type", "concept_definition": "concept", "preproc_def": "macro"}
 _DECLARATIONS = ("function_definition", "declaration", "field_declaration", "type_definition")
-_NAMES = ("identifier", "field_identifier", "type_identifier", "primitive_type", "destructor_name", "operator_name")
+NAMES = ("identifier", "field_identifier", "type_identifier", "primitive_type", "destructor_name", "operator_name")
 
 # The kind of an include in angle brackets.
 ANGLED = "angled"
@@ -52,7 +52,7 @@ def declared_by(source: Source, node: Node) -> Iterator[Declared]:
         node = code_children(node)[-1]
     if node.type in _NAMED:
         yield Declared(source.field(node, "name"), _NAMED[node.type])
-    elif node.type in _RECORDS:
+    elif node.type in RECORDS:
         yield from _record(source, node)
     elif node.type in _DECLARATIONS:
         yield from _declaration(source, node)
@@ -60,9 +60,9 @@ def declared_by(source: Source, node: Node) -> Iterator[Declared]:
 
 def _record(source: Source, node: Node, alias: str = "") -> Iterator[Declared]:
     body = node.child_by_field_name("body")
-    name = alias or _declarator(source, node.child_by_field_name("name"))[1]
+    name = alias or declarator_parts(source, node.child_by_field_name("name"))[1]
     if body and name:
-        yield Declared(name, _RECORDS[node.type], body=None if node.type == "enum_specifier" else body)
+        yield Declared(name, RECORDS[node.type], body=None if node.type == "enum_specifier" else body)
 
 
 def _declaration(source: Source, node: Node) -> Iterator[Declared]:
@@ -70,12 +70,12 @@ def _declaration(source: Source, node: Node) -> Iterator[Declared]:
     declarators = [
         each for each in node.children_by_field_name("declarator") if each.type != "parenthesized_declarator"
     ]
-    names = [_declarator(source, declarator) for declarator in declarators]
+    names = [declarator_parts(source, declarator) for declarator in declarators]
     base = node.child_by_field_name("type")
     is_typedef = node.type == "type_definition"
-    if base and base.type in _RECORDS and base.child_by_field_name("body"):
+    if base and base.type in RECORDS and base.child_by_field_name("body"):
         # `typedef struct cart_s {…} cart_t` is known by its second name.
-        is_renamed = is_typedef and bool(names) and declarators[0].type in _NAMES
+        is_renamed = is_typedef and bool(names) and declarators[0].type in NAMES
         yield from _record(source, base, names.pop(0)[1] if is_renamed else "")
 
     words = {source.text(child) for child in node.children if child.type.endswith(("_specifier", "_qualifier"))}
@@ -84,7 +84,7 @@ def _declaration(source: Source, node: Node) -> Iterator[Declared]:
     for owner, name, is_function in names:
         if is_typedef:
             yield Declared(name, "type")
-        elif is_function and not owner and _is_macro_call(source, node, name):
+        elif is_function and not owner and is_macro_call(source, node, name):
             if is_body:
                 yield Declared(" ".join(source.text(declarators[0]).split()), "block", is_static=True)
         elif is_function:
@@ -97,18 +97,18 @@ def _declaration(source: Source, node: Node) -> Iterator[Declared]:
             yield Declared(name, "constant" if is_constant else "variable", "", None, is_definition, is_static)
 
 
-def _is_macro_call(source: Source, node: Node, name: str) -> bool:
+def is_macro_call(source: Source, node: Node, name: str) -> bool:
     """As in `TEST(Cart, Adds) {}`. The constructor of a class such as `URL` has no underscore and stands in a class."""
     if source.field(node, "type") or not MACRO.fullmatch(name):
         return False
     return "_" in name or node.parent is None or node.parent.type != "field_declaration_list"
 
 
-def _declarator(source: Source, node: Node | None) -> tuple[str, str, bool]:
+def declarator_parts(source: Source, node: Node | None) -> tuple[str, str, bool]:
     """The owner, the name, and whether it is a function's. A pointer to a function is not one."""
     owner = ""
     is_function = False
-    while node is not None and node.type not in _NAMES:
+    while node is not None and node.type not in NAMES:
         if node.type == "operator_cast":
             return owner, " ".join(source.text(node).partition("(")[0].split()), True
         if node.type == "qualified_identifier":
@@ -130,9 +130,9 @@ class _Found:
 
 def extract(source: Source, name: str) -> Facts:
     extension = extension_of(name)
-    guards = set(_GUARD.findall(source.written)[:1])
+    guards = include_guards(source.written)
     found = [each for each in _scope(source, source.root, (), extension) if each.symbol.name not in guards]
-    symbols = _joined(found, _is_header(extension))
+    symbols = _joined(found, is_header_extension(extension))
     return Facts(
         language="cpp" if extension == ".h" and _is_cpp(source) else "",
         doc=main_doc(source, symbols, name).removeprefix(name).lstrip(" -:"),
@@ -142,7 +142,11 @@ def extract(source: Source, name: str) -> Facts:
     )
 
 
-def _is_header(extension: str) -> bool:
+def include_guards(text: str) -> set[str]:
+    return set(_GUARD.findall(text)[:1])
+
+
+def is_header_extension(extension: str) -> bool:
     return extension.startswith(".h")
 
 
@@ -170,7 +174,7 @@ def _scope(source: Source, body: Node, names: tuple[str | None, ...], extension:
             )
             continue
         for declared in declared_by(source, node):
-            is_shared = _is_header(extension) or _is_linked(source, node, declared, extension)
+            is_shared = is_header_extension(extension) or _is_linked(source, node, declared, extension)
             is_flag = declared.kind == "macro" and not source.field(node, "value")
             is_open = is_shared and "" not in names and declared.kind != "block" and not is_flag
             symbol = _symbol(source, siblings, index, declared, 0)

@@ -135,7 +135,7 @@ class _Word:
 def outline(text: str) -> str:
     tokens = readable(tokenize(text))
     code = list(code_of(tokens))
-    dropped = {code[index].start for span in _noise(code) for index in span}
+    dropped = {code[index].start for span in noise(code) for index in span}
 
     parts: list[str] = []
     position = 0
@@ -175,7 +175,7 @@ def _bare_define(token: Token) -> str:
     return f"#define {name[0]}" + (" " + "0\\\n" * lines + "0" if has_value else "\n" * lines)
 
 
-def _noise(code: Sequence[Token]) -> Iterator[range]:
+def noise(code: Sequence[Token]) -> Iterator[range]:
     """The ranges of tokens to drop."""
     closers = partners(code)
     start = index = 0

@@ -6,6 +6,7 @@ Every identifier is a use unless the query says that it declares a name or is to
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
 
 from tree_sitter import Node
@@ -55,6 +56,7 @@ class TableBuilder:
         self.taken = {node.start_byte for node, _ in self._role("ignore")}
         self._defined: list[tuple[Definition, Declaration]] = []
         self._values: defaultdict[str, list[Parts]] = defaultdict(list)
+        self._further_definitions: list[Definition] = []
         self._namesakes: Counter[str] = Counter()
         self._uses: defaultdict[str, list[Use]] = defaultdict(list)
 
@@ -72,9 +74,8 @@ class TableBuilder:
         self._read_exports()
         self._rules.read_uses(self, self._matches)
         self._read_uses()
-        definitions = sorted(
-            (self._finished(*each) for each in self._defined), key=lambda each: (each.start, -each.end)
-        )
+        definitions = [self._rules.finish(self, self._finished(*each), each[1]) for each in self._defined]
+        definitions = sorted(definitions + self._further_definitions, key=lambda each: (each.start, -each.end))
         error_line = self.source.error_line() or (None if self._matches.is_complete else 1)
         table = SymbolTable(definitions, self._packages(), self.exports, self.wildcards, self.reexports, error_line)
         return table, Uses.of({name: sorted(uses, key=lambda use: use[:2]) for name, uses in self._uses.items()})
@@ -82,15 +83,24 @@ class TableBuilder:
     def bind(self, name: str, scope: Scope, binding: Binding) -> None:
         scope.names.setdefault(name, []).append(binding)
 
+    def define(self, definition: Definition) -> None:
+        """Adds a definition that the tree has no node for. It binds no name."""
+        self._further_definitions.append(definition)
+
+    @cached_property
+    def use_kinds(self) -> "UseKinds":
+        return UseKinds(self._matches, self.expressions)
+
     def add_use(self, node: Node, kind: str, term: Term) -> None:
         self.taken.add(node.start_byte)
-        self._note(*node.start_point, kind, term)
+        self.note(*node.start_point, kind, term)
 
     def add_further_use(self, node: Node, kind: str, term: Term) -> None:
         """For a name that may well be a declaration or another use too."""
-        self._note(*node.start_point, kind, term)
+        self.note(*node.start_point, kind, term)
 
-    def _note(self, row: int, column: int, kind: str, term: Term) -> None:
+    def note(self, row: int, column: int, kind: str, term: Term) -> None:
+        """Adds a use by its place, counted from 0."""
         names = {last_name(option) for option in term[1:]} if term[0] == terms.EITHER else (last_name(term),)
         for name in names:
             if name:
@@ -279,7 +289,7 @@ class TableBuilder:
 
     def _read_uses(self) -> None:
         expressions, taken, text = self.expressions, self.taken, self.source.text
-        kinds = _UseKinds(self._matches, expressions)
+        kinds = self.use_kinds
         for role in ("import", "export"):
             for _, parts in self._role(role):
                 if "module" in parts and "name" in parts:
@@ -291,7 +301,7 @@ class TableBuilder:
                     self.add_use(last, kinds.at(last.start_byte), expressions.term(node))
         for node, _ in self._role("quoted"):
             for column, term in self._quoted_names(node):
-                self._note(node.start_point[0], column, kinds.at(node.start_byte), term)
+                self.note(node.start_point[0], column, kinds.at(node.start_byte), term)
         for node in self._matches.names:
             byte = node.start_byte
             if byte not in taken:
@@ -311,7 +321,7 @@ class TableBuilder:
                 term, end = term[1], end - len(name) - 1
 
 
-class _UseKinds:
+class UseKinds:
     """Tells by an identifier's place whether it is imported, called, extended, or part of a type."""
 
     def __init__(self, matches: Matches, expressions: Expressions) -> None:

@@ -156,6 +156,10 @@ class Expressions:
             term = (terms.MEMBER, term, name)
         return term
 
+    def within(self, byte: int) -> str:
+        """The qualified name of the innermost definition whose names are seen at this place."""
+        return self._scopes.at(byte).sees
+
     def own_type(self, byte: int) -> Term:
         scope = self._scopes.at(byte).nearest(ScopeKind.TYPE)
         return (terms.DEFINED, scope.definition) if scope and scope.definition else UNKNOWN

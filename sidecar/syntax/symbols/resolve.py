@@ -246,6 +246,8 @@ class Meanings:
         rules = self.rules(symbol.path)
         if any(definition.is_local for definition in self.definitions(symbol)):
             return symbol.path, symbol.name
+        if special := rules.identity(self, symbol):
+            return special
         if rules.has_open_types and (extended := self._extended(symbol)):
             return self.identity(extended)
         if rules.has_open_types and (owner := self.owner(symbol)):

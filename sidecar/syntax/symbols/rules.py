@@ -9,14 +9,14 @@ from tree_sitter import Node
 from sidecar.syntax.facts import Import
 from sidecar.syntax.parser import Source, code_children
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scopes
-from sidecar.syntax.symbols.table import Use
+from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Value, Values
 
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.build import TableBuilder
     from sidecar.syntax.symbols.expressions import Expressions
-    from sidecar.syntax.symbols.matches import Matches
+    from sidecar.syntax.symbols.matches import Declaration, Matches
     from sidecar.syntax.symbols.resolve import Meanings
 
 
@@ -78,6 +78,10 @@ class SymbolRules:
 
     def declared_name(self, source: Source, name: Node) -> str:
         return source.text(name)
+
+    def finish(self, builder: "TableBuilder", definition: Definition, declaration: "Declaration") -> Definition:
+        """The last word on a definition."""
+        return definition
 
     def prepare(self, source: Source) -> Source:
         """The tree that the query is to see. Nothing in it may move."""
@@ -145,6 +149,10 @@ class SymbolRules:
     def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
         """What a name means that no scope, enclosing type or wildcard import gives: by default, a built-in."""
         return [Foreign()]
+
+    def identity(self, meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+        """What all parts of the symbol share, where its owner's identity, or its home and name, will not do."""
+        return None
 
     def home(self, meanings: "Meanings", symbol: Symbol) -> str:
         """Definitions with one home and one qualified name are one symbol. A package is a home for its files."""

@@ -95,7 +95,10 @@ class SymbolTable:
     def package_of(self, name: str) -> str:
         """The package in which the definition of that qualified name stands."""
         found = self.by_name.get(name)
-        count = bisect_right(self.packages, found[0].line, key=lambda change: change[0]) if found else 0
+        return self.package_at(found[0].line) if found else ""
+
+    def package_at(self, line: int) -> str:
+        count = bisect_right(self.packages, line, key=lambda change: change[0])
         return self.packages[count - 1][1] if count else ""
 
     def around(self, line: int) -> Definition | None:

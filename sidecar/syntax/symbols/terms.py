@@ -61,6 +61,6 @@ def last_name(term: Term) -> str:
 
 
 def simple_name(qualified: str) -> str:
-    """`total` for `Cart.total`, and `helper` for `helper@2`."""
+    """`total` for `Cart.total`, and `helper` for `helper@2`. A name may start with `@` or `@@`."""
     name = qualified.rpartition(".")[2]
-    return name[:1] + name[1:].partition("@")[0]
+    return name[:2] + name[2:].partition("@")[0] if name[:1] == "@" else name.partition("@")[0]
