@@ -1,7 +1,4 @@
-"""Ruby: a file's facts, its layout and units, and where its `require`s and constants lead.
-
-A class in a module stands at top level; a module that only holds it is its package.
-"""
+"""The facts of a Ruby file. A class in a module stands at top level; a module that only holds it is its package."""
 
 import posixpath
 import re
@@ -12,24 +9,9 @@ from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
-from sidecar.syntax.language import Language
-from sidecar.syntax.layout import Layout, Part, contents, framed, lone_child, named_only, plain_string, verbatim
-from sidecar.syntax.parser import Grammar, Source, code_children, first_line, is_comment, last_line
-from sidecar.syntax.resolver import (
-    Key,
-    Lookup,
-    Resolver,
-    ancestors,
-    child,
-    folder_of,
-    join,
-    name_of,
-    nearest,
-    package_folder,
-    path_key,
-)
+from sidecar.syntax.parser import Source, code_children, first_line, is_comment, last_line
 from sidecar.syntax.signature import signature_of
-from sidecar.syntax.units import IMPORTS, MAX_NESTING
+from sidecar.syntax.units import MAX_NESTING
 
 _TRANSPARENT = ("if", "unless", "elsif", "else", "then", "begin", "rescue", "singleton_class", "ERROR")
 _ACCESS = ("public", "protected", "private", "private_class_method", "private_constant")
@@ -40,10 +22,10 @@ _DEFINERS = {
 }
 _CONCERNS = ("class_methods", "included", "namespace")
 
-_CONTAINERS = ("class", "module")
+CONTAINERS = ("class", "module")
 
 # The kind of an import whose path starts at the file's own folder.
-_RELATIVE = "relative"
+RELATIVE = "relative"
 
 _LOADERS = ("require", "require_relative", "require_dependency", "load", "autoload")
 _CONSTANT = re.compile(r"(?:::)?[A-Z]\w*(?:::[A-Z]\w*)*")
@@ -52,22 +34,18 @@ _FROM_FILE = re.compile(r"""File\.expand_path\(\s*["']([^"'#]+)["'],\s*__FILE__\
 _FROM_FOLDER = re.compile(r"__dir__|File\.dirname\(__FILE__\)")
 _FOLDER_PATH = re.compile(r"""(?:File\.(?:expand_path|join)|[\s(),+]|["'][^"'#]*["'])+""")
 
-_VERBATIM = ("heredoc_body", "regex", "subshell", "delimited_symbol", "uninterpreted")
-
 # A file that reopens one of Ruby's own classes does not define it.
-_CORE = re.compile(
+CORE_CLASS = re.compile(
     "Array|Class|Comparable|Date|DateTime|Dir|Enumerable|Exception|File|Float|Hash|IO|Integer|Kernel|Module|NilClass"
     "|Numeric|Object|Pathname|Proc|Range|Regexp|Set|String|Struct|Symbol|Thread|Time|URI"
 )
-_WORD_START = re.compile(r"(?<=[a-z\d])(?=[A-Z])")
-_AUTOLOADED = ("app/models", "app/models/concerns", "app/controllers", "app/helpers", "app/services", "app/jobs", "lib")
 
 
-def _extract(source: Source, name: str) -> Facts:
+def extract(source: Source, name: str) -> Facts:
     found = list(_hoisted(_definitions(source, source.root, 0), ""))
     symbols = distinct(replace(symbol, name=symbol.name.rpartition("::")[2]) for _, symbol in found)
     imports, uses = _mentions(source)
-    declares = [_nested(outer, symbol.name) for outer, symbol in found if symbol.kind in (*_CONTAINERS, "constant")]
+    declares = [nested_name(outer, symbol.name) for outer, symbol in found if symbol.kind in (*CONTAINERS, "constant")]
     return Facts(
         doc=main_doc(source, symbols, name),
         package=declares[0].rpartition("::")[0] if declares else "",
@@ -78,11 +56,11 @@ def _extract(source: Source, name: str) -> Facts:
     )
 
 
-def _is_wrapper(node: Node) -> bool:
+def is_wrapper(node: Node) -> bool:
     """Whether a class or module is opened only to hold others."""
     inner = code_children(node.child_by_field_name("body"))
     return (
-        bool(inner) and all(child.type in _CONTAINERS for child in inner) and not node.child_by_field_name("superclass")
+        bool(inner) and all(child.type in CONTAINERS for child in inner) and not node.child_by_field_name("superclass")
     )
 
 
@@ -90,12 +68,12 @@ def _hoisted(symbols: Sequence[Symbol], outer: str) -> Iterator[tuple[str, Symbo
     """The top-level symbols, each with the namespace that it stands in."""
     for symbol in symbols:
         is_namespace = symbol.kind in ("module", "wrapper")
-        lifted = [member for member in symbol.members if is_namespace and member.kind in (*_CONTAINERS, "wrapper")]
+        lifted = [member for member in symbol.members if is_namespace and member.kind in (*CONTAINERS, "wrapper")]
         if symbol.kind != "wrapper":
             kept = (member for member in symbol.members if member not in lifted)
             kind = "function" if symbol.kind == "method" else symbol.kind
             yield outer, replace(symbol, kind=kind, members=distinct(map(_settled, kept)))
-        yield from _hoisted(lifted, _nested(outer, symbol.name))
+        yield from _hoisted(lifted, nested_name(outer, symbol.name))
 
 
 def _settled(symbol: Symbol) -> Symbol:
@@ -107,7 +85,7 @@ def _statements(node: Node) -> list[Node]:
     """What a class or a block holds. The grammar leaves the comments on its first statement outside the body."""
     body = node.child_by_field_name("body")
     if body is None:
-        return [] if node.type in _CONTAINERS else node.named_children
+        return [] if node.type in CONTAINERS else node.named_children
     return [
         *(child for child in node.children if is_comment(child) and child.end_byte <= body.start_byte),
         *body.children,
@@ -124,7 +102,7 @@ def _definitions(source: Source, parent: Node, depth: int) -> list[Symbol]:
         if word in _ACCESS and node.type == "identifier":
             is_open = word == "public"
         elif word in _ACCESS:
-            inner = [symbol for each in _arguments(node) for symbol in _defined(source, each, depth)]
+            inner = [symbol for each in arguments_of(node) for symbol in _defined(source, each, depth)]
             names = [*(symbol.name for symbol in inner), *_literal_names(source, node)]
             marked |= dict.fromkeys(names, word == "public")
             symbols += [replace(symbol, doc=doc_above(source, siblings, index)) for symbol in inner]
@@ -149,9 +127,9 @@ def _held(node: Node, word: str) -> Node | None:
 def _defined(source: Source, node: Node, depth: int) -> Iterator[Symbol]:
     start, end = first_line(node), last_line(node)
     name = source.field(node, "name")
-    if node.type in _CONTAINERS and node.is_named:
+    if node.type in CONTAINERS and node.is_named:
         members = tuple(_definitions(source, node, depth + 1))
-        kind = "wrapper" if _is_wrapper(node) else node.type
+        kind = "wrapper" if is_wrapper(node) else node.type
         yield Symbol(name, kind, start, end, members=members, signature=_signature(source, node))
     elif node.type in ("method", "singleton_method", "alias"):
         kind = "constructor" if name == "initialize" else "method"
@@ -179,16 +157,16 @@ def _command(source: Source, node: Node) -> str:
 
 
 def _literal_names(source: Source, call: Node) -> list[str]:
-    keys = (each.child_by_field_name("key") or each for each in _arguments(call))
+    keys = (each.child_by_field_name("key") or each for each in arguments_of(call))
     return [source.text(key).lstrip(":") for key in keys if key.type in ("simple_symbol", "hash_key_symbol")]
 
 
-def _nested(outer: str, name: str) -> str:
+def nested_name(outer: str, name: str) -> str:
     """The full name of a constant that is defined inside `outer`."""
     return name[2:] if name.startswith("::") else f"{outer}::{name}" if outer else name
 
 
-def _arguments(call: Node) -> list[Node]:
+def arguments_of(call: Node) -> list[Node]:
     return code_children(call.child_by_field_name("arguments"))
 
 
@@ -201,13 +179,13 @@ def _mentions(source: Source) -> tuple[list[Import], set[str]]:
         node, outer = stack.pop()
         if node.type in ("constant", "scope_resolution") and _CONSTANT.fullmatch(name := source.text(node)):
             uses.add(f">{name[2:]}" if name.startswith("::") else f"{outer}>{name}")
-        elif node.type in _CONTAINERS:
-            inner = _nested(outer, source.field(node, "name"))
+        elif node.type in CONTAINERS:
+            inner = nested_name(outer, source.field(node, "name"))
             parts = (("body", inner), ("superclass", outer))
             stack += [(child, scope) for field, scope in parts if (child := node.child_by_field_name(field))]
         else:
             if node.type == "call" and (loader := source.field(node, "method")) in _LOADERS:
-                given = [source.text(argument) for argument in _arguments(node)]
+                given = [source.text(argument) for argument in arguments_of(node)]
                 if loader == "autoload" and len(given) == 1:
                     uses.add(f"{outer}>{given[0].lstrip(':')}")
                 elif given and source.field(node, "receiver") in ("", "Kernel"):
@@ -219,139 +197,11 @@ def _mentions(source: Source) -> tuple[list[Import], set[str]]:
 def _import(loader: str, argument: str) -> Import:
     """An import of nothing where the path is computed from more than the file's own place."""
     if plain := _PLAIN.fullmatch(argument):
-        return Import(plain[1], kind=_RELATIVE if loader == "require_relative" else "")
+        return Import(plain[1], kind=RELATIVE if loader == "require_relative" else "")
     if from_file := _FROM_FILE.fullmatch(argument):
-        return Import(posixpath.normpath(from_file[1]).removeprefix("../"), kind=_RELATIVE)
+        return Import(posixpath.normpath(from_file[1]).removeprefix("../"), kind=RELATIVE)
     rest, count = _FROM_FOLDER.subn("", argument)
     rest = rest.replace("#{}", "")
     if count and _FOLDER_PATH.fullmatch(rest):
-        return Import("/".join(part.strip("/") for part in _PLAIN.findall(rest)), kind=_RELATIVE)
+        return Import("/".join(part.strip("/") for part in _PLAIN.findall(rest)), kind=RELATIVE)
     return Import("")
-
-
-def _part(source: Source, node: Node) -> Part:
-    body = node.child_by_field_name("body")
-    if node.type in _CONTAINERS:
-        return Part("" if _is_wrapper(node) else source.field(node, "name").rpartition("::")[2], body)
-    if node.type == "singleton_class":
-        return Part("", body)
-    if node.type in ("method", "singleton_method"):
-        return Part(source.field(node, "name"))
-    if node.type == "assignment" and source.field(node, "left")[:1].isupper():
-        return Part(source.field(node, "left"))
-    return _call_part(source, node) if node.type == "call" else Part()
-
-
-def _call_part(source: Source, node: Node) -> Part:
-    """A call with a block, as a test or a task is, goes by its first argument."""
-    method = source.field(node, "method")
-    first = next(iter(_arguments(node)), None)
-    if method in ("require", "require_relative"):
-        return Part(IMPORTS)
-    if first and first.type in ("method", "singleton_method"):
-        return Part(source.field(first, "name"))
-    block = node.child_by_field_name("block")
-    if block is None:
-        return Part()
-    label = " ".join(source.text(first).strip("\"':").split())[:48]
-    is_group = method in ("describe", "context", "namespace", "class_methods")
-    return Part(f"{method} {label}".strip(), block.child_by_field_name("body") if is_group else None)
-
-
-def _block_parameters(source: Source, node: Node) -> Sequence[Node | str]:
-    """In `|first,|` the comma has meaning, and so has the semicolon in `|item; local|`."""
-    parts = contents(source, node, keep_comma=True)
-    return framed(node, [part if isinstance(part, str) or part.is_named else part.type for part in parts])
-
-
-def _without_separators(source: Source, node: Node) -> Sequence[Node | str]:
-    return framed(node, [child for child in node.children if child.type != "then" or child.is_named])
-
-
-_LAYOUT = Layout(
-    part=_part,
-    rewrites={
-        **dict.fromkeys(_VERBATIM, verbatim),
-        **dict.fromkeys(("argument_list", "method_parameters"), named_only),
-        "string": plain_string,
-        "parenthesized_statements": lone_child,
-        "block_parameters": _block_parameters,
-        "then": _without_separators,
-    },
-    optional=frozenset({";", "empty_statement"}),
-)
-
-
-class RubyResolver(Resolver):
-    """Resolves Ruby's `require` through the usual load path, and constants as Zeitwerk would: by the file's name."""
-
-    def offers(self, path: str, facts: Facts) -> Iterator[Key]:
-        for constant in facts.declares:
-            outer, _, name = constant.rpartition("::")
-            if not _CORE.fullmatch(constant):
-                yield f"ruby{'' if _is_named_after(path, name) else ' elsewhere'}:{outer}", name
-        if "/lib/" in f"/{path}":
-            yield path_key("ruby library", f"/{path}".rpartition("/lib/")[2].removesuffix(".rb"))
-
-    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
-        for entry in facts.imports:
-            if entry.kind == _RELATIVE or entry.module.startswith("."):
-                yield lookup.with_suffix(join(folder_of(path), entry.module), (".rb", ""))
-            else:
-                yield _required(path, entry.module.removesuffix(".rb"), lookup)
-        for use in facts.uses:
-            outer, _, name = use.rpartition(">")
-            yield _constant(path, facts, outer, name, lookup)
-
-
-def _required(path: str, name: str, lookup: Lookup) -> str | None:
-    folders = [child(folder, each) for folder in ancestors(path) for each in ("lib", "test", "spec")]
-    found = (lookup.with_suffix(child(folder, name), (".rb",)) for folder in (*folders, ""))
-    return next(filter(None, found), None) or nearest(path, lookup.offering(*path_key("ruby library", name)))
-
-
-def _constant(path: str, facts: Facts, outer: str, name: str, lookup: Lookup) -> str | None:
-    """The file of the longest part of the name that is defined, from the innermost class outwards.
-
-    Inside a namespace that the file shares, a file of any name will do if no other defines the constant.
-    """
-    own = {_nested(facts.package, symbol.name) for symbol in facts.symbols}
-    for scope in (*_prefixes(outer), ""):
-        for constant in (_nested(scope, part) for part in _prefixes(name)):
-            owner, _, last = constant.rpartition("::")
-            if constant in own or _is_member(facts, owner, last):
-                return None
-            found = lookup.offering(f"ruby:{owner}", last, _likely_folders(path, facts, owner))
-            if not found and owner and owner.partition("::")[0] == outer.partition("::")[0]:
-                others = lookup.offering(f"ruby elsewhere:{owner}", last)
-                found = others if len(others) == 1 else ()
-            if found:
-                return nearest(path, found)
-    return None
-
-
-def _is_member(facts: Facts, owner: str, name: str) -> bool:
-    holders = (symbol for symbol in facts.symbols if symbol.name == owner.rpartition("::")[2])
-    return any(member.name == name for symbol in holders for member in symbol.members)
-
-
-def _prefixes(name: str) -> list[str]:
-    parts = name.split("::") if name else []
-    return ["::".join(parts[:count]) for count in range(len(parts), 0, -1)]
-
-
-def _is_named_after(path: str, constant: str) -> bool:
-    return name_of(path).partition(".")[0].replace("_", "").lower() == constant.replace("_", "").lower()
-
-
-def _as_folder(namespace: str) -> str:
-    return _WORD_START.sub("_", namespace).lower().replace("::", "/")
-
-
-def _likely_folders(path: str, facts: Facts, namespace: str) -> Iterator[str]:
-    yield package_folder(path, _as_folder(facts.package), _as_folder(namespace))
-    root = re.split(r"(?:^|/)(?:app|lib|test|spec)/", path)[0] if "/" in path else ""
-    yield from (child(child("" if root == path else root, each), _as_folder(namespace)) for each in _AUTOLOADED)
-
-
-RUBY = Language("ruby", dict.fromkeys((".rb", ".rake"), Grammar("tree_sitter_ruby")), _extract, RubyResolver, _LAYOUT)

@@ -1,27 +1,24 @@
-"""PHP: a file's facts, its layout and units, and where its names lead. Whatever stands at top level is exported."""
+"""The facts of a PHP file. Whatever stands at top level is exported."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
-from sidecar.syntax.language import Language, rewriting
-from sidecar.syntax.layout import Layout, Part, plain_string, unwrapped, verbatim
-from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children, first_line, last_line
-from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, join, nearest, package_folder
+from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.signature import signature_of
-from sidecar.syntax.units import IMPORTS, MAX_NESTING
+from sidecar.syntax.units import MAX_NESTING
 
-_TYPES = {f"{kind}_declaration": kind for kind in ("class", "interface", "trait", "enum")}
-_KINDS = {**_TYPES, "function_definition": "function", "method_declaration": "method"}
+TYPES = {f"{kind}_declaration": kind for kind in ("class", "interface", "trait", "enum")}
+KINDS = {**TYPES, "function_definition": "function", "method_declaration": "method"}
 
 _TRANSPARENT = ("if_statement", "else_clause", "else_if_clause", "compound_statement", "colon_block", "ERROR")
 
 # The kinds of an included path: one that starts at the file's own folder, and one that starts somewhere above it.
-_RELATIVE = "relative"
-_INCLUDED = "included"
+RELATIVE = "relative"
+INCLUDED = "included"
 
 _NAMES = ("name", "qualified_name", "relative_name")
 _HOLD_TYPES = ("named_type", "base_clause", "class_interface_clause", "use_declaration", "attribute")
@@ -35,16 +32,13 @@ _INCLUDES = ("require_expression", "require_once_expression", "include_expressio
 _PATH = re.compile(r"""[(\s]*(?:(?P<base>[^"']*?)\s*\.\s*)?["'](?P<path>[^"'$]+)["'][)\s]*""")
 _OWN_FOLDER = re.compile(r"(?:dirname\()*(?:__DIR__|__FILE__)(?:(?:,\d)?\))*")
 
-# The grammar lacks `Cart::{$name}` and `clone($cart, […])`.
-_MEND = rewriting((r"::\{(\$\w+)\}", r"::\1"), (r"\bclone\(", "_clone("))
 
-
-def _extract(source: Source, name: str) -> Facts:
+def extract(source: Source, name: str) -> Facts:
     found = list(_top_level(source, source.root, "", 0))
     symbols = distinct(symbol for _, symbol in found)
     imports, uses = _mentions(source)
     declares = (
-        _full_name(namespace, each.name) + ("()" if each.kind == "function" else "") for namespace, each in found
+        full_name(namespace, each.name) + ("()" if each.kind == "function" else "") for namespace, each in found
     )
     clause = child_of_type(source.root, "namespace_definition")
     return Facts(
@@ -73,22 +67,22 @@ def _symbols(source: Source, siblings: list[Node], index: int) -> Iterator[Symbo
     node = siblings[index]
     if node.type == "const_declaration":
         names = [source.text(child_of_type(each, "name")) for each in node.children if each.type == "const_element"]
-    elif node.type in _KINDS:
+    elif node.type in KINDS:
         names = [source.field(node, "name")]
     else:
         return
 
-    body = node.child_by_field_name("body") if node.type in _TYPES else None
+    body = node.child_by_field_name("body") if node.type in TYPES else None
     inner = body.named_children if body else []
     members = distinct(symbol for place in range(len(inner)) for symbol in _symbols(source, inner, place))
     is_public = source.text(child_of_type(node, "visibility_modifier")).lower() in ("", "public")
     doc = doc_above(source, siblings, index)
     for name in names:
-        kind = "constructor" if name == "__construct" else _KINDS.get(node.type, "constant")
+        kind = "constructor" if name == "__construct" else KINDS.get(node.type, "constant")
         yield Symbol(name, kind, first_line(node), last_line(node), doc, is_public, members, signature_of(source, node))
 
 
-def _full_name(namespace: str, name: str) -> str:
+def full_name(namespace: str, name: str) -> str:
     return f"{namespace}\\{name}" if namespace else name
 
 
@@ -104,7 +98,7 @@ def _mentions(source: Source) -> tuple[list[Import], set[str]]:
         if node.type == "namespace_definition":
             namespace, aliases = source.field(node, "name"), {}
         elif node.type == "namespace_use_declaration":
-            for alias, name, kind in _used(source, node):
+            for alias, name, kind in used_names(source, node):
                 aliases[alias.lower() + ("()" if kind == "function" else "")] = name
                 module, _, last = name.rpartition("\\")
                 imports.append(Import(module or "\\", (last,), kind))
@@ -116,13 +110,13 @@ def _mentions(source: Source) -> tuple[list[Import], set[str]]:
     return imports, uses
 
 
-def _used(source: Source, declaration: Node) -> Iterator[tuple[str, str, str]]:
+def used_names(source: Source, declaration: Node) -> Iterator[tuple[str, str, str]]:
     """For each name in a `use`: what the file calls it, its full name, and `function`, `const` or nothing."""
     group = declaration.child_by_field_name("body")
     prefix = source.text(child_of_type(declaration, "namespace_name")) if group else ""
     kind = source.field(declaration, "type")
     for clause in code_children(group or declaration):
-        name = _full_name(prefix, source.text(child_of_type(clause, *_NAMES))).lstrip("\\")
+        name = full_name(prefix, source.text(child_of_type(clause, *_NAMES))).lstrip("\\")
         own = source.field(clause, "type")
         kind = kind if group else own or kind
         yield source.field(clause, "alias") or name.rpartition("\\")[2], name, own or kind
@@ -148,10 +142,10 @@ def _expanded(name: str, namespace: str, aliases: dict[str, str]) -> str:
     if not first:
         return rest
     if first.lower() in aliases:
-        return _full_name(aliases[first.lower()], rest) if rest else ""
+        return full_name(aliases[first.lower()], rest) if rest else ""
     if name.lower() in ("self", "static", "parent"):
         return ""
-    return _full_name(namespace, rest if first == "namespace" else name)
+    return full_name(namespace, rest if first == "namespace" else name)
 
 
 def _included(argument: str) -> Import:
@@ -161,62 +155,6 @@ def _included(argument: str) -> Import:
         return Import("")
     base = "".join((match["base"] or "").split())
     if not _OWN_FOLDER.fullmatch(base):
-        return Import(match["path"].lstrip("/") if base else match["path"], kind=_INCLUDED)
+        return Import(match["path"].lstrip("/") if base else match["path"], kind=INCLUDED)
     levels = sum(int(count or 1) for count in re.findall(r"(\d)?\)", base)) - ("__FILE__" in base)
-    return Import("../" * levels + match["path"].lstrip("/"), kind=_RELATIVE)
-
-
-def _part(source: Source, node: Node) -> Part:
-    body = node.child_by_field_name("body")
-    if node.type == "namespace_use_declaration":
-        return Part(IMPORTS)
-    if node.type == "namespace_definition":
-        return Part("", body)
-    if node.type in _KINDS:
-        return Part(source.field(node, "name"), body if node.type in _TYPES else None)
-    return Part()
-
-
-_LAYOUT = Layout(
-    part=_part,
-    rewrites={
-        **dict.fromkeys(("heredoc", "nowdoc", "shell_command_expression"), verbatim),
-        **dict.fromkeys(("string", "encapsed_string"), plain_string),
-        "parenthesized_expression": unwrapped,
-    },
-    sorts_imports=True,
-)
-
-
-class PhpResolver(Resolver):
-    """Resolves PHP's names by the namespace that each file declares, so no autoloader is read."""
-
-    def offers(self, path: str, facts: Facts) -> Iterable[Key]:
-        return map(_key, facts.declares)
-
-    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
-        def find(name: str) -> str | None:
-            """The file that declares the name; the nearest, if several do."""
-            own, other = facts.package.replace("\\", "/"), folder_of(name.replace("\\", "/"))
-            found = lookup.offering(*_key(name), [package_folder(path, own, other)])
-            return path if path in found else nearest(path, found)
-
-        for entry in facts.imports:
-            if entry.kind in (_RELATIVE, _INCLUDED):
-                folders = [folder_of(path)] if entry.kind == _RELATIVE else ancestors(path)
-                places = (join(folder, entry.module) for folder in folders)
-                yield next((place for place in places if place != path and lookup.exists(place)), None)
-            else:
-                ending = "()" if entry.kind == "function" else ""
-                yield from (find(_full_name(entry.module.strip("\\"), name) + ending) for name in entry.names)
-        for name in facts.uses:
-            # A function that its namespace lacks is a global one.
-            yield find(name) or (find(name.rpartition("\\")[2]) if name.endswith("()") else None)
-
-
-def _key(name: str) -> Key:
-    namespace, _, last = name.lower().rpartition("\\")
-    return f"php:{namespace}", last
-
-
-PHP = Language("php", {".php": Grammar("tree_sitter_php", "language_php")}, _extract, PhpResolver, _LAYOUT, mend=_MEND)
+    return Import("../" * levels + match["path"].lstrip("/"), kind=RELATIVE)

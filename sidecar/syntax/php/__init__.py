@@ -1,0 +1,12 @@
+"""PHP."""
+
+from sidecar.syntax.language import Language, rewriting
+from sidecar.syntax.parser import Grammar
+from sidecar.syntax.php.definitions import extract
+from sidecar.syntax.php.fingerprint import LAYOUT
+from sidecar.syntax.php.resolver import PhpResolver
+
+# The grammar lacks `Cart::{$name}` and `clone($cart, […])`.
+_MEND = rewriting((r"::\{(\$\w+)\}", r"::\1"), (r"\bclone\(", "_clone("))
+
+PHP = Language("php", {".php": Grammar("tree_sitter_php", "language_php")}, extract, PhpResolver, LAYOUT, mend=_MEND)

@@ -1,0 +1,9 @@
+"""Ruby."""
+
+from sidecar.syntax.language import Language
+from sidecar.syntax.parser import Grammar
+from sidecar.syntax.ruby.definitions import extract
+from sidecar.syntax.ruby.fingerprint import LAYOUT
+from sidecar.syntax.ruby.resolver import RubyResolver
+
+RUBY = Language("ruby", dict.fromkeys((".rb", ".rake"), Grammar("tree_sitter_ruby")), extract, RubyResolver, LAYOUT)
