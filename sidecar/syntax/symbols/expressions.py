@@ -100,7 +100,7 @@ class Expressions:
                 is_seen = bare is BareMembers.IN_ITS_BODY and scope is start
                 found = [each for each in found if not each.defined or (is_seen and each.since <= byte)]
             if found and wanted != ANY:
-                found = [each for each in found if each.is_import or kind_fits(each.kind, wanted, separates)]
+                found = [each for each in found if each.is_import or kind_fits(each.kind, wanted, self._rules)]
             if scope.kind is ScopeKind.TYPE and bare is BareMembers.IN_ITS_METHODS:
                 if found and found[0].defined and is_in_inner_type:
                     return ()  # What the inner type inherits comes first, and only other files can tell.
@@ -131,11 +131,10 @@ class Expressions:
         return self._picked(term, byte) if found[0].defined or found[0].is_import else term
 
     def _picked(self, term: Term, byte: int) -> Term:
-        if byte not in self.wanted:
-            return term
         if term[0] == terms.EITHER:
-            return either((terms.PICKED, option, self.wanted[byte]) for option in term[1:])
-        return (terms.PICKED, term, self.wanted[byte])
+            return either(self._picked(option, byte) for option in term[1:])
+        picked = (terms.PICKED, term, self.wanted[byte]) if byte in self.wanted else term
+        return self._rules.use_term(self, picked, byte)
 
     def bound(self, binding: Binding) -> Term:
         if binding.term is None:

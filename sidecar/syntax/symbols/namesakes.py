@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
+from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, VALUE_KINDS, Definition
 
 # A number is a call's count of arguments.
@@ -16,13 +17,12 @@ NO_FUNCTION: Final = "value"
 _TYPE_NAMES = CONTAINER_KINDS | {"type"}
 
 
-def kind_fits(kind: str, wanted: Wanted, has_separate_functions: bool) -> bool:
-    """A type can be called, and so can a property: it may hold a function, or stand for its accessor."""
+def kind_fits(kind: str, wanted: Wanted, rules: SymbolRules) -> bool:
     if wanted == TYPE:
         return kind in _TYPE_NAMES
     if wanted == NO_FUNCTION:
         return kind in VALUE_KINDS or kind in _TYPE_NAMES
-    return wanted == ANY or not has_separate_functions or kind == "property" or kind not in VALUE_KINDS
+    return wanted == ANY or not rules.has_separate_functions or kind in rules.called_kinds or kind not in VALUE_KINDS
 
 
 def count_fits(definitions: Sequence[Definition], wanted: Wanted) -> bool:

@@ -126,8 +126,8 @@ class Meanings:
         return fitting or found
 
     def fits(self, symbol: Symbol, wanted: Wanted) -> bool:
-        separates = self.rules(symbol.path).has_separate_functions
-        found = [each for each in self.definitions(symbol) if kind_fits(each.kind, wanted, separates)]
+        rules = self.rules(symbol.path)
+        found = [each for each in self.definitions(symbol) if kind_fits(each.kind, wanted, rules)]
         return bool(found) and count_fits(found, wanted)
 
     def held(self, path: str, term: Term) -> Values:

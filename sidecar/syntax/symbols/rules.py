@@ -49,6 +49,8 @@ class SymbolRules:
     has_structural_types: ClassVar[bool] = False
     # A type may have a field and a method of one name. They are two symbols, and the field's name ends in `@2`.
     has_separate_functions: ClassVar[bool] = False
+    # The kinds of value that a call may name all the same, such as a record's component.
+    called_kinds: ClassVar[frozenset[str]] = frozenset()
     # Methods that run when their class is called. One named after its class always counts.
     constructors: ClassVar[frozenset[str]] = frozenset()
     # Generic types whose values behave as their arguments' do, such as `Optional`.
@@ -90,6 +92,10 @@ class SymbolRules:
     def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
         """What an expression with the capture `@form.FORM` means."""
         raise NotImplementedError(form)
+
+    def use_term(self, expressions: "Expressions", term: Term, byte: int) -> Term:
+        """The last word on the term of a member, or of a name that is no local, which starts at that byte."""
+        return term
 
     def takes(self, source: Source, parameters: Node) -> tuple[int, int] | None:
         """The fewest and the most arguments for what the query captured as `@parameters`."""

@@ -19,6 +19,7 @@ EXTENSION = "extension"
 NEWTYPE = "newtype"
 TYPE_KINDS = frozenset(
     {"class", "interface", "struct", "union", "enum", "trait", "record", "object", "module", NEWTYPE, EXTENSION}
+    | {"annotation"}
 )
 # The name of a type that has none.
 ANONYMOUS = "<anonymous>"

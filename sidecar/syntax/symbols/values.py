@@ -54,14 +54,17 @@ class Module:
 class Package:
     """All top-level definitions with one home, in a language whose names do not go by files.
 
-    If it `nests`, a name that it does not define is a package inside it.
+    If it `nests`, a name that it does not define is a package inside it. `seen_from` is the file that names it,
+    where that decides among several definitions of one full name.
     """
 
     home: str
     nests: bool = False
+    seen_from: str = ""
 
     def inner(self, name: str) -> "Package":
-        return Package(self.home + name if self.home.endswith(":") else f"{self.home}.{name}", self.nests)
+        home = self.home + name if self.home.endswith(":") else f"{self.home}.{name}"
+        return Package(home, self.nests, self.seen_from)
 
 
 @dataclass(frozen=True, slots=True)

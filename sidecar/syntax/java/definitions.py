@@ -1,19 +1,17 @@
-"""Java: a file's facts, its layout and units, and where its names lead.
+"""A Java file's facts, its layout and its units.
 
 The facts include the types that a file names without importing them one by one.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, doc_above, file_doc
 from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
-from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, lone_child, unwrapped, verbatim, without
-from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
-from sidecar.syntax.resolver import Key, Lookup, Resolver, child, folder_of, nearest
+from sidecar.syntax.parser import Source, child_of_type, first_line, last_line
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS
 
@@ -40,7 +38,7 @@ _TYPE_NAME = re.compile(
 )
 
 
-def _extract(source: Source, name: str) -> Facts:
+def extract(source: Source, name: str) -> Facts:
     siblings = source.root.named_children
     imports = [_import(source, node) for node in siblings if node.type == "import_declaration"]
     clause = child_of_type(source.root, "package_declaration")
@@ -112,7 +110,7 @@ def _part(source: Source, node: Node) -> Part:
     return Part()
 
 
-_LAYOUT = Layout(
+LAYOUT = Layout(
     part=_part,
     rewrites={
         "string_literal": verbatim,
@@ -122,56 +120,3 @@ _LAYOUT = Layout(
     },
     sorts_imports=True,
 )
-
-
-class JavaResolver(Resolver):
-    """Resolves Java's and Kotlin's names by the package that each file declares, so no build file is needed."""
-
-    def offers(self, path: str, facts: Facts) -> Iterable[Key]:
-        # A Java type that is not public still serves its package, but what Kotlin does not export is the file's own.
-        names = [symbol.name for symbol in facts.symbols if symbol.exported or facts.language == "java"]
-        return ((f"java:{_own_package(path, facts)}", name) for name in (*names, *facts.declares))
-
-    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str]:
-        def find(package: str, name: str) -> list[str]:
-            """The name's file; the nearest, if several modules define it. A function's overloads may be in several."""
-            found = lookup.offering(f"java:{package}", name, _likely_folders(path, facts, package))
-            best = nearest(path, found) or ""
-            if name[:1].isupper():
-                return [best] if best else []
-            return [other for other in found if folder_of(other) == folder_of(best)]
-
-        packages = [_own_package(path, facts)]
-        for entry in facts.imports:
-            for name in entry.names:
-                package, outer = _outer_type(f"{entry.module}.{name}")
-                if outer == "*":
-                    packages.append(package)
-                else:
-                    yield from find(package, outer)
-        for name in facts.uses:
-            yield from next(filter(None, (find(package, name) for package in packages)), ())
-
-
-def _own_package(path: str, facts: Facts) -> str:
-    """Files without a package see only those in their folder."""
-    return facts.package or f"/{folder_of(path)}"
-
-
-def _outer_type(name: str) -> tuple[str, str]:
-    """The package and top-level type in a name that may go on to a nested type or a member."""
-    parts = name.split(".")
-    index = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
-    return ".".join(parts[:index]), parts[index]
-
-
-def _likely_folders(path: str, facts: Facts, package: str) -> Iterator[str]:
-    """The package's folder under this file's source root and, for a test, the main one, in either language."""
-    own = folder_of(path)
-    root = own.removesuffix(facts.package.replace(".", "/")).rstrip("/")
-    folder = own if package == _own_package(path, facts) else child(root, package.replace(".", "/"))
-    for each in (folder, folder.replace("src/test/", "src/main/")):
-        yield from (each, each.replace("/java/", "/kotlin/", 1), each.replace("/kotlin/", "/java/", 1))
-
-
-JAVA = Language("java", {".java": Grammar("tree_sitter_java")}, _extract, JavaResolver, _LAYOUT)
