@@ -54,6 +54,9 @@ class Expressions:
     def text(self, node: Node | None) -> str:
         return self._source.text(node)
 
+    def match(self, pattern: re.Pattern[bytes], byte: int) -> re.Match[bytes] | None:
+        return pattern.match(self._source.data, byte)
+
     def assume(self, node: Node, term: Term) -> None:
         """For a language's rule that knows better than any form."""
         self._known[node.id] = term

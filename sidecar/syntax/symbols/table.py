@@ -19,7 +19,7 @@ EXTENSION = "extension"
 NEWTYPE = "newtype"
 TYPE_KINDS = frozenset(
     {"class", "interface", "struct", "union", "enum", "trait", "record", "object", "module", NEWTYPE, EXTENSION}
-    | {"annotation"}
+    | {"annotation", "delegate"}
 )
 # The name of a type that has none.
 ANONYMOUS = "<anonymous>"
