@@ -5,6 +5,7 @@ from dataclasses import replace
 from sidecar.syntax.javascript.fingerprint import LAYOUT
 from sidecar.syntax.javascript.modules import extract
 from sidecar.syntax.javascript.resolver import JavaScriptResolver
+from sidecar.syntax.javascript.symbols import JavaScriptSymbols
 from sidecar.syntax.language import Language, rewriting
 from sidecar.syntax.parser import Grammar
 
@@ -36,12 +37,14 @@ JAVASCRIPT = Language(
     extract=extract,
     resolver=JavaScriptResolver,
     layout=LAYOUT,
+    symbols=JavaScriptSymbols(is_typed=False),
     mend=_mend_javascript,
 )
 
 TYPESCRIPT = replace(
     JAVASCRIPT,
     name="typescript",
+    symbols=JavaScriptSymbols(is_typed=True),
     mend=_mend_typescript,
     grammars={
         **dict.fromkeys((".ts", ".mts", ".cts"), Grammar("tree_sitter_typescript", "language_typescript", steady=True)),

@@ -11,6 +11,9 @@ from sidecar.syntax.signature import signature_of
 
 FUNCTIONS = frozenset({"function_expression", "arrow_function", "generator_function"})
 VARIABLES = frozenset({"lexical_declaration", "variable_declaration"})
+BRANCHES = frozenset(
+    {"if_statement", "else_clause", "try_statement", "catch_clause", "finally_clause", "statement_block", "ERROR"}
+)
 
 KINDS = {
     **dict.fromkeys(FUNCTIONS, "function"),

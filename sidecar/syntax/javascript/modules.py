@@ -9,6 +9,7 @@ from tree_sitter import Node
 from sidecar.syntax.doc_comments import doc_above, file_doc
 from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct, distinct_imports
 from sidecar.syntax.javascript.definitions import (
+    BRANCHES,
     FUNCTIONS,
     KINDS,
     VARIABLES,
@@ -28,9 +29,6 @@ from sidecar.syntax.parser import Source, child_of_type, code_children, first_li
 
 _KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
 _REFERENCE = re.compile(rb"///\s*<reference\s+path\s*=\s*['\"]([^'\"\n]+)")
-_BRANCHES = frozenset(
-    {"if_statement", "else_clause", "try_statement", "catch_clause", "finally_clause", "statement_block", "ERROR"}
-)
 _MAX_DEPTH = 12
 _EXPORTED_PROPERTY = re.compile(r"(?:module\.exports|exports|window|globalThis|global|self)\.([\w$]+)")
 _METHOD = re.compile(r"([\w$]+)(\.prototype)?\.([\w$]+)")
@@ -106,7 +104,7 @@ class _Module:
     def read_block(self, block: Node, depth: int, is_global: bool = True) -> None:
         siblings = block.named_children if depth < _MAX_DEPTH else []
         for index, node in enumerate(siblings):
-            if node.type in _BRANCHES:
+            if node.type in BRANCHES:
                 is_own_scope = node.type == "statement_block" and depth == 0
                 self.read_block(node, depth + 1, is_global and not is_own_scope)
             elif body := called_at_once(node):

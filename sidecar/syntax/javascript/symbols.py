@@ -1,0 +1,194 @@
+"""How JavaScript's and TypeScript's names reach across files. The queries and `statements.py` have the rest."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from sidecar.syntax.facts import Import
+from sidecar.syntax.javascript import forms, inference, statements
+from sidecar.syntax.javascript.declarations import TRANSPARENT_TYPES
+from sidecar.syntax.javascript.forms import DEFAULT, OWN_MODULE, WHOLE
+from sidecar.syntax.parser import Source
+from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.expressions import Expressions
+from sidecar.syntax.symbols.matches import Matches
+from sidecar.syntax.symbols.rules import SymbolRules
+from sidecar.syntax.symbols.scopes import Parts, ScopeKind
+from sidecar.syntax.symbols.table import Use
+from sidecar.syntax.symbols.terms import Term, either
+from sidecar.syntax.symbols.values import (
+    AnyKey,
+    Foreign,
+    ForeignMember,
+    Function,
+    Module,
+    Symbol,
+    Unknown,
+    Value,
+    Values,
+)
+
+if TYPE_CHECKING:
+    from sidecar.syntax.symbols.resolve import Meanings
+
+# Starts the name under which a file's `exports` have what it adds to the global scope.
+_GLOBAL = "globalThis."
+_LONGEST_TITLE = 80
+# A module that is spelled so is the repository's own, even if no file was found for it.
+_OWN_MODULE = re.compile(r"(?:[.~#$]|@/)(?!.*\.(?:css|less|s[ac]ss|json|svg|png)$)")
+_TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
+_SHARING_NAMES = frozenset({"namespace", "enum"})
+
+
+class JavaScriptSymbols(SymbolRules):
+    family = "javascript"
+    exports_definitions = False
+    unspelled_exports = frozenset({DEFAULT, WHOLE})
+    constructors = frozenset({"constructor"})
+    transparent_types = TRANSPARENT_TYPES
+    vague_types = frozenset({"Object", "Proxy", "ReturnType", "Parameters", "ThisParameterType"})
+
+    def __init__(self, *, is_typed: bool) -> None:
+        self._is_typed = is_typed
+
+    def query_files(self, extension: str) -> Sequence[str]:
+        if not self._is_typed:
+            return ("javascript", "jsx")
+        return ("javascript", "typescript", "jsx" if extension == ".tsx" else "type_assertions")
+
+    def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
+        return statements.expand(source, found, self._is_typed)
+
+    def declared_name(self, source: Source, name: Node) -> str:
+        """A test's title keeps its quotes, so that it is no name of code."""
+        if name.type in ("member_expression", "="):
+            return DEFAULT
+        text = source.text(name)
+        if name.type in ("string", "template_string"):
+            title = " ".join(text[1:-1].split())
+            return f'"{title}"' if len(title) <= _LONGEST_TITLE else f'"{title[: _LONGEST_TITLE - 1]}…"'
+        return " ".join(text.split()) if name.child_count else text
+
+    def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
+        return forms.term_of(expressions, form, node, parts)
+
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
+        """An object's methods are named after the function that makes it, so that function can stand for it."""
+        node = parts["rule.object"][0]
+        scope = next((each for each in builder.scopes.at(node.start_byte).outward() if each.definition), None)
+        if scope and scope.kind is ScopeKind.FUNCTION:
+            builder.expressions.assume(node, (terms.DEFINED, scope.definition))
+
+    def read_uses(self, builder: TableBuilder, matches: Matches) -> None:
+        self._read_offers(builder, matches)
+        expressions, roles = builder.expressions, matches.by_role
+        imported = {node.start_byte for node, _ in roles.get("further.import", ())}
+        for kind in ("import", "use"):
+            for node, parts in roles.get(f"further.{kind}", ()):
+                value = parts["value"][0]
+                if kind == "import" and terms.last_name(expressions.term(value)) not in self.unspelled_exports:
+                    continue  # The name has a use of its own, where it is spelled.
+                builder.add_further_use(
+                    node, "import" if node.start_byte in imported else kind, expressions.term(value)
+                )
+        for node, _ in roles.get("further.load", ()):
+            if node.parent and node.parent.type not in ("variable_declarator", "member_expression"):
+                builder.add_further_use(node, "import", expressions.term(node))
+        for node, _ in roles.get("further.super", ()):
+            builder.add_further_use(node, "call", (terms.MEMBER, expressions.term(node), "constructor"))
+        for node, parts in roles.get("further.keys", ()):
+            expected = forms.expected(expressions, node)
+            for key in parts["name"]:
+                builder.add_further_use(key, "use", (terms.RULE, forms.KEY, builder.source.text(key), expected))
+
+    def _read_offers(self, builder: TableBuilder, matches: Matches) -> None:
+        exports = builder.exports
+        for role in ("name", "default", "whole", "global"):
+            for node, parts in matches.by_role.get(f"offer.{role}", ()):
+                name = self.declared_name(builder.source, node)
+                term = builder.expressions.term(parts["value"][0]) if "value" in parts else (terms.DEFINED, name)
+                offered = {"default": DEFAULT, "whole": WHOLE, "global": _GLOBAL + name}.get(role, name)
+                exports[offered] = either([exports.get(offered, term), term])
+        if WHOLE in exports and len(exports) > 1:
+            exports[WHOLE] = either([exports[WHOLE], OWN_MODULE])
+        for name, bindings in builder.scopes.file.names.items() if "offer.script" in matches.by_role else ():
+            if bindings[0].defined:
+                exports[_GLOBAL + name] = (terms.DEFINED, bindings[0].defined)
+
+    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+        return inference.evaluate(meanings, path, term)
+
+    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+        return inference.member(meanings, value, name)
+
+    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+        files = meanings.codebase.locate(path, Import(spelling)) if spelling else [path]
+        if files:
+            return [Module(tuple(files), path, spelling)]
+        return [Foreign(spelling), Unknown()] if _OWN_MODULE.match(spelling) else [Foreign(spelling)]
+
+    def submodule(self, meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
+        """Joins the two kinds of module. One with no files is the variable `module`, or the global object."""
+        if module.spelling == "module" and not module.files:
+            return meanings.of(module.importer, (terms.MEMBER, OWN_MODULE, WHOLE)) if name == "exports" else [Foreign()]
+        if not module.files:
+            return meanings.remembered(_globals_named, name) or [ForeignMember()]
+        path = module.files[0]
+        whole = meanings.codebase.table(path).exports.get(WHOLE)
+        if name in self.unspelled_exports:
+            return meanings.of(path, whole) if whole else [module]
+        values = (each for each in meanings.held(path, whole) if _files_of(each) != module.files) if whole else ()
+        return [found for value in values for found in self.member(meanings, value, name)]
+
+    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+        """The blocks of a namespace or an enum share their names."""
+        while within:
+            around, sibling = Symbol(path, within), Symbol(path, f"{within}.{name}")
+            if meanings.definitions(sibling) and meanings.is_kind(around, _SHARING_NAMES):
+                return [sibling]
+            within = next((each.parent for each in meanings.definitions(around)), "")
+        if name == "exports":
+            return meanings.of(path, (terms.MEMBER, OWN_MODULE, WHOLE))
+        if name == "module" or name in statements.GLOBAL_OBJECTS:
+            return [Module((), path, name)]
+        return [Foreign(), *meanings.remembered(_globals_named, name)]
+
+    def weigh(
+        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+    ) -> bool | None:
+        if isinstance(value, AnyKey):
+            owner = meanings.owner(symbol)
+            return False if owner and _may_type_an_object(meanings, owner, symbol) else None
+        return usual(ForeignMember() if isinstance(value, Function) else value)
+
+    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+        """Other files cannot reach a private member, though tests get around TypeScript's `private`."""
+        if usual is False and path != symbol.path:
+            is_private = all(each.signature.startswith("private ") for each in meanings.definitions(symbol))
+            if symbol.simple_name.startswith("#") or (is_private and not _TEST_PATH.search(path)):
+                return None
+        return usual
+
+
+def _files_of(value: Value) -> tuple[str, ...]:
+    return value.files if isinstance(value, Module) else ()
+
+
+def _globals_named(meanings: "Meanings", name: str) -> Iterable[Value]:
+    """If several scripts define it, nothing says which of them is loaded."""
+    paths = [
+        path for path in meanings.codebase.defining(name) if _GLOBAL + name in meanings.codebase.table(path).exports
+    ]
+    return (
+        [Unknown()] if len(paths) > 1 else [each for path in paths for each in meanings.exported(path, _GLOBAL + name)]
+    )
+
+
+def _may_type_an_object(meanings: "Meanings", owner: Symbol, member: Symbol) -> bool:
+    """Whether a literal's key may stand for the member. For a class's, that takes an interface which has it too."""
+    interfaces = frozenset({"interface"})
+    lineage = (each for each in (owner, *meanings.ancestors(owner)) if meanings.is_kind(each, interfaces))
+    return any(meanings.own_members(each, member.simple_name) for each in lineage)
