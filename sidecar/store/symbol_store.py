@@ -9,7 +9,7 @@ from sidecar.store.rebuildable import Rebuildable
 _VERSION = 1
 _SCHEMA = """
 CREATE TABLE contents (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL);
-CREATE VIRTUAL TABLE words USING fts5(words, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE words USING fts5(text, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);
 CREATE TABLE tables (id INTEGER PRIMARY KEY, names TEXT NOT NULL, definitions TEXT NOT NULL, uses TEXT NOT NULL);
 """
 _ID = "(SELECT id FROM contents WHERE key = ?)"
@@ -32,7 +32,7 @@ class SymbolStore(Rebuildable):
         """Stores contents by their keys, which must be new."""
         self._write(
             ("INSERT INTO contents (key) VALUES (?)", [(key,) for key in words]),
-            (f"INSERT INTO words (rowid, words) VALUES ({_ID}, ?)", [(key, " ".join(words[key])) for key in words]),
+            (f"INSERT INTO words (rowid, text) VALUES ({_ID}, ?)", [(key, " ".join(words[key])) for key in words]),
         )
 
     def add_table(self, key: str, names: Collection[str], definitions: str, uses: str) -> None:
