@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import NoReturn
 
 from sidecar.brains.files.render import purpose_of
 from sidecar.brains.index.entries import Brain
@@ -137,11 +138,19 @@ def look_up(worktree: Worktree, path: str) -> FoundFile | FoundFolder:
         _catch_up(worktree, index.consulted(path), set(re.findall(r"[\w-]+", named)))
     deleted = [other for other in index.imports(path) if not os.path.lexists(f"{worktree.root}/{other}")]
     worktree.refresh(deleted, urgent=True)
-    if brain := index.brain(path):
-        return FoundFile(brain, is_complete)
-    if reason := index.skip_reason(path):
+    brain = index.brain(path)
+    if brain is None:
+        explain_no_brain(worktree, path)
+    return FoundFile(brain, is_complete)
+
+
+def explain_no_brain(worktree: Worktree, path: str) -> NoReturn:
+    """Raises the reason why a path has no entry."""
+    if reason := worktree.index.skip_reason(path):
         raise InvalidRequest(f"{path} has no brain ({reason}); open it directly.")
     _check_is_source(worktree, path)
+    if not worktree.scanned.is_set():
+        raise NotFound(f"Sidecar is still reading this repository, and has not come to {path}; try again shortly.")
     raise NotFound(f"{path} has just gone; check its name and try again.")
 
 

@@ -156,15 +156,19 @@ class Brains:
             await asyncio.wrap_future(watch_loop.catch_up())
         return watch_loop.worktree
 
-    async def look_up(self, root: Path, given: str) -> FoundFile | FoundFolder:
-        """The current brain of a file or the listing of a folder, from the worktree that holds it."""
+    async def place_of(self, root: Path, given: str) -> tuple[Worktree, str]:
+        """The worktree of this repository that holds a path, and the path from its root."""
         real = lookup.resolve(root, given)
         worktree = await self.worktree(self._owner(root, real))
-        path = lookup.relative_path(worktree.root, given if worktree.root == root else str(real))
+        return worktree, lookup.relative_path(worktree.root, given if worktree.root == root else str(real))
+
+    async def look_up(self, root: Path, given: str) -> FoundFile | FoundFolder:
+        """The current brain of a file or the listing of a folder, from the worktree that holds it."""
+        worktree, path = await self.place_of(root, given)
         # All look-ups share one wait, so that neither many paths nor many calls add up to a long one.
         began = self._first_look_ups.setdefault(worktree.root, self._loop.time())
         await self._wait_for_scan(worktree, began + _LOOK_UP_SECONDS)
-        if worktree.scanned.is_set() and os.path.isdir(real):
+        if worktree.scanned.is_set() and os.path.isdir(worktree.root / path):
             await self.current(worktree.root)
         with self.scans_paused():
             found = await Executor.BRAINS.run(lookup.look_up, worktree, path)

@@ -100,6 +100,10 @@ class Worktree:
         """The text of each file such as `pyproject.toml`, by its path."""
         return self.index.manifests()
 
+    def skipped(self) -> dict[str, str]:
+        """The source files that have no entry, each with the reason."""
+        return self.index.skipped()
+
     def changed_since(self, count: int) -> tuple[int, set[str] | None]:
         """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
         return self.index.changed_since(count)

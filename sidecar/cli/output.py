@@ -151,6 +151,12 @@ def print_note(content: str) -> None:
     console().print(Syntax("\n".join(_safe_lines(content)), "markdown", theme="ansi_dark", word_wrap=True))
 
 
+def print_lines(text: str) -> None:
+    """Plain text, with its tabs and without wrapping."""
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in _safe_lines(text)).encode())
+    sys.stdout.flush()
+
+
 def print_diff(diff: str) -> None:
     """All of it: a person decides on what they see here."""
     lines = (Text(line, _DIFF_STYLES.get(line[:1], "")) for line in _safe_lines(diff or "No difference."))

@@ -4,24 +4,31 @@ from typing import Annotated
 
 import typer
 
-from sidecar.api.symbols import ListReferences
-from sidecar.cli.options import AsJson, Root, ask
-from sidecar.cli.output import print_json, say
-from sidecar.client.location import locate
+from sidecar.api.symbols import FindReferences, ListReferences
+from sidecar.cli.options import AsJson, Root, as_typed, ask
+from sidecar.cli.output import print_json, print_lines
+from sidecar.client.location import Location, locate
 
 app = typer.Typer()
 
 
 @app.command("refs", rich_help_panel="Code")
 def refs(
-    symbol: Annotated[str, typer.Argument(help="A name, or PATH::Class.method.")],
+    symbol: Annotated[str, typer.Argument(help="A name, Class.method, PATH::Class.method or PATH:LINE.")],
+    path: Annotated[str, typer.Option(help="Only uses in files whose paths start with this.")] = "",
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
     """List every use of a symbol."""
-    found = ask(locate(root), ListReferences(symbol=symbol))
+    location = locate(root)
+    symbol, path = _as_typed(location, symbol), path and as_typed(location, path) + "/" * path.endswith("/")
     if as_json:
-        print_json(found)
-        return
-    for use in found.references:
-        say(f"{use.path}:{use.line}  {use.symbol}{'' if use.certain else '  (possible)'}")
+        print_json(ask(location, ListReferences(symbol=symbol, path=path)))
+    else:
+        print_lines(ask(location, FindReferences(symbol=symbol, path=path, whole=True)))
+
+
+def _as_typed(location: Location, symbol: str) -> str:
+    """A file's path may start at the working folder."""
+    path, colon, rest = symbol.partition(":")
+    return as_typed(location, path) + colon + rest if "." in path else symbol

@@ -47,6 +47,7 @@ from sidecar.search.service import Search
 from sidecar.store.code_index import CodeIndex
 from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.operations import SymbolOperations
+from sidecar.symbols.questions import Questions
 from sidecar.symbols.service import Symbols
 from sidecar.tasks.operations import TaskOperations
 from sidecar.tasks.service import LeaseTimer, Work
@@ -92,6 +93,7 @@ class Features:
         for_workers = Services(location, settings, access, model, brains, notes)
         self._agents = Agents(state, audit, access, administration)
         self._dispatcher = dispatcher = Dispatcher(for_workers, work, self._agents, JobRecords(state, audit))
+        questions = Questions(brains, symbols, access)
         answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
         self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
@@ -104,7 +106,7 @@ class Features:
         operations = [
             ContextOperations(answers),
             search,
-            SymbolOperations(symbols),
+            SymbolOperations(questions),
             self._offload,
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),

@@ -1,28 +1,60 @@
-"""Carries out `sidecar refs`."""
+"""Carries out `find_references` and `sidecar refs`."""
+
+import os
+from pathlib import Path
 
 from sidecar.api.operation import Call, handler
-from sidecar.api.symbols import ListedReference, ListReferences, ReferenceList
-from sidecar.symbols.index import SymbolIndex
-from sidecar.symbols.service import Symbols
-from sidecar.symbols.spelling import symbols_spelt
+from sidecar.api.symbols import FindReferences, ListedReference, ListReferences, ReferenceList
+from sidecar.brains.lookup import relative_path
+from sidecar.errors import InvalidRequest, NotFound
+from sidecar.symbols.gaps import gaps_for
+from sidecar.symbols.listing import around
+from sidecar.symbols.questions import Questions
+from sidecar.symbols.spelling import Spelling, symbols_spelt
+from sidecar.symbols.usage import choices, references_text
+from sidecar.symbols.view import CodeView
 from sidecar.syntax.symbols.references import find_references
-from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.text import clip, printable
+
+_MOST_SYMBOLS = 50
 
 
 class SymbolOperations:
-    def __init__(self, symbols: Symbols) -> None:
-        self._symbols = symbols
+    def __init__(self, questions: Questions) -> None:
+        self._questions = questions
+
+    @handler
+    async def find_references(self, call: Call, asked: FindReferences) -> str:
+        def answer(view: CodeView, spelling: Spelling) -> str:
+            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, call.root, asked.path)
+            return references_text(view, symbols, spelling.given, prefix, asked.cursor, is_whole=asked.whole)
+
+        return await self._questions.ask(call, asked.symbol, answer)
 
     @handler
     async def list_references(self, call: Call, asked: ListReferences) -> ReferenceList:
-        def listed(index: SymbolIndex) -> ReferenceList:
-            meanings = Meanings(index)
-            references = []
-            for symbol in symbols_spelt(meanings, asked.symbol):
-                for use in find_references(meanings, symbol):
-                    around = index.table(use.path).around(use.line)
-                    name = around.name if around else ""
-                    references.append(ListedReference(use.path, use.line, name, use.kind, use.certain))
-            return ReferenceList(references, not index.missed)
+        def listed(view: CodeView, spelling: Spelling) -> ReferenceList:
+            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, call.root, asked.path)
+            if len(symbols) > _MOST_SYMBOLS:
+                raise InvalidRequest(choices(view, symbols, spelling.given))
+            references = [
+                ListedReference(use.path, use.line, around(view, use), use.kind, use.certain, str(symbol))
+                for symbol in symbols
+                for use in find_references(view.meanings, symbol, lambda path: path.startswith(prefix))
+            ]
+            gaps = {gap: None for each in symbols for gap in gaps_for(view, each.simple_name, each.path, prefix)}
+            return ReferenceList(references, not gaps, list(map(str, symbols)), list(gaps))
 
-        return await self._symbols.ask(call.root, listed)
+        return await self._questions.ask(call, asked.symbol, listed)
+
+
+def _prefix(view: CodeView, root: Path, given: str) -> str:
+    """One that no file has is refused, since it would read as "nothing uses it"."""
+    worktree, prefix = view.index.worktree, given.strip().replace("\\", "/")
+    if prefix.startswith(("/", ".")):
+        folder_mark = "/" if os.path.isdir(root / prefix) else ""
+        prefix = (relative_path(worktree.root, str(root / prefix)) + folder_mark).lstrip("/")
+    if prefix and not worktree.entries(prefix):
+        shown = clip(printable(given), 200)
+        raise NotFound(f"No source file's path starts with `{shown}`; give a folder or a file, from the root.")
+    return prefix

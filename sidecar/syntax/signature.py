@@ -12,6 +12,8 @@ _LONGEST_VALUE = 80
 _DECORATIONS = frozenset({"decorator", "annotation", "marker_annotation", "attribute_list", "attribute_item"})
 # The fields that lead from a statement to the definition in it.
 _WRAPPED = ("definition", "declaration", "value")
+_VALUE_STARTS = dict.fromkeys(("variable", "constant", "field", "enum", "variant"), re.compile(r"""[=({"'`]|\bby\b"""))
+_VALUE_STARTS |= {"property": re.compile(r"[={]|\bby\b"), "macro": re.compile(r"(?<=\))|[^(,\w]")}
 _SPACE = re.compile(r"\s+")
 _PADDING = re.compile(r"(?:(?<=[(\[])|(?<=\S<)) (?![=>])|,? (?=[)\]])|,(?= [}>])")
 
@@ -29,6 +31,17 @@ def signature_of(source: Source, node: Node, body: Node | None = None) -> str:
     text = _PADDING.sub("", _SPACE.sub(" ", " ".join(pieces))).strip().rstrip(":;{= ")
     limit = _LONGEST_VALUE if body is None and " = " in text.partition("(")[0] else LONGEST
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def without_value(signature: str, name: str, kind: str) -> str:
+    """A variable's, a constant's or a macro's signature up to where its value starts. Any other stays whole."""
+    if kind not in _VALUE_STARTS:
+        return signature
+    named = re.search(rf"(?<!\w){re.escape(name)}(?!\w)", signature)
+    if named is None or "=" in signature[: named.start()]:
+        return name
+    value = _VALUE_STARTS[kind].search(signature, named.end())
+    return signature[: value.start()].rstrip(" :") if value else signature
 
 
 def _body_of(node: Node) -> Node | None:

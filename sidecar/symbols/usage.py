@@ -1,0 +1,184 @@
+"""Who uses a symbol, extends it or overrides it, and the pages of `find_references` that say so."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from sidecar.api.paging import position_of
+from sidecar.brains.index.path_rules import is_test
+from sidecar.symbols.gaps import gaps_for
+from sidecar.symbols.listing import around, by_file, by_line, file_rows, numbers_row, symbol_rows
+from sidecar.symbols.spelling import rank_of
+from sidecar.symbols.view import NO_SOURCE, CodeView
+from sidecar.syntax.symbols.references import Reference, find_references, overridden, overrides, subtypes
+from sidecar.syntax.symbols.values import Symbol
+from sidecar.text import clip, counted
+
+# Half of what a client would take: whoever gets this much should sooner narrow the question than read on.
+_PAGE_BYTES = 12_000
+_USES_A_BLOCK = 25
+_NUMBERS_A_BLOCK = 200
+_ROW_BYTES = 2000
+_MOST_POSSIBLE_IN_FULL = 15
+# Finding the subtypes of subtypes takes a search for each.
+_MOST_SUBTYPES_FOLLOWED = 60
+_MOST_ANSWERED = 4
+_SHORT_BYTES = 4000
+_MOST_LISTED = 30
+_MOST_ALSO = 3
+_MOST_FOLDERS = 5
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`certain` and `possible` have a reference for each line. `heirs` are its subtypes, or the overriding members."""
+
+    symbol: Symbol
+    prefix: str
+    certain: list[Reference]
+    possible: list[Reference]
+    heirs: list[Symbol]
+    are_heirs_whole: bool
+    overridden: list[Symbol]
+
+
+def usage_of(view: CodeView, symbol: Symbol, prefix: str = "") -> Usage:
+    """In the files whose paths start with `prefix`."""
+    found = find_references(view.meanings, symbol)
+    extending = [each for each in found if each.certain and each.kind == "extends"]
+    is_whole = len(extending) <= _MOST_SUBTYPES_FOLLOWED
+    heirs = subtypes(view.meanings, symbol) if is_whole else [Symbol(at.path, around(view, at)) for at in extending]
+    heirs += overrides(view.meanings, symbol)
+    heirs = sorted((each for each in heirs if each.path.startswith(prefix)), key=lambda at: (is_test(at.path), at.path))
+    lines = by_line((each for each in found if each.path.startswith(prefix)), symbol.path)
+    certain, possible = [each for each in lines if each.certain], [each for each in lines if not each.certain]
+    return Usage(symbol, prefix, certain, possible, heirs, is_whole, overridden(view.meanings, symbol))
+
+
+def count_of(certain: Sequence[Reference], possible: Sequence[Reference]) -> str:
+    """Such as `5 uses in 2 files, 3 possible`. An import is no use, but a file that only imports it is counted."""
+    uses = [each.path for each in certain if each.kind != "import"]
+    parts = [f"{counted(len(uses), 'use')} in {counted(len(set(uses)), 'file')}" if uses else "0 uses"]
+    if importers := {each.path for each in certain}.difference(uses):
+        parts.append(f"{len(importers)} only importing")
+    return ", ".join([*parts, f"{len(possible):,} possible"] if possible else parts)
+
+
+def likeliest(view: CodeView, symbols: Sequence[Symbol]) -> list[Symbol]:
+    """Those of a name's fits that are as likely to be meant as the first."""
+    best = rank_of(view, symbols[0])
+    return [each for each in symbols if rank_of(view, each) == best]
+
+
+def choices(view: CodeView, symbols: Sequence[Symbol], given: str) -> str:
+    """The list that is given when too many definitions fit."""
+    rows = [clip(view.heading(each), 200) for each in symbols[:_MOST_LISTED]]
+    if len(symbols) > _MOST_ALSO * _MOST_ANSWERED:
+        rows = symbol_rows(view, symbols[:_MOST_LISTED])
+    if len(symbols) > _MOST_LISTED:
+        rows.append(f"… and {len(symbols) - _MOST_LISTED:,} more; Class.name or folder/::name narrows them.")
+    return "\n".join([f"{len(symbols):,} definitions fit `{given}`; name one as path::name.", *rows, ""])
+
+
+def also_fitting(view: CodeView, others: Sequence[Symbol]) -> str:
+    more = f" and {len(others) - _MOST_ALSO:,} more" if len(others) > _MOST_ALSO else ""
+    return f"Others of that name: {'; '.join(symbol_rows(view, others[:_MOST_ALSO]))}{more}\n" if others else ""
+
+
+def references_text(
+    view: CodeView, symbols: Sequence[Symbol], given: str, prefix: str, cursor: str | None, *, is_whole: bool
+) -> str:
+    """`symbols` are those that fit `given`. A member's answer covers the members that override it."""
+    likely = likeliest(view, symbols)
+    fits = set(likely)
+    meant = [each for each in likely if fits.isdisjoint(overridden(view.meanings, each))] or likely
+    if len(meant) > _MOST_ANSWERED:
+        return choices(view, symbols, given)
+    usages = [usage_of(view, each, prefix) for each in meant]
+    start = position_of(cursor) if len(usages) == 1 else 0
+    pages = [_page(view, each, start, None if is_whole else _PAGE_BYTES) for each in usages]
+    if len(pages) > 1 and sum(len(page.encode()) for page in pages) > _SHORT_BYTES:
+        rows = (f"{clip(view.heading(at.symbol), 200)}  ({count_of(at.certain, at.possible)})\n" for at in usages)
+        pages = [f"{len(usages)} definitions fit `{given}`; name one as path::name.\n" + "".join(rows)]
+    covered = {each for usage in usages for each in (usage.symbol, *usage.heirs)}
+    text, mark, rest = "\n".join(pages).partition("\nnext_cursor: ")
+    others = also_fitting(view, [each for each in symbols if each not in covered and not start])
+    notice = "" if view.with_source else f"{NO_SOURCE}\n"
+    return text + others + notice + mark + rest
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Rows that stay on one page. They are written only if they are on it, since that reads the file."""
+
+    title: str
+    rows: Callable[[], list[str]]
+    uses: Sequence[Reference] = ()
+
+
+def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
+    blocks = list(_blocks(view, usage))
+    rows, title, size, end = [view.heading(usage.symbol)], "", 0, start
+    for block in blocks[start:]:
+        written = [*([block.title] if block.title not in ("", title) else []), *block.rows()]
+        size += sum(len(row.encode()) + 1 for row in written)
+        if room is not None and size > room and end > start:
+            break
+        rows += written
+        title, end = block.title, end + 1
+    gaps = gaps_for(view, usage.symbol.simple_name, usage.symbol.path, usage.prefix)
+    verdict = f"may be incomplete: {'; '.join(gaps)}" if gaps else "complete" if end >= len(blocks) else ""
+    count = count_of(usage.certain, usage.possible) + (f" under {usage.prefix}" if usage.prefix else "")
+    rows.append("; ".join(filter(None, (count, verdict, _cut(blocks[end:])))) + ".")
+    return "\n".join(rows) + "\n" + (f"\nnext_cursor: {end}\n" if end < len(blocks) else "")
+
+
+def _blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
+    symbol = usage.symbol
+    others = [each for each in view.meanings.parts(symbol) if each != symbol]
+    for title, related in (("Also defined in", others), ("Overrides", usage.overridden)):
+        if related:
+            yield _Block("", partial(list, [clip(f"{title} {'; '.join(symbol_rows(view, related))}", _ROW_BYTES)]))
+    for path, uses in by_file(usage.certain):
+        for at in range(0, len(uses), _USES_A_BLOCK):
+            # The heading, or the block before, has named the file. A page opens with the heading too.
+            is_named = path != symbol.path or bool(others or usage.overridden)
+            some = uses[at : at + _USES_A_BLOCK]
+            yield _Block("", partial(file_rows, view, some, is_named=is_named), some)
+    yield from _heir_blocks(view, usage)
+    in_full = len(usage.possible) <= _MOST_POSSIBLE_IN_FULL or bool(usage.prefix)
+    title = "Possible, by name alone" + (":" if in_full else " (give `path` for their text):")
+    step = _USES_A_BLOCK if in_full else _NUMBERS_A_BLOCK
+    for _, uses in by_file(usage.possible):
+        for at in range(0, len(uses), step):
+            some = uses[at : at + step]
+            yield _Block(title, partial(file_rows, view, some) if in_full else partial(list, [numbers_row(some)]), some)
+
+
+def _heir_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
+    """A subtype whose line is among the uses is not placed a second time."""
+    shown = {Symbol(each.path, around(view, each)) for each in usage.certain if each.kind == "extends"}
+    direct = [each.name for each in usage.heirs if each in shown]
+    rest = [each for each in usage.heirs if each not in shown]
+    if not usage.are_heirs_whole:
+        yield _Block(
+            "", partial(list, [f"Subtypes: {len(direct):,} direct ones among the uses; ask each for its own."])
+        )
+    elif direct:
+        yield _Block("", partial(list, [clip(f"Subtypes: {', '.join(direct)}", _ROW_BYTES)]))
+    is_member = view.meanings.owner(usage.symbol) is not None and not direct
+    is_member = is_member and all(each.simple_name == usage.symbol.simple_name for each in rest)
+    title = "Overridden or implemented in:" if is_member else "Further subtypes:" if direct else "Subtypes:"
+    for at in range(0, len(rest), _USES_A_BLOCK):
+        yield _Block(title, partial(symbol_rows, view, rest[at : at + _USES_A_BLOCK]))
+
+
+def _cut(blocks: Sequence[_Block]) -> str:
+    """Says where the lines of later pages are."""
+    if not blocks:
+        return ""
+    paths = [use.path for block in blocks for use in block.uses if use.kind != "import"]
+    folders = Counter("/".join(path.split("/")[:-1][:2]) + "/" for path in paths).most_common(_MOST_FOLDERS)
+    where = f" (most in {', '.join(f'{folder} {count}' for folder, count in folders)})" if folders else ""
+    return f"cut here, with {counted(len(paths), 'line')} to come{where}: give `cursor`, or narrow by `path`"

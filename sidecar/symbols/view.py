@@ -1,0 +1,53 @@
+"""One caller's view of a worktree's code, for one question."""
+
+import re
+from collections.abc import Sequence
+
+from sidecar.symbols.index import SymbolIndex
+from sidecar.symbols.outline import head_of, span_of
+from sidecar.symbols.tables import source_of
+from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.syntax.symbols.table import EXTENSION, Definition
+from sidecar.syntax.symbols.values import Symbol
+
+NO_SOURCE = "Source text is left out, since it takes the grant --source."
+
+
+class CodeView:
+    """For the symbols' thread. Unless it is `with_source`, answers made from it hold only locations and signatures."""
+
+    def __init__(self, index: SymbolIndex, *, with_source: bool) -> None:
+        self.index = index
+        self.meanings = Meanings(index)
+        self.with_source = with_source
+        self._lines: dict[str, Sequence[str]] = {}
+
+    def lines(self, path: str) -> Sequence[str]:
+        """With secrets masked. There are none if the file has changed since its table was made."""
+        if path not in self._lines:
+            entry = self.index.worktree.entry(path)
+            source = source_of(self.index.worktree, entry) if entry else None
+            if source is None:
+                self.index.missed.add(path)
+            self._lines[path] = source.text.removesuffix("\n").split("\n") if source else []
+        return self._lines[path]
+
+    def lines_naming(self, path: str, name: str) -> list[int]:
+        """The numbers of the lines that have the name as a word, in code or not."""
+        word = word_pattern(name)
+        return [number for number, line in enumerate(self.lines(path), 1) if name in line and word.search(line)]
+
+    def definition(self, symbol: Symbol) -> Definition:
+        """The longest of a symbol's definitions, which among overloads is the one with the body."""
+        found = self.meanings.definitions(symbol)
+        gone = Definition(symbol.name, "", 0, 0, 0, "")
+        return max(found, key=lambda each: (each.kind != EXTENSION, each.end - each.start), default=gone)
+
+    def heading(self, symbol: Symbol) -> str:
+        """Such as `src/cart.py::Cart.total L61-88  def total(self)`."""
+        definition = self.definition(symbol)
+        return f"{symbol} {span_of(definition)}  {head_of(definition, with_source=self.with_source)}"
+
+
+def word_pattern(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
