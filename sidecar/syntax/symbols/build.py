@@ -91,6 +91,11 @@ class TableBuilder:
     def use_kinds(self) -> "UseKinds":
         return UseKinds(self._matches, self.expressions)
 
+    @cached_property
+    def method_names(self) -> frozenset[str]:
+        """Their qualified names, once all are bound."""
+        return frozenset(definition.name for definition, _ in self._defined if definition.kind == "method")
+
     def add_use(self, node: Node, kind: str, term: Term) -> None:
         self.taken.add(node.start_byte)
         self.note(*node.start_point, kind, term)

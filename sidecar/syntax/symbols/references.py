@@ -121,8 +121,10 @@ class _Search:
 
     def _other_names(self, path: str, name: str) -> Iterator[tuple[str, str]]:
         """Where to look for what the file exports the symbol as."""
-        for alias, term in self._codebase.table(path).exports.items():
-            is_unspelled = alias in self._rules.unspelled_exports
+        for offered, term in self._codebase.table(path).exports.items():
+            is_unspelled = offered in self._rules.unspelled_exports
+            # An inner module's export has a qualified name.
+            alias = offered if is_unspelled else offered.rpartition(".")[2]
             names = map(last_name, term[1:] if term[0] == EITHER else [term]) if alias != name or is_unspelled else ()
             if name in names and any(map(self._verdict, self._meanings.of(path, term))):
                 files = self._codebase.importers(path) if is_unspelled else self._codebase.mentioning(alias)

@@ -144,7 +144,8 @@ class Meanings:
     def _computed(self, path: str, term: Term) -> Values:
         match term:
             case (terms.CALL, callee):
-                return _all(self._result(value, last_name(callee)) for value in self.held(path, callee))
+                rules, name = self.rules(path), last_name(callee)
+                return _all(rules.call_result(self, value, name) for value in self.held(path, callee))
             case (terms.INSTANCE, written, *arguments):
                 held = tuple(self.held(path, argument) for argument in arguments)
                 return _all(self._instance(value, held) for value in self.of(path, written))
@@ -342,7 +343,7 @@ class Meanings:
         return _all(self._held(path, each.holds) for each in definitions if each.holds) or ANYTHING
 
     @_remembered(ANYTHING)
-    def _result(self, callee: Value, name: str) -> Values:
+    def result(self, callee: Value, name: str) -> Values:
         """A foreign name with a capital is taken for a class."""
         if isinstance(callee, Foreign | Package) and name[:1].isupper():
             return frozenset({ForeignInstance()})

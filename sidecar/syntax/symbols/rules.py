@@ -112,6 +112,10 @@ class SymbolRules:
         """What `value.name` names in a file of this language."""
         return meanings.member(value, name)
 
+    def call_result(self, meanings: "Meanings", callee: Value, name: str) -> Values:
+        """What calling a value by that name gives, in a file of this language."""
+        return meanings.result(callee, name)
+
     def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
         """Whether a member takes the place of another of its name."""
         own, theirs = meanings.owner(member), meanings.owner(other)
