@@ -21,6 +21,7 @@ NAMES = (
     "work_contests",
     "search",
     "references",
+    "symbols",
     "hooks",
     "http",
     "limits",

@@ -51,6 +51,11 @@ class Repository(Project):
         require(status["files"] and not owed, f"`sidecar up --wait` left {owed} files owing: {done.stderr.strip()}")
         return status
 
+    def finish_symbols(self):
+        while (symbols := self.json("status")["symbols"])["preparing"]:
+            require(not symbols["problem"], "The symbols cannot be stored.")
+            time.sleep(1)
+
     def replace_files(self, old, new):
         """Turns the files of `old` into those of `new`, and gives the paths that it wrote."""
         for path in old.keys() - new.keys():

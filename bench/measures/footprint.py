@@ -50,6 +50,7 @@ def run(lab):
         for path in repository.summarised():
             editor.get_brain(path)
         wait_for_index(repository, editor)
+        repository.finish_symbols()
 
     time.sleep(_SETTLE_SECONDS)
     before = stamps(lab.folder)

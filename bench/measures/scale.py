@@ -93,7 +93,7 @@ def _sizes(given):
     return sizes
 
 
-def _copies_of(django, times):
+def copies_of(django, times):
     """Packages that each import only themselves. No two sources with any code in them have the same bytes."""
     files = dict(django)
     for number in range(1, times):
@@ -136,7 +136,7 @@ def _cold_alone(lab, files):
 
 
 def _measure(lab, django, times, *, for_the_record):
-    files = _copies_of(django, times)
+    files = copies_of(django, times)
     repository = _tracking(lab, files)
     result, status = _cold(repository)
     print(f"  At {times} times, cold `up` took {duration(result['cold'])}.", file=sys.stderr)
@@ -167,6 +167,7 @@ def _in_use(repository, editor, paths, files):
 
 def _for_the_record(repository, editor, django):
     search.wait_for_index(repository, editor)
+    repository.finish_symbols()
     result = {"search": statistics.median(timed(search.hits_for, editor, query)[0] for query in _queries(django))}
     result["searched_memory"] = repository.daemon().memory_info().rss
     result["idle"] = _idle_share(repository)

@@ -35,6 +35,14 @@ class SearchStatus:
     problem: str | None
 
 
+@dataclass(frozen=True)
+class SymbolsStatus:
+    """While it is `preparing`, answers are as complete, but may take longer."""
+
+    preparing: bool
+    problem: str | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class DaemonStatus(BrainsReport):
     """The brains' report, with every other part's. `problems` has those of all parts.
@@ -56,6 +64,7 @@ class DaemonStatus(BrainsReport):
     settings: dict[str, ShownSetting]
     state: StateReport | None = omitted(default=None)
     search: SearchStatus | None = omitted(default=None)
+    symbols: SymbolsStatus | None = omitted(default=None)
     tasks: dict[str, int] | None = omitted(default=None)
     dispatcher: DispatcherReport | None = omitted(default=None)
     backup: BackupReport | None = omitted(default=None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import sidecar
 from sidecar.api.actors import OWNER
-from sidecar.api.status import DaemonStatus, NotesStatus, SearchStatus
+from sidecar.api.status import DaemonStatus, NotesStatus, SearchStatus, SymbolsStatus
 from sidecar.config.load import LiveSettings
 from sidecar.daemon.core import Core
 from sidecar.executors import Executor
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sidecar.dispatch.dispatcher import Dispatcher
     from sidecar.notes.service import Notes
     from sidecar.search.service import Search
+    from sidecar.symbols.service import Symbols
     from sidecar.tasks.service import Work
     from sidecar.telegram.runner import Telegram
     from sidecar.web.server import WebServer
@@ -32,6 +33,7 @@ class FeatureStatus:
     settings: LiveSettings
     database: "Database"
     search: "Search"
+    symbols: "Symbols"
     notes: "Notes"
     work: "Work"
     dispatcher: "Dispatcher"
@@ -61,6 +63,7 @@ class FeatureStatus:
             knowledge=NotesStatus(folder, notes.folder is not None, notes.notes, notes.uncommitted, proposals),
             state=state.described(),
             search=SearchStatus(self.search.indexed(root), self.search.problem),
+            symbols=SymbolsStatus(self.symbols.is_behind, self.symbols.problem),
             tasks=None if tasks is None else {each.value: count for each, count in tasks.items()},
             dispatcher=self.dispatcher.report(),
             backup=self.backup.report(),
@@ -72,7 +75,7 @@ class FeatureStatus:
         )
 
     def _problems(self, of_sync: str | None) -> list[str]:
-        found = [*self.database.problems(), self.search.problem, *self.notes.report().problems]
+        found = [*self.database.problems(), self.search.problem, self.symbols.problem, *self.notes.report().problems]
         found += [*self.dispatcher.problems(), of_sync, *self.telegram.problems(), *self.backup.problems()]
         return list(filter(None, [*found, self.web.problem]))
 

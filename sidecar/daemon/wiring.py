@@ -151,7 +151,7 @@ class Features:
         )
         self.web = WebServer(for_web, core.load)
         self.status: FeatureStatus = FeatureStatus(
-            core.settings, self._database, search, notes, work, dispatcher, telegram, self._backup, self.web
+            core.settings, self._database, search, symbols, notes, work, dispatcher, telegram, self._backup, self.web
         )
         self.router = Router([*operations, self.web], access.admit)
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from sidecar.store.rebuildable import Rebuildable
+from sidecar.store.rebuildable import Rebuildable, Statement
 
 _VERSION = 1
 _SCHEMA = """
@@ -29,16 +29,14 @@ class SymbolStore(Rebuildable):
         return [number for (number,) in self._read("SELECT id FROM contents ORDER BY id DESC")]
 
     def add_words(self, words: Mapping[str, Collection[str]]) -> None:
-        """Stores contents by their keys, which must be new."""
-        self._write(
-            ("INSERT INTO contents (key) VALUES (?)", [(key,) for key in words]),
-            (f"INSERT INTO words (rowid, text) VALUES ({_ID}, ?)", [(key, " ".join(words[key])) for key in words]),
-        )
+        """Stores contents by their keys, unless they are there."""
+        self._write(*_adding(words))
 
-    def add_table(self, key: str, names: Collection[str], definitions: str, uses: str) -> None:
-        """Does nothing for a content whose words are not stored."""
-        row = (json.dumps(list(names)), definitions, uses, key)
-        self._write(("INSERT OR REPLACE INTO tables SELECT id, ?, ?, ? FROM contents WHERE key = ?", [row]))
+    def add_table(self, key: str, words: Collection[str] | None, names: list[str], definitions: str, uses: str) -> None:
+        """Without `words`, it does nothing for a content that is not stored yet."""
+        row = (json.dumps(names), definitions, uses, key)
+        statement = "INSERT OR REPLACE INTO tables SELECT id, ?, ?, ? FROM contents WHERE key = ?"
+        self._write(*_adding({} if words is None else {key: words}), (statement, [row]))
 
     def definitions(self, key: str) -> str | None:
         return next((text for (text,) in self._read(f"SELECT definitions FROM tables WHERE id = {_ID}", key)), None)
@@ -63,6 +61,17 @@ class SymbolStore(Rebuildable):
     def remove(self, ids: Collection[int]) -> None:
         rows = [(number,) for number in ids]
         self._write(*((f"DELETE FROM {table} WHERE rowid = ?", rows) for table in ("words", "tables", "contents")))
+
+
+def _adding(words: Mapping[str, Collection[str]]) -> list[Statement]:
+    new_words = (
+        "INSERT INTO words (rowid, text) SELECT id, ? FROM contents"
+        " WHERE key = ? AND NOT EXISTS (SELECT 1 FROM words WHERE rowid = contents.id)"
+    )
+    return [
+        ("INSERT OR IGNORE INTO contents (key) VALUES (?)", [(key,) for key in words]),
+        (new_words, [(" ".join(words[key]), key) for key in words]),
+    ]
 
 
 def _all_of(words: Collection[str]) -> str:

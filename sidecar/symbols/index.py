@@ -9,7 +9,7 @@ from itertools import islice
 
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.worktree import Worktree
-from sidecar.symbols.tables import Tables, key_of, source_of
+from sidecar.symbols.tables import Tables, key_of, source_of, words_of
 from sidecar.syntax.facts import Import
 from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.table import SymbolTable, Uses
@@ -32,6 +32,7 @@ class SymbolIndex:
         # The files whose words are not stored. Any question concerns them.
         self._unindexed: dict[str, None] = {}
         self._waiting: dict[str, None] = {}
+        self._in_use: dict[str, SymbolTable] = {}
 
     @property
     def stored_ids(self) -> Collection[int]:
@@ -50,7 +51,11 @@ class SymbolIndex:
                     del self._paths[number]
         self._unindexed |= dict.fromkeys(paths)
         self._waiting = dict(self._unindexed)
-        self.missed.clear()
+
+    def end_question(self) -> None:
+        """Lets go of what the last question used."""
+        self.missed = set()
+        self._in_use = {}
 
     def index_words(self) -> bool:
         """Takes in a few of the changed files, and says whether more are waiting."""
@@ -59,7 +64,7 @@ class SymbolIndex:
         keys = {path: key_of(entry) for path, entry in entries.items()}
         ids = self._store.ids(keys.values()) if keys else {}
         sources = {key: source_of(self.worktree, entries[path]) for path, key in keys.items() if key not in ids}
-        if words := {key: set(WORD.findall(source.text)) for key, source in sources.items() if source}:
+        if words := {key: words_of(source) for key, source in sources.items() if source}:
             self._store.add_words(words)
             ids |= self._store.ids(words)
         for path in batch:
@@ -76,11 +81,13 @@ class SymbolIndex:
         return [entry for path in paths if (entry := self.worktree.entry(path))]
 
     def table(self, path: str) -> SymbolTable:
-        entry = self.worktree.entry(path)
-        table = self._tables.table(self.worktree, entry) if entry else SymbolTable()
-        if table is None:
-            self.missed.add(path)
-        return table or SymbolTable()
+        if path not in self._in_use:
+            entry = self.worktree.entry(path)
+            table = self._tables.table(self.worktree, entry) if entry else SymbolTable()
+            if table is None:
+                self.missed.add(path)
+            self._in_use[path] = table or SymbolTable()
+        return self._in_use[path]
 
     def uses(self, path: str) -> Uses:
         entry = self.worktree.entry(path)

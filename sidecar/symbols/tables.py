@@ -7,8 +7,9 @@ from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.brains.worktree import Worktree
 from sidecar.store.symbol_store import SymbolStore
-from sidecar.syntax.registry import read_symbols
+from sidecar.symbols.stored import StoredTable, stored_table
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
 
 # The tables in memory hold about this many definitions, at some 700 bytes each.
@@ -28,6 +29,10 @@ def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
     return source if source.digest == entry.digest else None
 
 
+def words_of(source: SourceFile) -> set[str]:
+    return set(WORD.findall(source.text))
+
+
 class Tables:
     """Safe to use from any thread. A method gives None if it needed the file, and that has changed since its entry."""
 
@@ -43,12 +48,10 @@ class Tables:
             if key in self._recent:
                 self._recent.move_to_end(key)
                 return self._recent[key]
-        if (stored := self.store.definitions(key)) is not None:
-            table = SymbolTable.from_text(stored)
-        elif made := self.make(worktree, entry):
-            table = made[0]
-        else:
+        stored = self.store.definitions(key) or ((made := self.make(worktree, entry)) and made.definitions)
+        if not stored:
             return None
+        table = SymbolTable.from_text(stored)
         self._keep(key, table)
         return table
 
@@ -56,16 +59,15 @@ class Tables:
         if (stored := self.store.uses(key_of(entry))) is not None:
             return Uses(stored)
         made = self.make(worktree, entry)
-        return made[1] if made else None
+        return Uses(made.uses) if made else None
 
-    def make(self, worktree: Worktree, entry: Entry) -> tuple[SymbolTable, Uses] | None:
+    def make(self, worktree: Worktree, entry: Entry) -> StoredTable | None:
         source = source_of(worktree, entry)
         if source is None:
             return None
-        table, uses = read_symbols(entry.path, source.text)
-        names = {definition.simple_name for definition in table.definitions}
-        self.store.add_table(key_of(entry), names, table.to_text(), uses.text)
-        return table, uses
+        made = stored_table(entry.path, source.text)
+        self.store.add_table(key_of(entry), words_of(source), *made)
+        return made
 
     def _keep(self, key: str, table: SymbolTable) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""Starts and ends the daemon's process."""
+"""Starts and ends the daemon's process, and its children's."""
 
 import os
 from contextlib import suppress
@@ -9,6 +9,14 @@ def become_a_grandchild() -> None:
     """Puts this process out of reach of an editor that ends its server's process tree, where there is a `fork`."""
     if hasattr(os, "fork") and os.fork():
         os._exit(0)
+
+
+def give_way_to_others() -> None:
+    """Gives this process the lowest priority."""
+    import psutil
+
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
 
 
 def kill_if_it_has_open(pid: int, file: Path) -> bool:
