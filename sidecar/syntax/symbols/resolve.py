@@ -119,7 +119,8 @@ class Meanings:
         sought = NO_FUNCTION if wanted == ANY and rules.has_separate_functions else wanted
         if sought == ANY:
             return found
-        fitting = frozenset(each for each in found if not isinstance(each, Symbol) or self.fits(each, sought))
+        namesakes = (each for each in found if isinstance(each, Symbol) and each.simple_name == name)
+        fitting = found.difference(each for each in namesakes if not self.fits(each, sought))
         owner = value.type if isinstance(value, Instance) else value
         if not fitting and isinstance(owner, Symbol):
             return self.inherited(owner, name, sought) or (found if wanted == ANY else ANY_MEMBER)
