@@ -39,6 +39,14 @@ class Import:
 
 
 @dataclass(frozen=True, slots=True)
+class Reexport:
+    """A name that a file offers, or `*`, and the import that it comes from. That has no name for a module itself."""
+
+    name: str
+    origin: Import
+
+
+@dataclass(frozen=True, slots=True)
 class Facts:
     """A file's doc comment, definitions and imports. A file in no known language has empty facts.
 
@@ -46,6 +54,7 @@ class Facts:
     the file is written to be run by itself. `modules` are the submodules that it declares and that other files hold,
     each with the paths given for it as its `names`; in C#, the namespaces that it opens for its whole project.
     `declares` holds the names by which other files find this one, where `package` and `symbols` do not tell.
+    `members` are the names that it takes from modules that it imports whole.
     """
 
     language: str = ""
@@ -58,6 +67,8 @@ class Facts:
     script: bool = False
     modules: tuple[Import, ...] = ()
     declares: tuple[str, ...] = ()
+    reexports: tuple[Reexport, ...] = ()
+    members: tuple[Import, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,20 +2,31 @@
 
 After any sequence of updates the graph equals one built afresh from the same files. A file is resolved again only when
 its own facts change, what the manifests of its language say of imports does, or the answer to a question that it
-asked may have.
+asked may have. A file that takes a name through a barrel imports both the barrel and the file that defines the name.
 """
 
 import sys
 from array import array
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import Any
 
+from sidecar.syntax.barrels import Origins, origins_of, own_names
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.registry import LANGUAGES, language_of
-from sidecar.syntax.resolver import Key, Lookup, Resolver, file_key, is_outside, modules_key, name_of
+from sidecar.syntax.resolver import (
+    Key,
+    Lookup,
+    Resolver,
+    exports_key,
+    file_key,
+    is_outside,
+    modules_key,
+    name_of,
+    reexports_key,
+)
 
 _RESOLVERS = tuple(dict.fromkeys(language.resolver for language in LANGUAGES))
 
@@ -116,6 +127,8 @@ class ImportGraph:
         self._offers = Offers()
         self._questions = Questions()
         self._edges = Relation()
+        self._barrels: dict[str, Origins] = {}
+        self._barrel_questions = Questions()
 
     def update(self, files: Mapping[str, Facts | None], manifests: Mapping[str, str | None]) -> set[str]:
         """Applies changes, where None removes. Returns every present file whose imports or importers changed."""
@@ -126,11 +139,14 @@ class ImportGraph:
             keys = self._store(path, facts)
             if not is_empty:
                 changed_keys |= keys
-        touched.update(files, self._questions.askers(changed_keys))
+        touched.update(files)
+        touched |= self._update_barrels(touched | self._barrel_questions.askers(changed_keys))
+        touched |= self._questions.askers(changed_keys)
 
         changed: set[str] = set()
         for path in touched:
             targets, lookup = self.resolve(path)
+            targets |= self._behind_barrels(path, targets, lookup)
             self._questions.assign(path, lookup.keys)
             if difference := self._edges.assign(path, targets):
                 changed.update(difference, [path])
@@ -152,7 +168,7 @@ class ImportGraph:
         return {folder for folder in lookup.folders() if not is_outside(folder)}
 
     def resolve(self, path: str) -> tuple[set[str], Lookup]:
-        """What the file imports now, and the questions that it took to tell. Nothing is stored."""
+        """What the file imports directly now, and the questions that it took to tell. Nothing is stored."""
         lookup = Lookup(self._files, self._offers.files)
         resolver = self._resolver_of(path)
         found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
@@ -167,6 +183,38 @@ class ImportGraph:
         resolver = self._resolvers[language.resolver]
         lookup = Lookup(files, self._offers_with(resolver, absent) if absent else self._offers.files)
         return sorted(set(filter(None, resolver.locate(path, files[path], wanted, lookup))))
+
+    def _located(self, path: str, wanted: Import, lookup: Lookup) -> list[str]:
+        resolver = self._resolver_of(path)
+        return sorted(set(filter(None, resolver.locate(path, self._files[path], wanted, lookup)))) if resolver else []
+
+    def _update_barrels(self, paths: Iterable[str]) -> set[str]:
+        """Follows these files' re-exports again, and returns the importers of the names that now lead elsewhere."""
+        affected: set[str] = set()
+        for path in paths:
+            old, new = self._barrels.pop(path, {}), {}
+            lookup = Lookup(self._files, self._offers.files)
+            if path in self._files and self._files[path].reexports:
+                new = self._barrels[path] = dict(origins_of(path, lookup, self._located))
+            self._barrel_questions.assign(path, lookup.keys)
+            if moved := {name for name, _ in old.items() ^ new.items()}:
+                importers = (each for each in self._edges.files_of(path) if each in self._files)
+                affected.update(each for each in importers if any(self._taking(each, moved)))
+        return affected
+
+    def _taking(self, path: str, names: AbstractSet[str]) -> Iterator[Import]:
+        """The file's imports that take any of these names, from whatever module."""
+        facts = self._files[path]
+        return (entry for entry in (*facts.imports, *facts.members) if not names.isdisjoint(entry.names))
+
+    def _behind_barrels(self, path: str, targets: set[str], lookup: Lookup) -> set[str]:
+        found: set[str] = set()
+        for barrel in targets & self._barrels.keys():
+            origins = self._barrels[barrel]
+            for entry in self._taking(path, origins.keys()):
+                if barrel in self._located(path, entry, lookup):
+                    found.update(*(origins.get(name, ()) for name in entry.names))
+        return found - {path}
 
     def _offers_with(
         self, resolver: Resolver, absent: Mapping[str, Facts]
@@ -195,6 +243,10 @@ class ImportGraph:
             keys.add(file_key(path))
         if (earlier.modules if earlier else ()) != (facts.modules if facts else ()):
             keys.add(modules_key(path))
+        if (earlier.reexports if earlier else ()) != (facts.reexports if facts else ()):
+            keys.add(reexports_key(path))
+        if not (earlier and facts) or own_names(earlier) != own_names(facts):
+            keys.add(exports_key(path))
         return keys
 
     def _update_manifests(self, changes: Mapping[str, str | None]) -> set[str]:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import ClassVar
 
-from sidecar.syntax.facts import Facts, Import
+from sidecar.syntax.facts import Facts, Import, Reexport
 
 Table = dict[str, object]
 
@@ -156,6 +156,16 @@ def modules_key(path: str) -> Key:
     return folder, f"{name}/modules"
 
 
+def reexports_key(path: str) -> Key:
+    folder, _, name = path.rpartition("/")
+    return f"reexports:{folder}", name
+
+
+def exports_key(path: str) -> Key:
+    folder, _, name = path.rpartition("/")
+    return f"exports:{folder}", name
+
+
 class Lookup:
     """Answers one file's questions about the others, and keeps their `keys`."""
 
@@ -190,6 +200,15 @@ class Lookup:
         """The submodules that a file declares."""
         self.keys.add(modules_key(path))
         return self._files[path].modules if path in self._files else ()
+
+    def reexports_of(self, path: str) -> tuple[Reexport, ...]:
+        self.keys.add(reexports_key(path))
+        return self._files[path].reexports if path in self._files else ()
+
+    def exports_of(self, path: str) -> Facts:
+        """The file's facts, of which only the re-exports and the names of the exported symbols may be read."""
+        self.keys.update((exports_key(path), reexports_key(path)))
+        return self._files.get(path) or Facts()
 
     def folders(self) -> set[str]:
         """The folders in which a new file could change an answer."""

@@ -66,7 +66,7 @@ def test_the_folder_of_a_missing_target_was_consulted(imports_case):
     for target, text in texts.items():
         if target in anywhere:
             continue
-        importers = graph.importers(target)
+        importers = [path for path in graph.importers(target) if target in graph.resolve(path)[0]]
         apply(graph, {target: None})
         assert [path for path in importers if folder_of(target) not in graph.consulted(path)] == []
         apply(graph, {target: text})

@@ -26,6 +26,12 @@ _mend_typescript = rewriting(
     (r"<typeof (import\([^()\n]*\))>\(\)", r"(\1)"),
     # `import("…").Item[]`.
     (r"(\bimport\([^()\n]*\)[\w$.]+)(?:\[\])+", r"\1"),
+    # A generic call signature that follows another member with no semicolon between them.
+    (
+        r"((?:[\w)\]}]|(?<!=)>)(?:\s*+(?://[^\n]*+|/\*(?:[^*]|\*(?!/)){0,4000}+\*/)){0,20}+\s*\n[ \t]*)[ \t]"
+        r"(?=<(?:\s*\n|(?:const )?[A-Z]\w*(?: extends| =|,|>\()))",
+        r"\1;",
+    ),
     # styled.div<{ wide: boolean }>`…`
     (r"\}>(?=`)", "}>()"),
 )

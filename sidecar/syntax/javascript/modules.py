@@ -7,7 +7,7 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, file_doc
-from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct, distinct_imports
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Reexport, Symbol, attach_methods, distinct, distinct_imports
 from sidecar.syntax.javascript.definitions import (
     BRANCHES,
     FUNCTIONS,
@@ -25,6 +25,7 @@ from sidecar.syntax.javascript.definitions import (
     value_of,
     wrapped_component,
 )
+from sidecar.syntax.module_members import members_taken
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 
 _KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
@@ -74,7 +75,37 @@ def extract(source: Source, name: str) -> Facts:
     is_script = not module.is_module and not name.lower().endswith((".mjs", ".cjs", ".mts", ".cts"))
     symbols = module.symbols(is_script and (not imports or name.lower().endswith(".d.ts")))
     first_definition = next((symbol.start for symbol in symbols if symbol.kind != REEXPORT), 0)
-    return Facts(doc=file_doc(source, first_definition), symbols=symbols, imports=imports)
+    return Facts(
+        doc=file_doc(source, first_definition),
+        symbols=symbols,
+        imports=imports,
+        reexports=module.reexports(),
+        members=module.members(),
+    )
+
+
+def _bound_by(source: Source, statement: Node) -> Iterator[tuple[str, Import]]:
+    """Each name that an `import` binds, with the import of that alone."""
+    module = literal(source, statement.child_by_field_name("source"))
+    for part in code_children(child_of_type(statement, "import_clause")):
+        if part.type == "identifier":
+            yield source.text(part), Import(module, ("default",))
+        elif part.type == "namespace_import":
+            yield source.text(part.children[-1]), Import(module)
+        else:
+            for entry in code_children(part):
+                name = name_text(source, entry.child_by_field_name("name"))
+                yield source.field(entry, "alias") or name, Import(module, (name,))
+
+
+def _required(source: Source, value: Node | None) -> Import | None:
+    """What `require(…)`, or a property of it, takes."""
+    if not is_required(source, value):
+        return None
+    names: tuple[str, ...] = ()
+    while value is not None and value.type == "member_expression":
+        names, value = (source.field(value, "property"),), value.child_by_field_name("object")
+    return Import(_argument(source, value.children[0]), names) if value else None
 
 
 class _Module:
@@ -87,7 +118,19 @@ class _Module:
         self._globals: set[str] = set()
         # For each export by name: the local name, and the symbol that stands if no definition has that name.
         self._named: list[tuple[str, Symbol]] = []
+        # What each local name was imported as, and the names that are passed on without being bound.
+        self._imported: dict[str, Import] = {}
+        self._required: list[Import] = []
+        self._passed_on: list[Reexport] = []
         self.is_module = False
+
+    def reexports(self) -> tuple[Reexport, ...]:
+        bound = (Reexport(export.name, self._imported[name]) for name, export in self._named if name in self._imported)
+        return tuple(each for each in dict.fromkeys([*self._passed_on, *bound]) if each.origin.module)
+
+    def members(self) -> tuple[Import, ...]:
+        whole = {name: origin.module for name, origin in self._imported.items() if not origin.names}
+        return distinct_imports([*members_taken(self._source, whole), *(each for each in self._required if each.names)])
 
     def symbols(self, is_script: bool) -> tuple[Symbol, ...]:
         local = {symbol.name: symbol for symbol in distinct(self._defined)}
@@ -111,6 +154,7 @@ class _Module:
                 self.read_block(body, depth + 1, is_global=False)
             elif node.type == "import_statement":
                 self.is_module = True
+                self._imported.update(_bound_by(self._source, node))
             elif node.type != "comment":
                 known = len(self._defined)
                 self._read_statement(node, doc_above(self._source, siblings, index))
@@ -134,7 +178,23 @@ class _Module:
         if node.type in VARIABLES:
             for declarator in code_children(node):
                 if value := value_of(declarator):
+                    self._read_require(declarator.children[0], value)
                     self._read_assignment(value, statement, doc, self._source.field(declarator, "name"))
+
+    def _read_require(self, target: Node, value: Node) -> None:
+        origin = _required(self._source, value)
+        if origin is None:
+            return
+        bound = {self._source.text(target): origin} if target.type == "identifier" else {}
+        for entry in code_children(target) if target.type == "object_pattern" else ():
+            name = self._source.field(entry, "key") or self._source.text(entry)
+            bound[self._source.field(entry, "value") or name] = Import(origin.module, origin.names or (name,))
+        self._imported |= bound
+        self._required += bound.values()
+
+    def _pass_on(self, name: str, value: Node | None) -> None:
+        if origin := _required(self._source, value):
+            self._passed_on.append(Reexport(name, origin))
 
     def _read_export(self, statement: Node, doc: str) -> None:
         origin = literal(self._source, statement.child_by_field_name("source"))
@@ -145,10 +205,14 @@ class _Module:
                 name = name_text(self._source, entry.child_by_field_name("name"))
                 alias = name_text(self._source, entry.child_by_field_name("alias"))
                 self._export_name("" if origin else name, alias or name, entry)
+                self._passed_on.append(Reexport(alias or name, Import(origin, (name,))))
         elif namespace := child_of_type(statement, "namespace_export"):
-            self._export_name("", name_text(self._source, namespace.children[-1]), statement)
+            name = name_text(self._source, namespace.children[-1])
+            self._export_name("", name, statement)
+            self._passed_on.append(Reexport(name, Import(origin)))
         elif origin:
             self._export_name("", f"* from {origin}", statement)
+            self._passed_on.append(Reexport("*", Import(origin, ("*",))))
         elif child_of_type(statement, "default", "="):
             for value in code_children(statement)[-1:]:
                 self._export_value("default", bare(value), statement, doc)
@@ -178,6 +242,8 @@ class _Module:
                 self._methods.append((method[1], symbol))
 
     def _export_whole(self, value: Node, statement: Node, doc: str) -> None:
+        if value.type == "call_expression":
+            self._pass_on("*", value)
         if value.type != "object":
             self._export_value("default", value, statement, doc)
             return
@@ -185,6 +251,8 @@ class _Module:
         for index, member in enumerate(siblings):
             if member.type == "shorthand_property_identifier":
                 self._export_name(self._source.text(member), self._source.text(member), member)
+            elif member.type == "spread_element":
+                self._pass_on("*", member.children[-1])
             elif name := member_name(self._source, member):
                 self._export_value(name, value_of(member) or member, member, doc_above(self._source, siblings, index))
 
@@ -195,6 +263,7 @@ class _Module:
             self._export_name(self._source.text(value), name, place, doc)
         elif is_required(self._source, value):
             self._export_name("", name, place, doc)
+            self._pass_on(name, value)
         elif name == "default" and (component := wrapped_component(self._source, value)):
             self._named.append((component, Symbol(name, "variable", first_line(place), last_line(place), doc)))
         else:

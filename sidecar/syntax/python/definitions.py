@@ -9,7 +9,8 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, SYMBOL_LIMIT, comment_summary, file_doc, summary
-from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, distinct, distinct_imports
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Reexport, Symbol, distinct, distinct_imports
+from sidecar.syntax.module_members import members_taken
 from sidecar.syntax.parser import Source, code_children, first_line, is_comment, last_line
 from sidecar.syntax.signature import signature_of
 
@@ -33,11 +34,15 @@ def extract(source: Source, name: str) -> Facts:
     if listed or is_whole:
         symbols = [replace(s, exported=s.name in listed or (s.exported and not is_whole)) for s in symbols]
 
+    imports = [each for node in source.nodes_at(_IMPORT) for each in _imports(source, node)]
+    offered = None if name.lower().startswith("__init__.") else {s.name for s in symbols if s.kind == REEXPORT}
     first_definition = next((symbol.start for symbol in symbols if symbol.kind != REEXPORT), 0)
     return Facts(
         doc=_docstring(source, source.root, FILE_LIMIT) or file_doc(source, first_definition),
         symbols=distinct(symbols),
-        imports=distinct_imports(entry for node in source.nodes_at(_IMPORT) for entry in _imports(source, node)),
+        imports=distinct_imports(entry for _, entry in imports),
+        reexports=tuple(dict.fromkeys(_passed_on(source, statements, offered))),
+        members=members_taken(source, dict(_possible_modules(imports))),
         script=source.data.startswith(b"#!") or (b"__main__" in source.data and bool(_MAIN_GUARD.search(source.data))),
     )
 
@@ -183,15 +188,40 @@ def _reexports(source: Source, statements: list[Node], listed: set[str], is_pack
             )
 
 
-def _imports(source: Source, node: Node) -> list[Import]:
+def _passed_on(source: Source, statements: list[Node], offered: set[str] | None) -> Iterator[Reexport]:
+    """The wildcards, and the imports of the `offered` names. A package offers whatever it imports."""
+    for node in statements:
+        if node.type == "import_from_statement" and (
+            offered is None or offered or node.children[-1].type == "wildcard_import"
+        ):
+            for name, origin in _imports(source, node):
+                if (offered is None or name == "*" or name in offered) and not _is_standard(origin):
+                    yield Reexport(name, origin)
+
+
+def _possible_modules(imports: list[tuple[str, Import]]) -> Iterator[tuple[str, str]]:
+    """Each imported name that may stand for a module, and that module."""
+    for name, entry in imports:
+        if name[:1].islower() and not _is_standard(entry):
+            separator = "" if entry.module.endswith(".") else "."
+            yield name, separator.join((entry.module, *entry.names))
+
+
+def _is_standard(entry: Import) -> bool:
+    return entry.module.partition(".")[0] in sys.stdlib_module_names
+
+
+def _imports(source: Source, node: Node) -> list[tuple[str, Import]]:
+    """Each name that the statement binds, with the import of that alone."""
     if node.type not in ("import_statement", "import_from_statement"):
         return []
-    names = [
-        _dotted(source, entry.child_by_field_name("name") or entry) for entry in node.children_by_field_name("name")
-    ]
-    if node.type == "import_statement":
-        return [Import(name) for name in names]
-    return [Import(_dotted(source, node.child_by_field_name("module_name")), tuple(names) or ("*",))]
+    found = []
+    module = _dotted(source, node.child_by_field_name("module_name"))
+    for entry in node.children_by_field_name("name"):
+        name = _dotted(source, entry.child_by_field_name("name") or entry)
+        origin = Import(name) if node.type == "import_statement" else Import(module, (name,))
+        found.append((source.field(entry, "alias") or name, origin))
+    return found or [("*", Import(module, ("*",)))]
 
 
 def _dotted(source: Source, node: Node | None) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, file_doc
-from sidecar.syntax.facts import REEXPORT, Facts, Import, Symbol, attach_methods, distinct_imports
+from sidecar.syntax.facts import REEXPORT, Facts, Import, Reexport, Symbol, attach_methods, distinct_imports
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, is_comment, last_line
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import MAX_NESTING
@@ -118,6 +118,7 @@ def extract(source: Source, name: str) -> Facts:
         symbols=symbols,
         imports=distinct_imports(read_imports(source, items.inline_modules)),
         modules=tuple(dict.fromkeys(items.file_modules)),
+        reexports=tuple(dict.fromkeys(items.reexports)),
     )
 
 
@@ -141,6 +142,7 @@ class _Items:
         self._source = source
         self.inline_modules: list[tuple[Path, Node]] = []
         self.file_modules: list[Import] = []
+        self.reexports: list[Reexport] = []
 
     def read(self, block: Node, scope: Path) -> tuple[Symbol, ...]:
         symbols: list[Symbol] = []
@@ -154,7 +156,7 @@ class _Items:
             elif node.type == "foreign_mod_item":
                 symbols += self._functions(body, "function", is_open=False)
             elif node.type == "use_declaration" and self._is_public(node):
-                symbols += self._reexports(node)
+                symbols += self._reexports(node, scope)
             elif node.type == "mod_item":
                 symbols.append(self._module(node, prefix, scope))
             elif node.type in _KINDS:
@@ -185,8 +187,10 @@ class _Items:
                 symbol = self._symbol(node, prefix)
                 yield replace(symbol, kind=kind, exported=is_open or symbol.exported)
 
-    def _reexports(self, node: Node) -> Iterator[Symbol]:
+    def _reexports(self, node: Node, scope: Path) -> Iterator[Symbol]:
         for path, name in use_leaves(self._source, node):
+            if not scope:
+                self.reexports.append(Reexport(name, _import(path, "")))
             yield Symbol("::".join(path) if name == "*" else name, REEXPORT, first_line(node), last_line(node))
 
     def _module(self, node: Node, prefix: list[Node], scope: Path) -> Symbol:
