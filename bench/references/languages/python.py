@@ -10,6 +10,15 @@ class _Pyright(LanguageServer):
     def settle(self):
         self.wait_for(lambda method, said: method == "window/logMessage" and "source file" in said["message"])
 
+    def group(self, symbol, parents):
+        """It lists no call of a class among the uses of a constructor, so it is no judge of those."""
+        return None if symbol["name"] in ("__init__", "__new__") else super().group(symbol, parents)
+
+    def declares(self, path, line, column):
+        """Its outline has only the last of a function's overloads."""
+        before = (self.root / path).read_bytes().splitlines()[line - 1][:column]
+        return before.split()[-1:] in ([b"def"], [b"class"])
+
     @contextlib.contextmanager
     def opened(self, path):
         """It reads the files itself, and would check the types of each one that is opened."""
