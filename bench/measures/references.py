@@ -5,6 +5,8 @@ Uses are compared by path and line, without the declarations, and summed over th
 all its uses are missed. Sidecar is asked by `sidecar refs --json`. The bytes are those of every page of
 `find_references`, over those of `git grep -nw NAME`, for the sampled definitions that have a use.
 
+Python's constructors are not drawn: pyright lists no call of a class among the uses of `__init__`, and Sidecar does.
+
 `--only` picks languages or code bases. `--in-process` starts no daemon, and lists each difference from the oracle.
 """
 
