@@ -155,7 +155,7 @@ class TableBuilder:
         """Returns those that assign a field, which must wait until their objects can be read."""
         for node, _ in self._role("passed_on"):
             self.scopes.at(node.start_byte).passed_on += (self.source.text(node),)
-        placed = [(each, self._scope_of(each)) for _, each in sorted(self._matches.declarations.items())]
+        placed = [(each, self._scope_of(each)) for each in sorted(self._matches.declarations.values(), key=_place_of)]
         if self._rules.has_separate_functions:  # A method keeps its plain name, even if a field comes first.
             placed.sort(key=lambda pair: pair[1].kind is ScopeKind.TYPE and _kind_of(pair[0]) in VALUE_KINDS)
         # A definition at the top keeps its plain name, even if a namesake in some block comes first.
@@ -346,6 +346,12 @@ class UseKinds:
             if (count := bisect_right(starts, byte)) and byte < ends[count - 1]:
                 return kind
         return "use"
+
+
+def _place_of(declaration: Declaration) -> tuple[int, int]:
+    """A type comes before its members, though its name may follow them, as in C's `typedef struct {…} cart`."""
+    byte = declaration.name.start_byte
+    return declaration.node.start_byte if _kind_of(declaration) in TYPE_KINDS else byte, byte
 
 
 def _kind_of(declaration: Declaration) -> str:

@@ -61,6 +61,7 @@ def last_name(term: Term) -> str:
 
 
 def simple_name(qualified: str) -> str:
-    """`total` for `Cart.total`, and `helper` for `helper@2`. A name may start with `@` or `@@`."""
+    """`total` for `Cart.total`, and `helper` for `helper@2`."""
     name = qualified.rpartition(".")[2]
-    return name[:2] + name[2:].partition("@")[0] if name[:1] == "@" else name.partition("@")[0]
+    stem, _, count = name.rpartition("@")
+    return stem if stem and count.isdigit() else name
