@@ -1,30 +1,23 @@
-"""Go: a file's facts, its layout and units, and where its imports lead.
-
-An import names a whole package, so the facts also say which names the file uses.
-"""
+"""The facts of a Go file. An import names a whole package, so they also say which names the file uses."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import FILE_LIMIT, comment_summary, doc_above, file_doc, header_runs
 from sidecar.syntax.facts import Facts, Import, Symbol, attach_methods, distinct_imports
-from sidecar.syntax.language import Language
-from sidecar.syntax.layout import Layout, Part, by_field, framed, number, unwrapped, verbatim
-from sidecar.syntax.parser import Grammar, Source, child_of_type, first_line, last_line
-from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, below, child, folder_of, join, nearness
+from sidecar.syntax.parser import Source, child_of_type, first_line, last_line
 from sidecar.syntax.signature import signature_of
-from sidecar.syntax.units import IMPORTS
 
 # The kind of `import . "package"`, whose names are among the file's `uses`.
-_DOT_IMPORT = "dot"
+DOT_IMPORT = "dot"
 
 _SPEC_KINDS = {"const_spec": "constant", "var_spec": "variable", "type_spec": "type", "type_alias": "type"}
 _TYPE_KINDS = {"struct_type": "struct", "interface_type": "interface"}
 _TYPE_NAME = re.compile(r"[*(\s]*([\w.]+)")
 _VERSION = re.compile(r"[./]v\d+$")
-_PREDECLARED = re.compile(
+PREDECLARED = re.compile(
     r"_|any|bool|byte|comparable|complex\d*|error|float\d+|u?int\d*|uintptr|rune|string"
     r"|append|cap|close|copy|delete|imag|len|make|new|panic|print|println|real|recover"
 )
@@ -47,14 +40,8 @@ _NAMES = """
 (keyed_element key: (literal_element (identifier) @key))
 """
 
-_MODULE = re.compile(r'^[ \t]*module\s+"?([^\s"]+)', re.MULTILINE)
-_REPLACE = re.compile(r"^[ \t]*(?:replace[ \t]+)?([\w.~/-]+)(?:[ \t]+v\S+)?[ \t]*=>[ \t]*(\.\S*)", re.MULTILINE)
 
-# Offered by every file of a package, for an import that uses no name from it.
-_ANY_NAME = "*"
-
-
-def _extract(source: Source, name: str) -> Facts:
+def extract(source: Source, name: str) -> Facts:
     siblings = source.root.named_children
     symbols: list[Symbol] = []
     methods: list[tuple[str, Symbol]] = []
@@ -64,7 +51,7 @@ def _extract(source: Source, name: str) -> Facts:
             symbols.append(_symbol(source, source.field(node, "name"), "function", node, doc))
         elif node.type == "method_declaration":
             method = _symbol(source, source.field(node, "name"), "method", node, doc_above(source, siblings, index))
-            methods.append((_receiver_type(source, node), method))
+            methods.append((receiver_type(source, node), method))
         elif node.type in ("const_declaration", "var_declaration", "type_declaration"):
             symbols += _specs(source, node, doc_above(source, siblings, index))
 
@@ -79,13 +66,13 @@ def _extract(source: Source, name: str) -> Facts:
     )
 
 
-def _receiver_type(source: Source, method: Node) -> str:
+def receiver_type(source: Source, method: Node) -> str:
     receiver = method.child_by_field_name("receiver")
     parameter = receiver and child_of_type(receiver, "parameter_declaration")
     return _type_name(source, parameter) if parameter else ""
 
 
-def _specs_of(declaration: Node) -> list[Node]:
+def specs_of(declaration: Node) -> list[Node]:
     """The specifications of a declaration, grouped or not, and the comments among them."""
     return (child_of_type(declaration, "var_spec_list", "import_spec_list") or declaration).named_children
 
@@ -110,7 +97,7 @@ def _package_doc(source: Source, clause: Node | None) -> str:
 
 
 def _specs(source: Source, declaration: Node, group_doc: str) -> Iterator[Symbol]:
-    siblings = _specs_of(declaration)
+    siblings = specs_of(declaration)
     for index, spec in enumerate(siblings):
         if spec.type not in _SPEC_KINDS:
             continue
@@ -133,6 +120,12 @@ def _interface_methods(source: Source, definition: Node) -> Iterator[Symbol]:
             yield _symbol(source, source.field(node, "name"), "method", node, doc_above(source, siblings, index))
 
 
+def likely_names(path: str) -> list[str]:
+    """What the package at this import path is probably called. Only its own files say so for sure."""
+    last = _VERSION.sub("", path).rpartition("/")[2]
+    return [path.rpartition("/")[2], last.replace("-", ""), *re.split(r"[-.]", last)]
+
+
 def _imports(source: Source, found: dict[str, list[Node]]) -> Iterator[Import]:
     selected: dict[str, set[str]] = {}
     for selector in found.get("selector", ()):
@@ -142,10 +135,9 @@ def _imports(source: Source, found: dict[str, list[Node]]) -> Iterator[Import]:
     for spec in sorted(found.get("import", ()), key=lambda spec: spec.start_byte):
         path = source.field(spec, "path")[1:-1]
         alias = source.field(spec, "name")
-        last = _VERSION.sub("", path).rpartition("/")[2]
-        guesses = [alias] if alias else [path.rpartition("/")[2], last.replace("-", ""), *re.split(r"[-.]", last)]
+        guesses = [alias] if alias else likely_names(path)
         names = next((selected[guess] for guess in guesses if guess in selected), set())
-        yield Import(path, tuple(sorted(names)), _DOT_IMPORT if alias == "." else "")
+        yield Import(path, tuple(sorted(names)), DOT_IMPORT if alias == "." else "")
 
 
 def _free_names(source: Source, found: dict[str, list[Node]]) -> set[str]:
@@ -156,7 +148,7 @@ def _free_names(source: Source, found: dict[str, list[Node]]) -> set[str]:
     names.difference_update(source.text(node) for node in found.get("local", ()))
     for spec in found.get("import", ()):
         names.discard(source.field(spec, "name") or source.field(spec, "path")[1:-1].rpartition("/")[2])
-    return {name for name in names if name and not _PREDECLARED.fullmatch(name)}
+    return {name for name in names if name and not PREDECLARED.fullmatch(name)}
 
 
 def _calls(source: Source, found: dict[str, list[Node]]) -> Iterator[str]:
@@ -173,105 +165,3 @@ def _calls(source: Source, found: dict[str, list[Node]]) -> Iterator[str]:
             yield from (f"{owner}.{method}" for owner in owners if owner and "." not in owner)
         elif not method[:1].isupper():
             yield f".{method}"
-
-
-def _part(source: Source, node: Node) -> Part:
-    if node.type in ("package_clause", "import_declaration"):
-        return Part(IMPORTS)
-    if node.type == "method_declaration":
-        return Part(f"{_receiver_type(source, node)}.{source.field(node, 'name')}")
-    names = (source.field(spec, "name") for spec in [node, *_specs_of(node)])
-    return Part(next(filter(None, names), ""))
-
-
-def _sorted_imports(source: Source, node: Node) -> Sequence[Node | str]:
-    """gofmt sorts them."""
-    return framed(node, sorted(_specs_of(node), key=lambda spec: source.text(spec).split()))
-
-
-_LAYOUT = Layout(
-    part=_part,
-    rewrites={
-        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal"), verbatim),
-        **dict.fromkeys(("int_literal", "float_literal"), number),
-        **dict.fromkeys(("parenthesized_expression", "parenthesized_type"), unwrapped),
-        "for_clause": by_field,
-        "import_declaration": _sorted_imports,
-    },
-    optional=frozenset({";", "\n", "empty_statement"}),
-)
-
-
-class GoResolver(Resolver):
-    """Resolves Go imports to the files that define the names used, in imported packages and in the file's own."""
-
-    manifest_names = ("go.mod", "go.work")
-
-    def __init__(self, manifests: Mapping[str, str]) -> None:
-        super().__init__(manifests)
-        self._folders: dict[str, list[str]] = {}
-        self._homes = set(map(folder_of, manifests))
-        for path, text in manifests.items():
-            for module in _MODULE.findall(text):
-                # The standard library's packages are imported without its module's name.
-                self._folders.setdefault("" if module == "std" else module, []).append(folder_of(path))
-            for module, target in _REPLACE.findall(text):
-                self._folders.setdefault(module, []).append(join(folder_of(path), target))
-        self.basis = self._homes, self._folders
-
-    def offers(self, path: str, facts: Facts) -> Iterator[Key]:
-        inside = _scope(folder_of(path), facts.package)
-        outside = _scope(folder_of(path), "")
-        is_importable = not _is_test(path) and facts.package != "main"
-        if is_importable:
-            yield outside, _ANY_NAME
-        for symbol in facts.symbols:
-            methods = [f"{symbol.name}.{member.name}" for member in symbol.members]
-            for name in (symbol.name, *methods):
-                yield inside, name
-                _, dot, method = name.partition(".")
-                if dot and not method[:1].isupper():
-                    yield inside, f".{method}"
-            if is_importable and symbol.exported and symbol.kind != "method":
-                yield outside, symbol.name
-
-    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str]:
-        own = folder_of(path)
-        inside = _scope(own, facts.package)
-        is_test = _is_test(path)
-        for name in facts.uses:
-            found = [other for other in lookup.offering(inside, name, [own]) if is_test or not _is_test(other)]
-            # Several files define a name once for each platform, but a method's name alone can belong to any type.
-            if path not in found and (len(found) == 1 or not name.startswith(".")):
-                yield from found
-
-        for entry in facts.imports:
-            names = facts.uses if entry.kind == _DOT_IMPORT else entry.names or (_ANY_NAME,)
-            for folder in self._package_folders(path, entry.module):
-                # An external test also sees what the package's own tests export.
-                package = facts.package.removesuffix("_test") if folder == own and _ANY_NAME not in names else ""
-                for name in names:
-                    yield from lookup.offering(_scope(folder, package), name, [folder])
-
-    def _package_folders(self, path: str, package: str) -> Iterable[str]:
-        if package.startswith("."):
-            return [join(folder_of(path), package)]
-        module = next((name for name in (package, *ancestors(package)) if name in self._folders), None)
-        if module is not None:
-            home = min(self._folders[module], key=lambda folder: (-nearness(path, folder + "/"), len(folder), folder))
-            return [child(home, below(package, module))]
-        if "." not in package.partition("/")[0]:
-            return []
-        return [child(home, f"vendor/{package}") for home in ancestors(path) if home in self._homes][:1]
-
-
-def _scope(folder: str, package: str) -> str:
-    """The names that a package's own files see or, with no package given, those that its importers see."""
-    return f"go:{folder}:{package}"
-
-
-def _is_test(path: str) -> bool:
-    return path.lower().endswith("_test.go")
-
-
-GO = Language("go", {".go": Grammar("tree_sitter_go", steady=True)}, _extract, GoResolver, _LAYOUT)
