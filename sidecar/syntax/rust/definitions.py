@@ -37,7 +37,10 @@ _KINDS = {
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*"([^"]+)"')
 
 _MAX_LAYERS = 3
-_ITEM = re.compile(rb"^[ \t]*(?:pub|mod|use|fn|impl|struct|enum|trait|type|const|static|macro_rules)\b", re.MULTILINE)
+_BRACED_MACRO = re.compile(rb"!\s*\{")
+_ITEM = re.compile(
+    rb"^[ \t]*(?:pub|mod|use|fn|async|unsafe|impl|struct|enum|trait|type|const|static|macro_rules)\b", re.MULTILINE
+)
 _NOT_LINE_END = re.compile(rb"[^\n]")
 
 
@@ -109,7 +112,7 @@ def _import(path: Path, kind: str) -> Import:
 
 
 def extract(source: Source, name: str) -> Facts:
-    source = _unwrap_macros(source)
+    source = unwrap_macros(source)
     items = _Items(source)
     symbols = items.read(source.root, ())
     inner_doc = (node for node in source.root.children if is_comment(node) and node.child_by_field_name("inner"))
@@ -217,21 +220,32 @@ def _with_prefixes(block: Node | None) -> Iterator[tuple[Node, list[Node]]]:
             prefix = []
 
 
-def _unwrap_macros(source: Source) -> Source:
-    """Blanks out macros such as `cfg_if!` that merely wrap items, which the grammar sees as tokens. No item moves."""
+def unwrap_macros(source: Source) -> Source:
+    """Empties macros such as `cfg_if!` that merely wrap items, which the grammar sees as tokens. No item moves."""
     for _ in range(_MAX_LAYERS):
         data = bytearray(source.data)
-        for macro in source.root.named_children:
-            bodies = list(_item_bodies(source, macro)) if macro.type == "macro_invocation" else []
+        for macro in _macros_among_items(source):
+            bodies = list(_item_bodies(source, macro))
             if bodies:
                 start, end = macro.byte_range
                 data[start:end] = _NOT_LINE_END.sub(b" ", source.data[start:end])
+                if (head := source.data[start : macro.children[-1].start_byte + 1]).endswith(b"! {"):
+                    data[start : start + len(head)] = head[:-2] + b"{}"
             for start, end in bodies:
                 data[start:end] = source.data[start:end]
         if data == source.data:
             break
         source = source.grammar.parse(data.decode(errors="replace"))
     return source
+
+
+def _macros_among_items(source: Source) -> Iterator[Node]:
+    waiting = source.root.named_children[:] if _BRACED_MACRO.search(source.data) else []
+    for node in waiting:
+        if node.type == "macro_invocation":
+            yield node
+        elif node.type in ("mod_item", "impl_item", "trait_item"):
+            waiting += code_children(node.child_by_field_name("body"))
 
 
 def _item_bodies(source: Source, macro: Node) -> Iterator[tuple[int, int]]:

@@ -23,6 +23,9 @@ from sidecar.syntax.resolver import (
 )
 from sidecar.syntax.rust.definitions import IN_CODE, Path
 
+# The kinds of import that only `locate` knows: a `mod`, another crate, and the root of a crate of the 2015 edition.
+CHILD, LIBRARY, OLD_ROOT = "child", "library", "old root"
+
 _TARGETS = ("lib", "bin", "test", "example", "bench")
 _GROUPS = ("dependencies", "dev-dependencies", "build-dependencies")
 
@@ -36,6 +39,7 @@ class Crate:
 
     roots: frozenset[str]
     libraries: Mapping[str, str]
+    is_of_2015: bool = False
 
 
 def _read_crates(manifests: Mapping[str, str]) -> dict[str, Crate]:
@@ -46,7 +50,8 @@ def _read_crates(manifests: Mapping[str, str]) -> dict[str, Crate]:
         paths = (string(target, "path") for kind in _TARGETS for target in items(own, kind))
         libraries = dict(_dependencies(folder, settings))
         libraries[_library_name(own)] = _library_root(folder, own)
-        crates[folder] = Crate(frozenset(join(folder, path) for path in paths if path), libraries)
+        is_of_2015 = "package" in own and table(own, "package").get("edition", "2015") == "2015"
+        crates[folder] = Crate(frozenset(join(folder, path) for path in paths if path), libraries, is_of_2015)
     return crates
 
 
@@ -91,6 +96,19 @@ class RustResolver(Resolver):
         """A file that loads another through `#[path]` is that file's parent."""
         return (path_key("rust", target) for module in facts.modules for target in _explicit_files(path, module))
 
+    def locate(self, path: str, facts: Facts, wanted: Import, lookup: Lookup) -> Iterable[str | None]:
+        tree = _ModuleTree(self._crates, lookup)
+        crate = tree.crate(path)[1]
+        if wanted.kind == CHILD:
+            name = wanted.module.replace("r#", "")
+            return [file for each in facts.modules if each.module == name for file in tree.files_of(path, each)]
+        if wanted.kind == LIBRARY:
+            return [lookup.with_suffix(crate.libraries.get(wanted.module, ""), ("",))]
+        if wanted.kind == OLD_ROOT and not crate.is_of_2015:
+            return []
+        names = wanted.names or ("*",)
+        return [tree.find(path, (*wanted.module.split("::"), name), wanted.kind == IN_CODE) for name in names]
+
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
         tree = _ModuleTree(self._crates, lookup)
         for module in facts.modules:
@@ -118,7 +136,7 @@ class _ModuleTree:
         if self._declares(file, head):
             return self._descend(file, path)
 
-        library = self._crate(file)[1].libraries.get(head)
+        library = self.crate(file)[1].libraries.get(head)
         if library and self._lookup.exists(library):
             return self._descend(library, path[1:])
 
@@ -165,12 +183,12 @@ class _ModuleTree:
     def _declares(self, file: str, module: str) -> bool:
         return any(f"{entry.module}::".startswith(f"{module}::") for entry in self._lookup.modules_of(file))
 
-    def _crate(self, file: str) -> tuple[str, Crate]:
+    def crate(self, file: str) -> tuple[str, Crate]:
         home = next((folder for folder in ancestors(file) if folder in self._crates), "")
         return home, self._crates.get(home) or Crate(frozenset(), {})
 
     def _is_root(self, file: str) -> bool:
-        home, crate = self._crate(file)
+        home, crate = self.crate(file)
         inner = below(file, home)
         is_usual = name_of(file) in ("lib.rs", "main.rs") or inner == "build.rs" or folder_of(inner) in _TARGET_FOLDERS
         return is_usual or file in crate.roots
@@ -196,7 +214,7 @@ class _ModuleTree:
         return self._parents[file]
 
     def _find_parent(self, file: str) -> tuple[str, Path] | None:
-        home, crate = self._crate(file)
+        home, crate = self.crate(file)
         if loaders := self._loaders(file):
             # A test or a build script may borrow a file that has its own place in `src`.
             inside = [loader for loader in loaders if loader.startswith(child(home, "src/"))]
