@@ -108,6 +108,10 @@ class Worktree:
         """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
         return self.index.changed_since(count)
 
+    def facts_before(self, path: str, digest: str) -> Facts | None:
+        """Those of the content that the file had before this one, if it changed of late."""
+        return self.index.facts_before(path, digest)
+
     def import_edges(self) -> dict[str, list[str]]:
         """What each file imports, at one moment."""
         return self.index.import_edges()

@@ -17,7 +17,7 @@ _SUMMARY = "Gives your coding agents current summaries of the code, shared notes
 # The sections of the help that give each command a line. A command names its section with `rich_help_panel`.
 _EVERYDAY = ("Setting up", "Watching", "Code", "Knowledge", "Work")
 # The modules that hold top-level commands, the most used first.
-_MODULES = ("status", "lifecycle", "code", "symbols", "doctor", "logs", "ui", "editors", "backup")
+_MODULES = ("status", "lifecycle", "code", "symbols", "impact", "doctor", "logs", "ui", "editors", "backup")
 # Each group of commands, with its module and its section.
 _GROUPS = {
     "model": ("model", "Code"),

@@ -33,7 +33,10 @@ from sidecar.dispatch.jobs import JobRecords
 from sidecar.dispatch.operations import DispatchOperations
 from sidecar.executors import Executor
 from sidecar.greeting import Greeting
+from sidecar.hooks.code_changes import CodeChanges
 from sidecar.hooks.operations import HookOperations
+from sidecar.impact.operations import ImpactOperations
+from sidecar.impact.worktrees import Worktrees
 from sidecar.inbox.items import ProposalItems, TaskItems
 from sidecar.inbox.operations import Inbox
 from sidecar.mcp.catalog import Catalog
@@ -96,7 +99,8 @@ class Features:
         questions = Questions(brains, symbols, access)
         answers = FileAnswers(brains, notes.reader, work)
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
-        self._hooks = HookOperations(main, access, sign_in, work, notes.reader)
+        worktrees = Worktrees(symbols, settings)
+        self._hooks = HookOperations(main, access, sign_in, work, notes.reader, CodeChanges(brains, symbols, worktrees))
         self._backup = BackupService(location, core.load, state, access, audit, notes.worker)
 
         self._inbox = inbox = Inbox(ProposalItems(notes.proposals, access), TaskItems(work), state, access.registry)
@@ -107,6 +111,7 @@ class Features:
             ContextOperations(answers),
             search,
             SymbolOperations(questions),
+            ImpactOperations(brains, symbols, worktrees, notes.reader, work, access),
             self._offload,
             *NoteOperations(notes, telegram.tells_of).handlers,
             TaskOperations(work),

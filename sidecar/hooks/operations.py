@@ -16,6 +16,7 @@ from sidecar.client.hook import TOLD_AFTER_THE_EDIT
 from sidecar.executors import Executor
 from sidecar.hooks.briefing import Briefing
 from sidecar.hooks.claim_check import ClaimCheck, HookCaller
+from sidecar.hooks.code_changes import CodeChanges
 from sidecar.hooks.outdated_notes import OutdatedNotes
 from sidecar.hooks.proxies import ConnectedProxies, ConnectedProxy, Match, ancestors_of
 from sidecar.notes.read import NoteReader
@@ -36,7 +37,9 @@ _NOTES_SECONDS = 1
 class HookOperations:
     """Works out who asks, and gathers the answer. Use it on the event loop."""
 
-    def __init__(self, main: Path, access: Access, sign_in: SignIn, work: Work, notes: NoteReader) -> None:
+    def __init__(
+        self, main: Path, access: Access, sign_in: SignIn, work: Work, notes: NoteReader, code: CodeChanges
+    ) -> None:
         self.proxies = ConnectedProxies()
         self._access = access
         self._sign_in = sign_in
@@ -44,6 +47,7 @@ class HookOperations:
         self._told_in_doubt: set[tuple[object, str]] = set()
         self._claims = ClaimCheck(work)
         self._outdated = OutdatedNotes(notes)
+        self._code = code
         self._briefing = Briefing(main, access, work, notes, self._claims)
 
     @handler
@@ -62,16 +66,20 @@ class HookOperations:
         caller = HookCaller(await self._actor(asked, match), call.root, asked.session, match)
         if asked.event == "session-start":
             return HookAnswer(await self._briefing.text_for(caller))
+        code_paths = list(filter(_is_relative, paths)) if self._access.allows(caller.actor, Permission.CODE) else []
         is_told_late = asked.editor in TOLD_AFTER_THE_EDIT
         if asked.event == "after-edit":
             claimed = await Executor.HOOKS.run(self._claims.after_edit, caller, paths) if is_told_late else ""
-            outdated = await self._outdated.after_edit(caller, paths)
-            return HookAnswer(_joined(await self._notice(caller, reaches_agent=True), claimed, outdated))
+            code, outdated = await asyncio.gather(
+                self._code.after_edit(caller, code_paths), self._outdated.after_edit(caller, paths)
+            )
+            return HookAnswer(_joined(await self._notice(caller, reaches_agent=True), claimed, code, outdated))
         answer = await Executor.HOOKS.run(self._claims.before_edit, caller, paths)
         if not answer.blocks:
-            # What is known of the claims must not be held up by the notes.
+            # What is known of the claims must not be held up by the notes or the code.
+            looks = (self._code.before_edit(caller, code_paths), self._outdated.before_edit(caller, paths))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._outdated.before_edit(caller, paths), _NOTES_SECONDS)
+                await asyncio.wait_for(asyncio.gather(*looks), _NOTES_SECONDS)
         notice = await self._notice(caller, reaches_agent=answer.blocks or not is_told_late)
         return replace(answer, text=_joined(notice, answer.text))
 
@@ -107,6 +115,10 @@ class HookOperations:
             return self._sign_in.identify(proxy.token, "mcp", proxy.holder)
         name = proxy.name or name_for_client(proxy.client or client)
         return await Executor.HOOKS.run(self._sign_in.as_local_agent, name, proxy.holder)
+
+
+def _is_relative(path: str) -> bool:
+    return not {"", ".."} & set(path.split("/"))
 
 
 def _joined(*texts: str) -> str:

@@ -33,6 +33,7 @@ HELD = {"claim_token": "none"}
 TABLE = [
     ("get_brain", CODE, {"paths": ["cart.py"]}),
     ("find_references", CODE, {"symbol": "total"}),
+    ("impact", CODE, {}),
     ("search_code", CODE, {"query": "total"}),
     ("repo_map", CODE, {}),
     ("list_agents", {"ADMIN"}, {}),

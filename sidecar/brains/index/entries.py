@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _MOST_DEPARTED = 500
 _DEPARTED_SECONDS = 600
+_MOST_EARLIER = 50
 # How far back `changed_since` can tell.
 CHANGES_KEPT = 4096
 
@@ -95,6 +96,7 @@ class Entries:
         self._manifests: dict[str, str] = {}
         self._revisions: dict[str, int] = {}
         self._departed: dict[str, tuple[float, Entry]] = {}
+        self._earlier_facts: dict[str, Facts] = {}
         self._revision = 0
         self._changes: deque[str] = deque(maxlen=CHANGES_KEPT)
         self._change_count = 0
@@ -120,6 +122,12 @@ class Entries:
         """The entry of a file that went a moment ago, as one does for an instant when some editors save it."""
         when, entry = self._departed.get(path, (0.0, None))
         return entry if time.monotonic() - when < _DEPARTED_SECONDS else None
+
+    def facts_before(self, path: str, digest: str) -> Facts | None:
+        """Those of the content that the file had before this one, if it changed of late."""
+        with self._lock:
+            entry = self._entries.get(path)
+            return entry.facts if entry and entry.digest != digest else self._earlier_facts.get(path)
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
@@ -254,6 +262,11 @@ class Entries:
             if len(self._departed) > _MOST_DEPARTED:
                 del self._departed[next(iter(self._departed))]
         _set_or_remove(self._docs, path, finding.doc)
+        if (known := self._entries.get(path)) and (finding.entry is None or finding.entry.digest != known.digest):
+            self._earlier_facts.pop(path, None)
+            self._earlier_facts[path] = known.facts
+            if len(self._earlier_facts) > _MOST_EARLIER:
+                del self._earlier_facts[next(iter(self._earlier_facts))]
         self._put(path, finding.entry)
         self.reuses += finding.reused
         _set_or_remove(self._skipped, path, finding.skipped)

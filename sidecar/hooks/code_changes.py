@@ -1,0 +1,232 @@
+"""Names the uses that an edit has left behind, and its collisions with other worktrees, in under 500 characters.
+
+A file is compared with what it was before the edit: as the before-edit hook saw it, or else as the last after-edit hook
+did, as it is committed, or as the watcher last knew it. An edit that cannot be judged yet, since the file does not
+parse or time runs out, is judged with the session's next one.
+"""
+
+import asyncio
+import logging
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from sidecar.api.impact_text import collision_lines
+from sidecar.api.impact_values import ChangeKind, Collision
+from sidecar.brains.service import Brains
+from sidecar.brains.worktree import Worktree
+from sidecar.errors import SidecarError
+from sidecar.executors import Executor
+from sidecar.hooks.claim_check import HookCaller
+from sidecar.impact.changes import Change, Changes, compare
+from sidecar.impact.files import FilePair, FileReader
+from sidecar.impact.users import Usage, Users, breaking
+from sidecar.impact.versions import Outline, Version
+from sidecar.impact.worktrees import Heads, Worktrees, heads_around
+from sidecar.symbols.index import SymbolIndex
+from sidecar.symbols.service import Symbols
+from sidecar.text import clip, counted, printable
+
+_log = logging.getLogger(__name__)
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+MOST_CHARACTERS = 499
+SECONDS = 1.0
+_COLLISION_BYTES = 250
+_MOST_FILES_KEPT = 60
+_MOST_TOLD = 10_000
+_MOST_TRIES = 3
+_MOST_NAMED = 3
+# More possible uses than this belong to a common name rather than to the symbol.
+_MOST_POSSIBLE = 12
+
+_Session = tuple[Hashable, Path]
+
+
+@dataclass(frozen=True)
+class _Before:
+    """A file before an edit. One that `is_owed` was edited, but is not judged yet."""
+
+    version: Version | None
+    is_owed: bool = False
+    tries: int = 0
+
+
+@dataclass(frozen=True)
+class _Edit:
+    """`before` pairs each file with what it was before the edit, and `committed` with what the last commit has."""
+
+    heads: Heads | None
+    before: Sequence[FilePair]
+    committed: Sequence[FilePair]
+
+
+class CodeChanges:
+    """Use it on the event loop."""
+
+    def __init__(self, brains: Brains, symbols: Symbols, worktrees: Worktrees) -> None:
+        self._brains = brains
+        self._symbols = symbols
+        self._worktrees = worktrees
+        self._before: dict[tuple[_Session, str], _Before] = {}
+        self._judged: dict[tuple[Path, str | None, str], Version | None] = {}
+        self._told: dict[Hashable, None] = {}
+
+    async def before_edit(self, caller: HookCaller, paths: Sequence[str]) -> None:
+        session, reader = _session_of(caller), self._worktrees.reader(caller.root)
+        with suppress(SidecarError):
+            worktree = await self._brains.worktree(caller.root)
+            for path in paths[:_MOST_FILES_KEPT]:
+                if not self._before.get((session, path), _Before(None)).is_owed:
+                    self._before.pop((session, path), None)
+                    if worktree.entry(path) and (version := await Executor.HOOKS.run(reader.current, path)):
+                        _keep(self._before, (session, path), _Before(version), _MOST_FILES_KEPT)
+
+    async def after_edit(self, caller: HookCaller, paths: Sequence[str]) -> str:
+        """Takes about a second at most, and no failure of its own costs the hook's other notices."""
+        session, reader = _session_of(caller), self._worktrees.reader(caller.root)
+        owed = [path for (whose, path), before in self._before.items() if whose == session and before.is_owed]
+        paths = [path for path in dict.fromkeys([*paths, *owed]) if reader.is_parsed(path)][:_MOST_FILES_KEPT]
+        behind: list[tuple[Change, list[Usage]]] = []
+        collisions: list[Collision] = []
+        try:
+            async with asyncio.timeout(SECONDS):
+                if paths:
+                    edit = await self._read(session, reader, paths)
+                    behind = await self._left_behind(session, edit)
+                    collisions = await self._collisions(session, edit)
+        except (TimeoutError, SidecarError):
+            pass
+        except Exception:
+            _log.exception("Unexpected failure while judging an edit")
+        untold = self._tell(session, collisions)
+        return "\n".join(filter(None, [_worded(behind, MOST_CHARACTERS - len(untold) - 1), untold]))
+
+    async def _read(self, session: _Session, reader: FileReader, paths: Sequence[str]) -> _Edit:
+        worktree = await self._brains.worktree(reader.root)
+        heads = await Executor.IMPACT.run(heads_around, reader.root) if worktree.checkout else None
+        commit = heads.own.commit if heads else None
+        known = {path: self._judged[key] for path in paths if (key := (reader.root, commit, path)) in self._judged}
+        known |= {path: before.version for path in paths if (before := self._before.get((session, path)))}
+        edit = await Executor.IMPACT.run(_read_edit, worktree, reader, heads, paths, known)
+        for path in paths:
+            tries = self._before.pop((session, path), _Before(None)).tries
+            for pair in edit.before:
+                if pair.path == path and tries < _MOST_TRIES:
+                    _keep(self._before, (session, path), _Before(pair.old, True, tries + 1), _MOST_FILES_KEPT)
+        return edit
+
+    async def _left_behind(self, session: _Session, edit: _Edit) -> list[tuple[Change, list[Usage]]]:
+        root, commit = session[1], edit.heads.own.commit if edit.heads else None
+        changes = await Executor.IMPACT.run(_compare_whole, edit.before)
+        risky = [each for each in changes.outermost() if each.has_left or breaking(each)]
+        found = await self._symbols.ask(root, lambda index: _left_behind(index, changes, risky)) if risky else []
+        broken = {pair.path for pair in edit.before if pair.is_newly_broken}
+        for pair in edit.before:
+            before = self._before.pop((session, pair.path), None)
+            if pair.path not in broken:
+                _keep(self._judged, (root, commit, pair.path), pair.new, _MOST_FILES_KEPT)
+            elif before:
+                self._before[session, pair.path] = replace(before, tries=0)
+        return found
+
+    async def _collisions(self, session: _Session, edit: _Edit) -> list[Collision]:
+        if edit.heads is None or not edit.committed:
+            return []
+        changes = await Executor.IMPACT.run(_compare_whole, edit.committed)
+        found, _ = await self._worktrees.collisions(edit.heads, changes)
+        return [each for each in found if not each.still_fits and _key(session, each) not in self._told]
+
+    def _tell(self, session: _Session, collisions: Sequence[Collision]) -> str:
+        """All count as told, since the agent is sent to `impact` for the rest."""
+        if not collisions:
+            return ""
+        for each in collisions:
+            _keep(self._told, _key(session, each), None, _MOST_TOLD)
+        first, *rest = collision_lines([replace(each, signature="") for each in collisions])
+        more = f" `impact` has {len(rest):,} more." if rest else ""
+        return f"Sidecar: collision with another worktree: {clip(printable(first), _COLLISION_BYTES)}.{more}"
+
+
+def _session_of(caller: HookCaller) -> _Session:
+    """An editor that names no session has one for each proxy."""
+    return caller.session or frozenset(proxy.holder for proxy in caller.match.candidates), caller.root
+
+
+def _key(session: _Session, collision: Collision) -> Hashable:
+    return session, collision.worktree, collision.symbol
+
+
+def _keep(kept: dict[K, V], key: K, value: V, most: int) -> None:
+    kept.pop(key, None)
+    kept[key] = value
+    if len(kept) > most:
+        del kept[next(iter(kept))]
+
+
+def _read_edit(
+    worktree: Worktree, reader: FileReader, heads: Heads | None, paths: Sequence[str], known: dict[str, Version | None]
+) -> _Edit:
+    commit = heads.own.commit if heads else None
+    has_others = bool(heads and heads.others)
+    paths = [path for path in paths if worktree.entry(path) or not worktree.tree.refusal(path)]
+    wanted = [path for path in paths if commit and (has_others or path not in known)]
+    stored = reader.stored({f"{commit}:{path}": path for path in wanted})
+    before, committed = [], []
+    for path in paths:
+        new, in_commit = reader.current(path), stored.get(f"{commit}:{path}")
+        if new is None and (worktree.root / path).exists():
+            continue
+        old = known.get(path, in_commit)
+        if new and not old and path not in known and (facts := worktree.facts_before(path, new.source.digest)):
+            old = Outline(new, facts)
+        before += [FilePair(old, new)] if old or new else []
+        committed += [FilePair(in_commit, new)] if has_others and (in_commit or new) else []
+    return _Edit(heads, before, committed)
+
+
+def _compare_whole(pairs: Sequence[FilePair]) -> Changes:
+    return compare([pair for pair in pairs if pair.old is not pair.new and not pair.is_newly_broken])
+
+
+def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) -> list[tuple[Change, list[Usage]]]:
+    """Possible uses count only where no other definition has the name."""
+    users = Users(index, changes)
+    found = []
+    for change in risky:
+        behind = users.left_behind(change)
+        certain = [each for each in behind if each.place.certain]
+        is_rare = 0 < len(behind) - len(certain) <= _MOST_POSSIBLE
+        if is_rare and set(users.meanings.named(change.symbol.simple_name)) <= {change.symbol}:
+            certain += [each for each in behind if not each.place.certain]
+        found += [(change, certain)] if certain else []
+    return found
+
+
+def _worded(behind: Sequence[tuple[Change, list[Usage]]], room: int) -> str:
+    if not behind:
+        return ""
+    deeds = [f"{_verb(change)} `{clip(printable(change.name), 40)}`" for change, _ in behind]
+    places = {(each.place.path, each.place.line): each.place.certain for _, usages in behind for each in usages}
+    for count in range(min(len(deeds), _MOST_NAMED), 0, -1):
+        more = f" and {len(deeds) - count:,} more" if deeds[count:] else ""
+        text = f"Sidecar: this edit {', '.join(deeds[:count])}{more}, and left {counted(len(places), 'use')} behind:"
+        if len(text) <= room // 2:
+            break
+    ending = " `impact` lists them all."
+    for number, ((path, line), is_certain) in enumerate(places.items()):
+        place = f" {printable(path)}:{line}{'' if is_certain else ' (possibly)'},"
+        if len(text + place + ending) + 2 > room:
+            return f"{text} …{ending}" if number else f"{text}{ending}"
+        text += place
+    return f"{text[:-1]}."
+
+
+def _verb(change: Change) -> str:
+    if change.kind is ChangeKind.SIGNATURE:
+        return "changed the signature of"
+    return "moved" if change.new else "removed"

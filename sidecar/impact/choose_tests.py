@@ -1,0 +1,303 @@
+"""Ranks the test files for a change, by a weighted sum of signs that `bench/measures/impact_tests.py` fits.
+
+Each sign lies between 0 and 1, and counts for less the more tests share it.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import lru_cache
+
+from sidecar.api.impact_values import TestToRun
+from sidecar.brains.index.path_rules import is_test
+from sidecar.impact.changes import Changes
+from sidecar.impact.history import Commits, companions
+from sidecar.impact.users import Usage
+from sidecar.symbols.index import SymbolIndex
+from sidecar.syntax.registry import language_of
+from sidecar.syntax.resolver import folder_of, name_of
+from sidecar.syntax.symbols.terms import simple_name
+from sidecar.text import counted
+
+
+class Sign(StrEnum):
+    """In the order in which they are given as a test's reason."""
+
+    USES = auto()
+    SAME_NAME = auto()
+    MAY_USE = auto()
+    NAMES = auto()
+    CHANGED_WITH = auto()
+    NAMES_CALLER = auto()
+    IMPORTS = auto()
+    IMPORTS_IMPORTER = auto()
+    LIKE_NAME = auto()
+    NAMED_FOR_SYMBOL = auto()
+    SHARES_WORDS = auto()
+    NEAR = auto()
+    OFTEN_CHANGED = auto()
+    HOLDS_CASES = auto()
+
+
+WEIGHTS = {
+    Sign.USES: 2.0,
+    Sign.MAY_USE: 1.0,
+    Sign.NAMES: 1.0,
+    Sign.NAMES_CALLER: 1.0,
+    Sign.SHARES_WORDS: 2.0,
+    Sign.IMPORTS: 1.0,
+    Sign.IMPORTS_IMPORTER: 0.5,
+    Sign.SAME_NAME: 2.0,
+    Sign.LIKE_NAME: 2.0,
+    Sign.NAMED_FOR_SYMBOL: 1.0,
+    Sign.NEAR: 1.0,
+    Sign.CHANGED_WITH: 4.0,
+    Sign.OFTEN_CHANGED: 2.0,
+    Sign.HOLDS_CASES: 2.0,
+}
+MOST_TESTS = 20
+
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_WORD = re.compile(r"[A-Za-z_]\w{3,}")
+_TEST_WORDS = frozenset({"test", "spec", "unit", "it", "src", "lib", "main", "java", "kotlin"})
+_FOLDER_FILES = frozenset({"__init__", "index", "mod", "lib", "main", "base", "test", "tests"})
+_CASES = re.compile(r"(?i:^(test|spec)s?[_.-]|[._-](test|spec)s?[.-])|[a-z](Tests?|Spec|IT|TestCase)\.|^Test[A-Z]")
+_SUPPORT = re.compile(
+    r"(?i)(^|/)(__init__|conftest|\w*helpers?|\w*utils?|setup|mod)\.\w+$|(^|/)_*(testdata|fixtures?|mocks?)_*/"
+)
+_INLINE_TESTS = re.compile(r"^\s*#\[(?:cfg\(test\)|(?:\w+::)?test)\b", re.MULTILINE)
+_MOST_FILES = 30
+_MOST_NAMES = 40
+_MOST_WORDS = 60
+_MOST_IMPORTERS = 50
+# A commit counts half as much as the one this many later.
+_HALF_LIFE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """`why` is empty for a sign that is no reason by itself."""
+
+    strength: float
+    why: str
+
+
+Signs = Mapping[str, Mapping[Sign, Evidence]]
+
+
+class TestFiles:
+    """A worktree's tests, by the words of their paths."""
+
+    def __init__(self, paths: frozenset[str]) -> None:
+        self.paths = paths
+        self.by_subject: defaultdict[str, list[str]] = defaultdict(list)
+        self.by_word: defaultdict[str, list[str]] = defaultdict(list)
+        for path in sorted(paths):
+            self.by_subject["".join(_subject(path))].append(path)
+            for word in _path_words(path):
+                self.by_word[word].append(path)
+
+    def rarity(self, count: int) -> float:
+        """1 for what a single test has, and 0 for what all have."""
+        return math.log((len(self.paths) + 1) / count) / math.log(len(self.paths) + 1) if count else 1
+
+
+_test_files = lru_cache(maxsize=2)(TestFiles)
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_test(path: str) -> bool:
+    return is_test(path) and language_of(path) is not None
+
+
+def choose_tests(
+    index: SymbolIndex, changes: Changes, paths: Sequence[str], usages: Sequence[Usage], commits: Commits
+) -> list[TestToRun]:
+    """The tests that the change itself has touched come first. `paths` are all its files."""
+    signs = TestSigns(index, changes, paths, usages, commits).gather()
+    ranked = sorted(signs, key=lambda path: (-score(signs[path]), path))
+    found = {path: why for path in ranked if (why := _reason(signs[path]))}
+    touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and not _SUPPORT.search(path)]
+    first = dict.fromkeys(sorted(touched, key=lambda path: -score(signs.get(path, {}))), "is among these files")
+    versions = (pair.new for pair in changes.pairs if pair.new and pair.path.endswith(".rs"))
+    inline = {each.path: "has tests of its own" for each in versions if _INLINE_TESTS.search(each.source.unmasked_text)}
+    ordered = [*first, *list(inline)[:1], *list(found)[:3], *inline, *found]
+    reasons = found | inline | first
+    return [TestToRun(path, reasons[path]) for path in dict.fromkeys(ordered)][: MOST_TESTS + len(first)]
+
+
+def score(signs: Mapping[Sign, Evidence]) -> float:
+    return sum(WEIGHTS[sign] * evidence.strength for sign, evidence in signs.items())
+
+
+def _reason(signs: Mapping[Sign, Evidence]) -> str:
+    """The plainest one."""
+    return next((signs[sign].why for sign in Sign if sign in signs and signs[sign].why), "")
+
+
+class TestSigns:
+    """Gathers what speaks for each test. For one question, on the symbols' thread."""
+
+    def __init__(
+        self, index: SymbolIndex, changes: Changes, paths: Sequence[str], usages: Sequence[Usage], commits: Commits
+    ) -> None:
+        self._index = index
+        self._changes = changes
+        self._usages = usages
+        self._commits = commits
+        self._tests = _test_files(frozenset(each.path for each in index.worktree.entries() if _is_test(each.path)))
+        sizes = Counter(each.symbol.path for each in changes.symbols if each.kind)
+        code = sorted(paths, key=lambda path: (_is_test(path), language_of(path) is None, -sizes[path]))
+        self._paths = [path for path in code if not _is_test(path) or _SUPPORT.search(path)][:_MOST_FILES]
+        self._found: defaultdict[str, dict[Sign, Evidence]] = defaultdict(dict)
+
+    def gather(self) -> Signs:
+        self._add(Sign.USES, self._uses(certain=True))
+        self._add(Sign.MAY_USE, self._uses(certain=False))
+        self._add(Sign.NAMES, self._names())
+        self._add(Sign.NAMES_CALLER, self._callers())
+        self._add(Sign.SHARES_WORDS, self._words())
+        self._add(Sign.NAMED_FOR_SYMBOL, self._named_for_symbols())
+        self._add(Sign.IMPORTS, self._importers())
+        self._add(Sign.IMPORTS_IMPORTER, self._second_importers())
+        self._add(Sign.SAME_NAME, self._namesakes())
+        self._add(Sign.LIKE_NAME, self._like_names())
+        self._add(Sign.CHANGED_WITH, self._companions())
+        self._add_traits()
+        return self._found
+
+    def _add(self, sign: Sign, hints: Iterable[tuple[Collection[str], float, str]]) -> None:
+        """Each hint has its tests, strength and reason. Several add up as independent chances do."""
+        doubts: dict[str, float] = {}
+        best: dict[str, tuple[float, str]] = {}
+        for tests, strength, why in hints:
+            for test in tests:
+                doubts[test] = doubts.get(test, 1) * (1 - 0.6 * strength)
+                if strength > best.setdefault(test, (strength, why))[0]:
+                    best[test] = (strength, why)
+        for test, doubt in doubts.items():
+            self._found[test][sign] = Evidence(1 - doubt, best[test][1])
+
+    def _hint(self, paths: Iterable[str], why: str, share: float = 1) -> tuple[Collection[str], float, str]:
+        tests = self._tests.paths.intersection(paths)
+        return tests, share * self._tests.rarity(len(tests)) ** 2, why
+
+    def _uses(self, *, certain: bool) -> Iterator[tuple[Collection[str], float, str]]:
+        files = defaultdict(set)
+        for usage in self._usages:
+            if usage.place.certain == certain:
+                files[usage.symbol].add(usage.place.path)
+        verb = "uses" if certain else "may use"
+        return (self._hint(paths, f"{verb} {symbol.name}") for symbol, paths in files.items())
+
+    def _changed_names(self) -> list[str]:
+        changed = (each for each in self._changes.symbols if each.kind and not _is_test(each.symbol.path))
+        return list(dict.fromkeys(simple_name(part) for each in changed for part in each.name.split(".")))[:_MOST_NAMES]
+
+    def _naming(self, name: str) -> Iterator[str]:
+        """The files with the name, or with that of a test for it."""
+        bare = name.strip("_")
+        for spelling in (name, f"test_{bare}", f"test{bare}") if bare else ():
+            yield from self._index.mentioning(spelling)
+
+    def _names(self) -> Iterator[tuple[Collection[str], float, str]]:
+        return (self._hint(self._naming(name), f"names {name}") for name in self._changed_names())
+
+    def _callers(self) -> Iterator[tuple[Collection[str], float, str]]:
+        own = set(self._changed_names())
+        callers = {
+            simple_name(part): f"names {simple_name(part)}, which uses {each.symbol.name}"
+            for each in self._usages
+            if each.place.certain and each.within and not _is_test(each.place.path)
+            for part in each.within.split(".")
+        }
+        names = [name for name in callers if name not in own][:_MOST_NAMES]
+        return (self._hint(self._naming(name), callers[name], len(names) ** -0.5) for name in names)
+
+    def _words(self) -> Iterator[tuple[Collection[str], float, str]]:
+        """A word of the changed lines says more the fewer files have it, tests or not."""
+        words: Counter[str] = Counter()
+        for pair in self._changes.pairs:
+            if pair.path in self._paths:
+                before, after = (set(each.lines) if each else set() for each in (pair.old, pair.new))
+                words.update(word for line in sorted(before ^ after) for word in _WORD.findall(line))
+        chosen = sorted(words, key=lambda word: (-len(_PART.findall(word)), -words[word]))[:_MOST_WORDS]
+        for word in chosen:
+            files = self._index.mentioning(word)
+            # The word itself is not shown, since it is source text.
+            yield self._hint(files, "has rare words of the changed lines", max(1, len(files) - 1) ** -0.5)
+
+    def _named_for_symbols(self) -> Iterator[tuple[Collection[str], float, str]]:
+        for name in self._changed_names():
+            for word in sorted(set(_parts(name))):
+                yield self._hint(self._tests.by_word.get(word, ()), f"is named like {name}", 1 / len(_parts(name)))
+
+    def _importers(self) -> Iterator[tuple[Collection[str], float, str]]:
+        return (self._hint(self._index.importers(path), f"imports {name_of(path)}") for path in self._paths)
+
+    def _second_importers(self) -> Iterator[tuple[Collection[str], float, str]]:
+        for path in self._paths:
+            between = sorted(each for each in self._index.importers(path) if not _is_test(each))
+            for other in between if len(between) <= _MOST_IMPORTERS else ():
+                tests = [*self._index.importers(other), *self._tests.by_subject.get("".join(_subject(other)), ())]
+                yield self._hint(tests, f"tests {name_of(other)}, which imports {name_of(path)}", len(between) ** -0.5)
+
+    def _namesakes(self) -> Iterator[tuple[Collection[str], float, str]]:
+        for path in self._paths:
+            yield self._hint(self._tests.by_subject.get("".join(_subject(path)), ()), f"is named after {name_of(path)}")
+
+    def _like_names(self) -> Iterator[tuple[Collection[str], float, str]]:
+        for path in self._paths:
+            subject = _subject(path)
+            for word in sorted(_path_words(path)):
+                why, share = (f"is named like {name_of(path)}", len(subject) ** -0.5) if word in subject else ("", 0.5)
+                yield self._hint(self._tests.by_word.get(word, ()), why, share)
+
+    def _companions(self) -> Iterator[tuple[Collection[str], float, str]]:
+        for path in self._paths:
+            total, others = companions(self._commits, path)
+            for test in sorted(self._tests.paths.intersection(others)):
+                why = f"changed with {name_of(path)} in {counted(others[test], 'commit')}"
+                yield [test], math.sqrt(others[test] / (total + 2)), why
+
+    def _add_traits(self) -> None:
+        """What makes a test likelier, but is no reason to run it."""
+        activity: defaultdict[str, float] = defaultdict(float)
+        for age, files in enumerate(self._commits):
+            for path in files:
+                activity[path] += 0.5 ** (age / _HALF_LIFE)
+        most = math.log1p(max((activity[path] for path in self._found), default=0)) or 1
+        folders = {folder_of(path) for path in self._paths}
+        for path, signs in self._found.items():
+            signs[Sign.OFTEN_CHANGED] = Evidence(math.log1p(activity[path]) / most, "")
+            signs[Sign.HOLDS_CASES] = Evidence(_holds_cases(path), "")
+            if _tested_folder(path) in folders:
+                signs[Sign.NEAR] = Evidence(1, "")
+
+
+@lru_cache(maxsize=1 << 14)
+def _holds_cases(path: str) -> float:
+    return 1 if _CASES.search(name_of(path)) else 0 if _SUPPORT.search(path) else 0.5
+
+
+def _tested_folder(test: str) -> str:
+    return re.sub(r"/?\b_*(tests?|specs?)_*$", "", folder_of(test)).replace("src/test/", "src/main/")
+
+
+def _parts(name: str) -> list[str]:
+    words = (word.lower() for word in _PART.findall(name))
+    singular = (word.removesuffix("s") if len(word) > 3 else word for word in words)
+    return [word for word in singular if word not in _TEST_WORDS]
+
+
+def _subject(path: str) -> list[str]:
+    """What a file is about, by its name; or by its folder's, if it has a name such as `index`."""
+    stem = name_of(path).rpartition(".")[0] or name_of(path)
+    return _parts(name_of(folder_of(path)) if stem in _FOLDER_FILES else stem)
+
+
+def _path_words(path: str) -> set[str]:
+    return set(_parts(path.rpartition(".")[0] or path))

@@ -1,0 +1,187 @@
+"""Reads both sides of the files that differ between a commit and a worktree, under the rules for any source."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from sidecar.brains.index.list_files import BRAIN_SUFFIX, is_foreign
+from sidecar.brains.index.path_rules import PathRules, is_test, lineage
+from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, read_source
+from sidecar.client.location import BRAIN_FOLDER, SETTINGS_NAME, locate
+from sidecar.config.settings import Settings
+from sidecar.files import stamp_of
+from sidecar.git.changes import Difference, read_objects, tracked_differences, untracked_files
+from sidecar.git.checkout import checkout_of
+from sidecar.impact.versions import Version, Versions
+from sidecar.syntax.registry import language_of, syntax_error
+from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.symbols.codebase import WORD
+from sidecar.text import has_controls
+
+MOST_FILES = 200
+_MOST_BYTES = 6_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class FilePair:
+    """A side is None where the file is not there."""
+
+    old: Version | None
+    new: Version | None
+
+    @property
+    def path(self) -> str:
+        return next(version.path for version in (self.new, self.old) if version)
+
+    @property
+    def is_newly_broken(self) -> bool:
+        """Whether the new side has a syntax error and the old one none, so definitions may only seem to be gone."""
+        if self.new is None or self.new.table.error_line is None or (self.old and self.old.table.error_line):
+            return False
+        return syntax_error(self.path, self.new.source.unmasked_text) is not None
+
+
+@dataclass
+class ChangedFiles:
+    """`others` says what became of each file with no symbols to compare. `left_out` are those over the limits."""
+
+    pairs: list[FilePair] = field(default_factory=list)
+    others: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+
+    @property
+    def paths(self) -> list[str]:
+        return [*(pair.path for pair in self.pairs), *self.others, *self.left_out]
+
+
+class FileReader:
+    """For one question about one worktree, which the daemon need not serve. Everything here blocks."""
+
+    def __init__(self, root: Path, settings: Settings, rules: PathRules, versions: Versions) -> None:
+        self.root = root
+        self.has_hidden_changes = False
+        self._rules = rules
+        self._limit = settings.limits.source_bytes
+        self._versions = versions
+        self._is_foreign = cache(lambda folder: is_foreign(root / folder))
+
+    def differences(self, commit: str | None, paths: Collection[str] = ()) -> list[Difference]:
+        return self.readable(tracked_differences(self.root, commit, paths), untracked_files(self.root, paths))
+
+    def readable(self, tracked: Iterable[Difference], untracked: Iterable[Difference]) -> list[Difference]:
+        """Those that may be read and named. Sidecar's own files are nobody's change."""
+        new = {each.path: each for each in untracked if each.path != SETTINGS_NAME}
+        found = new | {each.path: each for each in tracked}
+        found = {path: each for path, each in found.items() if not _is_own(path)}
+        hidden = {path for path in found if self._is_hidden(path)}
+        self.has_hidden_changes |= not hidden <= new.keys()
+        return [found[path] for path in sorted(found.keys() - hidden - self._ignored(found.keys() - new.keys()))]
+
+    def read(self, differences: Sequence[Difference]) -> ChangedFiles:
+        """Those that really differ. Past the limits, tests are left out first."""
+        found = ChangedFiles()
+        taken: list[tuple[Difference, SourceFile | None]] = []
+        size = 0
+        for each in sorted(differences, key=lambda each: is_test(each.path)):
+            try:
+                source = self._on_disk(each.path) if each.is_plain else None
+            except Skip:
+                found.others[each.path] = "changed" if each.blob else "added"
+                continue
+            if (source is None and each.blob is None) or (source and each.blob and _is_blob(source.data, each.blob)):
+                continue
+            if not each.is_plain or not self.is_parsed(each.path):
+                found.others[each.path] = _fate(each.blob is not None, stamp_of(self.root / each.path) is not None)
+            elif len(taken) >= MOST_FILES or size > _MOST_BYTES:
+                found.left_out.append(each.path)
+            else:
+                taken.append((each, source))
+                size += len(source.data) if source else 0
+        self._pair(taken, found)
+        return found
+
+    def naming(self, differences: Iterable[Difference], names: Collection[str]) -> Iterator[Difference]:
+        """Those whose files have one of the names in them now."""
+        for each in differences:
+            with suppress(Skip):
+                source = self._on_disk(each.path) if self.is_parsed(each.path) else None
+                if source and not set(WORD.findall(source.unmasked_text)).isdisjoint(names):
+                    yield each
+
+    def current(self, path: str) -> Version | None:
+        """The version on disk, if it has one with symbols. The caller knows that the file may be read."""
+        with suppress(Skip):
+            source = self._on_disk(path)
+            return self._version(source) if source and self.is_parsed(path) else None
+        return None
+
+    def committed(self, commit: str, path: str) -> Version | None:
+        return self.stored({f"{commit}:{path}": path}).get(f"{commit}:{path}")
+
+    def stored(self, paths: dict[str, str]) -> dict[str, Version]:
+        """Takes the path for each name of a blob. A name must always mean the same blob."""
+        found = {name: version for name, path in paths.items() if (version := self._versions.known(path, name))}
+        for name, data in read_objects(self.root, [name for name in paths if name not in found], self._limit).items():
+            with suppress(Skip):
+                found[name] = self._version(SourceFile(paths[name], data), name)
+        return found
+
+    def is_parsed(self, path: str) -> bool:
+        return self._rules.is_source(path) and language_of(path) is not None
+
+    def _pair(self, taken: Sequence[tuple[Difference, SourceFile | None]], found: ChangedFiles) -> None:
+        stored = self.stored({each.blob: each.path for each, _ in taken if each.blob})
+        for each, source in taken:
+            try:
+                old = self._named(stored.get(each.blob or ""), each.path)
+                new = self._version(source) if source else None
+                if each.blob and old is None:
+                    raise Skip("not readable as it was")
+            except Skip:
+                found.others[each.path] = _fate(each.blob is not None, source is not None)
+                continue
+            if not (old and new and old.lines == new.lines):
+                found.pairs.append(FilePair(old, new))
+
+    def _named(self, version: Version | None, path: str) -> Version | None:
+        """Two files may have had one blob."""
+        return (
+            version if version is None or version.path == path else self._version(SourceFile(path, version.source.data))
+        )
+
+    def _version(self, source: SourceFile, name: str = "") -> Version:
+        with suppress(TooShort):
+            source.check_worth_a_brain()
+        return self._versions.of(source, name)
+
+    def _on_disk(self, path: str) -> SourceFile | None:
+        stamp = stamp_of(self.root / path)
+        return read_source(self.root, path, stamp, self._limit) if stamp else None
+
+    def _is_hidden(self, path: str) -> bool:
+        return (
+            has_controls(path) or self._rules.is_excluded(path) or any(map(self._is_foreign, lineage(folder_of(path))))
+        )
+
+    def _ignored(self, paths: Collection[str]) -> set[str]:
+        """A file that has left git's index, and is ignored now, is still listed as a difference."""
+        checkout = checkout_of(locate(self.root))
+        return checkout.ignored(paths) if checkout else set()
+
+
+def _is_own(path: str) -> bool:
+    return path.endswith(BRAIN_SUFFIX) or path.startswith(f"{BRAIN_FOLDER}/")
+
+
+def _fate(was_there: bool, is_there: bool) -> str:
+    return "removed" if not is_there else "changed" if was_there else "added"
+
+
+def _is_blob(data: bytes, blob: str) -> bool:
+    """Whether git would store these bytes as that blob, with or without its conversion of line ends."""
+    algorithm = "sha1" if len(blob) == 40 else "sha256"
+    forms = {data, data.replace(b"\r\n", b"\n")}
+    return any(hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() == blob for form in forms)

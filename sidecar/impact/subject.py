@@ -1,0 +1,107 @@
+"""Works out which change a question is about: the uncommitted work, a branch's, or one that is only thought of."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sidecar.api.impact import AskImpact
+from sidecar.api.impact_values import ChangeKind
+from sidecar.brains.lookup import check_readable, relative_path
+from sidecar.brains.worktree import Worktree
+from sidecar.errors import InvalidRequest, NotFound
+from sidecar.executors import Executor
+from sidecar.git.changes import Difference, commit_named, merge_base, tracked_differences, untracked_files
+from sidecar.impact.changes import Change, Changes, compare
+from sidecar.impact.files import MOST_FILES, ChangedFiles, FilePair, FileReader
+from sidecar.impact.worktrees import Heads, heads_around
+from sidecar.syntax.resolver import is_within
+from sidecar.text import printable
+
+MOST_PATHS = 200
+
+
+@dataclass
+class Subject:
+    """`start` is the commit that the change starts from. Outside git there are no `heads`."""
+
+    title: str
+    heads: Heads | None = None
+    start: str | None = None
+    files: ChangedFiles = field(default_factory=ChangedFiles)
+    changes: Changes = field(default_factory=lambda: Changes(()))
+
+
+async def find_subject(worktree: Worktree, reader: FileReader, asked: AskImpact) -> Subject:
+    root, given = worktree.root, asked.paths or []
+    if len(given) > MOST_PATHS:
+        raise InvalidRequest(f"{len(given):,} paths are too many; give at most {MOST_PATHS}, or their folders.")
+    named = [(relative_path(root, path), name) for path, _, name in (each.partition("::") for each in given)]
+    if worktree.checkout is None:
+        if asked.base or not named:
+            raise InvalidRequest(
+                f"{root} is not in git, so there is no diff; give only `paths`, the files to be changed."
+            )
+        subject, differences = Subject(""), []
+    else:
+        paths = [path for path, _ in named] if all(path for path, _ in named) else []
+        (subject, tracked), untracked = await asyncio.gather(
+            Executor.IMPACT.run(_tracked, reader, asked.base.strip(), paths),
+            Executor.IMPACT.run(untracked_files, root, paths),
+        )
+        differences = await Executor.IMPACT.run(reader.readable, tracked, untracked)
+    await Executor.IMPACT.run(_fill, subject, worktree, reader, differences, named)
+    return subject
+
+
+def _tracked(reader: FileReader, base: str, paths: Sequence[str]) -> tuple[Subject, list[Difference]]:
+    heads = heads_around(reader.root)
+    start = heads.own.commit
+    title = "Uncommitted work" if start else "Work before the first commit"
+    if base and not (start is None and base == "HEAD"):
+        commit = commit_named(reader.root, base)
+        start = merge_base(reader.root, commit, start) if start else None
+        if start is None:
+            raise InvalidRequest(f"`{base}` shares no history with this branch; in a shallow clone, fetch more of it.")
+        title = f"Work since {start[:8]}, where this branch meets {base}"
+    return Subject(title, heads, start), tracked_differences(reader.root, start, paths)
+
+
+def _fill(
+    subject: Subject,
+    worktree: Worktree,
+    reader: FileReader,
+    differences: Sequence[Difference],
+    named: Sequence[tuple[str, str]],
+) -> None:
+    subject.files = files = reader.read(differences)
+    subject.changes = compare(files.pairs)
+    changed = files.paths
+    for path, name in named:
+        if not any(is_within(each, path) for each in changed):
+            _suppose_changed(subject, worktree, reader, path, name)
+    if named and not changed:
+        subject.title = "Nothing has changed there. A change would touch"
+
+
+def _suppose_changed(subject: Subject, worktree: Worktree, reader: FileReader, given: str, name: str) -> None:
+    if given:
+        check_readable(worktree, given)
+    is_folder = os.path.isdir(worktree.root / given)
+    paths = sorted(each.path for each in worktree.entries(given and f"{given}/")) if is_folder else [given]
+    files, changes = subject.files, subject.changes
+    for path in paths:
+        if len(changes.pairs) >= MOST_FILES:
+            files.left_out.append(path)
+        elif version := reader.current(path):
+            names = [each for each in version.symbols if not name or f".{name}." in f".{each}."]
+            if name and not names:
+                raise NotFound(f"{path} defines no `{printable(name)}`; get_brain lists what it does.")
+            known = {each.symbol for each in changes.symbols}
+            supposed = (Change(each, ChangeKind.UNCHANGED, version, version) for each in names)
+            changes.symbols += [each for each in supposed if each.symbol not in known]
+            if path not in files.paths:
+                files.pairs.append(FilePair(version, version))
+                changes.pairs = [*changes.pairs, files.pairs[-1]]
+        else:
+            files.others[path] = "unchanged"

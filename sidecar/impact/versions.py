@@ -1,0 +1,188 @@
+"""A file as it was or is in some commit or worktree, with its symbols and a way to tell whether their code differs."""
+
+import textwrap
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.read_source import SourceFile
+from sidecar.store.symbol_store import SymbolStore
+from sidecar.symbols.outline import definitions_in
+from sidecar.symbols.stored import StoredTable, stored_table
+from sidecar.symbols.tables import key_of
+from sidecar.syntax.facts import Facts
+from sidecar.syntax.line_code import LineCode
+from sidecar.syntax.registry import FACTS_VERSION, language_of, read_facts
+from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, VALUE_KINDS, Definition, SymbolTable, Uses
+from sidecar.syntax.units import digest
+
+# The name under which a file's code outside its definitions goes.
+TOP_LEVEL = ""
+_MOST_BYTES_KEPT = 2_000_000
+
+Span = tuple[int, int]
+
+
+class Version:
+    """A text file's content, which is parsed when first needed. `lines` are not masked, so never show them."""
+
+    def __init__(self, source: SourceFile, store: SymbolStore) -> None:
+        self.source = source
+        self.path = source.path
+        self._store = store
+        self._digests: dict[str, str] = {}
+
+    @cached_property
+    def lines(self) -> Sequence[str]:
+        return self.source.unmasked_text.split("\n")
+
+    @cached_property
+    def table(self) -> SymbolTable:
+        return SymbolTable.from_text(self._store.definitions(self._key) or self._parsed.definitions)
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self._store.uses(self._key) or self._parsed.uses)
+
+    @cached_property
+    def facts(self) -> Facts:
+        return read_facts(self.path, self.source.text)
+
+    @cached_property
+    def symbols(self) -> Mapping[str, Sequence[Definition]]:
+        """Without what is defined inside another definition's code, which counts as part of that."""
+        named = ((name, list(filter(_stands_alone, found))) for name, found in self.table.by_name.items())
+        return {name: found for name, found in named if found}
+
+    def has_same_code(self, name: str, other: "Version") -> bool:
+        """Whether both lack the symbol, or differ only in its layout, comments and members."""
+        ours, theirs = self.symbols.get(name, ()), other.symbols.get(name, ())
+        if name != TOP_LEVEL and not (ours and theirs):
+            return not ours and not theirs
+        if name == TOP_LEVEL or name in self._parents | other._parents or ours[0].kind in CONTAINER_KINDS:
+            return self._has_same_frame(name, other)
+        if self.table.is_assigned_field(ours[0]) and other.table.is_assigned_field(theirs[0]):
+            return True  # It is the method that changes.
+        if self._text(self.spans(name)) == other._text(other.spans(name)):
+            return True
+        if ours[0].kind in VALUE_KINDS and (self._shares_line(ours[0]) or other._shares_line(theirs[0])):
+            return self._digest(name) == other._digest(name) or ours[0].signature == theirs[0].signature
+        return self._digest(name) == other._digest(name)
+
+    def spans(self, name: str) -> list[Span]:
+        return [(each.start, each.end) for each in self.symbols[name]] if name else [(1, len(self.lines))]
+
+    def own_spans(self, name: str) -> Iterator[Span]:
+        """Its lines, without those of the definitions in it."""
+        inner = [each for each in self.table.definitions if each.name != name and _stands_alone(each)]
+        for first, last in self.spans(name):
+            start = first
+            for each in inner:
+                if first <= each.start and each.end <= last and (not name or each.name.startswith(f"{name}.")):
+                    if start < each.start:
+                        yield start, each.start - 1
+                    start = max(start, each.end + 1)
+            if start <= last:
+                yield start, last
+
+    def _has_same_frame(self, name: str, other: "Version") -> bool:
+        ours, theirs = list(self.own_spans(name)), list(other.own_spans(name))
+        heads = [[each.signature for each in version.symbols.get(name, ())] for version in (self, other)]
+        if heads[0] == heads[1] and self._text(ours).split() == other._text(theirs).split():
+            return True
+        if ours and theirs and self._words(ours) == other._words(theirs):
+            return True
+        return self._digest(name) == other._digest(name)
+
+    @cached_property
+    def _parents(self) -> frozenset[str]:
+        return frozenset(each.parent for found in self.symbols.values() for each in found)
+
+    @cached_property
+    def _key(self) -> str:
+        source = self.source
+        return key_of(Entry(self.path, source.digest, 0, 0, Facts(), FACTS_VERSION, encoding=source.encoding))
+
+    @cached_property
+    def _parsed(self) -> StoredTable:
+        made = stored_table(self.path, self.source.text)
+        self._store.add_table(self._key, None, *made)
+        return made
+
+    def _text(self, spans: Sequence[Span]) -> str:
+        return "\n".join(line for start, end in spans for line in self.lines[start - 1 : end])
+
+    def _words(self, spans: Sequence[Span]) -> list[str]:
+        code = _line_code(self)
+        return [word for span in spans for word in code.words(*span)] if code else self._text(spans).split()
+
+    def _shares_line(self, definition: Definition) -> bool:
+        return sum(each.line == definition.line for each in self.table.definitions) > 1
+
+    def _digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = digest(token for span in self.spans(name) for token in self._tokens(span))
+        return self._digests[name]
+
+    def _tokens(self, span: Span) -> list[str]:
+        language, text = language_of(self.path), self._text([span])
+        if language and language.pieces and (pieces := language.pieces(textwrap.dedent(text) + "\n")):
+            return [piece.code for piece in pieces]
+        code = _line_code(self)
+        return code.tokens(*span) if code else text.split()
+
+
+class Outline(Version):
+    """An earlier version of which only the facts are known: its names and signatures. The later one lends its text."""
+
+    def __init__(self, later: Version, facts: Facts) -> None:
+        super().__init__(later.source, later._store)
+        self.facts = facts
+        self.table = definitions_in(None, facts)
+
+    def has_same_code(self, name: str, other: Version) -> bool:
+        return {each.signature for each in self.symbols[name]} <= {
+            "",
+            *(each.signature for each in other.symbols[name]),
+        }
+
+
+def _stands_alone(definition: Definition) -> bool:
+    return definition.kind != EXTENSION and not (definition.is_local and definition.parent)
+
+
+@lru_cache(maxsize=2)
+def _line_code(version: Version) -> LineCode | None:
+    language = language_of(version.path)
+    return LineCode(language, version.path, version.source.unmasked_text) if language else None
+
+
+class Versions:
+    """Keeps the latest ones by content, and by the name of their blob. Safe to use from any thread."""
+
+    def __init__(self, store: SymbolStore) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._kept: dict[tuple[str, str], Version] = {}
+        self._size = 0
+
+    def known(self, path: str, name: str) -> Version | None:
+        with self._lock:
+            if version := self._kept.pop((path, name), None):
+                self._kept[path, name] = version
+            return version
+
+    def of(self, source: SourceFile, name: str = "") -> Version:
+        """`name` is that of its blob, if it came from git. Raises `Skip` for a binary file."""
+        key = (source.path, name or source.digest)
+        if version := self.known(*key):
+            return version
+        _ = source.encoding
+        version = self.known(source.path, source.digest) or Version(source, self._store)
+        with self._lock:
+            self._size += 0 if key in self._kept else len(source.data)
+            self._kept[key] = version
+            while self._size > _MOST_BYTES_KEPT:
+                self._size -= len(self._kept.pop(next(iter(self._kept))).source.data)
+        return version

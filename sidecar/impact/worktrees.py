@@ -1,0 +1,70 @@
+"""Reads any worktree of the repository, and holds a change up against the others. Use it on the event loop."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from sidecar.api.impact_values import Collision
+from sidecar.brains.index.path_rules import PathRules
+from sidecar.config.settings import Settings
+from sidecar.executors import Executor
+from sidecar.git.changes import Head, head_commit, heads
+from sidecar.impact.changes import Changes
+from sidecar.impact.collisions import OtherWorktrees, needs_of
+from sidecar.impact.files import FileReader
+from sidecar.impact.versions import Versions
+from sidecar.symbols.index import SymbolIndex
+from sidecar.symbols.service import Symbols
+from sidecar.syntax.symbols.resolve import Meanings
+
+
+@dataclass(frozen=True)
+class Heads:
+    own: Head
+    others: Sequence[Head]
+
+
+def heads_around(root: Path) -> Heads:
+    """Blocks."""
+    found = heads(root)
+    own = next((head for head in found if head.root == root), None) or Head(root, head_commit(root), None)
+    return Heads(own, [head for head in found if head is not own])
+
+
+class Worktrees:
+    def __init__(self, symbols: Symbols, settings: Callable[[], Settings]) -> None:
+        self._symbols = symbols
+        self._settings = settings
+        self._versions = Versions(symbols.tables.store)
+        self._others = OtherWorktrees()
+        self._rules = lru_cache(maxsize=1)(PathRules)
+
+    def reader(self, root: Path) -> FileReader:
+        settings = self._settings()
+        return FileReader(root, settings, self._rules(settings.brains), self._versions)
+
+    async def collisions(self, around: Heads, ours: Changes) -> tuple[list[Collision], list[str]]:
+        """The collisions, and a sentence for each worktree that could not be compared in full."""
+        if not around.others or not ours.pairs:
+            return [], []
+        root = around.own.root
+        needs = await self._symbols.ask(root, lambda index: needs_of(Meanings(index), ours))
+        meet = self._others.meet
+        meetings = await asyncio.gather(
+            *(Executor.IMPACT.run(meet, around.own, other, self.reader, ours, needs) for other in around.others)
+        )
+        found = [collision for meeting in meetings for collision in meeting.collisions]
+
+        def broken_there(index: SymbolIndex) -> list[Collision]:
+            return [collision for meeting in meetings for collision in meeting.broken_there(index, ours)]
+
+        if any(meeting.at_risk for meeting in meetings):
+            found += await self._symbols.ask(root, broken_there)
+        gaps = [
+            f"The worktree {each.head.root.name} was not compared in full: {each.problem}"
+            for each in meetings
+            if each.problem
+        ]
+        return sorted(found, key=lambda each: each.still_fits), gaps
