@@ -6,6 +6,8 @@ from sidecar.syntax.c.definitions import extract
 from sidecar.syntax.c.fingerprint import LAYOUT, token_pieces
 from sidecar.syntax.c.outline import judge, outline
 from sidecar.syntax.c.resolver import IncludeResolver
+from sidecar.syntax.c.symbols.rules import CSymbols
+from sidecar.syntax.c.whole_text import parse_whole
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar
 
@@ -20,6 +22,8 @@ def _language(name: str, grammar: Grammar, *extensions: str) -> Language:
         judge=judge,
         pieces=partial(token_pieces, grammar),
         outline=outline,
+        whole=partial(parse_whole, is_cpp=grammar is _CPP_GRAMMAR),
+        symbols=CSymbols(),
     )
 
 

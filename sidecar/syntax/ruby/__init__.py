@@ -5,5 +5,8 @@ from sidecar.syntax.parser import Grammar
 from sidecar.syntax.ruby.definitions import extract
 from sidecar.syntax.ruby.fingerprint import LAYOUT
 from sidecar.syntax.ruby.resolver import RubyResolver
+from sidecar.syntax.ruby.symbols import RubySymbols
 
-RUBY = Language("ruby", dict.fromkeys((".rb", ".rake"), Grammar("tree_sitter_ruby")), extract, RubyResolver, LAYOUT)
+RUBY = Language(
+    "ruby", dict.fromkeys((".rb", ".rake"), Grammar("tree_sitter_ruby")), extract, RubyResolver, LAYOUT, RubySymbols()
+)

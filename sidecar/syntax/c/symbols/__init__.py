@@ -1,0 +1,1 @@
+"""Definitions and references in C and C++, which are one family."""
