@@ -30,7 +30,7 @@ def run(lab):
         is_met = is_named and statistics.median(seconds) <= _QUICK_SECONDS
         data = {"s": seconds, "answer": answers[0][:500]}
         yield Figure(f"refusing {label}", result, f"{_QUICK_SECONDS * 1000:g} ms, by name", is_met, data)
-        require("`Cart`" in editor.get_brain("cart.py"), f"The connection did not outlive {label}.")
+        require("class Cart" in editor.get_brain("cart.py"), f"The connection did not outlive {label}.")
     require(len(model.calls) == calls, "A refused call reached the model.")
 
 

@@ -16,7 +16,7 @@ from tests.support.project import section
 FILES = 20
 SMALL_BYTES = range(300, 1501)
 HEADINGS = ["Purpose", "Key exports", "Collaborators", "Gotchas", "Conventions"]
-_EXPORT = re.compile(r"- `([^`]+)` \(L(\d+)(?:-(\d+))?\)(?: — .*?(?:Methods: (.*))?)?")
+_EXPORT = re.compile(r"- `([^`]+)` \(L(\d+)(?:-(\d+))?\)(?: — .*?(?:Methods: (.*))?)?((?:\n  - .*)*)")
 
 
 def run(lab):
@@ -64,7 +64,7 @@ def _truth_of_facts(brains, files, true_edges):
     exports = [
         (path, line)
         for path, brain in brains.items()
-        for line in section(brain, "Key exports").splitlines()
+        for line in re.split(r"\n(?=- )", section(brain, "Key exports"))
         if line != "_None._"
     ]
     edges = [edge for path, brain in brains.items() for edge in collaborators(path, brain)[0]]
@@ -84,5 +84,6 @@ def _is_real(line, content):
     export = _EXPORT.fullmatch(line)
     if export is None:
         return False
-    name, start, end, methods = export.groups()
-    return oracle.binds(content, name, int(start), int(end or start), re.findall(r"`(\w+)`", methods or ""))
+    name, start, end, listed, rows = export.groups()
+    methods = re.findall(r"`(\w+)`", listed or "") + re.findall(r"def (\w+)", rows)
+    return oracle.binds(content, name, int(start), int(end or start), methods)

@@ -83,8 +83,8 @@ class ShownBrain:
 
 
 class GetBrain(CodeOperation[str], name="get_brain", tool="get_brain"):
-    """Summarises source files for a fraction of the tokens of reading them: purpose, exports with line ranges,
-    imports, importers and gotchas. Always current. A folder gives a line for each file."""
+    """Outlines source files: every definition with its lines and signature, then gotchas, imports, importers, tests,
+    notes and claims. Always current. A folder gives a line for each file."""
 
     paths: list[str] = argument(
         min_length=1, max_length=200, description="Files or folders, relative to the repository's root."

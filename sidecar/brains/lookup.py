@@ -32,6 +32,7 @@ _MOST_READ_AHEAD = 30
 class FoundFile:
     """A source file's current brain. `is_complete` is false while the worktree's first scan is running."""
 
+    worktree: Worktree
     brain: Brain
     is_complete: bool
 
@@ -53,7 +54,7 @@ class FoundFile:
 
     def pieces(self) -> list[str]:
         """One piece, so that no page parts a brain from its warnings."""
-        return [self.brain.text + "".join(map(_quoted, self.warnings()))]
+        return [self.brain.text + "".join(map(quoted_warning, self.warnings()))]
 
 
 @dataclass(frozen=True)
@@ -69,13 +70,13 @@ class FoundFolder:
         gap = (
             ""
             if self.is_complete
-            else _quoted("Sidecar is still reading this repository, so some files are missing here.")
+            else quoted_warning("Sidecar is still reading this repository, so some files are missing here.")
         )
         heading = f"# {self.path or '.'}/ ({counted(len(self.entries), 'source file')})\n{gap}\n"
         return [heading, *map(_line_for, self.entries)]
 
 
-def _quoted(warning: str) -> str:
+def quoted_warning(warning: str) -> str:
     return f"\n> Warning: {one_line(warning)}\n"
 
 
@@ -141,7 +142,7 @@ def look_up(worktree: Worktree, path: str) -> FoundFile | FoundFolder:
     brain = index.brain(path)
     if brain is None:
         explain_no_brain(worktree, path)
-    return FoundFile(brain, is_complete)
+    return FoundFile(worktree, brain, is_complete)
 
 
 def explain_no_brain(worktree: Worktree, path: str) -> NoReturn:

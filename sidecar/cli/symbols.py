@@ -1,15 +1,32 @@
-"""`sidecar refs`: the symbol tools, for people."""
+"""`sidecar show` and `refs`: the symbol tools, for people."""
 
 from typing import Annotated
 
 import typer
 
-from sidecar.api.symbols import FindReferences, ListReferences
+from sidecar.api.symbols import FindReferences, ListReferences, ReadSymbols
 from sidecar.cli.options import AsJson, Root, as_typed, ask
 from sidecar.cli.output import print_json, print_lines
 from sidecar.client.location import Location, locate
 
 app = typer.Typer()
+
+
+@app.command("show", rich_help_panel="Code")
+def show(
+    symbols: Annotated[
+        list[str], typer.Argument(help="Names, Class.method, PATH::Class.method, PATH:LINE or PATH:FIRST-LAST.")
+    ],
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the source of symbols, with what they call and what is known of them."""
+    location = locate(root)
+    shown = ask(location, ReadSymbols(symbols=[_as_typed(location, each) for each in symbols], whole=True))
+    if as_json:
+        print_json(shown)
+    else:
+        print_lines(shown.text)
 
 
 @app.command("refs", rich_help_panel="Code")

@@ -1,38 +1,50 @@
-"""Carries out `get_brain` and `sidecar brain`."""
+"""Carries out `get_brain`, `read_symbol`, `sidecar brain` and `sidecar show`."""
+
+from collections.abc import Awaitable, Callable, Sequence
 
 from sidecar.api.brains import GetBrain, ShowBrain, ShownBrain
 from sidecar.api.operation import Call, handler
 from sidecar.api.paging import page_of
+from sidecar.api.symbols import ReadSymbols, ShownDefinition, ShownSymbols
 from sidecar.brains.lookup import FoundFolder
 from sidecar.context.file_answer import FileAnswers
+from sidecar.context.symbol_answer import SymbolAnswers
 from sidecar.errors import SidecarError
+from sidecar.symbols.view import NO_SOURCE
 
 
 class ContextOperations:
-    def __init__(self, answers: FileAnswers) -> None:
-        self._answers = answers
+    def __init__(self, files: FileAnswers) -> None:
+        self._files = files
+        self._symbols = SymbolAnswers(files.questions, files.concerns)
 
     @handler
     async def get_brain(self, call: Call, asked: GetBrain) -> str:
-        pieces: list[str] = []
-        failures = []
-        paths = dict.fromkeys(asked.paths)
-        for path in paths:
-            try:
-                first, *rest = (await self._answers.about(call, path)).pieces()
-            except SidecarError as error:
-                failures.append(error)
-                first, rest = f"> No brain: {error}\n", []
-            pieces += [f"\n{first}" if pieces else first, *rest]
-        if len(failures) == len(paths) == 1:
-            raise failures[0]
-        if len(failures) == len(paths):
-            raise type(failures[0])(" ".join(map(str, failures)))
-        return page_of(pieces, asked.cursor)
+        async def pieces_for(path: str) -> list[str]:
+            if "::" in path:
+                return [*(await self._symbols.about(call, path)).pieces, *self._source_notice(call)]
+            return (await self._files.about(call, path)).pieces()
+
+        return page_of(await _each_of(asked.paths, pieces_for, "No brain: "), asked.cursor)
+
+    @handler
+    async def read_symbols(self, call: Call, asked: ReadSymbols) -> ShownSymbols:
+        definitions: list[ShownDefinition] = []
+
+        async def pieces_for(given: str) -> list[str]:
+            answer = await self._symbols.about(call, given)
+            definitions.extend(answer.definitions)
+            return answer.pieces
+
+        pieces = [*await _each_of(asked.symbols, pieces_for, ""), *self._source_notice(call)]
+        return ShownSymbols(definitions, "".join(pieces) if asked.whole else page_of(pieces, asked.cursor))
 
     @handler
     async def show_brain(self, call: Call, asked: ShowBrain) -> ShownBrain:
-        answer = await self._answers.about(call, asked.path)
+        if "::" in asked.path:
+            shown = await self.read_symbols(call, ReadSymbols(symbols=[asked.path], whole=True))
+            return ShownBrain(path=asked.path, text=shown.text)
+        answer = await self._files.about(call, asked.path)
         text = "".join(answer.pieces())
         if isinstance(answer, FoundFolder):
             return ShownBrain(path=answer.path, text=text, files=tuple(entry.path for entry in answer.entries))
@@ -41,3 +53,25 @@ class ContextOperations:
         return ShownBrain(
             path=entry.path, source_hash=f"sha256:{entry.digest}", prose=entry.state, model=model, text=text
         )
+
+    def _source_notice(self, call: Call) -> list[str]:
+        return [] if self._files.questions.may_read_source(call) else [f"{NO_SOURCE}\n"]
+
+
+async def _each_of(names: Sequence[str], pieces_for: Callable[[str], Awaitable[list[str]]], lead: str) -> list[str]:
+    """One that fails says so in its place, after `lead`. If all do, the call fails."""
+    pieces: list[str] = []
+    failures = []
+    distinct = dict.fromkeys(names)
+    for name in distinct:
+        try:
+            first, *rest = await pieces_for(name)
+        except SidecarError as error:
+            failures.append(error)
+            first, rest = f"> {lead}{error}\n", []
+        pieces += [f"\n{first}" if pieces else first, *rest]
+    if len(failures) == len(distinct) == 1:
+        raise failures[0]
+    if len(failures) == len(distinct):
+        raise type(failures[0])(" ".join(map(str, failures)))
+    return pieces

@@ -22,6 +22,7 @@ from sidecar.claims.transaction import Transactions
 from sidecar.client.hook import claimed_until_file
 from sidecar.client.location import CODE_INDEX_NAME, SYMBOL_STORE_NAME
 from sidecar.config.settings import Settings
+from sidecar.context.concerns import ConcernsReader
 from sidecar.context.file_answer import FileAnswers
 from sidecar.context.operations import ContextOperations
 from sidecar.daemon.core import Core
@@ -97,7 +98,7 @@ class Features:
         self._agents = Agents(state, audit, access, administration)
         self._dispatcher = dispatcher = Dispatcher(for_workers, work, self._agents, JobRecords(state, audit))
         questions = Questions(brains, symbols, access)
-        answers = FileAnswers(brains, notes.reader, work)
+        answers = FileAnswers(brains, questions, ConcernsReader(notes.reader, work))
         self._offload = OffloadOperations(main, settings, model, brains, access, self._notices.check_save)
         worktrees = Worktrees(symbols, settings)
         self._hooks = HookOperations(main, access, sign_in, work, notes.reader, CodeChanges(brains, symbols, worktrees))

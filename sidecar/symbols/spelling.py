@@ -86,6 +86,8 @@ def lines_spelt(view: CodeView, spelling: Spelling) -> Lines | None:
         raise InvalidRequest(f"{counted(len(files), 'file')} end in {spelling.path}; name one: {listed}")
     if numbers is None:
         return Lines(files[0])
+    if spelling.rest in view.index.table(files[0]).by_name:  # Such as a class `L2`.
+        return None
     first, last = max(int(numbers["first"]), 1), int(numbers["last"] or 0)
     if numbers["last"] and last < first:
         raise InvalidRequest(f"The lines {spelling.rest} end before they start.")

@@ -1,9 +1,11 @@
 """Who uses a symbol, extends it or overrides it, and the pages of `find_references` that say so."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 from sidecar.api.paging import position_of
 from sidecar.brains.index.path_rules import is_test
@@ -131,6 +133,8 @@ def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
     verdict = f"may be incomplete: {'; '.join(gaps)}" if gaps else "complete" if end >= len(blocks) else ""
     count = count_of(usage.certain, usage.possible) + (f" under {usage.prefix}" if usage.prefix else "")
     rows.append("; ".join(filter(None, (count, verdict, _cut(blocks[end:])))) + ".")
+    if not usage.certain and not usage.possible and not usage.prefix:
+        rows += _unseen_uses(view, usage.symbol)
     return "\n".join(rows) + "\n" + (f"\nnext_cursor: {end}\n" if end < len(blocks) else "")
 
 
@@ -172,6 +176,26 @@ def _heir_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     title = "Overridden or implemented in:" if is_member else "Further subtypes:" if direct else "Subtypes:"
     for at in range(0, len(rest), _USES_A_BLOCK):
         yield _Block(title, partial(symbol_rows, view, rest[at : at + _USES_A_BLOCK]))
+
+
+def _unseen_uses(view: CodeView, symbol: Symbol) -> list[str]:
+    """What should keep a reader from taking "0 uses" for dead code: a decorator, or its name in a string."""
+    name, definition = symbol.simple_name, view.definition(symbol)
+    if is_test(symbol.path):
+        return []
+    opening = "".join(view.lines(symbol.path)[definition.start - 1 : definition.start]).lstrip()
+    rows = ["It is decorated, so a framework may use it."] if opening.startswith(("@", "#[", "[")) else []
+    quoted = re.compile(rf"""(["'])(?:[\w.:]*[.:])?{re.escape(name)}\1""")
+    paths = sorted(view.index.mentioning(name), key=lambda path: (is_test(path), path))[:_MOST_LISTED]
+    places = (
+        f"{path}:{at}"
+        for path in paths
+        for at in view.lines_naming(path, name)
+        if quoted.search(view.lines(path)[at - 1])
+    )
+    if first := list(islice(places, _MOST_ALSO)):
+        rows.append(f"A string has its name, as at {' '.join(first)}.")
+    return rows
 
 
 def _cut(blocks: Sequence[_Block]) -> str:

@@ -9,6 +9,7 @@ from sidecar.symbols.tables import source_of
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, Definition
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.text import one_line
 
 NO_SOURCE = "Source text is left out, since it takes the grant --source."
 
@@ -43,10 +44,10 @@ class CodeView:
         gone = Definition(symbol.name, "", 0, 0, 0, "")
         return max(found, key=lambda each: (each.kind != EXTENSION, each.end - each.start), default=gone)
 
-    def heading(self, symbol: Symbol) -> str:
+    def heading(self, symbol: Symbol, definition: Definition | None = None) -> str:
         """Such as `src/cart.py::Cart.total L61-88  def total(self)`."""
-        definition = self.definition(symbol)
-        return f"{symbol} {span_of(definition)}  {head_of(definition, with_source=self.with_source)}"
+        definition = definition or self.definition(symbol)
+        return f"{one_line(str(symbol))} {span_of(definition)}  {head_of(definition, with_source=self.with_source)}"
 
 
 def word_pattern(name: str) -> re.Pattern[str]:

@@ -128,7 +128,7 @@ def test_brains_outlive_a_damaged_database_which_is_kept_and_reported(project, s
     database.write_bytes(b"not a database" * 500)
     daemon = start()
     client = daemon.client()
-    assert "`total`" in client.get_brain("cart.py")
+    assert "def total(" in client.get_brain("cart.py")
     assert "is damaged" in client.call("list_spaces").json["message"]
     assert any("state.db is damaged" in problem for problem in daemon.status()["problems"])
     for refused in (lambda: daemon.client(token="any"), lambda: daemon.command("principal.list")):
@@ -154,4 +154,4 @@ def test_a_damaged_database_gives_no_local_agent_back_what_was_taken(project, st
     with pytest.raises(SidecarError, match="is disabled"):
         daemon.client(name="OFF")
     assert daemon.client(name="blind").call("get_brain", paths=["cart.py"]).failed
-    assert "`total`" in daemon.client(name="back").get_brain("cart.py")
+    assert "def total(" in daemon.client(name="back").get_brain("cart.py")

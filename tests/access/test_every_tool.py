@@ -32,6 +32,7 @@ HELD = {"claim_token": "none"}
 # only an ADMIN may make it. Whoever may make a tool's first call is shown the tool, and nobody else.
 TABLE = [
     ("get_brain", CODE, {"paths": ["cart.py"]}),
+    ("read_symbol", CODE, {"symbols": ["total"]}),
     ("find_references", CODE, {"symbol": "total"}),
     ("impact", CODE, {}),
     ("search_code", CODE, {"query": "total"}),

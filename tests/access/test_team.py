@@ -71,7 +71,7 @@ def test_brains_and_search_go_on_while_the_server_hangs_and_the_rest_recovers(te
         daemon = start()
         client = daemon.client()
         brain = client.get_brain("cart.py")
-        assert "`total`" in brain
+        assert "def total(" in brain
         assert "out of reach" in brain
         assert client.call("search_code", query="total").json["hits"]
         assert "create_task" in [tool["name"] for tool in client.request("tools/list")["tools"]]

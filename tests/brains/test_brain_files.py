@@ -54,7 +54,7 @@ def test_a_matching_foreign_brain_is_left_alone_and_only_its_prose_is_used(proje
     assert f"model: {model}\n" in answer
     assert section(answer, "Purpose") == "Adds up a cart."
     assert section(answer, "Gotchas") == "- No tax.\n- No rounding."
-    assert section(answer, "Key exports") == "- `total` (L1-2)"
+    assert section(answer, "Outline") == "L1-2 def total(items)"
     assert project.brain("cart.py") == foreign_brain(model)
     assert ollama.calls == []
 
@@ -80,7 +80,7 @@ def test_any_other_stale_brain_is_kept_and_served_with_a_warning_until_forced(pr
 
     answer = daemon.client().get_brain("cart.py")
     assert "prose: stale" in answer
-    assert "`count`" in section(answer, "Key exports")
+    assert "def count(" in section(answer, "Outline")
     assert "Warning: The prose is from a brain that claude wrote" in answer
     assert daemon.command("scan", paths=["cart.py"], force=False)["generated"] == []
     assert project.read("cart.py.brain") == foreign_brain("claude")
@@ -109,7 +109,7 @@ def test_only_a_scan_changes_a_brain_that_git_tracks(project, start, beside):
     project.write("cart.py", EDITED)
     daemon.settle()
     assert project.brain("cart.py") == tracked
-    assert "`count`" in daemon.client().get_brain("cart.py")
+    assert "def count(" in daemon.client().get_brain("cart.py")
 
     daemon.command("scan", paths=["."], force=False)
     assert "`count`" in project.brain("cart.py")
@@ -146,7 +146,7 @@ def test_nothing_is_written_through_a_link(project, start, tmp_path, placement):
     assert os.listdir(outside) == ["precious"]
     assert (outside / "precious").read_text() == "mine"
     assert re.match("2 brains cannot be written .*its folder is a link", daemon.status()["problems"][0])
-    assert "`app`" in daemon.client().get_brain("public/app.js")
+    assert "app" in daemon.client().get_brain("public/app.js")
 
 
 def test_an_idle_daemon_writes_nothing_even_when_it_rescans(project, start):

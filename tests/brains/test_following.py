@@ -51,7 +51,7 @@ def test_every_source_gets_a_brain_with_facts_in_both_directions(shop, start):
     assert "model: none\n" in pricing
     assert "prose: pending\n" in pricing
     assert section(pricing, "Purpose") == "Prices things."
-    assert section(pricing, "Key exports") == "- `price_of` (L4-5)"
+    assert section(pricing, "Key exports") == "- `price_of` (L4-5) — `def price_of(item)`"
     assert section(pricing, "Collaborators") == "- `shop/cart.py` — imports this"
     assert section(shop.brain("shop/cart.py"), "Collaborators") == "- `shop/pricing.py` — imported here"
 
@@ -157,7 +157,7 @@ def test_a_read_right_after_a_write_is_current_even_with_the_same_size_and_time(
     for number in range(100, 130):
         file = shop.write("shop/cart.py", f"def version_{number}():\n    pass\n")
         os.utime(file, ns=(1, 1))
-        assert f"`version_{number}`" in client.get_brain("shop/cart.py")
+        assert f"def version_{number}(" in client.get_brain("shop/cart.py")
 
 
 def test_a_read_sees_an_import_of_a_file_written_just_before(shop, start):
@@ -166,7 +166,7 @@ def test_a_read_sees_an_import_of_a_file_written_just_before(shop, start):
     shop.write("shop/tax/rates.py", "STANDARD_RATE = 20\n")
     shop.write("shop/cart.py", "from shop.tax.rates import STANDARD_RATE\n")
 
-    assert "`shop/tax/rates.py` — imported here" in client.get_brain("shop/cart.py")
+    assert "Imports: shop/tax/rates.py" in client.get_brain("shop/cart.py")
 
 
 def test_a_brain_goes_with_its_source_and_so_does_the_folder_that_it_kept_alive(shop, start, beside):
@@ -415,7 +415,7 @@ def test_a_folder_and_the_imports_of_a_file_are_current_on_the_very_next_read(sh
     shop.write("shop/tax/rates.py", PRICING)
     assert "`shop/tax/rates.py`" in client.get_brain(".")
     (shop.root / "shop/pricing.py").unlink()
-    assert "pricing" not in section(client.get_brain("shop/cart.py"), "Collaborators")
+    assert "pricing" not in client.get_brain("shop/cart.py")
 
 
 def test_the_users_own_ignore_file_is_followed(shop, start, home):

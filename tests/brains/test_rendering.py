@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -24,7 +25,10 @@ Holds a customer's items and prices them.
 
 ## Key exports
 
-- `Cart` (L12-88) — The items of one customer. Methods: `add`, `total`.
+- `Cart` (L12-88) — `class Cart(Base)` The items of one customer.
+  - L20-30 `def add(self, item)`
+  - L61-88 `def total(self)`
+- `LIMIT` (L90) — `LIMIT: int`
 
 ## Collaborators
 
@@ -48,15 +52,16 @@ def entry(symbols=(), prose=None):
 
 def test_a_brain_has_the_documented_form():
     methods = (
-        Symbol("add", "method", 20, 30),
+        Symbol("add", "method", 20, 30, signature="def add(self, item)"),
         Symbol("_sum", "method", 31, 40, exported=False),
-        Symbol("total", "method", 61, 88),
+        Symbol("total", "method", 61, 88, signature="def total(self)"),
     )
-    cart = Symbol("Cart", "class", 12, 88, "The items of one customer.", members=methods)
+    cart = Symbol("Cart", "class", 12, 88, "The items of one customer.", members=methods, signature="class Cart(Base)")
+    limit = Symbol("LIMIT", "constant", 90, 90, signature="LIMIT: int = 5")
     gotchas = ("`total` rounds each line, not the sum.",)
     prose = Prose("Holds a customer's items and prices them.", gotchas, model="qwen2.5-coder:14b")
 
-    assert render(entry([cart], prose), ["src/pricing.py"], ["src/checkout.py"]) == EXPECTED
+    assert render(entry([cart, limit], prose), ["src/pricing.py"], ["src/checkout.py"]) == EXPECTED
 
 
 def test_long_lists_are_ranked_and_cut_with_a_count():
@@ -71,6 +76,22 @@ def test_long_lists_are_ranked_and_cut_with_a_count():
         assert count == f"- … and {total - len(lines)} more"
         assert best in "".join(lines)
     assert "tests/" not in brain
+
+
+@pytest.mark.parametrize(
+    ("methods", "shown"),
+    [(50, "  - L50 `def step_49(self, first, second)`"), (150, "`step_149` L150."), (900, "894 more")],
+)
+def test_signatures_and_lines_are_kept_before_paths(methods, shown):
+    steps = [
+        Symbol(f"step_{n}", "method", n + 1, n + 1, signature=f"def step_{n}(self, first, second)")
+        for n in range(methods)
+    ]
+    importers = [f"some/folder/user_{n}.py" for n in range(200)]
+
+    brain = render(entry([Symbol("Big", "class", 1, methods, members=tuple(steps))]), [], importers)
+
+    assert shown in brain and "user_0.py" in brain and len(brain.encode()) <= MAX_BYTES
 
 
 lines = st.text(st.sampled_from("ab #-`:\n*<1.漢\x1b"), max_size=400)

@@ -161,9 +161,9 @@ def test_a_worktree_has_its_own_facts_and_shares_the_prose(project, daemon, olla
 
     other.write("total.py", "def only_there():\n    pass\n")
 
-    assert "`only_there`" in daemon.client(other).get_brain("total.py")
-    assert "`only_there`" in daemon.client().get_brain(f"{place}/total.py")
-    assert "`only_there`" not in daemon.client().get_brain("total.py")
+    assert "def only_there(" in daemon.client(other).get_brain("total.py")
+    assert "def only_there(" in daemon.client().get_brain(f"{place}/total.py")
+    assert "def only_there(" not in daemon.client().get_brain("total.py")
     other.wait_for_brain("total.py", "`only_there`")
     daemon.sync()
     assert daemon.status()["files"] == 2

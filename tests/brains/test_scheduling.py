@@ -172,7 +172,7 @@ def test_a_repository_that_was_never_set_up_is_answered_but_left_untouched(proje
     write_module(project, "a")
     daemon = start(set_up=False)
 
-    assert "`in_a`" in daemon.client().get_brain("a.py")
+    assert "def in_a(" in daemon.client().get_brain("a.py")
     daemon.settle()
     assert sorted(path.name for path in project.root.iterdir()) == [".git", "a.py"]
     assert ollama.calls == []

@@ -36,7 +36,9 @@ def test_every_way_of_saving_gives_the_same_facts_and_costs_one_call(project, st
     assert daemon.command("brain", path="utf16.py")["text"] == project.brain("utf16.py")
     assert parse_brain(project.brain("utf16.py")).ours
     for name in SAVED_AS:
-        assert section(project.brain(name), "Key exports") == "- `größe` (L4-6) — Zählt die Gänge.", name
+        assert section(project.brain(name), "Key exports") == "- `größe` (L4-6) — `def größe(menu)` Zählt die Gänge.", (
+            name
+        )
     assert [SOURCE.strip() in call.prompt for call in ollama.calls] == [True]
     assert 'source: "[id]: #1.py"\n' in project.brain("[id]: #1.py")
 
@@ -92,8 +94,8 @@ def test_a_syntax_error_gives_what_can_be_parsed_and_a_warning(project, start):
 
     answer = start().client().get_brain("broken.py")
 
-    assert "`before` (L1-2)" in answer
-    assert "`after` (L9-10)" in answer
+    assert "L1-2 def before()" in answer
+    assert "L9-10 def after()" in answer
     assert "Warning: The parser stumbled at line 5" in answer
 
 

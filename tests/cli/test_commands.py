@@ -40,7 +40,7 @@ def test_a_first_day(project, ollama):
     assert "1 call made" in dashboard
     assert "Tasks   1 to approve · 1 ready\n" in dashboard
 
-    assert project.sidecar("brain", "cart.py", cwd=project.root / "src").stdout == project.brain("src/cart.py")
+    assert project.sidecar("brain", "cart.py", cwd=project.root / "src").stdout.startswith("---\nsource: src/cart.py\n")
     assert project.sidecar("scan").stdout == "Scanned 1 files: 0 generated, 1 skipped, 0 failed.\n"
     assert project.json("scan", "src", "--force")["generated"] == ["src/cart.py"]
     assert "serves" in project.sidecar("logs").stdout

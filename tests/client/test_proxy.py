@@ -35,7 +35,7 @@ def test_from_a_subfolder_with_a_bare_environment_it_starts_the_daemon_and_resta
     prepare(project.location)
     proxy = project.proxy(cwd=project.root / "src", env={"HOME": str(home), "SIDECAR_OLLAMA_URL": ollama.url})
 
-    assert "`total`" in proxy.get_brain("src/cart.py")
+    assert "def total(" in proxy.get_brain("src/cart.py")
 
     first = project.daemon_pid()
     os.kill(first, signal.SIGKILL)
@@ -84,7 +84,7 @@ def test_after_down_or_clean_it_leaves_the_daemon_stopped_until_up(project):
     assert_stopped()
 
     project.sidecar("up")
-    assert "`total`" in proxy.get_brain("src/cart.py")
+    assert "def total(" in proxy.get_brain("src/cart.py")
 
     project.sidecar("down")
     assert_stopped()

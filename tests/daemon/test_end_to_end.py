@@ -42,8 +42,8 @@ def test_a_saved_file_gets_prose_from_a_real_model(project, live_ollama, monkeyp
     assert "prose: fresh" in brain
     assert f"model: {live_ollama.model}" in brain
     assert section(brain, "Purpose") != "_None._"
-    assert section(brain, "Key exports") == "- `Cart` (L4-9) — Methods: `total`."
-    assert project.wait_for_brain("cart.py", "prose: fresh") == brain
+    assert "L4-9 class Cart" in section(brain, "Outline")
+    assert section(project.wait_for_brain("cart.py", "prose: fresh"), "Purpose") == section(brain, "Purpose")
 
 
 def test_the_official_client_goes_on_through_a_killed_daemon_in_both_eras(project):

@@ -130,7 +130,7 @@ def test_over_tcp_only_a_holder_of_the_token_file_is_served(project, start, monk
     start()
     endpoint = read_endpoint(project.location)
 
-    assert "`total`" in project.proxy().get_brain("src/cart.py")
+    assert "def total(" in project.proxy().get_brain("src/cart.py")
     assert stat.S_IMODE(project.location.endpoint_file.stat().st_mode) == 0o600
     greeting = {"release": [99, *release()], "mode": "control", "worktree": str(project.root), "key": "guessed"}
     for line in (encode(greeting), b"GET / HTTP/1.1\r\n\r\n"):

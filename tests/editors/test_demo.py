@@ -32,7 +32,7 @@ def test_the_demo_serves_its_sample_from_the_top_folder_and_leaves_nothing(start
     demo, location = start_demo("/", os.environ)
     pid = read_endpoint(location)["pid"]
     brain = demo.get_brain("shop/pricing.py")
-    for expected in ("`shop/cart.py` — imports this", "`shop/pricing.py::postage` changed", "coupon is unknown"):
+    for expected in ("Imported by: shop/", "`shop/pricing.py::postage` changed", "coupon is unknown"):
         assert expected in brain
     assert demo.call("claim_resource", space="shared", resource_key="repo:web/money.ts").json["error"] == "conflict"
     assert "Installed: qwen2.5-coder:14b" in demo.call("codebrain_status").text

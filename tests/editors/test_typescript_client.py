@@ -28,7 +28,7 @@ def test_the_official_typescript_clients_drive_the_proxy(project, start, node, m
     command = [node, HERE / "typescript" / "drive.mjs", CACHE, major, *SIDECAR, "mcp"]
     seen = json.loads(subprocess.check_output(command, cwd=project.root, timeout=120))
     assert seen.get("version") == version
-    assert "`Cart`" in seen["brain"]["content"][0]["text"]
+    assert "class Cart" in seen["brain"]["content"][0]["text"]
     assert "`Cart`" in seen["resource"]["contents"][0]["text"]
     assert seen["refusal"]["isError"]
     for tool in WORKFLOW:

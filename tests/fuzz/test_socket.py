@@ -30,7 +30,7 @@ def daemon(project, start, monkeypatch):
     project.write("cart.py", "def total():\n    pass\n")
     daemon = start()
     yield daemon
-    assert "`total`" in daemon.client().get_brain("cart.py")
+    assert "def total(" in daemon.client().get_brain("cart.py")
 
 
 def greeting_for(daemon, mode):

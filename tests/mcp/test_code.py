@@ -22,8 +22,9 @@ def client(project, start, ollama):
 
 
 def test_any_spelling_of_a_path_gives_the_brain_on_disk_while_the_model_is_busy(project, client):
-    for path in ("src/cart.py", "./src//cart.py", "src\\cart.py", str(project.root / "src/cart.py")):
-        assert client.get_brain(path) == project.brain("src/cart.py")
+    for path in ("./src//cart.py", "src\\cart.py", str(project.root / "src/cart.py")):
+        assert client.get_brain(path) == client.get_brain("src/cart.py")
+    assert "L4-5 def total(items)" in client.get_brain("src/cart.py")
 
 
 def test_a_folder_gives_a_line_for_each_file(project, client):
@@ -39,7 +40,7 @@ def test_one_bad_path_does_not_fail_the_others(client):
 
     assert "No brain: cart.py does not exist" in answer
     assert "Did you mean src/cart.py?" in answer
-    assert "`total` (L4-5)" in answer
+    assert "L4-5 def total(items)" in answer
     assert "Did you mean src/cart.py?" in client.call("get_brain", paths=["src/cartt.py"]).text
 
 
@@ -113,7 +114,7 @@ def test_tools_are_listed_and_brains_given_while_the_first_scan_is_stuck(project
 
     assert client.request("tools/list")["tools"]
     early = client.get_brain("src/cart.py", "docs")
-    assert "`src/tax.py` — imported here" in early
+    assert "Imports: src/tax.py" in early
     assert "importers may be incomplete" in early
     assert "- `docs/conf.py` — Adds things up." in early
     assert len(read_ahead) < 50

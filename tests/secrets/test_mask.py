@@ -98,6 +98,10 @@ def test_no_answer_file_or_prompt_holds_it(project, pay, start, ollama):
     assert "put them back" in polished
     right, wrong = (client.call("search_code", query=KEY.replace("Rw", letters)).text for letters in ("Rw", "Zq"))
     assert right == wrong
+    spellings = ("charge", "pay.py", "pay.py:1-5", "pay.py:1")
+    read = [client.call("read_symbol", symbols=[each]).text for each in spellings]
+    read.append(client.call("find_references", symbol="charge").text)
+    assert all(MASK in text for text in read) and leaks_in(*read) == []
     assert leaks_in(brain, found, client.call("repo_map").text, repr(ollama.calls), *stored(project)) == []
 
 

@@ -56,7 +56,7 @@ class Member:
         self._call("get_document", path=SHARED_NOTE)
 
     def _read_a_brain(self, _):
-        assert "`Cart`" in self._call("get_brain", paths=["cart.py"]).text
+        assert "class Cart" in self._call("get_brain", paths=["cart.py"]).text
 
     def _do_a_task(self, mark):
         key = self._call("create_task", space="shared", title=mark).json["task_id"]

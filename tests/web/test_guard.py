@@ -88,7 +88,7 @@ def test_connections_past_the_most_are_turned_away_and_the_socket_goes_on(served
     with ExitStack() as stack:
         *_, last = [stack.enter_context(connect(served)) for _ in range(3)]
         assert last.recv(100) == b""
-        assert "`Cart`" in served.daemon.client().get_brain("cart.py")
+        assert "class Cart" in served.daemon.client().get_brain("cart.py")
 
 
 def test_local_agents_have_a_rate_limit_only_once_it_is_set(served):

@@ -60,7 +60,7 @@ def test_a_token_gets_the_tools_and_refusals_that_it_gets_through_the_socket(ser
         assert remote.call(tool, **arguments).json["error"] == "forbidden"
 
     served.daemon.command("principal.change", name="bot", can_use_code=True)
-    assert "`Cart`" in remote.get_brain("cart.py")
+    assert "class Cart" in remote.get_brain("cart.py")
     root = str(served.daemon.project.root)
     for paths in (["../a.py"], ["cart.py", "nothing.py"]):
         assert root in local.call("get_brain", paths=paths).text

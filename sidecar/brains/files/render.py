@@ -4,11 +4,13 @@ import json
 import re
 import time
 from collections.abc import Collection, Iterator, Sequence
+from enum import Enum, auto
 
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.prose.text import Prose, plain_line
 from sidecar.syntax.facts import Symbol
+from sidecar.syntax.signature import without_value
 from sidecar.text import clip, one_line
 
 MAX_BYTES = 4096
@@ -19,6 +21,16 @@ _PLAIN_YAML = re.compile(r"[\w/$(][^#:]*(?::[^\s#:][^#:]*)*(?<!\s)")
 _LEADING_NAME = re.compile(r"`([\w$.:]+)(?:\(\))?`")
 _METHODS_WHEN_CUT = 6
 _COUNT_LINE_BYTES = 24
+_FEW_PATHS_BYTES = 400
+
+
+class _Detail(Enum):
+    """How much is said of each export, from the most to the least."""
+
+    DOCS = auto()
+    SIGNATURES = auto()
+    METHOD_LINES = auto()
+    FEW_METHODS = auto()
 
 
 def render(entry: Entry, imports: Collection[str], importers: Collection[str]) -> str:
@@ -31,13 +43,13 @@ def render(entry: Entry, imports: Collection[str], importers: Collection[str]) -
             purpose_of(entry),
             _bullets(export_lines),
             _bullets(collaborator_lines),
-            _bullets([_with_line_number(remark, entry.facts.symbols) for remark in prose.gotchas]),
+            _bullets([with_line_number(remark, entry.facts.symbols) for remark in prose.gotchas]),
             _bullets(prose.conventions),
         )
         sections = (f"\n## {heading}\n\n{body or NOTHING}\n" for heading, body in zip(HEADINGS, bodies, strict=True))
-        return _frontmatter(entry) + "".join(sections)
+        return frontmatter(entry) + "".join(sections)
 
-    text = with_lists([_export(symbol) for symbol in exports], list(collaborators.values()))
+    text = with_lists([_export(symbol, _Detail.DOCS) for symbol in exports], list(collaborators.values()))
     if len(text.encode()) <= MAX_BYTES:
         return text
     room = MAX_BYTES - len(with_lists((), ()).encode())
@@ -48,7 +60,8 @@ def purpose_of(entry: Entry) -> str:
     return (entry.prose.purpose if entry.prose else "") or clip(plain_line(entry.facts.doc), 400)
 
 
-def _frontmatter(entry: Entry) -> str:
+def frontmatter(entry: Entry, *, is_brief: bool = False) -> str:
+    """A brief one has no hash and no times, and names a model only if one has written."""
     fields = {
         "source": _scalar(entry.path),
         "source_hash": f"sha256:{entry.digest}",
@@ -57,6 +70,8 @@ def _frontmatter(entry: Entry) -> str:
         "generated_at": _timestamp(entry.generated_at),
         "prose": entry.state.value,
     }
+    if is_brief:
+        fields = {key: fields[key] for key in (("source", "model", "prose") if entry.prose else ("source", "prose"))}
     if entry.encoding != "utf-8":
         fields["encoding"] = entry.encoding
     return "---\n" + "".join(f"{key}: {value}\n" for key, value in fields.items()) + "---\n"
@@ -74,15 +89,27 @@ def _bullets(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-def _export(symbol: Symbol, most_methods: int | None = None) -> str:
-    lines = f"L{symbol.start}" if symbol.start == symbol.end else f"L{symbol.start}-{symbol.end}"
-    methods = [member for member in symbol.members if member.exported and member.kind == "method"]
-    shown = _largest(methods, most_methods)
-    notes = [symbol.doc] if symbol.doc else []
-    if shown:
+def _export(symbol: Symbol, detail: _Detail) -> str:
+    methods = [member for member in symbol.members if member.exported and member.kind in ("method", "constructor")]
+    notes = list(filter(None, (_signature(symbol), symbol.doc if detail is _Detail.DOCS else "")))
+    has_rows = detail in (_Detail.DOCS, _Detail.SIGNATURES)
+    if methods and not has_rows:
+        shown = _largest(methods, _METHODS_WHEN_CUT if detail is _Detail.FEW_METHODS else None)
         more = f" and {len(methods) - len(shown)} more" if len(shown) < len(methods) else ""
-        notes.append("Methods: " + ", ".join(f"`{method.name}`" for method in shown) + f"{more}.")
-    return one_line(f"`{symbol.name}` ({lines})" + (" — " + " ".join(notes) if notes else ""))
+        notes.append("Methods: " + ", ".join(f"`{method.name}` {_lines(method)}" for method in shown) + f"{more}.")
+    head = f"`{symbol.name}` ({_lines(symbol)})" + (" — " + " ".join(notes) if notes else "")
+    rows = (f"{_lines(method)} {_signature(method) or f'`{method.name}`'}" for method in methods if has_rows)
+    return "\n  - ".join(map(one_line, (head, *rows)))
+
+
+def _lines(symbol: Symbol) -> str:
+    return f"L{symbol.start}" if symbol.start == symbol.end else f"L{symbol.start}-{symbol.end}"
+
+
+def _signature(symbol: Symbol) -> str:
+    """Nothing if it says no more than the name. A value is left out: a brain is served without the source grant."""
+    signature = without_value(symbol.signature, symbol.name, symbol.kind).replace("`", "'")
+    return "" if signature.removeprefix(f"{symbol.kind} ") in ("", symbol.name) else f"`{signature}`"
 
 
 def _largest(symbols: Sequence[Symbol], count: int | None) -> list[Symbol]:
@@ -104,12 +131,13 @@ def _collaborators(imports: Collection[str], importers: Collection[str]) -> dict
 def _cut_to_fit(
     exports: Sequence[Symbol], collaborators: dict[str, str], imports: Collection[str], room: int
 ) -> tuple[list[str], list[str]]:
-    """Each list gets half the room, and whatever the other leaves."""
+    """The exports come first. The collaborators keep room for a few paths, and get whatever is left."""
     collaborator_lines = list(collaborators.values())
-    export_room = max(room // 2, room - _size(collaborator_lines))
-    export_lines = [_export(symbol) for symbol in exports]
-    if _size(export_lines) > export_room:
-        export_lines = [_export(symbol, _METHODS_WHEN_CUT) for symbol in exports]
+    export_room = room - min(_size(collaborator_lines), _FEW_PATHS_BYTES, room // 2)
+    for detail in _Detail:
+        export_lines = [_export(symbol, detail) for symbol in exports]
+        if _size(export_lines) <= export_room:
+            break
     export_lines = _best_that_fit(export_lines, _by_size(exports), export_room)
 
     # The rank rests on names alone, so that a brain changes only when its own collaborators do.
@@ -137,7 +165,7 @@ def _size(lines: Sequence[str]) -> int:
     return sum(len(line.encode()) + len("- \n") for line in lines)
 
 
-def _with_line_number(remark: str, symbols: Sequence[Symbol]) -> str:
+def with_line_number(remark: str, symbols: Sequence[Symbol]) -> str:
     """Adds the current line of the symbol that opens `remark`, if exactly one has that name."""
     opening = _LEADING_NAME.match(remark)
     if opening is None:

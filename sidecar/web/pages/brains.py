@@ -19,13 +19,16 @@ from sidecar.brains.service import Brains
 from sidecar.brains.worktree import Worktree
 from sidecar.context.file_answer import FileAnswer, FileAnswers
 from sidecar.executors import Executor
+from sidecar.symbols.outline import head_of, nested
 from sidecar.text import one_line
 from sidecar.web.pages.dependency_graph import Node, picture_of
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.request import PageRequest, list_page_of_all
+from sidecar.web.pages.symbols import SymbolPages
 from sidecar.web.pages.urls import url
 
 _ROWS = 100
+_MOST_DEFINITIONS = 1000
 _PICTURE_WIDTH = 1000
 
 
@@ -44,7 +47,8 @@ class BrainPages:
         self._answers = answers
 
     def pages(self) -> list[Page]:
-        return [page("/brains", self._show, Permission.CODE), page("/brains/left-out", self._left_out, Permission.CODE)]
+        own = [page("/brains", self._show, Permission.CODE), page("/brains/left-out", self._left_out, Permission.CODE)]
+        return [*own, *SymbolPages(self._root, self._answers).pages()]
 
     async def finder(self, request: PageRequest) -> Callable[[str], bool]:
         """The test of whether a path has a brain that this person may see."""
@@ -56,10 +60,11 @@ class BrainPages:
         if words:
             results = await request.run(SearchCode(query=words, path=path and f"{path}/", limit=MOST_HITS))
             return await request.render("brain_search.html", path=path, results=results)
-        answer = await self._answers.about(Call(request.actor, self._root), path or ".", for_page=True)
+        call = Call(request.actor, self._root)
+        answer = await self._answers.about(call, path or ".", for_page=True)
         worktree = await self._brains.worktree(self._root)
         if isinstance(answer, FileAnswer):
-            return await _file(request, answer, worktree)
+            return await _file(request, answer, worktree, self._answers.questions.may_read_source(call))
         return await request.render(
             "brain_folder.html",
             path=answer.path,
@@ -83,13 +88,15 @@ def _children(listing: FoundFolder) -> list[Folder | Entry]:
     return [*folders, *(entry for entry in listing.entries if "/" not in entry.path[start:])]
 
 
-async def _file(request: PageRequest, answer: FileAnswer, worktree: Worktree) -> Response:
+async def _file(request: PageRequest, answer: FileAnswer, worktree: Worktree, with_source: bool) -> Response:
     def nodes(paths: Iterable[str]) -> list[Node]:
         """Those that most files depend on come first, and tests last."""
         ranked = sorted(paths, key=lambda path: (is_test(path), -worktree.importer_count(path), path))
         return [Node(path, url("brains", path=path), is_path=True) for path in ranked]
 
-    brain = answer.found.brain
+    brain, concerns = answer.found.brain, answer.concerns
+    definitions = answer.table.definitions
+    rows = nested(answer.table, definitions[:_MOST_DEFINITIONS])
     middle = Node(posixpath.basename(brain.entry.path), "", is_path=True)
     return await request.render(
         "brain.html",
@@ -97,8 +104,11 @@ async def _file(request: PageRequest, answer: FileAnswer, worktree: Worktree) ->
         brain=brain,
         purpose=purpose_of(brain.entry),
         warnings=map(one_line, answer.found.warnings()),
+        outline=((depth, each, head_of(each, with_source=with_source)) for depth, each in rows),
+        left_out=len(definitions[_MOST_DEFINITIONS:]),
+        docs={symbol.name: symbol.doc for symbol in brain.entry.facts.symbols},
         imports=brain.imports,
         importers=brain.importers,
         picture=picture_of(middle, nodes(brain.imports), nodes(brain.importers), _PICTURE_WIDTH),
-        concerns=None if answer.unknown or answer.notes is None else answer,
+        concerns=None if concerns.unknown or concerns.notes is None else concerns,
     )

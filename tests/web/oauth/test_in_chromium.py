@@ -69,7 +69,7 @@ def test_a_person_signs_in_allows_edits_and_revokes_a_client_whose_name_stays_te
     http = served.http(app.redeem(answer(page, "Allow")["code"]).json()["access_token"])
     client = HttpMcpClient(http)
     assert client.call("list_spaces").json == {"spaces": ["team"]}
-    assert "`Cart`" in client.get_brain("cart.py")
+    assert "class Cart" in client.get_brain("cart.py")
 
     window.go("/oauth-clients")
     shows_safely("team: read")

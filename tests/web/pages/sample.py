@@ -106,6 +106,7 @@ def addresses(ids):
         "brains": "/brains?path=shop",
         "code-search": "/brains?q=coupon",
         "brain": "/brains?path=shop/cart.py",
+        "symbol": "/brains/symbol?name=postage",
         "claims": "/claims",
         "agents": "/agents",
         "agent": "/agents/view?name=nightly",

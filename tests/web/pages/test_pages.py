@@ -112,7 +112,7 @@ def test_without_the_database_the_pages_say_so_and_nobody_loses_a_session_or_a_t
         overview = owner.read()
         assert "out of reach" in overview
         assert "Brain coverage" in overview
-        assert "Key exports" in owner.read("/brains", path="shop/cart.py")
+        assert "Outline" in owner.read("/brains", path="shop/cart.py")
         assert "cannot be used now" in agent.read("/tasks", 503)
         assert "out of reach" not in agent.read()
         assert "Typed words" in agent.submit("/tasks/new", 503, space="shared", title="A", description="Typed words")

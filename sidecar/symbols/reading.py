@@ -1,0 +1,242 @@
+"""The code's part of `read_symbol`: a symbol's source, what it calls, and who uses it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sidecar.errors import Conflict, InvalidRequest
+from sidecar.symbols.listing import around, by_line, symbol_rows
+from sidecar.symbols.outline import outline, span_of
+from sidecar.symbols.spelling import Lines, Spelling, lines_spelt, symbols_spelt
+from sidecar.symbols.usage import also_fitting, choices, count_of, likeliest
+from sidecar.symbols.view import CodeView
+from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.syntax.symbols.references import find_references, overridden
+from sidecar.syntax.symbols.table import CONTAINER_KINDS, TYPE_KINDS, Definition
+from sidecar.syntax.symbols.values import Symbol
+from sidecar.text import clip, counted, one_line
+
+# A class or a file that is longer gives its outline.
+_WHOLE_BYTES = 4000
+_MOST_HEAD_LINES = 12
+_MOST_FILE_HEAD_LINES = 80
+_MOST_COMMENT_LINES = 60
+_LINES_AROUND = 10
+_LINE_CHARACTERS = 600
+_ROW_BYTES = 1200
+_MOST_ANSWERED = 4
+_SHORT_BYTES = 3000
+_MOST_PARTS = 8
+# Telling uses from namesakes costs time for each file that has the name.
+_MOST_FILES_COUNTED = 60
+_MOST_USERS_NAMED = 4
+
+_HASH_COMMENTS = frozenset({".py", ".pyi", ".rb", ".rake", ".php"})
+_LINE_COMMENT = re.compile(r"\s*//(?!!)")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`rows` are lines of the answer. `names` are the definitions in `path` that remarks and notes may be about."""
+
+    rows: Sequence[str]
+    path: str = ""
+    names: Sequence[str] = ()
+    symbol: Symbol | None = None
+
+
+def readings_of(view: CodeView, spelling: Spelling) -> list[Reading]:
+    """One for each symbol that is meant, or one that lists them."""
+    if (lines := lines_spelt(view, spelling)) and not _means_a_definition(view, lines):
+        return [_read_lines(view, lines)]
+    symbols = symbols_spelt(view, spelling)
+    meant = likeliest(view, symbols)
+    readings = [_read(view, each) for each in meant] if len(meant) <= _MOST_ANSWERED else []
+    if len(meant) > 1 and (not readings or _size([row for each in readings for row in each.rows]) > _SHORT_BYTES):
+        return [Reading(choices(view, symbols, spelling.given).splitlines())]
+    others = also_fitting(view, symbols[len(meant) :])
+    return [*readings, Reading(others.splitlines())] if others else readings
+
+
+def lines_of(view: CodeView, path: str, definition: Definition) -> range:
+    """Its lines, with the comment that stands right above it."""
+    lines, first = view.lines(path), definition.start
+    has_hashes = extension_of(path) in _HASH_COMMENTS
+    top = max(first - _MOST_COMMENT_LINES, 1)
+    while top < first <= len(lines):
+        above = lines[first - 2].strip()
+        if (above.endswith("*/") and not has_hashes) or above == "*/" or above.startswith("/*"):
+            opening = next((at for at in range(first - 1, top - 1, -1) if "/*" in lines[at - 1]), 0)
+            if opening and lines[opening - 1].lstrip().startswith("/*"):
+                first = opening
+            break
+        if not (_LINE_COMMENT.match(above) or (has_hashes and above.startswith("#") and not above.startswith("#!"))):
+            break
+        first -= 1
+    return range(first, definition.end + 1)
+
+
+def _means_a_definition(view: CodeView, lines: Lines) -> bool:
+    """A single line stands for the function around it, or for the definition that it opens."""
+    found = view.index.table(lines.path).around(lines.first) if lines.first and not lines.last else None
+    return found is not None and (found.kind not in CONTAINER_KINDS or lines.first <= found.line)
+
+
+def _read_lines(view: CodeView, asked: Lines) -> Reading:
+    path, table = asked.path, view.index.table(asked.path)
+    count = len(_current_lines(view, path))
+    if asked.first > count:
+        raise InvalidRequest(f"{path} has only {counted(count, 'line')}.")
+    if not asked.first:
+        first, last = 1, count
+    elif asked.last:
+        first, last = asked.first, min(asked.last, count)
+    else:
+        first, last = max(asked.first - _LINES_AROUND, 1), min(asked.first + _LINES_AROUND, count)
+    inside = [each for each in table.definitions if each.start <= last and each.end >= first]
+    holder = table.around(first)
+    within = f", in {one_line(holder.name)} {span_of(holder)}" if holder and holder.start < first else ""
+    rows = [f"{path} L{first}-{last} of {count}{within}"]
+    source = _numbered(view, path, range(first, last + 1))
+    if not view.with_source:
+        source = outline(table, inside, with_source=False)
+    elif not asked.first and inside and _size(source) > _WHOLE_BYTES:
+        head = source[: min(inside[0].start - 1, _MOST_FILE_HEAD_LINES)]
+        hint = f"It is long, so here is its outline; {path}:{len(head) + 1}-{count} gives the rest whole."
+        return Reading([*rows, *head, hint, *outline(table, inside, with_source=True)], path)
+    return Reading([*rows, *source], path, [each.name for each in inside if each.kind not in CONTAINER_KINDS])
+
+
+def _read(view: CodeView, symbol: Symbol) -> Reading:
+    parts = view.meanings.parts(symbol)
+    is_container = view.meanings.is_kind(symbol, CONTAINER_KINDS)
+    placed = [(part, each) for part in parts[:_MOST_PARTS] for each in view.meanings.definitions(part)]
+    sources = [_numbered(view, part.path, lines_of(view, part.path, each)) for part, each in placed]
+    is_whole = view.with_source and (not is_container or sum(map(_size, sources)) <= _WHOLE_BYTES)
+    rows: list[str] = []
+    names, printed = [symbol.name], []
+    for place, ((part, definition), source) in enumerate(zip(placed, sources, strict=True)):
+        table = view.index.table(part.path)
+        members = _members_of(table.definitions, definition)
+        if not view.with_source:
+            rows += [view.heading(part, definition), *_indented(outline(table, members, with_source=False))]
+            printed += [] if members else [(part.path, definition)]
+            continue
+        if place == 0 or placed[place - 1][0] != part:
+            found = view.meanings.definitions(part)
+            rows.append(one_line(f"{part} {', '.join(map(span_of, found))}"))
+        if is_whole or not members:
+            rows += source
+            printed.append((part.path, definition))
+            names += [each.name for each in members if part.path == symbol.path]
+        else:
+            rows += _outlined(view, part.path, definition, members, source)
+    if len(parts) > _MOST_PARTS:
+        rows.append(f"It has {len(parts) - _MOST_PARTS} more parts: {_row(view, parts[_MOST_PARTS:])}")
+    rows += _members_apart(view, symbol, parts)
+    return Reading([*rows, *_relations(view, symbol, printed), _users(view, symbol)], symbol.path, names, symbol)
+
+
+def _members_of(definitions: Sequence[Definition], owner: Definition) -> list[Definition]:
+    prefix = f"{owner.name}."
+    return [each for each in definitions if owner.start <= each.start <= owner.end and each.name.startswith(prefix)]
+
+
+def _outlined(
+    view: CodeView, path: str, definition: Definition, members: Sequence[Definition], source: Sequence[str]
+) -> list[str]:
+    """The lines before its first member, then the members."""
+    opening = len(source) - (definition.end - definition.line)
+    before = len(source) - (definition.end - lines_of(view, path, members[0]).start + 1)
+    head = source[max(opening - _MOST_HEAD_LINES, 0) : max(min(before, opening + _MOST_HEAD_LINES), opening)]
+    hint = f"Outline, since it is long; name a member, or {path}:{definition.start}-{definition.end} for all:"
+    return [*head, hint, *outline(view.index.table(path), members, with_source=True)]
+
+
+def _members_apart(view: CodeView, symbol: Symbol, parts: Sequence[Symbol]) -> Iterator[str]:
+    """The methods that are written outside their type, as in Go, in its own folder."""
+    meanings = view.meanings
+    if not meanings.is_kind(symbol, TYPE_KINDS | {"type", "newtype", "function"}):
+        return
+    paths = [symbol.path]
+    if meanings.rules(symbol.path).has_open_types and not meanings.is_kind(symbol, frozenset({"function"})):
+        beside = (at for at in view.index.mentioning(symbol.simple_name) if folder_of(at) == folder_of(symbol.path))
+        paths += sorted(set(beside) - {symbol.path})
+    for path in paths:
+        table = view.index.table(path)
+        written_apart = (each for each in table.definitions if each.owner and Symbol(path, each.name) not in parts)
+        owners = ((each, meanings.owner(Symbol(path, each.name))) for each in written_apart)
+        if apart := [each for each, owner in owners if owner in parts]:
+            yield f"Members in {path}:"
+            yield from _indented(outline(table, apart, with_source=view.with_source))
+
+
+def _relations(view: CodeView, symbol: Symbol, printed: Sequence[tuple[str, Definition]]) -> Iterator[str]:
+    """What it extends, overrides and calls in this repository. One in the same file goes without a path."""
+    meanings = view.meanings
+    bases = meanings.ancestors(symbol) if meanings.is_kind(symbol, TYPE_KINDS) else ()
+    called = [each for path, definition in printed for each in _called_by(view, path, definition)]
+    for title, related in (("Extends", bases), ("Overrides", overridden(meanings, symbol)), ("Calls", called)):
+        if related:
+            ordered = sorted(dict.fromkeys(related), key=lambda each: each.path != symbol.path)
+            yield f"{title}: {_row(view, ordered).removeprefix(f'{symbol.path}: ')}"
+
+
+def _called_by(view: CodeView, path: str, definition: Definition) -> Iterator[Symbol]:
+    """In the order of the calls. Reading a property is a call too."""
+    start, end = definition.start, definition.end
+    uses = (use for _, use in view.index.uses(path) if start <= use.line <= end and use.kind in ("call", "use"))
+    for use in sorted(uses, key=lambda use: use[:2]):
+        for callee in sorted(each for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)):
+            found = view.definition(callee)
+            is_inside = callee.path == path and start <= found.start <= end
+            if found.kind == "prototype":
+                yield max(view.meanings.parts(callee), key=lambda part: view.definition(part).kind != "prototype")
+            elif not is_inside and (use.kind == "call" or found.kind in ("property", "function", "method")):
+                yield callee
+
+
+def _users(view: CodeView, symbol: Symbol) -> str:
+    owner = view.meanings.owner(symbol)
+    is_constructor = owner is not None and symbol.simple_name in view.meanings.rules(symbol.path).constructors
+    files = len(view.index.mentioning(symbol.simple_name))
+    if files > _MOST_FILES_COUNTED and (is_constructor or not view.definition(symbol).is_local):
+        return f"Its name is in {files:,} files; find_references tells which use it."
+    lines = by_line(find_references(view.meanings, symbol), symbol.path)
+    uses = [each for each in lines if each.certain and each.kind != "import"]
+    possible = [each for each in lines if not each.certain]
+    count = count_of(uses, possible) + ("" if view.index.worktree.scanned.is_set() else " so far")
+    if not 0 < len(uses) <= _MOST_USERS_NAMED:
+        return f"{count}."
+    places = (f"{'L' if at.path == symbol.path else f'{at.path}:'}{at.line} {around(view, at)}" for at in uses)
+    return one_line(f"{count}: {', '.join(place.rstrip() for place in places)}")
+
+
+def _current_lines(view: CodeView, path: str) -> Sequence[str]:
+    lines = view.lines(path)
+    if not lines:
+        raise Conflict(f"{path} changed while it was read; ask again.")
+    return lines
+
+
+def _numbered(view: CodeView, path: str, numbers: range) -> list[str]:
+    """The text keeps its indentation, since an edit must quote it exactly."""
+    lines = _current_lines(view, path)[numbers.start - 1 : numbers.stop - 1]
+    return [f"{number}\t{_fitted(line)}" if line else str(number) for number, line in enumerate(lines, numbers.start)]
+
+
+def _fitted(line: str) -> str:
+    cut = len(line) - _LINE_CHARACTERS
+    return f"{line[:_LINE_CHARACTERS]}… [{cut:,} more characters]" if cut > 0 else line
+
+
+def _row(view: CodeView, symbols: Sequence[Symbol]) -> str:
+    return clip("; ".join(symbol_rows(view, symbols)), _ROW_BYTES)
+
+
+def _indented(rows: Sequence[str]) -> list[str]:
+    return [f" {row}" for row in rows]
+
+
+def _size(rows: Sequence[str]) -> int:
+    return sum(map(len, rows)) + len(rows)
