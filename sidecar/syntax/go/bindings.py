@@ -44,9 +44,9 @@ class Binder:
             return
         if alias:
             builder.taken.add(alias.start_byte)
-        for name in [self._text(alias)] if alias else dict.fromkeys(likely_names(path)):
-            # The package's own name may be none of these, which leaves the name free for something else.
-            module = (terms.MODULE, path if alias else f"{path} {name}")
+        names = [self._text(alias)] if alias else list(dict.fromkeys(likely_names(path)))
+        for name in names:
+            module: Term = (terms.MODULE, path) if len(names) == 1 else (terms.RULE, forms.GUESSED, name, path)
             builder.bind(name, builder.scopes.file, Binding({}, 0, is_import=True, term=module))
 
     def _steps(self, node: Node) -> Iterator[tuple[int, "partial[None]"]]:

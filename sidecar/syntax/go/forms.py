@@ -18,6 +18,7 @@ from sidecar.syntax.symbols.terms import LITERAL, UNKNOWN, Term, bounded, last_n
 ITEM: Final = "["  # a collection; the place of the argument
 KEY: Final = ":"  # a composite literal; what the key means if it is no field
 CONCRETE: Final = "*"  # a type of another package that has a pointer or a literal, and so is no interface
+GUESSED: Final = "?"  # the path of an import whose package may have this name
 ANONYMOUS: Final[Term] = (terms.RULE, "{", "")
 
 

@@ -9,14 +9,14 @@ from tree_sitter import Node
 from sidecar.syntax.facts import Import
 from sidecar.syntax.go import forms, interfaces
 from sidecar.syntax.go.bindings import Binder
-from sidecar.syntax.go.definitions import PREDECLARED
+from sidecar.syntax.go.definitions import PREDECLARED, likely_names
 from sidecar.syntax.go.resolver import is_test
 from sidecar.syntax.resolver import folder_of
 from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import NEWTYPE, Use
-from sidecar.syntax.symbols.terms import Term
+from sidecar.syntax.symbols.terms import MODULE, Term
 from sidecar.syntax.symbols.values import (
     Foreign,
     ForeignInstance,
@@ -40,6 +40,9 @@ _GENERIC_PACKAGES = frozenset({"slices", "maps", "cmp", "iter", "unique", "weak"
 # Standard packages with no interface and no generic function, but for the exceptions.
 _CONCRETE_PACKAGES = frozenset({"bufio", "bytes", "regexp", "strings", "sync", "sync/atomic", "time"})
 _EXCEPTIONS = ("Locker", "OnceValue")
+_PERHAPS_GENERIC = Foreign("?")
+# Embedding is followed no deeper than this.
+_DEEPEST = 16
 _ANYTHING: Values = frozenset({Unknown()})
 
 
@@ -65,12 +68,8 @@ class GoSymbols(SymbolRules):
         return _home(meanings, symbol.path)
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
-        """After the path may stand the name that the package was guessed to have."""
-        imported, _, guess = spelling.partition(" ")
-        if guess and (own := meanings.in_package(_home(meanings, path), guess)):
-            return own
-        files = meanings.codebase.locate(path, Import(imported))
-        return {Package(_home(meanings, file)) for file in files} or [Module((), path, imported)]
+        files = meanings.codebase.locate(path, Import(spelling))
+        return {Package(_home(meanings, file)) for file in files} or [Module((), path, spelling)]
 
     def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
         return meanings.in_package(_home(meanings, path), name)
@@ -85,11 +84,8 @@ class GoSymbols(SymbolRules):
 
     def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
         match value:
-            case Module(spelling=spelling) if spelling in _CONCRETE_PACKAGES and not name.startswith(_EXCEPTIONS):
-                return frozenset({ForeignInstance(is_exact=True)})
             case Module(spelling=spelling):
-                is_plain = "." not in spelling.partition("/")[0] and spelling not in _GENERIC_PACKAGES
-                return frozenset({Foreign("" if is_plain else spelling)})
+                return meanings.remembered(_in_absent_package, spelling, name)
             case Foreign():
                 return frozenset({ForeignMember()})
             case ForeignInstance(arguments=(_, *_)):
@@ -100,8 +96,8 @@ class GoSymbols(SymbolRules):
 
     def call_result(self, meanings: "Meanings", callee: Value, name: str) -> Values:
         match callee:
-            case Foreign(module):
-                return _ANYTHING if module else frozenset({ForeignInstance()})
+            case Foreign():
+                return _ANYTHING if callee == _PERHAPS_GENERIC else frozenset({ForeignInstance()})
             case Instance() | ForeignInstance():
                 return frozenset(_items(meanings, callee, 2))
         return meanings.result(callee, name)
@@ -111,6 +107,8 @@ class GoSymbols(SymbolRules):
             case (forms.ITEM, _, collection, place):
                 collections = meanings.held(path, collection)
                 return frozenset(each for value in collections for each in _items(meanings, value, place))
+            case (forms.GUESSED, name, imported):
+                return meanings.in_package(_home(meanings, path), name) or meanings.of(path, (MODULE, imported))
             case (forms.CONCRETE, _, target):
                 exact = ForeignInstance(is_exact=True)
                 return frozenset(exact if isinstance(each, Foreign) else each for each in meanings.of(path, target))
@@ -158,10 +156,26 @@ def _home(meanings: "Meanings", path: str) -> str:
     return f"go:{folder_of(path)}:{meanings.codebase.table(path).package}"
 
 
+def _in_absent_package(meanings: "Meanings", spelling: str, name: str) -> Iterable[Value]:
+    """Without a `go.mod`, or with a remote `replace`, the package may be in the repository after all."""
+    if spelling in _CONCRETE_PACKAGES and not name.startswith(_EXCEPTIONS):
+        return [ForeignInstance(is_exact=True)]
+    if "." not in spelling.partition("/")[0] and not _is_in_folder(meanings, spelling, name):
+        return [_PERHAPS_GENERIC if spelling in _GENERIC_PACKAGES else Foreign()]
+    namesakes = (meanings.codebase.table(each.path) for each in meanings.named(name) if each.name == name)
+    return _ANYTHING if any(table.package in likely_names(spelling) for table in namesakes) else [_PERHAPS_GENERIC]
+
+
+def _is_in_folder(meanings: "Meanings", spelling: str, name: str) -> bool:
+    """Whether a path that looks like the standard library's ends in a folder that defines the name."""
+    folders = (folder_of(path) for path in meanings.codebase.defining(name)) if "/" in spelling else ()
+    return any(spelling.endswith(f"/{each}") or f"/{each}".endswith(f"/{spelling}") for each in folders)
+
+
 def _selected(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]:
     """The field or method that lies least deep in what the type embeds."""
     level, seen = [owner], {owner}
-    while level:
+    for _ in range(_DEEPEST):
         if found := [each for outer in level for each in meanings.own_members(outer, name)]:
             return found
         bases = (base for outer in level for base in meanings.bases(outer))

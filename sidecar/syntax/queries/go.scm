@@ -1,9 +1,12 @@
-[(identifier) (type_identifier) (package_identifier)] @use
+; The roles @imported, @binds and @keyed are read by `go/bindings.py`.
+
+[(identifier) (package_identifier)] @use
+(type_identifier) @use @in.type
 
 (package_clause (package_identifier) @package @ignore)
 (import_spec) @imported
 
-; Scopes, and what `go/bindings.py` binds in them
+; Scopes
 
 [(block) (if_statement) (for_statement) (expression_switch_statement)
  (expression_case) (type_case) (default_case) (communication_case)] @scope
@@ -45,6 +48,7 @@
 (call_expression function: (identifier) @_append arguments: (argument_list . (_) @value)
   (#eq? @_append "append")) @same
 (type_assertion_expression type: (_) @type) @cast
+(type_conversion_expression type: (generic_type) @callee) @call
 (type_conversion_expression type: (_) @type) @cast
 (parenthesized_expression (_) @value) @same
 (slice_expression operand: (_) @value) @same
@@ -54,7 +58,6 @@
 
 ; Types
 
-(type_identifier) @in.type
 (pointer_type (_) @value) @same
 (pointer_type (qualified_type) @value) @form.type
 (parenthesized_type (_) @value) @same

@@ -1,6 +1,7 @@
-; The roles @binds, @imported and @tokens are read by `rust/bindings.py`, `rust/imports.py` and `rust/tokens.py`.
+; The roles @binds, @callback, @imported, @keyed and @path are read by `rust/bindings.py`, and @tokens by `rust/tokens.py`.
 
-[(identifier) (type_identifier)] @use
+(identifier) @use
+(type_identifier) @use @in.type
 (lifetime (identifier) @ignore)
 (label (identifier) @ignore)
 (type_binding name: (_) @ignore)
@@ -16,7 +17,7 @@
 [(macro_rule) (attribute)] @tokens
 (macro_invocation) @tokens @form.macro
 
-; Definitions
+; Definitions. A value is left unbound, since `#[cfg]` may define it twice and that is no assignment.
 
 (function_item name: (_) @name return_type: (_)? @type) @definition.function
 (function_signature_item name: (_) @name return_type: (_)? @type) @definition.function
@@ -24,15 +25,15 @@
 (enum_variant name: (_) @name) @definition.struct
 (union_item name: (_) @name) @definition.union
 (enum_item name: (_) @name) @definition.enum
-(field_declaration name: (_) @name type: (_) @type) @definition.field
+(field_declaration name: (_) @name type: (_) @type) @definition.field.unbound
 (trait_item name: (_) @name) @definition.trait
 (trait_item name: (_) @name bounds: (trait_bounds [(type_identifier) (scoped_type_identifier) (generic_type)] @base))
   @definition.trait
 (impl_item trait: (_)? @base type: (_) @name) @definition.extension
 (type_item name: (_) @name type: (_) @type) @definition.type
 (associated_type name: (_) @name bounds: (_)? @type) @definition.type
-(const_item name: (_) @name type: (_) @type (#not-eq? @name "_")) @definition.constant
-(static_item name: (_) @name type: (_) @type) @definition.variable
+(const_item name: (_) @name type: (_) @type (#not-eq? @name "_")) @definition.constant.unbound
+(static_item name: (_) @name type: (_) @type) @definition.variable.unbound
 (mod_item name: (_) @name) @definition.namespace
 (macro_definition name: (_) @name ["{" "(" "["] @body) @definition.macro
 
@@ -52,7 +53,6 @@
 
 ; Types
 
-(type_identifier) @in.type
 (generic_type type: (_) @object) @generic
 (generic_type type: (_) @object type_arguments: (type_arguments (_) @argument) (#not-match? @argument "^'")) @generic
 (generic_type_with_turbofish type: (_) @object) @generic

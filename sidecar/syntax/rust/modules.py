@@ -14,7 +14,7 @@ from sidecar.syntax.rust.resolver import CHILD, LIBRARY, OLD_ROOT
 from sidecar.syntax.rust.standard import words
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, Definition
-from sidecar.syntax.symbols.terms import Term, last_name, simple_name
+from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Value, Values
 
 if TYPE_CHECKING:
@@ -87,7 +87,8 @@ def path_start(meanings: "Meanings", path: str, name: str, within: str, is_impor
     if name in _STANDARD and not meanings.codebase.table(path).by_name.get(name):
         return _located(meanings, path, Import(name, kind=LIBRARY)) or [Foreign()]
     for root in _located(meanings, path, Import("crate", kind=OLD_ROOT)) if is_import else ():
-        if found := meanings.remembered(_path_starts, root.files[0], "", name):
+        found = meanings.remembered(_path_starts, root.files[0], "", name)
+        if found := found or frozenset(Symbol(root.files[0], name) for _ in _own(meanings, root.files[0], "", name)):
             return found
     for scope in _scopes(meanings, path, within):
         if found := meanings.remembered(_path_starts, path, scope, name):
@@ -103,8 +104,18 @@ def path_start(meanings: "Meanings", path: str, name: str, within: str, is_impor
 def macro(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
     """Without an import, a macro is seen wherever `#[macro_use]` or the order of modules carries it."""
     seen = in_sight(meanings, path, name, within)
-    imported = [each for each in seen if not isinstance(each, Symbol) or meanings.is_kind(each, MACRO)]
+    imported = [each for each in seen if not isinstance(each, Symbol) or _is_macro(meanings, each)]
     return imported or _macros(meanings, path, name) or [Unknown()]
+
+
+def defines_macro(definition: Definition) -> bool:
+    """A procedural macro is a public function on tokens."""
+    signature = definition.signature
+    return definition.kind in MACRO or (signature.startswith("pub fn") and signature.endswith("TokenStream"))
+
+
+def _is_macro(meanings: "Meanings", symbol: Symbol) -> bool:
+    return any(map(defines_macro, meanings.definitions(symbol)))
 
 
 def globbed(meanings: "Meanings", path: str, glob: Term, name: str) -> Iterator[Value]:
@@ -205,7 +216,7 @@ def _first_name(term: Term) -> str:
 
 def _macros(meanings: "Meanings", path: str, name: str) -> list[Value]:
     """Those in the file, else in its crate, else anywhere. If they lie in several files, it may be any."""
-    found = [each for each in meanings.named(simple_name(name)) if meanings.is_kind(each, MACRO)]
+    found = [each for each in meanings.named(name) if _is_macro(meanings, each)]
     root = _located(meanings, path, Import("crate")) if found else []
     nearest = [each for each in found if each.path == path]
     nearest = nearest or [each for each in found if _located(meanings, each.path, Import("crate")) == root]

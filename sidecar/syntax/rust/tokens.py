@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from sidecar.syntax.rust import forms
+from sidecar.syntax.rust.standard import words
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.terms import UNKNOWN, Term
 
@@ -22,6 +23,9 @@ _DECLARING = frozenset({"fn", "struct", "enum", "trait", "type", "mod", "const",
 # What may stand before the `|` that opens a closure's parameters.
 _BEFORE_CLOSURE = frozenset({"(", "[", "{", ",", "=", "=>", ";", ":"})
 
+_STANDARD_DERIVES = words("Clone Copy Debug Default Eq Hash Ord PartialEq PartialOrd")
+
+_MOST_BINDINGS = 8
 _CAPTURE = re.compile(rb"\{\{|\{([A-Z_]\w*)[:}]|([A-Z_]\w*)\$(?=[^{}\"]{0,20}\})")
 _COMPARING = re.compile(r"(?:debug_)?assert_(?:eq|ne)")
 # The keys of serde's attributes and their like, whose string is a path.
@@ -58,15 +62,17 @@ def _pass_over(builder: "TableBuilder", tree: Node | None) -> None:
 
 
 def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
-    """Its words are keys and options. Only its own imported name, and what follows a `=`, can be uses."""
+    """Its words are keys and options, but for its own imported name, what it derives, and what follows a `=`."""
     name, text = attribute.children[0], builder.source.text
     if name.type == "identifier" and not any(
         each.is_import for each in builder.expressions.bindings(text(name), name.start_byte)
     ):
         builder.taken.add(name.start_byte)
-    waiting = attribute.children_by_field_name("arguments")
-    for tree in waiting:
+    waiting = [(tree, text(name)) for tree in attribute.children_by_field_name("arguments")]
+    for tree, key in waiting:
         tokens, start = tree.children, None
+        if key == "derive":
+            _read_derived(builder, tokens)
         for place, token in enumerate(tokens):
             if token.type == "=" and start is None:
                 start = place + 1
@@ -77,7 +83,15 @@ def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
                 start = None
             elif start is None:
                 builder.taken.add(token.start_byte)
-                waiting += [token] if token.type in _TREES else []
+                waiting += [(token, text(tokens[place - 1]))] if token.type in _TREES else []
+
+
+def _read_derived(builder: "TableBuilder", tokens: list[Node]) -> None:
+    """The macro is mostly named after the trait that it implements."""
+    for token in tokens:
+        name = builder.source.text(token)
+        if name[:1].isupper() and name not in _STANDARD_DERIVES:
+            builder.add_use(token, "extends", forms.rule(forms.PERHAPS, name, UNKNOWN))
 
 
 def _read_quoted_path(builder: "TableBuilder", string: Node) -> None:
@@ -100,7 +114,8 @@ class _Reader:
         self._builder = builder
         self._expressions = builder.expressions
         self._text = builder.source.text
-        self._bound: set[str] = set()
+        # Where each name that the tokens bind holds: from there to the end of its brackets.
+        self._bound: dict[str, list[range]] = {}
         self._waiting: list[tuple[list[Node], Term | None, str]] = []
 
     def read(self, tree: Node, macro: str) -> None:
@@ -123,8 +138,9 @@ class _Reader:
             earlier, before, kind, after, later = kinds[place : place + 5]
             if kind in _NAMES:
                 self._builder.taken.add(token.start_byte)
-                if binding_until and after != "::" and before != "::" and self._text(token)[:1].islower():
-                    self._bound.add(self._text(token))
+                is_bound = binding_until or (before == "for" and after == "identifier")
+                if is_bound and "::" not in (before, after) and self._text(token)[:1].islower():
+                    self._bound.setdefault(self._text(token), []).append(range(token.start_byte, tokens[-1].end_byte))
                 elif struct and before in ("{", ",") and after in (":", ",", "}"):
                     self._builder.add_use(token, "use", forms.selected(forms.FIELD, self._text(token), struct))
                 else:
@@ -169,10 +185,9 @@ class _Reader:
             term = _macro(self._builder, token)
         elif after == "::" and not name[:1].isupper():
             term = forms.path_start(self._expressions, name, byte)
-        elif before == "for" and after == "identifier" and name[:1].islower():
-            self._bound.add(name)
-            return UNKNOWN
-        elif name in self._bound or (before in _DECLARING and earlier != "*"):
+        elif any(byte in span for span in self._bound.get(name, ())[-_MOST_BINDINGS:]) or (
+            before in _DECLARING and earlier != "*"
+        ):
             return UNKNOWN
         else:
             found = self._expressions.bindings(name, byte)

@@ -46,6 +46,8 @@ def judge(meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool
         return None
     if usual:
         return case != forms.PERHAPS
+    if case == forms.PERHAPS and use.kind != "extends":
+        return None  # A word that names nothing in sight is the macro's own.
     is_ruled_out = _is_hidden(meanings, symbol, path) or _names_another_type(meanings, symbol, path, use.term)
     return None if is_ruled_out else False
 
@@ -93,12 +95,14 @@ def _is_written_so(definition: Definition, case: str, use: Use) -> bool:
     kind = definition.kind
     if case == forms.FIELD or kind == "field":
         return case == forms.FIELD and kind == "field"
+    if use.kind == "extends":
+        return kind == "trait"
     if case == forms.METHOD:
         return kind == "method" and bool(_TAKES_SELF.search(definition.signature))
     if kind == "method":
         return bool(use.term[0] == terms.MEMBER)
     if case == forms.MACRO or (kind == "macro" and use.term[0] != terms.MEMBER):
-        return kind == "macro" and case in (forms.MACRO, forms.ROOTED)
+        return modules.defines_macro(definition) and case in (forms.MACRO, forms.ROOTED)
     if kind == "namespace":
         return use.kind == "import" or case in (forms.HEAD, forms.STEP, forms.ROOTED, forms.PERHAPS)
     return case not in (forms.HEAD, forms.STEP) or kind in modules.PATH_KINDS
