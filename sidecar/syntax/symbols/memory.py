@@ -1,7 +1,7 @@
 """Remembers the answers to questions that ask each other, so that no answer depends on what was asked before it.
 
 An answer that was reached inside a circle of questions rests on a stand-in, and is kept only until the circle's first
-question is answered. One that ran into the limit of depth is kept for that depth alone.
+question is answered. One that ran into a limit is kept until the outermost question is, so none is worked out twice.
 """
 
 from collections.abc import Callable, Hashable
@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 # A step takes up to seven of the interpreter's thousand frames.
 _DEEPEST = 100
+_MOST_PENDING = 1000
 
 
 class _Settled(NamedTuple):
@@ -24,7 +25,7 @@ class _Settled(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self._settled: dict[Hashable, _Settled] = {}
-        # The open questions and the answers that rest on one, each with its place in this dictionary.
+        # The open questions and the answers that rest on one, each with the first place here that it rests on.
         self._pending: dict[Hashable, tuple[int, Any]] = {}
         self._depth = 0
         # Of the question in hand: the greatest depth that it has reached, and the first pending place that it has read.
@@ -36,7 +37,7 @@ class Memory:
         pending, depth = self._pending, self._depth
         known = self._settled.get(key)
         if known is None or depth + known.height > _DEEPEST:
-            known = self._settled.get((depth, key))
+            known = None if pending else self._settled.get((depth, key))
         if known is not None and (not known.circle or pending.keys().isdisjoint(known.circle)):
             self._reach = max(self._reach, depth + known.height)
             return known.answer
@@ -44,6 +45,10 @@ class Memory:
             place, answer = pending[key]
             self._earliest = min(self._earliest, place)
             return answer
+
+        if len(pending) >= _MOST_PENDING:
+            self._reach = _DEEPEST + 1
+            return stand_in
 
         place, outer_reach, outer_earliest = len(pending), self._reach, self._earliest
         pending[key] = place, stand_in
@@ -53,8 +58,10 @@ class Memory:
         except BaseException:
             pending.clear()
             raise
+        if self._reach > _DEEPEST:
+            self._earliest = 0
         if self._earliest < place:
-            pending[key] = place, answer
+            pending[key] = self._earliest, answer
         else:
             circle = [pending.popitem()[0] for _ in range(len(pending) - place)]
             settled = _Settled(answer, self._reach - depth, frozenset(circle[:-1]))
