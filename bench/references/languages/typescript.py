@@ -65,12 +65,13 @@ def _subject(name, version, packages, folders=("src/",), language="typescript"):
         return {f"{home}/{path}": content for home, found in unpacked for path, content in found.items()}
 
     def oracle(lab, root):
-        return _LanguageService(lab, root, {package: [f"{home}/src", home] for package, home in homes.items()})
+        ends = ((package, home, end) for package, home in homes.items() for end in ("", "/*"))
+        return _LanguageService(lab, root, {package + end: [f"{home}/src{end}", home + end] for package, home, end in ends})
 
     return Subject(f"{name}-{version}", language, _EXTENSIONS, files, oracle, "tsc", is_held_to_all_targets=True)
 
 
-_TLDRAW = ["tldraw", *(f"@tldraw/{each}" for each in ("editor", "state", "store", "tlschema", "utils", "validate"))]
+_TLDRAW = [f"@tldraw/{each}" for each in ("editor", "state", "store", "tlschema", "utils", "validate")]
 
 SUBJECTS = [
     _subject("rxjs", "7.8.1", ["rxjs"]),

@@ -28,7 +28,7 @@ _mend_typescript = rewriting(
     (r"(\bimport\([^()\n]*\)[\w$.]+)(?:\[\])+", r"\1"),
     # A generic call signature that follows another member with no semicolon between them.
     (
-        r"((?:[\w)\]}]|(?<!=)>)(?:\s*+(?://[^\n]*+|/\*(?:[^*]|\*(?!/)){0,4000}+\*/)){0,20}+\s*\n[ \t]*)[ \t]"
+        r"((?:[\w)\]}]|(?<!=)>)(?:\s*+(?://[^\n]{0,300}+|/\*(?:[^*/]|\*(?!/)|/(?!\*))*+\*/)){0,20}+\s*\n[ \t]*)[ \t]"
         r"(?=<(?:\s*\n|(?:const )?[A-Z]\w*(?: extends| =|,|>\()))",
         r"\1;",
     ),

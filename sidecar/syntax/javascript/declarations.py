@@ -19,6 +19,7 @@ _FIELDS = frozenset({"field_definition", "public_field_definition", "property_si
 _KEYS = frozenset({"property_identifier", "shorthand_property_identifier"})
 _PARAMETER_MODIFIERS = ("accessibility_modifier", "readonly", "override_modifier")
 _MOST_TYPED_PARAMETERS = 8
+_LONGEST_CHAIN = 16
 _INTRINSIC_TAG = re.compile(r"[a-z][^.]*")
 
 
@@ -51,11 +52,18 @@ class Declarations:
                 self._found.bind("import", target, value)
             elif target.type == "identifier":
                 self._found.variables.add(self._source.text(target))
+                if is_exported and value:
+                    self.export(target, bare(value))
                 self.define(target, own, value, kind, suffix, written)
                 names.append(target)
             else:
                 names += self._found.bind(f"definition.{kind}{suffix}", target, value, own, written)
         return names
+
+    def export(self, name: Node, value: Node) -> None:
+        """An exported object that gathers names, as `{ parse, print }` does, gets members even with no method."""
+        if value.type == "object" and child_of_type(value, "shorthand_property_identifier"):
+            self.owners.add(self._source.text(name))
 
     def loop(self, node: Node) -> None:
         target, collection, keyword = map(node.child_by_field_name, ("left", "right", "kind"))
@@ -124,7 +132,7 @@ class Declarations:
         """Returns the list, if its types are worth keeping."""
         found, listed = self._found, function.child_by_field_name("parameters")
         parameters = code_children(listed) if listed else function.children_by_field_name("parameter")
-        is_expression = function.type in FUNCTIONS or function.type == "method_definition"
+        is_expression = not found.is_deep and (function.type in FUNCTIONS or function.type == "method_definition")
         earlier: list[Node] = []
         for node in parameters:
             pattern, written = node.child_by_field_name("pattern") or node, node.child_by_field_name("type")
@@ -207,8 +215,7 @@ class Declarations:
         if node.type == "object":
             self._read.add(node.id)
             self.members(node)
-            if keys := [key for key in map(key_of, code_children(node)) if key and not holds_function(key.parent)]:
-                self._found.add("further.keys", node, name=keys)
+            self._found.add_keys(node, [key for each in code_children(node) if not holds_function(each) and (key := key_of(each))])
         if written and written.type == "type_annotation":
             written = next(iter(code_children(written)), None)
         return {"body": node if node.named_child_count else None, "base": written and self._underlying(written)}
@@ -235,8 +242,7 @@ class Declarations:
         if node.id in self._read:
             return
         members = code_children(node)
-        if keys := list(filter(None, map(key_of, members))):
-            self._found.add("further.keys", node, name=keys)
+        self._found.add_keys(node, list(filter(None, map(key_of, members))))
         if methods := list(filter(holds_function, members)):
             self._found.add("scope", node)
             self._found.add("rule.object", node)
@@ -261,8 +267,7 @@ class Declarations:
         elif node.type != "jsx_closing_element":
             self._found.add("call", node, callee=name)
             attributes = (each.children[0] for each in node.children_by_field_name("attribute"))
-            if keys := [each for each in attributes if each.type == "property_identifier"]:
-                self._found.add("further.keys", node, name=keys)
+            self._found.add_keys(node, [each for each in attributes if each.type == "property_identifier"])
 
 
 def name_of(member: Node) -> Node | None:
@@ -280,9 +285,9 @@ def key_of(member: Node) -> Node | None:
     return key if key.type in _KEYS else None
 
 
-def holds_function(member: Node | None) -> bool:
-    if member is None or member.type != "pair":
-        return member is not None and member.type == "method_definition"
+def holds_function(member: Node) -> bool:
+    if member.type != "pair":
+        return member.type == "method_definition"
     return (value := value_of(member)) is not None and value.type in FUNCTIONS
 
 
@@ -303,8 +308,10 @@ def _value_of(member: Node) -> Node | None:
 
 def assigned(value: Node) -> Node:
     """The value at the end of `a = b = value`."""
-    while (value := bare(value)).type == "assignment_expression" and (right := value.child_by_field_name("right")):
-        value = right
+    for _ in range(_LONGEST_CHAIN):
+        if (value := bare(value)).type != "assignment_expression":
+            break
+        value = value.children[-1]
     return value
 
 

@@ -22,6 +22,13 @@ class Expansion:
         self.source = source
         self.matches: list[tuple[int, Parts]] = []
         self.variables: set[str] = set()
+        # Whether the node in hand lies too deep to ask for its parents, each of which is a walk from the root.
+        self.is_deep = False
+
+    def add_keys(self, node: Node, keys: list[Node]) -> None:
+        """The keys of an object or the attributes of an element, which may be members of the type that is expected."""
+        if keys:
+            self.add("further.keys", node, name=keys, object=None if self.is_deep else node)
 
     def add(self, role: str, node: Node, **parts: Part) -> None:
         captures = {name: [part] if isinstance(part, Node) else list(part) for name, part in parts.items() if part}

@@ -15,6 +15,8 @@ from sidecar.syntax.symbols.terms import LITERAL, NOTHING, RULE, UNKNOWN, Term, 
 DEFAULT: Final = "default"
 # The export that `require` gives in place of the module.
 WHOLE: Final = "module.exports"
+# The name under which a file's uses have each module that it takes whole.
+WHOLE_MODULE: Final = "*"
 OWN_MODULE: Final[Term] = (terms.MODULE, "")
 
 # The cases of `RULE` terms, each with its operands.
@@ -22,6 +24,7 @@ FUNCTION: Final = "function"  # the result; each parameter
 PARAMETER: Final = "parameter"  # a function; a place among its parameters
 KEY: Final = "key"  # what the object is expected to be
 TYPE_OF: Final = "typeof"  # a value
+NAMED: Final = "named"  # a term, whose uses are to stand under this one's name
 
 _COLLECTIONS = frozenset(
     {"Array", "ReadonlyArray", "Set", "ReadonlySet", "Map", "ReadonlyMap", "WeakMap"}
@@ -119,7 +122,9 @@ def _module(expressions: Expressions, node: Node, parts: Parts) -> Term:
 
 
 def _default(expressions: Expressions, node: Node, parts: Parts) -> Term:
-    return (terms.MEMBER, expressions.imported(parts), DEFAULT)
+    """Its uses stand under its local name too, which is all that can tie them to an export that was not found."""
+    term = (terms.MEMBER, expressions.imported(parts), DEFAULT)
+    return either([term, (RULE, NAMED, expressions.text(node), term)])
 
 
 def _require(expressions: Expressions, node: Node, parts: Parts) -> Term:

@@ -33,6 +33,8 @@ _VISITING = frozenset(
 
 def evaluate(meanings: "Meanings", path: str, term: Term) -> Values:
     _, case, name, first, *rest = term
+    if case == forms.NAMED:
+        return meanings.of(path, first)
     values = meanings.held(path, first)
     if case == forms.FUNCTION:
         return frozenset({Function(values, tuple(meanings.held(path, each) for each in rest))})

@@ -17,6 +17,7 @@ from sidecar.syntax.symbols.scopes import Parts
 GLOBAL_OBJECTS = frozenset({"window", "globalThis", "global", "self"})
 
 _EXPAND = "expand."
+_DEEPEST = 48
 _LONGEST_CALLEE = 40
 _LONGEST_TARGET = 200
 _TEST = re.compile(r"(?:[fx]?it|test)(?:\.(?:only|skip|todo|concurrent|serial|fails|failing))*")
@@ -80,7 +81,12 @@ class _Statements:
             "this": self._thises.append,
             "variables": self._declaration,
         }
+        ends: list[int] = []
         for role, node in nodes:
+            while ends and ends[-1] <= node.start_byte:
+                ends.pop()
+            ends.append(node.end_byte)
+            self._found.is_deep = len(ends) > _DEEPEST
             readers[role](node)
         self._give_receivers()
         if not self._is_module:
@@ -183,6 +189,7 @@ class _Statements:
                 found.bind("import", part, part)
             elif part.type == "namespace_import":
                 found.add("import", part, module=module, alias=code_children(part))
+                found.add("form.module", part, module=module)
             elif part.type == "named_imports":
                 for entry, name, alias in _specifiers(part):
                     found.add("import", entry, module=module, name=name, alias=alias)
@@ -220,7 +227,8 @@ class _Statements:
             return
         if offer in ("offer.default", "offer.whole") and inner.type in KINDS:
             name, suffix = (own, "") if (own := inner.child_by_field_name("name")) else (name, suffix)
-        self._declarations.define(name, place, value, suffix=suffix, receiver=None)
+        self._declarations.export(name, inner)
+        self._declarations.define(name, place, value, suffix=suffix)
         self._found.add(offer, name, name=name)
 
     def _assignment(self, node: Node) -> None:
@@ -260,18 +268,19 @@ class _Statements:
         elif is_prototype and not member and value.type == "object":
             self._fill_prototype(left, value)
         elif member and assigned(value).type in FUNCTIONS and (is_prototype or place != node):
-            self._define_method(left, place, value)
+            self._define_method(node, place, value)
 
-    def _define_method(self, target: Node, place: Node, value: Node) -> None:
+    def _define_method(self, node: Node, place: Node, value: Node) -> None:
         """Of the names in `a.b = a.c = function () {}`, the last gets the body, and the others hold it."""
+        target = node.children[0]
         name, owner = target.children[-1], _first_name(target)
         if value.type == "assignment_expression":
             body = assigned(value).child_by_field_name("body")
             self._found.add("definition.field", place, name=name, owner=owner, body=body, value=value.children[0])
         else:
             self._found.add("scope.outer", target)
-            own, receiver = target.parent or place, target.children[0]
-            self._declarations.define(name, own, value, "method", receiver=receiver, owner=owner, start=place)
+            receiver = target.children[0]
+            self._declarations.define(name, node, value, "method", receiver=receiver, owner=owner, start=place)
 
     def _fill_prototype(self, prototype: Node, members: Node) -> None:
         methods = list(filter(holds_function, self._declarations.take(members)))
@@ -299,7 +308,8 @@ class _Statements:
             if module := next(filter(None, map(_fragment, _arguments(node)[:1])), None):
                 self._is_module |= text == "require"
                 found.add("form.require" if text == "require" else "form.module", node, module=module)
-                found.add("further.load", node)
+                if text == "require" and not found.is_deep:
+                    found.add("further.load", node)
         elif callee.type == "super":
             found.add("further.super", callee)
         elif _TEST.fullmatch(text) or (callee.type == "call_expression" and self._is_table_test(callee)):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
-from sidecar.syntax.javascript import forms, inference, statements
+from sidecar.syntax.javascript import forms, inference, possible, statements
 from sidecar.syntax.javascript.declarations import TRANSPARENT_TYPES
 from sidecar.syntax.javascript.forms import DEFAULT, OWN_MODULE, WHOLE
 from sidecar.syntax.parser import Source
@@ -39,7 +39,6 @@ _GLOBAL = "globalThis."
 _LONGEST_TITLE = 80
 # A module that is spelled so is the repository's own, even if no file was found for it.
 _OWN_MODULE = re.compile(r"(?:[.~#$]|@/)(?!.*\.(?:css|less|s[ac]ss|json|svg|png)$)")
-_TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 _SHARING_NAMES = frozenset({"namespace", "enum"})
 
 
@@ -85,24 +84,31 @@ class JavaScriptSymbols(SymbolRules):
     def read_uses(self, builder: TableBuilder, matches: Matches) -> None:
         self._read_offers(builder, matches)
         expressions, roles = builder.expressions, matches.by_role
+        self._read_imports(builder, matches)
         imported = {node.start_byte for node, _ in roles.get("further.import", ())}
-        for kind in ("import", "use"):
-            for node, parts in roles.get(f"further.{kind}", ()):
-                value = parts["value"][0]
-                if kind == "import" and terms.last_name(expressions.term(value)) not in self.unspelled_exports:
-                    continue  # The name has a use of its own, where it is spelled.
-                builder.add_further_use(
-                    node, "import" if node.start_byte in imported else kind, expressions.term(value)
-                )
-        for node, _ in roles.get("further.load", ()):
-            if node.parent and node.parent.type not in ("variable_declarator", "member_expression"):
-                builder.add_further_use(node, "import", expressions.term(node))
+        for node, parts in roles.get("further.use", ()):
+            kind = "import" if node.start_byte in imported else "use"
+            builder.add_further_use(node, kind, expressions.term(parts["value"][0]))
         for node, _ in roles.get("further.super", ()):
             builder.add_further_use(node, "call", (terms.MEMBER, expressions.term(node), "constructor"))
         for node, parts in roles.get("further.keys", ()):
-            expected = forms.expected(expressions, node)
+            expected = forms.expected(expressions, node) if "object" in parts else terms.UNKNOWN
             for key in parts["name"]:
                 builder.add_further_use(key, "use", (terms.RULE, forms.KEY, builder.source.text(key), expected))
+
+    def _read_imports(self, builder: TableBuilder, matches: Matches) -> None:
+        """Those that do not spell the name of what they take."""
+        term_of, roles = builder.expressions.term, matches.by_role
+        for node, parts in roles.get("further.import", ()):
+            term = term_of(parts["value"][0])
+            if term[0] == terms.EITHER or terms.last_name(term) in self.unspelled_exports:
+                builder.add_further_use(node, "import", term)
+        for node, _ in roles.get("further.load", ()):
+            if node.parent and node.parent.type not in ("variable_declarator", "member_expression"):
+                builder.add_further_use(node, "import", term_of(node))
+        for role in ("form.module", "form.require"):
+            for node, _ in roles.get(role, ()):
+                builder.add_further_use(node, "use", (terms.RULE, forms.NAMED, forms.WHOLE_MODULE, term_of(node)))
 
     def _read_offers(self, builder: TableBuilder, matches: Matches) -> None:
         exports = builder.exports
@@ -114,6 +120,8 @@ class JavaScriptSymbols(SymbolRules):
                 exports[offered] = either([exports.get(offered, term), term])
         if WHOLE in exports and len(exports) > 1:
             exports[WHOLE] = either([exports[WHOLE], OWN_MODULE])
+        if WHOLE in exports:
+            exports.setdefault(DEFAULT, exports[WHOLE])
         for name, bindings in builder.scopes.file.names.items() if "offer.script" in matches.by_role else ():
             if bindings[0].defined:
                 exports[_GLOBAL + name] = (terms.DEFINED, bindings[0].defined)
@@ -122,13 +130,13 @@ class JavaScriptSymbols(SymbolRules):
         return inference.evaluate(meanings, path, term)
 
     def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+        if isinstance(value, Foreign) and _OWN_MODULE.match(value.module):
+            return frozenset({Unknown()})
         return inference.member(meanings, value, name)
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
         files = meanings.codebase.locate(path, Import(spelling)) if spelling else [path]
-        if files:
-            return [Module(tuple(files), path, spelling)]
-        return [Foreign(spelling), Unknown()] if _OWN_MODULE.match(spelling) else [Foreign(spelling)]
+        return [Module(tuple(files), path, spelling) if files else Foreign(spelling)]
 
     def submodule(self, meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
         """Joins the two kinds of module. One with no files is the variable `module`, or the global object."""
@@ -160,17 +168,15 @@ class JavaScriptSymbols(SymbolRules):
         self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         if isinstance(value, AnyKey):
-            owner = meanings.owner(symbol)
-            return False if owner and _may_type_an_object(meanings, owner, symbol) else None
-        return usual(ForeignMember() if isinstance(value, Function) else value)
+            return False if possible.may_be_a_key(meanings, symbol) else None
+        verdict = usual(ForeignMember() if isinstance(value, Function) else value)
+        is_possible = verdict is None and isinstance(value, Symbol) and possible.may_stand_for(meanings, value, symbol)
+        return False if is_possible else verdict
 
     def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
-        """Other files cannot reach a private member, though tests get around TypeScript's `private`."""
-        if usual is False and path != symbol.path:
-            is_private = all(each.signature.startswith("private ") for each in meanings.definitions(symbol))
-            if symbol.simple_name.startswith("#") or (is_private and not _TEST_PATH.search(path)):
-                return None
-        return usual
+        if usual is None:
+            return False if possible.may_be_in_passed_module(meanings, symbol, path, use) else None
+        return None if not usual and possible.is_ruled_out(meanings, symbol, path, use) else usual
 
 
 def _files_of(value: Value) -> tuple[str, ...]:
@@ -185,10 +191,3 @@ def _globals_named(meanings: "Meanings", name: str) -> Iterable[Value]:
     return (
         [Unknown()] if len(paths) > 1 else [each for path in paths for each in meanings.exported(path, _GLOBAL + name)]
     )
-
-
-def _may_type_an_object(meanings: "Meanings", owner: Symbol, member: Symbol) -> bool:
-    """Whether a literal's key may stand for the member. For a class's, that takes an interface which has it too."""
-    interfaces = frozenset({"interface"})
-    lineage = (each for each in (owner, *meanings.ancestors(owner)) if meanings.is_kind(each, interfaces))
-    return any(meanings.own_members(each, member.simple_name) for each in lineage)
