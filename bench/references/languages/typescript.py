@@ -66,7 +66,9 @@ def _subject(name, version, packages, folders=("src/",), language="typescript"):
 
     def oracle(lab, root):
         ends = ((package, home, end) for package, home in homes.items() for end in ("", "/*"))
-        return _LanguageService(lab, root, {package + end: [f"{home}/src{end}", home + end] for package, home, end in ends})
+        return _LanguageService(
+            lab, root, {package + end: [f"{home}/src{end}", home + end] for package, home, end in ends}
+        )
 
     return Subject(f"{name}-{version}", language, _EXTENSIONS, files, oracle, "tsc", is_held_to_all_targets=True)
 

@@ -215,7 +215,9 @@ class Declarations:
         if node.type == "object":
             self._read.add(node.id)
             self.members(node)
-            self._found.add_keys(node, [key for each in code_children(node) if not holds_function(each) and (key := key_of(each))])
+            self._found.add_keys(
+                node, [key for each in code_children(node) if not holds_function(each) and (key := key_of(each))]
+            )
         if written and written.type == "type_annotation":
             written = next(iter(code_children(written)), None)
         return {"body": node if node.named_child_count else None, "base": written and self._underlying(written)}

@@ -23,7 +23,9 @@ def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
     """Whether a literal's key may stand for it. For a class's member, that takes an interface which has it too."""
     owner = meanings.owner(symbol)
     lineage = (owner, *meanings.ancestors(owner)) if owner else ()
-    return any(meanings.is_kind(each, _INTERFACES) and meanings.own_members(each, symbol.simple_name) for each in lineage)
+    return any(
+        meanings.is_kind(each, _INTERFACES) and meanings.own_members(each, symbol.simple_name) for each in lineage
+    )
 
 
 def may_stand_for(meanings: "Meanings", other: Symbol, symbol: Symbol) -> bool:
@@ -61,7 +63,9 @@ def may_be_in_passed_module(meanings: "Meanings", symbol: Symbol, path: str, use
     """Whether `x.name` may mean an export, as in `mocked(api).name`, since the file takes that export's whole module."""
     if use.term[0] != terms.MEMBER or use.term[2] != symbol.name:
         return False
-    return Unknown(is_member=True) in meanings.of(path, use.term) and bool(meanings.remembered(_held_whole, symbol, path))
+    return Unknown(is_member=True) in meanings.of(path, use.term) and bool(
+        meanings.remembered(_held_whole, symbol, path)
+    )
 
 
 def _held_whole(meanings: "Meanings", symbol: Symbol, path: str) -> Iterable[Value]:
