@@ -64,12 +64,15 @@ class Lab:
         """A new git repository with `files` committed, whose daemon will use `model`."""
         root = self.folder / f"repository-{next(self._numbers)}"
         root.mkdir()
-        repository = self.enter(_watched_over(Repository(root, self.options.sidecar, model.variables)))
+        repository = self.repository_at(root, model)
         repository.git("init", "-q")
         repository.git("config", "gc.auto", "0")
         repository.replace_files({}, files)
         repository.commit()
         return repository
+
+    def repository_at(self, root, model):
+        return self.enter(_watched_over(Repository(root, self.options.sidecar, model.variables)))
 
 
 @contextlib.contextmanager

@@ -22,6 +22,7 @@ NAMES = (
     "search",
     "references",
     "symbols",
+    "impact_tests",
     "hooks",
     "http",
     "limits",

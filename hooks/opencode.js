@@ -25,9 +25,9 @@ export const Sidecar = async ({ directory }) => {
       const { text } = await briefings.get(sessionID)
       if (text) system.push(text)
     },
-    "tool.execute.before": async ({ tool, callID }, { args }) => {
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       if (!EDITING_TOOLS.has(tool)) return
-      const input = { tool_name: tool, tool_input: args }
+      const input = { session_id: sessionID, tool_name: tool, tool_input: args }
       const { text, refusal } = await hook("before-edit", input)
       if (refusal) throw new Error(refusal)
       edits.set(callID, { input, warning: text })

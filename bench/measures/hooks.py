@@ -6,7 +6,7 @@
 import json
 import subprocess
 
-from bench.figures import median_within, require
+from bench.figures import Figure, median_within, require, spread
 from bench.repository import timed
 
 RUNS = 31
@@ -42,8 +42,34 @@ def run(lab):
     )
     for name, *case in cases:
         yield median_within(f"hook {name}", timings(*case), TARGET_SECONDS)
+    yield from _after_real_edits(lab, repository)
     repository.sidecar("down")
     yield median_within("hook with the daemon down", timings("before-edit", claimed[0], 0, ""), TARGET_SECONDS)
+
+
+def _after_real_edits(lab, repository):
+    """In a file of about 500 lines. The last row has another worktree, with changes of its own to that file."""
+    path = "django/utils/text.py"
+    text = repository.read(path)
+    given = json.dumps({"cwd": str(repository.root), "tool_name": "Edit", "tool_input": {"file_path": path}})
+    repository.finish_symbols()
+
+    def timings(old, new, expected):
+        for number in range(RUNS):
+            repository.write(path, text)
+            _run([lab.options.sidecar, "hook", "before-edit"], given)
+            repository.write(path, text.replace(old, new.format(number)))
+            seconds, done = timed(_run, [lab.options.sidecar, "hook", "after-edit"], given)
+            require(expected in done.stdout and bool(expected) == bool(done.stdout), f"A wrong answer: {done}")
+            yield seconds
+
+    head = "def slugify(value, allow_unicode=False):"
+    body, signature = head + "\n    assert value != {}", "def slugify(value, more_{}):"
+    yield median_within("hook after an edit to a function's body", list(timings(head, body, "")), TARGET_SECONDS)
+    yield Figure("hook after an edit that leaves uses behind", spread(list(timings(head, signature, "behind"))))
+    other = repository.add_worktree(lab.folder / "other-worktree")
+    other.write(path, text.replace("def capfirst(x):", "def capfirst(x, /):"))
+    yield Figure("hook after an edit to a body, with another worktree", spread(list(timings(head, body, ""))))
 
 
 def _run(command, given):

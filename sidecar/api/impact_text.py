@@ -107,7 +107,7 @@ def _some(texts: Sequence[str], most: int) -> str:
 
 def _changed(impact: Impact) -> Iterator[Sequence[str]]:
     """The files in which something may break others come first."""
-    symbols = _grouped(impact.changed, lambda each: each.symbol.rpartition("::")[0])
+    symbols = _grouped(impact.changed, lambda each: each.symbol.partition("::")[0])
     risky = {ChangeKind.SIGNATURE, ChangeKind.REMOVED}
 
     def rank(path: str) -> tuple[bool, bool]:
@@ -133,7 +133,7 @@ def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
 
 
 def _placed(symbol: ChangedSymbol) -> str:
-    name = symbol.symbol.rpartition("::")[2]
+    name = symbol.symbol.partition("::")[2]
     if symbol.line is None or symbol.change is ChangeKind.UNCHANGED:
         return name
     return f"{name} L{symbol.line}" + (f"-{symbol.end_line}" if symbol.end_line != symbol.line else "")
@@ -142,7 +142,7 @@ def _placed(symbol: ChangedSymbol) -> str:
 def _left_behind(users: Sequence[User]) -> Iterator[str]:
     for each in users:
         where = " ".join(filter(None, [f"{each.path}:{each.line}", each.symbol, "" if each.certain else "(possible)"]))
-        name = each.of.rpartition("::")[2]
+        name = each.of.partition("::")[2]
         yield f"{where}  {each.text}" if name.rpartition(".")[2] in each.text else f"{where}  {each.text} [{name}]"
 
 
@@ -155,7 +155,7 @@ def _users(users: Sequence[User]) -> Iterator[str]:
         if possible:
             is_few = len({each.path for each in possible}) <= _USES_A_FILE
             parts.append(f"possibly {_places(possible)}" if is_few else f"{len(possible):,} possible")
-        yield f"{symbol.rpartition('::')[2]} ({len(uses):,}): {'; '.join(parts)}"
+        yield f"{symbol.partition('::')[2]} ({len(uses):,}): {'; '.join(parts)}"
 
 
 def _places(uses: Sequence[User]) -> str:

@@ -37,6 +37,7 @@ V = TypeVar("V")
 MOST_CHARACTERS = 499
 SECONDS = 1.0
 _COLLISION_BYTES = 250
+_NAME_BYTES = 60
 _MOST_FILES_KEPT = 60
 _MOST_TOLD = 10_000
 _MOST_TRIES = 3
@@ -45,6 +46,8 @@ _MOST_NAMED = 3
 _MOST_POSSIBLE = 12
 
 _Session = tuple[Hashable, Path]
+# What the edit did, in words, with the uses that it left behind.
+_Behind = list[tuple[str, list[Usage]]]
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class CodeChanges:
         session, reader = _session_of(caller), self._worktrees.reader(caller.root)
         owed = [path for (whose, path), before in self._before.items() if whose == session and before.is_owed]
         paths = [path for path in dict.fromkeys([*paths, *owed]) if reader.is_parsed(path)][:_MOST_FILES_KEPT]
-        behind: list[tuple[Change, list[Usage]]] = []
+        behind: _Behind = []
         collisions: list[Collision] = []
         try:
             async with asyncio.timeout(SECONDS):
@@ -120,11 +123,13 @@ class CodeChanges:
                     _keep(self._before, (session, path), _Before(pair.old, True, tries + 1), _MOST_FILES_KEPT)
         return edit
 
-    async def _left_behind(self, session: _Session, edit: _Edit) -> list[tuple[Change, list[Usage]]]:
+    async def _left_behind(self, session: _Session, edit: _Edit) -> _Behind:
         root, commit = session[1], edit.heads.own.commit if edit.heads else None
         changes = await Executor.IMPACT.run(_compare_whole, edit.before)
         risky = [each for each in changes.outermost() if each.has_left or breaking(each)]
-        found = await self._symbols.ask(root, lambda index: _left_behind(index, changes, risky)) if risky else []
+        found = []
+        if risky or changes.lost_exports():
+            found = await self._symbols.ask(root, lambda index: _left_behind(index, changes, risky))
         broken = {pair.path for pair in edit.before if pair.is_newly_broken}
         for pair in edit.before:
             before = self._before.pop((session, pair.path), None)
@@ -193,7 +198,7 @@ def _compare_whole(pairs: Sequence[FilePair]) -> Changes:
     return compare([pair for pair in pairs if pair.old is not pair.new and not pair.is_newly_broken])
 
 
-def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) -> list[tuple[Change, list[Usage]]]:
+def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) -> _Behind:
     """Possible uses count only where no other definition has the name."""
     users = Users(index, changes)
     found = []
@@ -203,14 +208,19 @@ def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) 
         is_rare = 0 < len(behind) - len(certain) <= _MOST_POSSIBLE
         if is_rare and set(users.meanings.named(change.symbol.simple_name)) <= {change.symbol}:
             certain += [each for each in behind if not each.place.certain]
-        found += [(change, certain)] if certain else []
-    return found
+        found.append((_deed(_verb(change), change.name), certain))
+    found += [(_deed("stopped exporting", each.name), users.of_export(each)) for each in changes.lost_exports()]
+    return [(deed, usages) for deed, usages in found if usages]
 
 
-def _worded(behind: Sequence[tuple[Change, list[Usage]]], room: int) -> str:
+def _deed(verb: str, name: str) -> str:
+    return f"{verb} `{clip(printable(name), _NAME_BYTES)}`"
+
+
+def _worded(behind: _Behind, room: int) -> str:
     if not behind:
         return ""
-    deeds = [f"{_verb(change)} `{clip(printable(change.name), 40)}`" for change, _ in behind]
+    deeds = [deed for deed, _ in behind]
     places = {(each.place.path, each.place.line): each.place.certain for _, usages in behind for each in usages}
     for count in range(min(len(deeds), _MOST_NAMED), 0, -1):
         more = f" and {len(deeds) - count:,} more" if deeds[count:] else ""

@@ -21,8 +21,8 @@ _KEYWORD = re.compile(r"\$?(\w+)\s*(?:=(?![=>])|:(?!:))")
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)(?::.*)?|this:.*|void")
 # Words before the name that make no difference to a caller.
 _IDLE = frozenset({"final", "override", "open", "virtual", "inline", "synchronized", "abstract", "const", "let", "var"})
-_OPENING = frozenset({"public", "pub", "export", "protected", "internal"})
-_CLOSING = frozenset({"private", "protected"})
+_IDLE |= {"public", "protected", "internal", "crate", "super", "export", "default", "function", "extern"}
+_VISIBILITY = frozenset({"private", "pub"})
 _NAME_FIRST = frozenset({"go"})
 _NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typescript"})
 _MOST_LINES = 60
@@ -76,9 +76,9 @@ class SignatureChange:
         self._language = language.name if language else ""
         self._name = change.symbol.simple_name
         kinds = {each.kind for each in (*change.before, *change.after)}
-        self.is_value = kinds <= VALUE_KINDS
+        is_value = kinds <= VALUE_KINDS
         # In Python the brackets after a class's name hold its bases.
-        self._has_parameters = not self.is_value and not (kinds <= TYPE_KINDS and self._language == "python")
+        self._has_parameters = not is_value and not (kinds <= TYPE_KINDS and self._language == "python")
         self._is_type = kinds <= TYPE_KINDS
         self._old, self._new = (list(map(self.read, signatures(each))) for each in (change.before, change.after))
 
@@ -97,7 +97,14 @@ class SignatureChange:
 
     def is_compatible(self) -> bool:
         """Whether every call that was right still is."""
-        return all(self._keeps(old, arguments) for old in self._old for arguments in self._samples(old))
+        fits = all(self._keeps(old, arguments) for old in self._old for arguments in self._samples(old))
+        return fits and not self.hides()
+
+    def hides(self) -> bool:
+        """Whether other files can no longer use it."""
+        before, after = (frozenset[str]().union(*(each.head for each in side)) for side in (self._old, self._new))
+        is_private = all("private" in each.head for each in self._new)
+        return (is_private and "private" not in before) or "pub" in before - after
 
     def affects(self, lines: Sequence[str], line: int, column: int) -> bool:
         """Whether the call whose callee's name starts at that byte of that line needs a look."""
@@ -150,9 +157,7 @@ def _means_the_same(old: Signature, new: Signature, arguments: Arguments) -> boo
     before, after = old.bind(arguments), new.bind(arguments)
     if before is None or after is None:
         return before is None
-    is_narrowed = bool((new.head - old.head) & _CLOSING - ({"protected"} if "private" in old.head else set()))
-    is_narrowed |= not old.head.isdisjoint(_OPENING) and new.head.isdisjoint(_OPENING)
-    if is_narrowed or (old.head ^ new.head) - _OPENING - _CLOSING or _differ(old.result, new.result):
+    if (old.head ^ new.head) - _VISIBILITY or _differ(old.result, new.result):
         return False
     old_names, new_names = ({each.name for each in signature.parameters} for signature in (old, new))
     return not any(

@@ -61,6 +61,18 @@ class Changes:
         whole = {(each.kind, each.symbol) for each in self.symbols if each.has_left or each.old is None}
         return [each for each in self.symbols if (each.kind, _parent_of(each)) not in whole]
 
+    def lost_exports(self) -> list[Symbol]:
+        """The names that a file no longer offers, though no definition has left it: re-exports, mostly."""
+        gone = {each.origin for each in self.symbols if each.has_left}
+        lost = (
+            Symbol(pair.old.path, name)
+            for pair in self.pairs
+            if pair.old
+            for name in pair.old.table.exports
+            if pair.new is None or pair.new.path != pair.old.path or name not in pair.new.table.exports
+        )
+        return [each for each in lost if each not in gone]
+
 
 def compare(pairs: Sequence[FilePair]) -> Changes:
     renamed = _renames(pairs)

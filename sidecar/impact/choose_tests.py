@@ -1,4 +1,4 @@
-"""Ranks the test files for a change, by a weighted sum of signs that `bench/measures/impact_tests.py` fits.
+"""Ranks the test files for a change, by a weighted sum of signs that `bench/fit_tests.py` fits.
 
 Each sign lies between 0 and 1, and counts for less the more tests share it.
 """
@@ -68,7 +68,7 @@ _CASES = re.compile(r"(?i:^(test|spec)s?[_.-]|[._-](test|spec)s?[.-])|[a-z](Test
 _SUPPORT = re.compile(
     r"(?i)(^|/)(__init__|conftest|\w*helpers?|\w*utils?|setup|mod)\.\w+$|(^|/)_*(testdata|fixtures?|mocks?)_*/"
 )
-_INLINE_TESTS = re.compile(r"^\s*#\[(?:cfg\(test\)|(?:\w+::)?test)\b", re.MULTILINE)
+_INLINE_TESTS = re.compile(r"^\s*#\[(?:cfg\(|(?:\w+::)?)test\b", re.MULTILINE)
 _MOST_FILES = 30
 _MOST_NAMES = 40
 _MOST_WORDS = 60

@@ -12,6 +12,7 @@ from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.impact.calls import SignatureChange
 from sidecar.impact.changes import Change, Changes
 from sidecar.impact.overlay import Overlay
+from sidecar.impact.versions import TEST
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.references import Reference, find_references, overrides
@@ -50,17 +51,32 @@ class Users:
 
     def of(self, change: Change) -> list[Usage]:
         """Every use of a symbol that is there, and those that are left behind of one that has gone or moved."""
+        if (change.after or change.before)[0].kind == TEST:
+            return []
         found = self._dangling(change) if change.has_left else []
         if change.new is None or change.kind is None:
             return found
         signature = breaking(change)
         for place in find_references(self.meanings, change.symbol):
             if place.kind != "import":
-                found.append(self._usage(change.symbol, place, bool(signature and self._is_behind(signature, place))))
+                found.append(
+                    self._usage(change.symbol, place, bool(signature and self._is_behind(change, signature, place)))
+                )
         return found + list(self._overrides(change))
 
     def left_behind(self, change: Change) -> list[Usage]:
         return [each for each in self.of(change) if each.is_left_behind] if change.has_left or breaking(change) else []
+
+    def of_export(self, export: Symbol) -> list[Usage]:
+        """The uses that are left behind of a name which a file no longer offers."""
+        offered = {each for each in self._before.exported(export.path, export.name) if isinstance(each, Symbol)}
+        found = []
+        for path in sorted(self._index.mentioning(export.name)) if offered else ():
+            for use in self._index.uses(path).named(export.name) if path != export.path else ():
+                place = Reference(path, use.line, use.column, use.kind, certain=True)
+                if offered & self._before.of(path, use.term) and not self._leads_somewhere(place, export.name):
+                    found.append(self._usage(export, place, is_left_behind=True))
+        return found
 
     def cost(self, change: Change) -> int:
         """How many files a search for its uses looks into."""
@@ -103,7 +119,9 @@ class Users:
         there = there or [use for _, use in uses if use[:2] == (place.line, place.column)]
         return any(isinstance(value, Symbol) for use in there for value in self.meanings.of(place.path, use.term))
 
-    def _is_behind(self, signature: SignatureChange, place: Reference) -> bool:
+    def _is_behind(self, change: Change, signature: SignatureChange, place: Reference) -> bool:
+        if signature.hides() and place.path != change.symbol.path:
+            return True
         if place.kind != "call" or self._is_rewritten(place):
             return False
         self.source(place.path)
@@ -139,7 +157,7 @@ def search_within_limits(users: Users, changes: Changes) -> tuple[list[Usage], l
     listed = changes.outermost()
     urgent = [each for each in listed if each.has_left or each.kind is ChangeKind.SIGNATURE]
     rest = [each for each in listed if not each.has_left and each.kind is not ChangeKind.SIGNATURE]
-    found: list[Usage] = []
+    found = [usage for export in changes.lost_exports()[:_MOST_SYMBOLS] for usage in users.of_export(export)]
     unsearched: list[Change] = []
     for group, files in ((urgent, _MOST_FILES_IF_URGENT), (rest, _MOST_FILES)):
         group.sort(key=lambda each: is_test(each.symbol.path))

@@ -19,6 +19,8 @@ from sidecar.syntax.units import digest
 
 # The name under which a file's code outside its definitions goes.
 TOP_LEVEL = ""
+# The kind of a test that has a title in place of a name.
+TEST = "test"
 _MOST_BYTES_KEPT = 2_000_000
 
 Span = tuple[int, int]
@@ -60,7 +62,7 @@ class Version:
         ours, theirs = self.symbols.get(name, ()), other.symbols.get(name, ())
         if name != TOP_LEVEL and not (ours and theirs):
             return not ours and not theirs
-        if name == TOP_LEVEL or name in self._parents | other._parents or ours[0].kind in CONTAINER_KINDS:
+        if name == TOP_LEVEL or name in self._members or name in other._members or ours[0].kind in CONTAINER_KINDS:
             return self._has_same_frame(name, other)
         if self.table.is_assigned_field(ours[0]) and other.table.is_assigned_field(theirs[0]):
             return True  # It is the method that changes.
@@ -75,11 +77,11 @@ class Version:
 
     def own_spans(self, name: str) -> Iterator[Span]:
         """Its lines, without those of the definitions in it."""
-        inner = [each for each in self.table.definitions if each.name != name and _stands_alone(each)]
+        inner = self._members.get(name, ()) if name else list(filter(_stands_alone, self.table.definitions))
         for first, last in self.spans(name):
             start = first
             for each in inner:
-                if first <= each.start and each.end <= last and (not name or each.name.startswith(f"{name}.")):
+                if first <= each.start and each.end <= last:
                     if start < each.start:
                         yield start, each.start - 1
                     start = max(start, each.end + 1)
@@ -96,8 +98,11 @@ class Version:
         return self._digest(name) == other._digest(name)
 
     @cached_property
-    def _parents(self) -> frozenset[str]:
-        return frozenset(each.parent for found in self.symbols.values() for each in found)
+    def _members(self) -> Mapping[str, Sequence[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for each in filter(_stands_alone, self.table.definitions):
+            found.setdefault(each.parent, []).append(each)
+        return found
 
     @cached_property
     def _key(self) -> str:
@@ -127,7 +132,8 @@ class Version:
 
     def _tokens(self, span: Span) -> list[str]:
         language, text = language_of(self.path), self._text([span])
-        if language and language.pieces and (pieces := language.pieces(textwrap.dedent(text) + "\n")):
+        pieces = language.pieces(textwrap.dedent(text) + "\n") if language and language.pieces else None
+        if pieces and not any(piece.words for piece in pieces):  # Words may be a comment's.
             return [piece.code for piece in pieces]
         code = _line_code(self)
         return code.tokens(*span) if code else text.split()
@@ -149,7 +155,8 @@ class Outline(Version):
 
 
 def _stands_alone(definition: Definition) -> bool:
-    return definition.kind != EXTENSION and not (definition.is_local and definition.parent)
+    is_inner = definition.is_local and definition.parent and definition.kind != TEST
+    return definition.kind != EXTENSION and not is_inner
 
 
 @lru_cache(maxsize=2)

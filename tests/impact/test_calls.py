@@ -9,7 +9,14 @@ from sidecar.impact.versions import Version
 from sidecar.store.symbol_store import SymbolStore
 
 # The code around a signature, by extension.
-FRAMES = {"py": "{}:\n    pass\n", "ts": "{} {{\n  work()\n}}\n"}
+FRAMES = dict.fromkeys(("ts", "rs", "kt", "c"), "{} {{\n  work();\n}}\n")
+FRAMES |= dict.fromkeys(("java", "cs"), "class A {{\n  {} {{\n    work();\n  }}\n}}\n")
+FRAMES |= {
+    "py": "{}:\n    pass\n",
+    "rb": "{}\n  work\nend\n",
+    "go": "package a\n\n{} {{\n}}\n",
+    "php": "<?php\n{} {{\n}}\n",
+}
 
 # The extension, the old and new signatures, the calls that need a look, and some that do not.
 CASES = [
@@ -31,6 +38,17 @@ CASES = [
     ("ts", "function f<T>(a: T)", "function f<T>(a: T, b: (x: T) => void)", ["f<A>(1)"], ["f(1, (x) => {x, 1})"]),
     ("ts", "const f = (a: number) =>", "const f = (a: number, b: number) =>", ["f(1)"], ["f(1, 2)"]),
     ("ts", "function f({ a }: Options)", "function f({ a, b = 1 }: Options)", [], ["f({a: 1})"]),
+    ("go", "func f(a, b int)", "func f(x int, y int, more ...Option)", [], ["f(1, 2)"]),
+    ("go", "func (c *C) f(a int)", "func (k C) f(ctx Context, a int)", ["f(1)"], ["f(ctx, 1)"]),
+    ("go", "func f() int", "func f() (int, error)", ["f()"], []),
+    ("rs", "fn f<'a>(a: &'a str, b: u8)", "pub(crate) fn f<'a>(mut x: &'a str, b: u8)", [], ["f(a, 1)"]),
+    ("rs", "fn f(a: u8)", "fn f(a: u8, b: Map<u8, u8>)", ["f(1)"], ["f(1, b)"]),
+    ("java", "void f(int a)", "public void f(final int b, String... more)", [], ["f(1)"]),
+    ("java", "void f(int a)", "void f(List<String> a)", ["f(1)"], []),
+    ("c", "int f(void)", "int f(char *a)", ["f()"], ["f(a)"]),
+    ("rb", "def f(a)", "def f(a, b: 1, &block)", [], ["f(1)"]),
+    ("rb", "def f(a)", "def f(a, b:)", ["f(1)"], ["f(1, b: 2)"]),
+    ("php", "function f($a)", "function f(int $a, $b = [1, 2])", [], ["f(1)"]),
 ]
 
 

@@ -1,0 +1,84 @@
+"""In each language `tax` is reformatted, `scale` gets a parameter, and `legacy` goes."""
+
+JAVA = "public static int tax(int a) { return a * 2; }\npublic static int scale(int a) { return a; }\n"
+JAVA_AFTER = (
+    "public static int tax(\n int a\n) {\n // Twice.\n return a*2;\n}\n"
+    "public static int scale(int a, int b) { return a; }\n"
+)
+LEGACY = "/** Old. */\npublic static int legacy(int a) { return a; }\n"
+
+# The file before and after, and a file whose last lines but one use the three.
+PROJECTS = {
+    "ts/money.ts": (
+        "export function tax(a: number) { return a * 2 }\nexport const scale = (a: number) => a\n"
+        "export function legacy(a: number) { return a }\n",
+        "export function tax(\n  a: number,\n) {\n  return a * 2;\n}\n"
+        "export const scale = (a: number, b: number) => a\n",
+        "ts/cart.ts",
+        "import * as money from './money'\nfunction total() {\nmoney.tax(1)\nmoney.scale(1)\nmoney.legacy(1)\n}\n",
+    ),
+    "go/money.go": (
+        "package shop\nfunc tax(a int) int { return a * 2 }\nfunc scale(a int) int { return a }\n"
+        "func legacy(a int) int { return a }\n",
+        "package shop\n\n// Twice.\nfunc tax(a int) int {\n\treturn a * 2\n}\nfunc scale(a, b int) int { return a }\n",
+        "go/cart.go",
+        "package shop\nfunc total() {\ntax(1)\nscale(1)\nlegacy(1)\n}\n",
+    ),
+    "rs/src/money.rs": (
+        "pub fn tax(a: u8) -> u8 { a * 2 }\npub fn scale(a: u8) -> u8 { a }\npub fn legacy(a: u8) -> u8 { a }\n",
+        "pub fn tax(\n    a: u8,\n) -> u8 {\n    a * 2\n}\npub fn scale(a: u8, b: u8) -> u8 { a }\n"
+        "#[cfg(test)]\nmod tests {}\n",
+        "rs/src/lib.rs",
+        "mod money;\nfn total() {\nmoney::tax(1);\nmoney::scale(1);\nmoney::legacy(1);\n}\n",
+    ),
+    "java/Money.java": (
+        f"package shop;\nclass Money {{\n{JAVA}{LEGACY}}}\n",
+        f"package shop;\nclass Money {{\n{JAVA_AFTER}}}\n",
+        "java/Cart.java",
+        "package shop;\nclass Cart { void total() {\nMoney.tax(1);\nMoney.scale(1);\nMoney.legacy(1);\n}}\n",
+    ),
+    "c/money.h": (
+        "int tax(int a) { return a * 2; }\nint scale(int a) { return a; }\nint legacy(int a) { return a; }\n",
+        "int\ntax(int a)\n{\n  return a*2;\n}\nint scale(int a, int b) { return a; }\n",
+        "c/cart.c",
+        '#include "money.h"\nvoid total(void) {\ntax(1);\nscale(1);\nlegacy(1);\n}\n',
+    ),
+    "rb/money.rb": (
+        "module Money\ndef self.tax(a)\na * 2\nend\ndef self.scale(a)\na\nend\ndef self.legacy(a)\na\nend\nend\n",
+        "module Money\n  def self.tax(a)\n    a*2\n  end\n  def self.scale(a, b)\n    a\n  end\nend\n",
+        "rb/cart.rb",
+        "require_relative 'money'\ndef total\nMoney.tax(1)\nMoney.scale 1\nMoney.legacy(1)\nend\n",
+    ),
+    "php/money.php": (
+        "<?php\nfunction tax($a) { return $a * 2; }\nfunction scale($a) { return $a; }\n"
+        "function legacy($a) { return $a; }\n",
+        "<?php\nfunction tax($a)\n{\n    return $a*2;\n}\nfunction scale($a, $b) { return $a; }\n",
+        "php/cart.php",
+        "<?php\nfunction total() {\ntax(1);\nscale(1);\nlegacy(1);\n}\n",
+    ),
+}
+
+
+def test_every_language_gives_its_changes_and_the_uses_left_behind(project, start):
+    project.write("rs/Cargo.toml", '[package]\nname = "shop"\n')
+    project.write("barrel/index.ts", "export { tax } from '../ts/money'\nexport const RATE = 1\n")
+    project.write("barrel/user.ts", "import { tax, RATE } from '.'\n")
+    for path, (before, _, user, uses) in PROJECTS.items():
+        project.write(path, before)
+        project.write(user, uses)
+    project.commit()
+    daemon = start()
+    for path, (_, after, _, _) in PROJECTS.items():
+        project.write(path, after)
+    project.write("barrel/index.ts", "export const RATE = 1\n")
+    answer = daemon.command("impact")
+
+    changes = {path: {} for path in PROJECTS}
+    for each in answer["changed"]:
+        path, _, name = each["symbol"].partition("::")
+        changes[path][name.rpartition(".")[2]] = each["change"]
+    assert changes["rs/src/money.rs"].pop("tests") == "added"
+    assert changes == {path: {"scale": "signature", "legacy": "removed"} for path in PROJECTS}
+    behind = {(each["path"], each["line"]) for each in answer["users"] if each.get("left_behind") and each["certain"]}
+    assert behind == {("barrel/user.ts", 1), *((user, line) for _, _, user, _ in PROJECTS.values() for line in (4, 5))}
+    assert answer["tests"] == [{"path": "rs/src/money.rs", "why": "has tests of its own"}]
