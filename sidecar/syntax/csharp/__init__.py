@@ -2,7 +2,17 @@
 
 from sidecar.syntax.csharp.definitions import LAYOUT, extract, mend
 from sidecar.syntax.csharp.resolver import CSharpResolver
+from sidecar.syntax.csharp.symbols import CSharpSymbols, whole
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar
 
-CSHARP = Language("csharp", {".cs": Grammar("tree_sitter_c_sharp")}, extract, CSharpResolver, LAYOUT, mend=mend)
+CSHARP = Language(
+    "csharp",
+    {".cs": Grammar("tree_sitter_c_sharp")},
+    extract,
+    CSharpResolver,
+    LAYOUT,
+    CSharpSymbols(),
+    mend=mend,
+    whole=whole,
+)

@@ -118,11 +118,11 @@ def _symbol(source: Source, siblings: list[Node], index: int, default: str, dept
         source, node, child_of_type(node, "constructor_initializer", "accessor_list", "arrow_expression_clause")
     )
     return Symbol(
-        _declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members, signature
+        declared_name(source, node), kind, first_line(node), last_line(node), doc, is_open, members, signature
     )
 
 
-def _declared_name(source: Source, node: Node) -> str:
+def declared_name(source: Source, node: Node) -> str:
     if node.type == "indexer_declaration":
         return "this[]"
     if node.type.endswith("operator_declaration"):
@@ -200,7 +200,7 @@ def _part(source: Source, node: Node) -> Part:
     if node.type in _BRANCHES:
         return Part("", node)
     if node.type in _KINDS:
-        return Part(_declared_name(source, node), node.child_by_field_name("body") if node.type in _TYPES else None)
+        return Part(declared_name(source, node), node.child_by_field_name("body") if node.type in _TYPES else None)
     return Part()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from tree_sitter import Node
 
@@ -37,6 +37,7 @@ class JvmSymbols(ClassRules):
 
     family = "java"
     has_separate_functions = True
+    is_for_kotlin: ClassVar[bool] = False
 
     def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
         node = parts[f"rule.{role}"][0]
@@ -80,19 +81,20 @@ class JvmSymbols(ClassRules):
         if not isinstance(owner, Symbol):
             return found
         if name in ("Companion", "INSTANCE") and is_kotlin(owner.path):
-            return frozenset({Instance(owner)})
-        return found
-
-    def member_for(self, meanings: "Meanings", path: str, receiver: Value, name: str, wanted: str | int) -> Values:
-        found = super().member_for(meanings, path, receiver, name, wanted)
-        return found if has_symbol(found) else across_languages(meanings, path, receiver, name) or found
+            return frozenset({owner})
+        names = _accessors(name)[:1] if self.is_for_kotlin else _property(name)
+        others = symbols_in(each for other in names for each in meanings.inherited(owner, other))
+        return frozenset(each for each in others if is_kotlin(each.path) != self.is_for_kotlin) or found
 
     def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
         """One with a capital may be the class of a Kotlin file. Another may be inherited, or start a package's."""
         if name in _FINAL_TYPES:
             return [BUILT_IN]
         if name[:1].isupper():
-            return [self.package(meanings.codebase.table(path).package).inner(name)]
+            table = meanings.codebase.table(path)
+            opened = (each for term in table.wildcards if name.endswith("Kt") for each in meanings.of(path, term))
+            packages = [self.package(table.package), *(each for each in opened if isinstance(each, Package))]
+            return [each.inner(name) for each in packages]
         return [*super().global_name(meanings, path, name, within), ForeignMember()]
 
     def aliases(self, meanings: "Meanings", symbol: Symbol) -> Sequence[str]:
@@ -177,16 +179,6 @@ class JavaSymbols(JvmSymbols):
         tables = meanings.codebase.table
         is_in_reach = is_open or tables(path).package == tables(symbol.path).package
         return is_in_reach and super().can_reach(meanings, symbol, path)
-
-
-def across_languages(meanings: "Meanings", path: str, receiver: Value, name: str) -> Values:
-    """The other language's accessor for a property's name, or its property for an accessor's."""
-    owner = receiver.type if isinstance(receiver, Instance) else receiver
-    if not isinstance(owner, Symbol):
-        return frozenset()
-    names = _accessors(name)[:1] if is_kotlin(path) else _property(name)
-    found = symbols_in(each for other in names for each in meanings.inherited(owner, other))
-    return frozenset(each for each in found if is_kotlin(each.path) != is_kotlin(path))
 
 
 def _accessors(name: str) -> list[str]:

@@ -3,6 +3,8 @@
 from sidecar.syntax.java.resolver import JavaResolver
 from sidecar.syntax.kotlin.definitions import LAYOUT, extract
 from sidecar.syntax.kotlin.outline import judge, outline
+from sidecar.syntax.kotlin.symbols import KotlinSymbols
+from sidecar.syntax.kotlin.whole import whole
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar
 
@@ -12,6 +14,8 @@ KOTLIN = Language(
     extract=extract,
     resolver=JavaResolver,
     layout=LAYOUT,
+    symbols=KotlinSymbols(),
     judge=judge,
     outline=outline,
+    whole=whole,
 )

@@ -92,7 +92,7 @@ def _symbols(source: Source, siblings: Sequence[Node], depth: int) -> Iterator[S
         words = _modifiers(source, node)
         doc = doc_above(source, siblings, index)
         is_open = words.isdisjoint(("private", "protected"))
-        kind = _kind(node, words, depth)
+        kind = kind_of(source, node, depth)
         signature = signature_of(
             source, node, _body_of(node) or child_of_type(node, "function_body", "block", "getter")
         )
@@ -105,7 +105,8 @@ def _modifiers(source: Source, node: Node) -> set[str]:
     return {source.text(child) for child in modifiers.children} if modifiers else set()
 
 
-def _kind(node: Node, words: set[str], depth: int) -> str:
+def kind_of(source: Source, node: Node, depth: int) -> str:
+    words = _modifiers(source, node)
     if child_of_type(node, "interface"):
         return "interface"
     if node.type == "function_declaration" and depth:

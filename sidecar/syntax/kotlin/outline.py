@@ -89,10 +89,14 @@ def outline(text: str) -> str:
     """
     parts: list[str] = []
     position = 0
-    for start, end, replacement in _Outliner(text).edits():
+    for start, end, replacement in outline_edits(text):
         parts += (text[position:start], replacement, "\n" * (text.count("\n", start, end) - replacement.count("\n")))
         position = end
     return "".join(parts) + text[position:]
+
+
+def outline_edits(text: str) -> Iterator[_Edit]:
+    return _Outliner(text).edits()
 
 
 class _Outliner:

@@ -56,6 +56,9 @@ MAYBE: Final = "?"  # nothing: the name stands in code that could not be read
 # As many arguments as a function with a variable number takes.
 UNLIMITED: Final = 999
 
+# What a name means, after the value that it was found on.
+Found = tuple[Value | None, Value]
+
 _MODIFIERS = re.compile(r"(?:[a-z-]+ )*")
 
 
@@ -132,7 +135,7 @@ class ClassRules(PackageRules):
         is_own = place is not None and isinstance(collection, Instance)
         return UNTOLD if is_own else contents(meanings, collection, place) or UNTOLD
 
-    def callees(self, meanings: "Meanings", path: str, term: Term) -> Iterable[tuple[Value | None, Value]]:
+    def callees(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
         """What the term names, each with the value that it was found on."""
         is_extended = term[0] == RULE and term[1] == EXTENDED
         inner, wanted = unpicked(term[3] if is_extended else term)
@@ -140,16 +143,13 @@ class ClassRules(PackageRules):
             own = own_instance(meanings, path, inner[2]) if inner[0] == terms.FREE else None
             return [(own, each) for each in meanings.of(path, term)]
         extensions = self.extensions(meanings, path, term) if is_extended else []
-        pairs: list[tuple[Value | None, Value]] = []
+        pairs: list[Found] = []
         for receiver in meanings.held(path, inner[1]):
-            found = self.member_for(meanings, path, receiver, inner[2], wanted)
+            found = meanings.picked(path, receiver, inner[2], wanted)
             if extensions and not any(meanings.fits(each, wanted) for each in symbols_in(found)):
-                found = _applicable(meanings, extensions, receiver) or found
+                found = applicable(meanings, extensions, receiver) or found
             pairs += [(receiver, each) for each in found]
         return pairs
-
-    def member_for(self, meanings: "Meanings", path: str, receiver: Value, name: str, wanted: Wanted) -> Values:
-        return meanings.picked(path, receiver, name, wanted)
 
     def extensions(self, meanings: "Meanings", path: str, term: Term) -> Sequence[Symbol]:
         """The extensions that are in sight of an `EXTENDED` term, and have its name."""
@@ -184,8 +184,13 @@ class ClassRules(PackageRules):
         return found
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
-        found = super().module(meanings, path, spelling)
-        return [Package(each.home, True, path) if isinstance(each, Package) else each for each in found]
+        if self.sees_outer_packages:
+            return super().module(meanings, path, spelling)
+        values: Values = frozenset({Package(self.package("").home, nests=True, seen_from=path)})
+        for name in filter(None, spelling.split(".")):
+            values = union(self.member(meanings, each, name) for each in values)
+            values = union(_held(meanings, each) for each in values)
+        return values
 
     def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
         return self.nearest(meanings, path, frozenset(super().package_name(meanings, path, name, within)))
@@ -229,7 +234,21 @@ class ClassRules(PackageRules):
         fits = any(kind_fits(each.kind, wanted, self) for each in meanings.definitions(symbol))
         is_ruled_out = is_namesake and not fits and not self.calls_values
         is_ruled_out |= use.kind in ("type", "extends") and not meanings.fits(symbol, TYPE)
-        return None if is_ruled_out or not self.can_reach(meanings, symbol, path) else False
+        if is_ruled_out or not self.can_reach(meanings, symbol, path):
+            return None
+        owner, rules = meanings.owner(symbol), meanings.rules(path)
+        if owner is None or inputs(meanings, symbol, 0) or not isinstance(rules, ClassRules):
+            return False
+        pairs = rules.callees(meanings, path, use.term)
+        return False if any(self._may_mean(meanings, symbol, owner, *pair) for pair in pairs) else None
+
+    def _may_mean(
+        self, meanings: "Meanings", symbol: Symbol, owner: Symbol, receiver: Value | None, found: Value
+    ) -> bool:
+        """A call that names another method reaches this one only if this one overrides it, and suits the receiver."""
+        if not isinstance(found, Symbol) or found.simple_name != symbol.simple_name:
+            return True
+        return self.overrides(meanings, symbol, found) and _may_reach(meanings, receiver, owner)
 
 
 def names_in(node: Node) -> Iterator[Node]:
@@ -282,11 +301,29 @@ def union(groups: Iterable[Iterable[Value]]) -> Values:
     return frozenset().union(*groups)
 
 
+def _held(meanings: "Meanings", value: Value) -> Values:
+    return meanings.held(value.path, (terms.DEFINED, value.name)) if isinstance(value, Symbol) else frozenset({value})
+
+
+def _may_reach(meanings: "Meanings", receiver: Value | None, owner: Symbol) -> bool:
+    """Whether a value of the receiver's type may be one of the owner's. Any class may have an interface."""
+    if not isinstance(receiver, Instance):
+        return True
+    is_interface = any(meanings.is_kind(each, frozenset({"interface"})) for each in (receiver.type, owner))
+    is_same = meanings.identity(owner) == meanings.identity(receiver.type)
+    return (
+        is_interface
+        or is_same
+        or meanings.derives_from(owner, receiver.type)
+        or meanings.derives_from(receiver.type, owner)
+    )
+
+
 def _takes_as_many(own: Sequence[int] | None, theirs: Sequence[int] | None) -> bool:
     return own[1] == theirs[1] if own and theirs else not own and not theirs
 
 
-def _applicable(meanings: "Meanings", extensions: Sequence[Symbol], receiver: Value) -> Values:
+def applicable(meanings: "Meanings", extensions: Sequence[Symbol], receiver: Value) -> Values:
     """The extensions whose type the receiver has. Where its type cannot decide, only one without a rival is certain."""
     fits = {each: max(_fits(meanings, each, receiver)) for each in extensions}
     best = max(fits.values())
