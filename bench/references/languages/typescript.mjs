@@ -76,11 +76,18 @@ function declares(name) {
   return node.name === name && kinds.some((isKind) => isKind(node)) && !isRequired(node);
 }
 
+function isGathered({ fileName, textSpan }) {
+  const { parent } = ts.getTouchingPropertyName(sourceOf(fileName), textSpan.start);
+  return ts.isShorthandPropertyAssignment(parent) && parent.parent.parent.left?.getText() === "module.exports";
+}
+
 function uses(path, line, column) {
   const file = join(root, path);
   const position = sourceOf(file).getPositionOfLineAndCharacter(line - 1, column);
   const found = { uses: [], declarations: [[path, line]] };
-  for (const { fileName, textSpan } of service.getReferencesAtPosition(file, position) ?? []) {
+  const direct = service.getReferencesAtPosition(file, position) ?? [];
+  const further = direct.filter(isGathered).flatMap((each) => service.getReferencesAtPosition(each.fileName, each.textSpan.start));
+  for (const { fileName, textSpan } of [...direct, ...further]) {
     const source = sourceOf(fileName);
     const name = ts.getTouchingPropertyName(source, textSpan.start);
     if (!files.includes(fileName) || ts.findAncestor(name, ts.isJSDoc)) continue;

@@ -1,6 +1,7 @@
 """Packages from npm that ship their sources, against TypeScript's language service.
 
 It has the types of the language and of React, and of no other dependency. References in comments are left out.
+It stops at `module.exports = { name }`, so it is asked again from there.
 """
 
 import json
@@ -62,7 +63,8 @@ def _subject(name, version, packages, folders=("src/",), language="typescript"):
 
     def files(downloads):
         unpacked = ((home, _package_files(downloads, package, version, folders)) for package, home in homes.items())
-        return {f"{home}/{path}": content for home, found in unpacked for path, content in found.items()}
+        inner = {f"{home}/{path}": content for home, found in unpacked for path, content in found.items()}
+        return inner | {"package.json": b'{"workspaces": ["packages/*"]}'}
 
     def oracle(lab, root):
         ends = ((package, home, end) for package, home in homes.items() for end in ("", "/*"))
@@ -79,5 +81,8 @@ SUBJECTS = [
     _subject("rxjs", "7.8.1", ["rxjs"]),
     _subject("redux-toolkit", "2.3.0", ["@reduxjs/toolkit"]),
     _subject("tldraw", "3.4.1", _TLDRAW),
+    _subject("ra-core", "5.3.3", ["ra-core"]),
+    _subject("mobx", "6.13.5", ["mobx"]),
+    _subject("fastify", "4.28.1", ["fastify"], ("lib/", "fastify.js", "test/internals/"), "javascript"),
     _subject("eslint", "8.57.1", ["eslint"], ("lib/", "bin/", "conf/"), "javascript"),
 ]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sidecar.syntax.javascript.forms import DEFAULT, KEY, WHOLE_MODULE
+from sidecar.syntax.javascript.forms import DEFAULT, KEY, WHOLE, WHOLE_MODULE
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.table import VALUE_KINDS, Use
-from sidecar.syntax.symbols.values import Module, Symbol, Unknown, Value
+from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Value
 
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
@@ -16,7 +16,17 @@ _INTERFACES = frozenset({"interface"})
 _METHODS = frozenset({"method", "property"})
 _NAME = re.compile(r"[\w$]+")
 _OPTIONAL = re.compile(r"(?:readonly )?[\w$]+\?")
+# A module that is spelled so is the repository's own, even if no file was found for it.
+_OWN_MODULE = re.compile(r"(?:[.~#$]|@/)(?!.*\.(?:css|less|s[ac]ss|json|svg|png)$)")
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
+
+
+def may_be_own(meanings: "Meanings", module: Foreign, name: str) -> bool:
+    """Whether a name from an import that led nowhere may be the repository's own."""
+    if not module.module or _OWN_MODULE.match(module.module):
+        return bool(module.module)
+    is_spelled = name not in (DEFAULT, WHOLE) and not module.module.startswith("node:")
+    return is_spelled and any(module.may_be(each.path) and each.name == name for each in meanings.named(name))
 
 
 def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
@@ -60,7 +70,7 @@ def is_ruled_out(meanings: "Meanings", symbol: Symbol, path: str, use: Use) -> b
 
 
 def may_be_in_passed_module(meanings: "Meanings", symbol: Symbol, path: str, use: Use) -> bool:
-    """Whether `x.name` may mean an export, as in `mocked(api).name`, since the file takes that export's whole module."""
+    """Whether `x.name` may mean an export, as in `mocked(api).name`, since the file takes its whole module."""
     if use.term[0] != terms.MEMBER or use.term[2] != symbol.name:
         return False
     return Unknown(is_member=True) in meanings.of(path, use.term) and bool(

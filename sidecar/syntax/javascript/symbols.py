@@ -1,6 +1,5 @@
 """How JavaScript's and TypeScript's names reach across files. The queries and `statements.py` have the rest."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -37,8 +36,6 @@ if TYPE_CHECKING:
 # Starts the name under which a file's `exports` have what it adds to the global scope.
 _GLOBAL = "globalThis."
 _LONGEST_TITLE = 80
-# A module that is spelled so is the repository's own, even if no file was found for it.
-_OWN_MODULE = re.compile(r"(?:[.~#$]|@/)(?!.*\.(?:css|less|s[ac]ss|json|svg|png)$)")
 _SHARING_NAMES = frozenset({"namespace", "enum"})
 
 
@@ -130,7 +127,7 @@ class JavaScriptSymbols(SymbolRules):
         return inference.evaluate(meanings, path, term)
 
     def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
-        if isinstance(value, Foreign) and _OWN_MODULE.match(value.module):
+        if isinstance(value, Foreign) and possible.may_be_own(meanings, value, name):
             return frozenset({Unknown()})
         return inference.member(meanings, value, name)
 

@@ -6,7 +6,6 @@ A use is certain when its meaning includes the symbol, and possible when only it
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.terms import EITHER, last_name
@@ -149,8 +148,8 @@ class _Search:
                 fits = not is_member or self._is_member or self._rules.modules_are_values
             case ForeignMember():
                 fits = self._is_member and (self._owner is None or self._meanings.has_foreign_base(self._owner))
-            case Foreign(module):
-                fits = not self._is_member and _may_spell(module, self._symbol.path)
+            case Foreign():
+                fits = not self._is_member and value.may_be(self._symbol.path)
             case _:
                 fits = False
         return False if fits else None
@@ -168,9 +167,3 @@ class _Search:
 
     def _identities(self, symbols: Sequence[Symbol]) -> set[tuple[str, str]]:
         return set(map(self._meanings.identity, symbols))
-
-
-def _may_spell(module: str, path: str) -> bool:
-    """Whether an import that led nowhere may mean this file, as through an alias that only a bundler knows."""
-    words = WORD.findall(module)
-    return bool(words) and words[-1] in WORD.findall(path.rpartition(".")[0])

@@ -1,8 +1,11 @@
 """What a name or an expression can stand for, once other files have been looked at."""
 
+import re
 from dataclasses import dataclass
 
 from sidecar.syntax.symbols.terms import simple_name
+
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -72,6 +75,11 @@ class Foreign:
     """A built-in, or a module that was not found in the repository, or a name in one."""
 
     module: str = ""
+
+    def may_be(self, path: str) -> bool:
+        """Whether an import that led nowhere may mean this file, as through an alias that only a bundler knows."""
+        words = _WORD.findall(self.module)
+        return bool(words) and words[-1] in _WORD.findall(path.rpartition(".")[0])
 
 
 @dataclass(frozen=True, slots=True)
