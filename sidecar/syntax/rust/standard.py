@@ -31,7 +31,7 @@ _LOCKED = "LockResult"
 
 POINTERS = words(
     f"Box Arc Rc Pin Cow Ref RefMut MutexGuard RwLockReadGuard RwLockWriteGuard ManuallyDrop Lazy LazyLock LazyCell"
-    f" Future {_LOCKED}"
+    f" Future Deref {_LOCKED}"
 )
 _OPTIONS = words(f"Option Result Poll {_LOCKED}")
 _SEQUENCES = words(f"{SLICE} Vec VecDeque LinkedList BinaryHeap HashSet BTreeSet IndexSet Iterator IntoIterator")
@@ -40,7 +40,7 @@ _CELLS = words("Mutex RwLock RefCell")
 # Each of these has all its methods itself. Another generic type may pass calls on to its argument.
 SELF_CONTAINED = (_OPTIONS | _SEQUENCES | _MAPS | _CELLS | {TUPLE, "Cell", "PhantomData"}) - POINTERS
 # The traits whose argument tells what they give.
-TELLING_TRAITS = words("Iterator IntoIterator Future")
+TELLING_TRAITS = words("Iterator IntoIterator Future Deref")
 WRAPPERS = POINTERS | _CELLS
 
 _POINTERS_OWN = {"Arc": {"clone"}, "Rc": {"clone"}, "Pin": {"as_mut", "as_ref", "get_mut", "get_ref"}}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sidecar.syntax.symbols.matches import Declaration, Matches
     from sidecar.syntax.symbols.resolve import Meanings
 
+_MEMBERS = frozenset({"field", "method"})
 _AFTER_SEPARATOR = re.compile(rb"(?<=::)")
 
 
@@ -69,7 +70,8 @@ class RustSymbols(SymbolRules):
         return definition
 
     def identity(self, meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
-        return (symbol.path, f"{symbol.name} field") if meanings.is_kind(symbol, types.FIELD) else None
+        """Only a type has parts. Members of one name in two files belong to different traits or type arguments."""
+        return (symbol.path, symbol.name) if meanings.is_kind(symbol, _MEMBERS) else None
 
     def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
         return modules.spelled(meanings, path, spelling)

@@ -1,12 +1,13 @@
 """The types of Rust's expressions, as far as written types tell them, and the members that they have."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from sidecar.syntax.rust import forms, standard
 from sidecar.syntax.rust.standard import ANYTHING, Named, named
 from sidecar.syntax.symbols import terms
-from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS
+from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import Foreign, Instance, Symbol, Unknown, Value, Values
 
@@ -19,6 +20,7 @@ FIELD = frozenset({"field"})
 TRAIT = frozenset({"trait"})
 _ALIAS = frozenset({"type"})
 _VARIANT = frozenset({"variant"})
+_CONCRETE = frozenset({"struct", "enum", "union", "variant"})
 _CONSTANTS = frozenset({"constant", "variable", "field"})
 _ANY_MEMBER: Values = frozenset({Unknown(is_member=True)})
 _DERIVED = standard.words("clone fmt eq ne cmp partial_cmp hash")
@@ -90,12 +92,27 @@ def associated(meanings: "Meanings", owner: Value, name: str) -> Values:
     return _all(found)
 
 
+def blocks(meanings: "Meanings", member: Symbol) -> Iterator[Definition]:
+    """The `impl` blocks in which it stands."""
+    found = meanings.definitions(member)
+    lines = sorted(each.line for each in found)
+    for block in meanings.definitions(Symbol(member.path, found[0].parent)) if found else ():
+        if block.kind == EXTENSION and bisect_left(lines, block.start) < bisect_right(lines, block.end):
+            yield block
+
+
 def _all(groups: Iterable[Iterable[Value]]) -> Values:
     return frozenset[Value]().union(*groups)
 
 
 def _is_concrete(meanings: "Meanings", value: Value) -> bool:
-    return isinstance(value, Instance) and meanings.is_kind(value.type, frozenset({"struct", "enum", "variant"}))
+    return isinstance(value, Instance) and meanings.is_kind(value.type, _CONCRETE)
+
+
+def _concrete_types(meanings: "Meanings", found: Values) -> set[Symbol]:
+    """A variant stands for its enum."""
+    types = (each.type for each in found if isinstance(each, Instance) and _is_concrete(meanings, each))
+    return {meanings.owner(each) or each for each in types}
 
 
 def _tells(bound: Value) -> bool:
@@ -261,7 +278,8 @@ def _fields_of(meanings: "Meanings", value: Value, name: str) -> Values:
 
 def _methods_of(meanings: "Meanings", value: Value, name: str) -> Values:
     if isinstance(value, Instance):
-        return meanings.remembered(_members, value.type, name)
+        found = meanings.remembered(_members, value.type, name)
+        return _for_arguments(meanings, value, found) if len(found) > 1 else found
     if not isinstance(value, Named):
         return frozenset()
     if value.name in standard.TELLING_TRAITS - standard.POINTERS:
@@ -273,8 +291,28 @@ def _members(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]:
     """All but its fields: what its `impl` blocks define, or else what one of its traits does."""
     if meanings.is_kind(owner, _VARIANT):
         owner = meanings.owner(owner) or owner
-    own = meanings.own_members(owner, name)
-    if any(isinstance(each, Symbol) and meanings.is_kind(each, FIELD) for each in own):
-        others = (each for each in meanings.named(name) if not meanings.is_kind(each, FIELD | {EXTENSION}))
-        own = frozenset(each for each in others if meanings.owner(each) == owner)
-    return own or _all(meanings.own_members(each, name) for each in meanings.ancestors(owner))
+    by_owner = meanings.members_by_owner("rust", name)
+    own = [each for each in by_owner.get(meanings.identity(owner), ()) if not meanings.is_kind(each, FIELD)]
+    return own or [each for trait in meanings.ancestors(owner) for each in by_owner.get(meanings.identity(trait), ())]
+
+
+def _for_arguments(meanings: "Meanings", value: Instance, members: Values) -> Values:
+    """`impl Builder<Client>` and `impl Builder<Server>` may each have a method of one name."""
+    verdicts = {each: _is_for(meanings, each, value.arguments) for each in members if isinstance(each, Symbol)}
+    fitting = frozenset(each for each, verdict in verdicts.items() if verdict is not False)
+    return fitting if len(fitting) == 1 or (fitting and None not in verdicts.values()) else _ANY_MEMBER
+
+
+def _is_for(meanings: "Meanings", member: Symbol, given: Arguments) -> bool | None:
+    """None if the arguments that would tell are unknown."""
+    verdicts: set[bool | None] = set()
+    for block in blocks(meanings, member):
+        written = block.owner[2:] if block.owner and block.owner[0] == terms.GENERIC else ()
+        verdict: bool | None = True
+        for place, argument in enumerate(written):
+            wanted = _concrete_types(meanings, _instances(meanings, member.path, argument, (), 0))
+            known = _concrete_types(meanings, _all(given[place : place + 1]))
+            if wanted and wanted.isdisjoint(known) and verdict is not False:
+                verdict = False if known else None
+        verdicts.add(verdict)
+    return True if True in verdicts or not verdicts else None if None in verdicts else False

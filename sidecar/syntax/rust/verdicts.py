@@ -1,12 +1,12 @@
 """Whether a use in Rust is certainly a symbol's, possibly, or not at all: True, False or None."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.rust import forms, modules
+from sidecar.syntax.rust.types import blocks
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.table import EXTENSION, Definition, Use
 from sidecar.syntax.symbols.terms import Term, last_name
@@ -57,17 +57,8 @@ def _fits_other_types(meanings: "Meanings", owner: Symbol) -> bool:
     return all(each.kind in (EXTENSION, "trait", "type") for each in meanings.definitions(owner))
 
 
-def _blocks(meanings: "Meanings", member: Symbol) -> Iterator[Definition]:
-    """The `impl` blocks in which it stands."""
-    found = meanings.definitions(member)
-    lines = sorted(each.line for each in found)
-    for block in meanings.definitions(Symbol(member.path, found[0].parent)) if found else ():
-        if block.kind == EXTENSION and bisect_left(lines, block.start) < bisect_right(lines, block.end):
-            yield block
-
-
 def _implemented(meanings: "Meanings", member: Symbol) -> Iterable[Value]:
-    traits = (base for block in _blocks(meanings, member) for base in block.bases)
+    traits = (base for block in blocks(meanings, member) for base in block.bases)
     return [value for trait in traits for value in meanings.of(member.path, trait)]
 
 
@@ -75,7 +66,7 @@ def _names_its_foreign_trait(meanings: "Meanings", symbol: Symbol, path: str, te
     """As `Default::default()` does."""
     if term[0] != terms.MEMBER or not meanings.remembered(_implemented, symbol):
         return False
-    traits = (last_name(base) for block in _blocks(meanings, symbol) for base in block.bases)
+    traits = (last_name(base) for block in blocks(meanings, symbol) for base in block.bases)
     return any(isinstance(each, Foreign) for each in meanings.of(path, term)) and last_name(term[1]) in traits
 
 

@@ -196,14 +196,14 @@ class Meanings:
         found = frozenset({own}) if self.definitions(own) else NONE
         if not rules.has_open_types or (found and not self._may_go_on(own)):
             return found
-        return found.union(self._members_by_owner(rules.family, name).get(self.identity(owner), ()))
+        return found.union(self.members_by_owner(rules.family, name).get(self.identity(owner), ()))
 
     def _may_go_on(self, member: Symbol) -> bool:
         """Whether another file may hold an overload of it, or a method of its name."""
         return self.rules(member.path).has_separate_functions or any(each.takes for each in self.definitions(member))
 
     @_remembered({})
-    def _members_by_owner(self, family: str, name: str) -> dict[Identity, list[Symbol]]:
+    def members_by_owner(self, family: str, name: str) -> dict[Identity, list[Symbol]]:
         found: dict[Identity, list[Symbol]] = {}
         for symbol in self.named(name):
             if self.rules(symbol.path).family == family and (owner := self.owner(symbol)):
