@@ -1,16 +1,21 @@
 """Carries out `get_brain`, `read_symbol`, `sidecar brain` and `sidecar show`."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from sidecar.api.brains import GetBrain, ShowBrain, ShownBrain
 from sidecar.api.operation import Call, handler
-from sidecar.api.paging import page_of
+from sidecar.api.paging import PAGE_BYTES, page_of
 from sidecar.api.symbols import ReadSymbols, ShownDefinition, ShownSymbols
 from sidecar.brains.lookup import FoundFolder
 from sidecar.context.file_answer import FileAnswers
 from sidecar.context.symbol_answer import SymbolAnswers
 from sidecar.errors import SidecarError
 from sidecar.symbols.view import NO_SOURCE
+from sidecar.text import clip
+
+# A list that came as one string. Commas in a signature, a test's title or a range of lines do not count.
+_SEVERAL = re.compile(r"[\w./:#$-]+(?:, ?[A-Za-z_][\w./:#$-]*){1,49}")
 
 
 class ContextOperations:
@@ -36,7 +41,10 @@ class ContextOperations:
             definitions.extend(answer.definitions)
             return answer.pieces
 
-        pieces = [*await _each_of(asked.symbols, pieces_for, ""), *self._source_notice(call)]
+        symbols = asked.symbols
+        if len(symbols) == 1 and _SEVERAL.fullmatch(symbols[0]):
+            symbols = symbols[0].split(",")
+        pieces = [*await _each_of(symbols, pieces_for, ""), *self._source_notice(call)]
         return ShownSymbols(definitions, "".join(pieces) if asked.whole else page_of(pieces, asked.cursor))
 
     @handler
@@ -73,5 +81,5 @@ async def _each_of(names: Sequence[str], pieces_for: Callable[[str], Awaitable[l
     if len(failures) == len(distinct) == 1:
         raise failures[0]
     if len(failures) == len(distinct):
-        raise type(failures[0])(" ".join(map(str, failures)))
+        raise type(failures[0])(clip(" ".join(map(str, failures)), PAGE_BYTES // 2))
     return pieces

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from sidecar.brains.index.path_rules import is_test
-from sidecar.symbols.outline import span_of
+from sidecar.symbols.outline import short_name, span_of
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.symbols.references import Reference
 from sidecar.syntax.symbols.values import Symbol
@@ -60,11 +60,12 @@ def numbers_row(uses: Sequence[Reference]) -> str:
     return f"{uses[0].path} {_numbers(uses)}"
 
 
-def symbol_rows(view: CodeView, symbols: Iterable[Symbol]) -> list[str]:
-    """A row for each file, such as `src/cart.py: Cart L12-88, Cart.add L20-30`."""
+def symbol_rows(view: CodeView, symbols: Iterable[Symbol], ending: str = "") -> list[str]:
+    """A row for each file, such as `src/cart.py: Cart L12-88, Cart.add L20-30`. Names lose a shared `ending`."""
     named: dict[str, list[str]] = {}
     for symbol in symbols:
-        named.setdefault(symbol.path, []).append(one_line(f"{symbol.name} {span_of(view.definition(symbol))}"))
+        name = symbol.name.removesuffix(ending)
+        named.setdefault(symbol.path, []).append(f"{short_name(name)} {span_of(view.definition(symbol))}")
     return [f"{path}: {', '.join(names)}" for path, names in named.items()]
 
 
@@ -86,7 +87,7 @@ def _label(name: str, previous: str) -> str:
         return _OUTSIDE if previous else ""
     owner, _, member = name.rpartition(".")
     is_repeated = len(owner) > _SHORT_OWNER and f"{previous}.".startswith(f"{owner}.")
-    return one_line(f".{member}" if is_repeated else name)
+    return short_name(f".{member}" if is_repeated else name)
 
 
 def _numbers(uses: Iterable[Reference]) -> str:

@@ -13,6 +13,7 @@ from sidecar.text import clip, one_line
 _SHORT_BYTES = 2500
 _MEDIUM_BYTES = 5000
 _DOC_BYTES = 90
+_NAME_BYTES = 200
 _NAMES_A_LINE = 40
 _DATA_KINDS = frozenset({"variable", "constant", "field"})
 _NAMESAKE = re.compile(r"@\d+")
@@ -25,7 +26,9 @@ def span_of(definition: Definition) -> str:
 
 def head_of(definition: Definition, *, with_source: bool) -> str:
     """Its signature, with its name in front if that does not show it."""
-    name, head = definition.simple_name, definition.signature
+    name, head = short_name(definition.simple_name), definition.signature
+    if definition.kind == "test" and name.startswith('"'):  # Its signature would only repeat its title.
+        return one_line(f"test {name}")
     if not with_source:
         head = without_value(head, name, definition.kind)
     return one_line(head if name in head else f"{name}  {head}")
@@ -75,7 +78,7 @@ def outline(
         for (depth, is_run), group in groupby(rows, lambda row: (row[0], is_named_only(row[1]))):
             members, indent = [each for _, each in group], " " * depth
             if is_run:
-                names = [one_line(f"{span_of(each)} {each.simple_name}") for each in members]
+                names = [one_line(f"{span_of(each)} {short_name(each.simple_name)}") for each in members]
                 for at in range(0, len(names), _NAMES_A_LINE):
                     yield indent + ", ".join(names[at : at + _NAMES_A_LINE])
                 continue
@@ -89,6 +92,11 @@ def outline(
             if sum(map(len, lines)) <= room:
                 return lines
     return list(written({}, is_brief=True))
+
+
+def short_name(name: str) -> str:
+    """On one line, and cut if it is absurdly long, so that no row outgrows a page."""
+    return clip(one_line(name), _NAME_BYTES)
 
 
 def plain_name(qualified: str) -> str:

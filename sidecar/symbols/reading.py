@@ -175,7 +175,7 @@ def _relations(view: CodeView, symbol: Symbol, printed: Sequence[tuple[str, Defi
     """What it extends, overrides and calls in this repository. One in the same file goes without a path."""
     meanings = view.meanings
     bases = meanings.ancestors(symbol) if meanings.is_kind(symbol, TYPE_KINDS) else ()
-    called = [each for path, definition in printed for each in _called_by(view, path, definition)]
+    called = [each for path, definition in printed for each in _called_by(view, path, definition) if each != symbol]
     for title, related in (("Extends", bases), ("Overrides", overridden(meanings, symbol)), ("Calls", called)):
         if related:
             ordered = sorted(dict.fromkeys(related), key=lambda each: each.path != symbol.path)

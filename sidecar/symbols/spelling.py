@@ -3,6 +3,7 @@
 It also takes what a language, a stack trace or a test runner would write, such as `Type::method` and `Class#method`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -144,16 +145,23 @@ def _files(view: CodeView, spelling: Spelling) -> list[str] | None:
     worktree, path = view.index.worktree, spelling.path.replace("\\", "/")
     if not path:
         return None
-    if worktree.entry(path):
+    if worktree.entry(path) or worktree.doc(path):
         return [path]
     is_folder = _is_folder(view, path)
     is_source = worktree.tree.rules.is_source(path)
+    if (
+        not is_folder
+        and not is_source
+        and os.path.lexists(worktree.root / path)
+        and _LINES.fullmatch(spelling.rest or "1")
+    ):
+        explain_no_brain(worktree, path)
     if not is_folder and not is_source and "/" not in path:
         return None
     below = worktree.entries(path.rstrip("/") + "/") if is_folder else worktree.entries()
     if found := sorted(each.path for each in below if is_folder or each.path.endswith(f"/{path}")):
         return found
-    if is_source and ("/" in path or spelling.rest or (worktree.root / path).exists()):
+    if is_source and ("/" in path or spelling.rest or os.path.lexists(worktree.root / path)):
         explain_no_brain(worktree, path)
     return None
 
@@ -173,30 +181,38 @@ def _names_in(written: str) -> list[str]:
 def _fitting(view: CodeView, files: Sequence[str] | None, names: Sequence[str]) -> list[Symbol]:
     """The first way of reading the names that finds anything."""
     *qualifiers, last = names
-    within = None if files is None else set(files)
-    named = [each for name in dict.fromkeys((last, last.lstrip("$"), f"#{last}")) for each in _named(view, files, name)]
-    if within is not None and len(within) == 1:
+    variants = dict.fromkeys((last, last.lstrip("$"), f"#{last}"))
+    named = [each for name in variants for each in _named(view, files, name, qualifiers)]
+    if files is not None and len(files) == 1:
         named = [each for each in named if plain_name(each.name) == ".".join(names)] or named
-    found = [each for each in named if _full_name(view, each)[-len(names) : -1] == qualifiers]
+    found = [each for each in named if _full_name(each)[-len(names) : -1] == qualifiers]
     if qualifiers or not found:
         found += _exported(view, files, qualifiers, last)
     if not found and qualifiers:
         owners = _fitting(view, files, qualifiers)[:_MOST_OWNERS]
         found = _symbols(value for owner in owners for value in view.meanings.inherited(owner, last))
         if not owners:
-            found = [each for each in named if _is_in_order(qualifiers, _full_name(view, each)[:-1])]
+            found = [each for each in named if _is_in_order(qualifiers, _outer_names(view, each))]
     return list(dict.fromkeys(found))
 
 
-def _named(view: CodeView, files: Sequence[str] | None, name: str) -> list[Symbol]:
-    if files is not None and len(files) == 1:
-        found = (Symbol(files[0], each) for each in view.index.table(files[0]).by_name)
-        return [each for each in found if each.simple_name == name]
-    within = None if files is None else set(files)
-    return [each for each in view.meanings.named(name) if within is None or each.path in within]
+def _named(view: CodeView, files: Sequence[str] | None, name: str, qualifiers: Sequence[str]) -> list[Symbol]:
+    """Only the files that have the last qualifier in their text or path are looked into."""
+    paths = set(files or ())
+    if len(paths) != 1:
+        paths = set(view.index.defining(name)) if files is None else paths.intersection(view.index.defining(name))
+        if qualifiers:
+            having, word = set(view.index.mentioning(qualifiers[-1])), qualifiers[-1].lower()
+            paths = {path for path in paths if path in having or word in path.lower().replace("-", "_")}
+    found = (Symbol(path, each) for path in sorted(paths) for each in view.index.table(path).by_name if name in each)
+    return [each for each in found if each.simple_name == name]
 
 
-def _full_name(view: CodeView, symbol: Symbol) -> list[str]:
+def _outer_names(view: CodeView, symbol: Symbol) -> list[str]:
+    return [*_SEPARATOR.split(view.index.table(symbol.path).package), *_full_name(symbol)[:-1]]
+
+
+def _full_name(symbol: Symbol) -> list[str]:
     return [*_module_name(symbol.path), *plain_name(symbol.name).split(".")]
 
 

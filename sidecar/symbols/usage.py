@@ -22,9 +22,11 @@ _PAGE_BYTES = 12_000
 _USES_A_BLOCK = 25
 _NUMBERS_A_BLOCK = 200
 _ROW_BYTES = 2000
+_SIGNATURE_BYTES = 140
 _MOST_POSSIBLE_IN_FULL = 15
 # Finding the subtypes of subtypes takes a search for each.
 _MOST_SUBTYPES_FOLLOWED = 60
+_MOST_SUBTYPES_NAMED = 6
 _MOST_ANSWERED = 4
 _SHORT_BYTES = 4000
 _MOST_LISTED = 30
@@ -121,14 +123,19 @@ class _Block:
 
 def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
     blocks = list(_blocks(view, usage))
-    rows, title, size, end = [view.heading(usage.symbol)], "", 0, start
+    heading = clip(view.heading(usage.symbol), len(str(usage.symbol).encode()) + _SIGNATURE_BYTES)
+    rows, title, path, size, end = [heading], "", usage.symbol.path, 0, start
     for block in blocks[start:]:
-        written = [*([block.title] if block.title not in ("", title) else []), *block.rows()]
+        written = block.rows()
+        if block.title not in ("", title):
+            written = [block.title, *written]
+        elif written[0] == path:  # The heading, or the block before, has named the file.
+            written = written[1:]
         size += sum(len(row.encode()) + 1 for row in written)
         if room is not None and size > room and end > start:
             break
         rows += written
-        title, end = block.title, end + 1
+        title, path, end = block.title, block.uses[0].path if block.uses else "", end + 1
     gaps = gaps_for(view, usage.symbol.simple_name, usage.symbol.path, usage.prefix)
     verdict = f"may be incomplete: {'; '.join(gaps)}" if gaps else "complete" if end >= len(blocks) else ""
     count = count_of(usage.certain, usage.possible) + (f" under {usage.prefix}" if usage.prefix else "")
@@ -144,12 +151,10 @@ def _blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     for title, related in (("Also defined in", others), ("Overrides", usage.overridden)):
         if related:
             yield _Block("", partial(list, [clip(f"{title} {'; '.join(symbol_rows(view, related))}", _ROW_BYTES)]))
-    for path, uses in by_file(usage.certain):
+    for _, uses in by_file(usage.certain):
         for at in range(0, len(uses), _USES_A_BLOCK):
-            # The heading, or the block before, has named the file. A page opens with the heading too.
-            is_named = path != symbol.path or bool(others or usage.overridden)
             some = uses[at : at + _USES_A_BLOCK]
-            yield _Block("", partial(file_rows, view, some, is_named=is_named), some)
+            yield _Block("", partial(file_rows, view, some), some)
     yield from _heir_blocks(view, usage)
     in_full = len(usage.possible) <= _MOST_POSSIBLE_IN_FULL or bool(usage.prefix)
     title = "Possible, by name alone" + (":" if in_full else " (give `path` for their text):")
@@ -165,17 +170,15 @@ def _heir_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     shown = {Symbol(each.path, around(view, each)) for each in usage.certain if each.kind == "extends"}
     direct = [each.name for each in usage.heirs if each in shown]
     rest = [each for each in usage.heirs if each not in shown]
-    if not usage.are_heirs_whole:
-        yield _Block(
-            "", partial(list, [f"Subtypes: {len(direct):,} direct ones among the uses; ask each for its own."])
-        )
-    elif direct:
-        yield _Block("", partial(list, [clip(f"Subtypes: {', '.join(direct)}", _ROW_BYTES)]))
-    is_member = view.meanings.owner(usage.symbol) is not None and not direct
-    is_member = is_member and all(each.simple_name == usage.symbol.simple_name for each in rest)
+    if direct:
+        named = ", ".join(direct) if len(direct) <= _MOST_SUBTYPES_NAMED else f"{len(direct):,} among the uses above"
+        rest_hint = "" if usage.are_heirs_whole else "; ask each for its own"
+        yield _Block("", partial(list, [f"Subtypes: {named}{rest_hint}"]))
+    ending = f".{usage.symbol.simple_name}"
+    is_member = not direct and all(each.name.endswith(ending) for each in rest)
     title = "Overridden or implemented in:" if is_member else "Further subtypes:" if direct else "Subtypes:"
     for at in range(0, len(rest), _USES_A_BLOCK):
-        yield _Block(title, partial(symbol_rows, view, rest[at : at + _USES_A_BLOCK]))
+        yield _Block(title, partial(symbol_rows, view, rest[at : at + _USES_A_BLOCK], ending if is_member else ""))
 
 
 def _unseen_uses(view: CodeView, symbol: Symbol) -> list[str]:

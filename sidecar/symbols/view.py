@@ -9,9 +9,11 @@ from sidecar.symbols.tables import source_of
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, Definition
 from sidecar.syntax.symbols.values import Symbol
-from sidecar.text import one_line
+from sidecar.text import clip, one_line
 
 NO_SOURCE = "Source text is left out, since it takes the grant --source."
+
+_SPANS_BYTES = 80
 
 
 class CodeView:
@@ -26,7 +28,7 @@ class CodeView:
     def lines(self, path: str) -> Sequence[str]:
         """With secrets masked. There are none if the file has changed since its table was made."""
         if path not in self._lines:
-            entry = self.index.worktree.entry(path)
+            entry = self.index.worktree.entry(path) or self.index.worktree.doc(path)
             source = source_of(self.index.worktree, entry) if entry else None
             if source is None:
                 self.index.missed.add(path)
@@ -45,9 +47,11 @@ class CodeView:
         return max(found, key=lambda each: (each.kind != EXTENSION, each.end - each.start), default=gone)
 
     def heading(self, symbol: Symbol, definition: Definition | None = None) -> str:
-        """Such as `src/cart.py::Cart.total L61-88  def total(self)`."""
-        definition = definition or self.definition(symbol)
-        return f"{one_line(str(symbol))} {span_of(definition)}  {head_of(definition, with_source=self.with_source)}"
+        """Such as `src/cart.py::Cart.total L61-88  def total(self)`, with the lines of all its overloads."""
+        shown = definition or self.definition(symbol)
+        overloads = [] if definition else [each for each in self.meanings.definitions(symbol) if each.kind != EXTENSION]
+        spans = clip(", ".join(map(span_of, overloads or [shown])), _SPANS_BYTES)
+        return f"{one_line(str(symbol))} {spans}  {head_of(shown, with_source=self.with_source)}"
 
 
 def word_pattern(name: str) -> re.Pattern[str]:

@@ -12,8 +12,8 @@ _LONGEST_VALUE = 80
 _DECORATIONS = frozenset({"decorator", "annotation", "marker_annotation", "attribute_list", "attribute_item"})
 # The fields that lead from a statement to the definition in it.
 _WRAPPED = ("definition", "declaration", "value")
-_VALUE_STARTS = dict.fromkeys(("variable", "constant", "field", "enum", "variant"), re.compile(r"""[=({"'`]|\bby\b"""))
-_VALUE_STARTS |= {"property": re.compile(r"[={]|\bby\b"), "macro": re.compile(r"(?<=\))|[^(,\w]")}
+_VALUE_STARTS = dict.fromkeys(("variable", "constant", "field"), re.compile(r"""[=({"'`]|\bby\b"""))
+_VALUE_STARTS |= {"property": re.compile(r"[={]|\bby\b"), "macro": re.compile(r"""(?<=\))|(?<![,(])\s|["']""")}
 _SPACE = re.compile(r"\s+")
 _PADDING = re.compile(r"(?:(?<=[(\[])|(?<=\S<)) (?![=>])|,? (?=[)\]])|,(?= [}>])")
 

@@ -43,6 +43,8 @@ class GiftCart(Cart):
 EMPTY = round_price(0)
 """
 FILES = {
+    "README.md": "# Shop\n\nIt sells things.\n",
+    "prices.csv": "tea,3\n",
     "shop/__init__.py": "from shop.money import round_price as rounded\n",
     "shop/money.py": MONEY,
     "shop/cart.py": CART,
@@ -95,7 +97,7 @@ def test_uses_are_grouped_by_file_with_the_possible_ones_last(agent):
         "tests/test_cart.py\n"
         " 5 test_total  assert Cart().total() == 0\n"
         "Overridden or implemented in:\n"
-        "shop/cart.py: GiftCart.total L17-18\n"
+        "shop/cart.py: GiftCart L17-18\n"
         "Possible, by name alone:\n"
         "shop/report.py\n"
         " 3 report  return thing.total()\n"
@@ -108,6 +110,7 @@ def test_uses_are_grouped_by_file_with_the_possible_ones_last(agent):
 
 def test_a_symbol_is_found_however_it_is_spelt(project, agent):
     project.write("shop/norms.py", "class L2:\n    pass\n")
+    project.write("pool.go", "package store\n\ntype Pool struct{}\n\nfunc (p *Pool) Get() {}\n")
     spellings = {
         "shop/cart.py::Cart.total": [
             *("Cart.total", "Cart::total", "Cart#total", "Cart->total()", "`Cart.total(self)`", "(*Cart).total"),
@@ -118,6 +121,7 @@ def test_a_symbol_is_found_however_it_is_spelt(project, agent):
         "shop/cart.py::Cart._sum": ["GiftCart._sum", "self._sum", "def _sum", "shop/cart.py::_sum"],
         "shop/money.py::round_price": ["rounded", "shop.rounded", "shop/__init__.py::rounded", "shop.round_price"],
         "shop/norms.py::L2": ["shop/norms.py::L2"],
+        "pool.go::Pool.Get": ["store.Pool.Get", "func (p *Pool) Get()"],
     }
     for meant, ways in spellings.items():
         assert {way: read(agent, way).partition(" ")[0] for way in ways} == dict.fromkeys(ways, meant)
@@ -135,6 +139,7 @@ def test_a_name_that_fits_none_or_many_says_so(project, agent):
         "shop/carts.py::Cart": "Did you mean shop/cart.py?",
         "shop/cart.py:99-100": "has only 21 lines",
         "shop/cart.py:9-3": "end before they start",
+        "prices.csv:1": "open it directly",
         " ": "is not a symbol",
         "x" * 5000: "is not a symbol",
     }
@@ -163,6 +168,8 @@ def test_the_source_comes_with_its_comment_its_calls_and_its_users(agent):
     assert (
         read(agent, "money.py:1-3") == 'shop/money.py L1-3 of 11\n1\t"""Money."""\n2\n3\tfrom decimal import Decimal\n'
     )
+    assert read(agent, "PLACES, EMPTY") == read(agent, "PLACES", "EMPTY")
+    assert read(agent, "README.md:3-3") == "README.md L3-3 of 3\n3\tIt sells things.\n"
     assert read(agent, "shop/money.py").endswith("\n11\t    return round(amount, places)\n")
 
 

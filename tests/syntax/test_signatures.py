@@ -3,6 +3,7 @@
 import pytest
 
 from sidecar.syntax.registry import read_facts
+from sidecar.syntax.signature import without_value
 
 CASES = {
     "a.py": (
@@ -61,3 +62,20 @@ def test_a_symbol_has_its_signature(name):
     text, expected = CASES[name]
     symbols = read_facts(name, text).symbols
     assert [each.signature for symbol in symbols for each in (symbol, *symbol.members)] == expected
+
+
+@pytest.mark.parametrize(
+    ("signature", "kind", "expected"),
+    [
+        ("const KEY: string = 'a'", "constant", "const KEY: string"),
+        ('KEY("a")', "constant", "KEY"),
+        ("static int KEY{5}", "field", "static int KEY"),
+        ("other = KEY = 5", "variable", "KEY"),
+        ("#define KEY 5", "macro", "#define KEY"),
+        ("#define KEY(a, b) (a + 5)", "macro", "#define KEY(a, b)"),
+        ("val KEY by lazy { 5 }", "property", "val KEY"),
+        ("def KEY(self, a=5)", "method", "def KEY(self, a=5)"),
+    ],
+)
+def test_a_value_can_be_left_out(signature, kind, expected):
+    assert without_value(signature, "KEY", kind) == expected

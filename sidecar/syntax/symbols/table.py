@@ -104,16 +104,29 @@ class SymbolTable:
 
     def around(self, line: int) -> Definition | None:
         """The innermost definition that spans the line. A field that a method assigns does not count."""
-        for definition in reversed(self.definitions):
-            if definition.start <= line <= definition.end and not self.is_assigned_field(definition):
-                return definition
-        return None
+        definitions, outer = self._nesting
+        place = bisect_right(definitions, line, key=lambda each: each.start) - 1
+        while place >= 0 and definitions[place].end < line:
+            place = outer[place]
+        return definitions[place] if place >= 0 else None
 
     def is_assigned_field(self, definition: Definition) -> bool:
         """Whether it stands inside a method of its class, as `self.total = 0` does."""
-        return definition.kind == "field" and any(
-            start <= definition.line <= end for start, end in self._method_lines.get(definition.parent, ())
-        )
+        spans = self._method_lines.get(definition.parent, ()) if definition.kind == "field" else ()
+        count = bisect_right(spans, definition.line, key=lambda span: span[0])
+        return count > 0 and definition.line <= spans[count - 1][1]
+
+    @cached_property
+    def _nesting(self) -> tuple[Sequence[Definition], Sequence[int]]:
+        """The definitions that can be around a line, and for each the place of the last before it that ends later."""
+        definitions = [each for each in self.definitions if not self.is_assigned_field(each)]
+        outer: list[int] = []
+        for place, each in enumerate(definitions):
+            before = place - 1
+            while before >= 0 and definitions[before].end <= each.end:
+                before = outer[before]
+            outer.append(before)
+        return definitions, outer
 
     @cached_property
     def _method_lines(self) -> Mapping[str, Sequence[tuple[int, int]]]:
