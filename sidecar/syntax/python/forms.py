@@ -68,7 +68,8 @@ def _part_of(whole: Term, place: int, otherwise: int) -> Term:
 def _await(expressions: Expressions, node: Node, parts: Parts) -> Term:
     """The term of a coroutine's call is already that of its result."""
     operand = parts["value"][0]
-    return expressions.term(operand) if operand.type == "call" else either([expressions.term(operand), UNKNOWN])
+    awaited = (terms.RULE, holdings.AWAITED, "", expressions.term(operand))
+    return awaited if operand.type == "call" else either([awaited, UNKNOWN])
 
 
 def _divided(expressions: Expressions, node: Node, parts: Parts) -> Term:

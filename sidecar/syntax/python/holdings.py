@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 # The cases of a `RULE` term. Each has its name or "", and then the operands in its comment.
 ENTERED: Final = "with"  # a context manager
+AWAITED: Final = "await"  # what is awaited
 PART: Final = "part"  # a collection; a place; which type argument to take if it is no tuple
 CALLED: Final = "call"  # a receiver; one of `KNOWN_METHODS`
 NARROWED: Final = "is"  # a value; an instance of the class that it was tested for
@@ -41,6 +42,8 @@ def evaluate(meanings: "Meanings", path: str, term: Term) -> Iterable[Value]:
         return _narrowed(meanings, values, meanings.held(path, operands[1]))
     if case == CALLED:
         return (each for value in values for each in _called(meanings, value, operands[1]))
+    if case == AWAITED:
+        return (Unknown() if _is_awaitable(meanings, value) else value for value in values)
     if case == ENTERED:
         return (each for value in values for each in _entered(meanings, value))
     return (each for value in values for each in _part(value, *operands[1:]))
@@ -89,6 +92,10 @@ def _results(meanings: "Meanings", methods: Values) -> Iterator[Value]:
             yield from meanings.held(method.path, (terms.CALL, (terms.DEFINED, method.name)))
         else:
             yield Unknown()
+
+
+def _is_awaitable(meanings: "Meanings", value: Value) -> bool:
+    return isinstance(value, Instance) and bool(meanings.inherited(value.type, "__await__"))
 
 
 def _entered(meanings: "Meanings", manager: Value) -> Iterable[Value]:
