@@ -36,6 +36,7 @@ class _Clangd(LanguageServer):
         self._first = Path(commands[0]["file"]).relative_to(root).as_posix()
         self._kept = _kept_lines(root, commands)
         self._open = set()
+        self._listed = []
         self._has_methods = language == "cpp"
         flags = [
             f"--compile-commands-dir={build}",
@@ -65,15 +66,29 @@ class _Clangd(LanguageServer):
 
     def definitions(self, path):
         found = super().definitions(path) if path in self._kept else ()
-        return [each for each in found if each.name != "operator" and self._is_written(each)]
+        written = [each for each in found if each.name != "operator" and self._is_written(each)]
+        self._listed += written
+        return written
 
     def _is_written(self, defined):
-        """Whether no macro made it. clangd lists a macro's call as a symbol, and what that defines below it."""
+        """Whether it is more than `class Cart;`, and no macro made it. clangd lists a macro's call as a symbol."""
+        if re.search(
+            rf"\b(?:class|struct|union) {defined.name};", self._text(defined.path).split("\n")[defined.line - 1]
+        ):
+            return False
         symbols = (each for each in self._symbols_in(defined.path) if each[2][:2] == (defined.name, defined.line))
         return any(re.fullmatch(rf"(?:.*::)?{re.escape(defined.name)}", each["name"]) for each, _, _ in symbols)
 
     def uses(self, defined):
-        uses, declarations = super().uses(defined)
+        """To clangd, `typedef struct cart cart;` declares a second symbol."""
+        namesakes = [each for each in self._listed if each[:2] == defined[:2]]
+        lines = (self._text(each.path).split("\n")[each.line - 1] for each in namesakes)
+        is_paired = any(f"typedef struct {defined.name} {defined.name};" in line for line in lines)
+        uses, declarations = set(), set()
+        for each in namesakes if is_paired else [defined]:
+            more_uses, more_declarations = super().uses(each)
+            uses |= more_uses
+            declarations |= more_declarations
         word = re.compile(rf"\b{re.escape(defined.name)}\b")
         scored, unseen = set(), set()
         for file in self.root.rglob("*"):
@@ -82,7 +97,7 @@ class _Clangd(LanguageServer):
                 for number, line in enumerate(self._text(path).split("\n"), 1):
                     if defined.name in line and word.search(line):
                         (scored if number in self._kept.get(path, ()) else unseen).add((path, number))
-        return uses & scored, declarations | unseen
+        return (uses - declarations) & scored, declarations | unseen
 
     def declares(self, path, line, column):
         found = (each for each, _, place in self._symbols_in(path) if place[1:] == (line, column))

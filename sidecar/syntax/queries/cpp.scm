@@ -1,6 +1,6 @@
 ; What C++ adds to `c.scm`.
 
-(namespace_identifier) @use
+(namespace_identifier) @use @only.type @form.space
 
 [(if_statement) (while_statement) (switch_statement) (for_range_loop) (catch_clause) (lambda_expression)] @scope
 (base_class_clause) @scope.outer

@@ -21,7 +21,7 @@
 
 ; Locals
 
-[(block) (do_block) (lambda)] @scope
+[(block) (do_block) (lambda) (singleton_class)] @scope
 [(method_parameters (identifier) @local) (block_parameters (identifier) @local) (lambda_parameters (identifier) @local)
  (destructured_parameter (identifier) @local) (exception_variable (identifier) @local)
  (array_pattern (identifier) @local) (find_pattern (identifier) @local) (keyword_pattern value: (identifier) @local)

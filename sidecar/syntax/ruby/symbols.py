@@ -4,6 +4,7 @@ An attribute is one symbol, whether it is read, assigned, or reached as its inst
 """
 
 from collections.abc import Callable, Iterable
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -129,7 +130,7 @@ class RubySymbols(SymbolRules):
         elif holds and LITERAL in (holds, *holds[1:]):
             holds = either([holds, UNKNOWN])
         signature = definition.signature
-        if _is_in_singleton_class(declaration.node) and not signature.startswith(lookup.SINGLETON):
+        if _is_in_singleton_class(builder, declaration.node) and not signature.startswith(lookup.SINGLETON):
             signature = f"def self.{signature[4:]}" if signature.startswith("def ") else f"self.{signature}"
         is_in_block = builder.scopes.at(declaration.node.start_byte).parent is not builder.scopes.file
         kind = "method" if definition.kind == "function" and is_in_block else definition.kind
@@ -193,8 +194,7 @@ def _local(expressions: Expressions, node: Node) -> list[Binding]:
     return found if is_seen or name.type == "simple_symbol" or within.endswith('"') else []
 
 
-def _is_in_singleton_class(node: Node) -> bool:
-    around = node.parent
-    while around and around.type not in ("class", "module", "singleton_class", "method", "singleton_method"):
-        around = around.parent
-    return around is not None and around.type == "singleton_class"
+def _is_in_singleton_class(builder: TableBuilder, node: Node) -> bool:
+    around = islice(builder.scopes.at(node.start_byte).outward(), 1, None)
+    blocks = takewhile(lambda scope: scope.kind is ScopeKind.BLOCK, around)
+    return any(builder.source.data.startswith(b"class", scope.start) for scope in blocks)

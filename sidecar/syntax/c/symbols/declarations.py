@@ -17,6 +17,7 @@ PROTOTYPE = "prototype"
 
 _NAMED = {"alias_declaration": "type", "concept_definition": "concept"}
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration", "variadic_parameter_declaration")
+_LONGEST_HEAD = 200
 _INDIRECT = ("pointer_declarator", "reference_declarator")
 
 
@@ -206,7 +207,8 @@ class Declarations:
             if self._is_cpp and is_plain and written and node.type == "declaration":
                 self._matches.add("new", found.name, {"callee": [written]})
             return
-        head = self._source.between(node.start_byte, found.name.start_byte).rpartition("}")[2][-200:].split()
+        end = min(found.name.start_byte, node.start_byte + _LONGEST_HEAD)
+        head = self._source.between(node.start_byte, end).partition("{")[0].split()
         is_constant = "constexpr" in head or ("const" in head and not found.is_indirect)
         self._define("constant" if is_constant else "variable", node, parts)
 

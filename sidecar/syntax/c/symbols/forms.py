@@ -11,6 +11,7 @@ from sidecar.syntax.symbols.terms import UNKNOWN, Term, bounded
 
 # The cases of a `RULE` term, each with its operands after the name.
 TAG = "tag"  # the definition around it
+SPACE = "space"  # the definition around it
 SCOPED = "::"  # the namespace or type, or nothing for the root
 ARROW = "->"  # the pointer
 TARGET = "*"  # the pointer
@@ -152,6 +153,12 @@ def term_of(expressions: Expressions, form: str, node: Node, parts: Parts) -> Te
             return (terms.RULE, SCOPED, expressions.text(node), operand() if "object" in parts else None)
         case "tag":
             return tag_term(expressions, expressions.text(node), node.start_byte)
+        case "space":
+            name = expressions.text(node)
+            found = expressions.bindings(name, node.start_byte)
+            return (
+                expressions.bound(found[0]) if found else (terms.RULE, SPACE, name, expressions.within(node.start_byte))
+            )
         case "target" | "item":
             return (terms.RULE, TARGET if form == "target" else ITEM, "", operand())
         case "result":

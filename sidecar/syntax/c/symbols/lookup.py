@@ -36,15 +36,17 @@ def spelled(meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
     return [namespace(each).inner(dotted(spelling)) for each in _namespaces(meanings, path, "")]
 
 
-def free_name(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
-    """A macro of the name counts as well as whatever it may stand for."""
+def free_name(meanings: "Meanings", path: str, name: str, within: str, is_scope: bool = False) -> Iterable[Value]:
+    """A macro of the name counts as well as whatever it may stand for. Before `::`, no value or function does."""
     candidates = _namesakes(meanings, name)
+    if is_scope:
+        candidates = [each for each in candidates if meanings.is_kind(each, _TYPES | _MACROS)]
     spaces = _namespaces(meanings, path, within)
     if not candidates:
         return [namespace(each).inner(name) for each in spaces]
     found: list[Value] = []
     for owner in enclosing_types(meanings, path, within):
-        if found := members(meanings, owner, name):
+        if found := [each for each in members(meanings, owner, name) if each in candidates]:
             break
     # In C, a field may have the name of its type.
     is_in_struct = meanings.is_kind(Symbol(path, within), TYPE_KINDS) and _are(meanings, found, frozenset({"field"}))
@@ -251,12 +253,25 @@ def _in_namespaces(
     if not by_home:
         return []
     usings = [dotted(term[1]) for term in meanings.codebase.table(path).wildcards] if with_usings else []
-    for space in spaces:
-        opened = [] if space else [f"{outer}.{each}".lstrip(".") for outer in spaces for each in usings]
-        found = _visible(meanings, path, [each for home in (space, *opened) for each in by_home.get(home, ())])
-        if found:
+    opened = [f"{outer}.{each}".lstrip(".") for outer in spaces for each in usings]
+    levels = [[space] if space else [space, *opened] for space in spaces]
+    groups = [list(dict.fromkeys(each for home in level for each in by_home.get(home, ()))) for level in levels]
+    for group in groups:
+        if found := _visible(meanings, path, group):
             return [each for one in found for each in _completed(meanings, one)]
+    for group in groups:
+        found = [each for each in group if _may_be_announced(meanings, path, each)]
+        if len(found) == 1:
+            return [*found]
     return []
+
+
+def _may_be_announced(meanings: "Meanings", path: str, symbol: Symbol) -> bool:
+    """After `class Cart;`, a file can name a class whose definition it does not include."""
+    is_class = any(
+        each.kind in TYPE_KINDS and not each.signature.startswith("typedef") for each in meanings.definitions(symbol)
+    )
+    return is_class and (_is_header(symbol.path) or _share_a_unit(meanings, symbol.path, path))
 
 
 def _is_written_apart(meanings: "Meanings", symbol: Symbol) -> bool:

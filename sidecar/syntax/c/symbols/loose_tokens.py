@@ -21,13 +21,13 @@ _WITH_NAMES = frozenset(
     {"define", "undef", "if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "pragma", "include"}
 )
 _TAGGED = ("struct", "union", "enum")
-_KEYWORDS = re.compile(
+_KEYWORDS = (
     "alignas|alignof|auto|break|case|catch|char|class|const|constexpr|continue|decltype|default|defined|delete|do|double"
     "|else|enum|explicit|extern|float|for|friend|goto|if|inline|int|long|mutable|namespace|new|noexcept|nullptr|operator"
     "|override|private|protected|public|register|return|short|signed|sizeof|static|struct|switch|template|this|throw|try"
     "|typedef|typename|union|unsigned|using|virtual|void|volatile|while"
 )
-_RESERVED = frozenset(_KEYWORDS.pattern.split("|"))
+_RESERVED = frozenset(_KEYWORDS.split("|"))
 
 
 class LooseTokens:

@@ -25,7 +25,7 @@ from sidecar.syntax.symbols.values import ForeignInstance, Instance, Symbol, Unk
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
 
-_NAMING_FORMS = ("form.arrow", "form.dot", "form.scoped", "form.tag", "form.initialized", "form.offset")
+_NAMING_FORMS = ("form.arrow", "form.dot", "form.scoped", "form.tag", "form.initialized", "form.offset", "form.space")
 
 
 class CSymbols(SymbolRules):
@@ -73,7 +73,7 @@ class CSymbols(SymbolRules):
             builder.taken.difference_update(each.start_byte for each in parts["alias"] if "value" in parts)
         for role in _NAMING_FORMS:
             for node, _ in matches.by_role.get(role, ()):
-                if node.start_byte not in builder.taken:
+                if node.start_byte not in builder.taken and not _is_template_parameter(builder, role, node):
                     builder.add_use(node, builder.use_kinds.at(node.start_byte), builder.expressions.term(node))
         if isinstance(builder.source, WholeSource):
             LooseTokens(builder, builder.source).read(parsed)
@@ -97,6 +97,8 @@ class CSymbols(SymbolRules):
         _, case, name, operand, *rest = term
         if case == forms.TAG:
             return meanings.remembered(lookup.tag, path, name, operand)
+        if case == forms.SPACE:
+            return meanings.remembered(lookup.free_name, path, name, operand, True)
         if case == forms.THIS:
             owner = next(lookup.enclosing_types(meanings, path, operand), None)
             return frozenset({Instance(owner) if owner else Unknown()})
@@ -111,6 +113,10 @@ class CSymbols(SymbolRules):
         if case == forms.RESULT:
             return frozenset(each for value in values for each in _result(meanings, value, *rest))
         return frozenset(each for value in values for each in _item(meanings, value, case))
+
+
+def _is_template_parameter(builder: TableBuilder, role: str, node: Node) -> bool:
+    return role == "form.space" and builder.expressions.term(node) == terms.UNKNOWN
 
 
 def _through_pointer(meanings: "Meanings", value: Value, name: str) -> Iterable[Value]:
