@@ -56,6 +56,7 @@ class TableBuilder:
         self.taken = {node.start_byte for node, _ in self._role("ignore")}
         self._defined: list[tuple[Definition, Declaration]] = []
         self._values: defaultdict[str, list[Parts]] = defaultdict(list)
+        self._signatures: dict[tuple[int, int | None], str] = {}
         self._further_definitions: list[Definition] = []
         self._namesakes: Counter[str] = Counter()
         self._uses: defaultdict[str, list[Use]] = defaultdict(list)
@@ -222,7 +223,10 @@ class TableBuilder:
             self.taken.add(declaration.name.start_byte)
         lines = first_line(declaration.parts.get("start", [node])[0]), last_line(node), first_line(declaration.name)
         is_local = scope.nearest(*_PRIVATE_SCOPES) is not None or declaration.role.endswith(".anonymous")
-        definition = Definition(qualified, kind, *lines, signature_of(self.source, node, body), scope.within, is_local)
+        key = node.id, body.id if body else None  # One statement may define thousands of names.
+        if key not in self._signatures:
+            self._signatures[key] = signature_of(self.source, node, body)
+        definition = Definition(qualified, kind, *lines, self._signatures[key], scope.within, is_local)
         self._defined.append((definition, declaration))
 
     def _bind_imports(self) -> None:
