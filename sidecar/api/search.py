@@ -8,30 +8,41 @@ from sidecar.api.operation import Effect, Operation, R, argument
 from sidecar.api.paging import PAGE_BYTES
 from sidecar.text import clip
 
+DEFAULT_HITS = 10
 MOST_HITS = 50
 FEWEST_TOKENS = 50
 
 # Ten hits stay under 3 KB.
-_HIT_BYTES = 280
+_HIT_BYTES = 275
 _SNIPPET_SIZES = (120, 80, 50, 30)
 
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """`symbol` is the qualified name of the definition around the line, and empty if there is none."""
+    """`symbol` is the qualified name of the definition around the line, or a doc's heading; empty if there is none.
+
+    `end` is that symbol's last line. `also` has the file's other lines with the name or the message that was asked for.
+    """
 
     path: str
     line: int
     symbol: str
     snippet: str
+    end: int | None = omitted(default=None)
+    also: tuple[int, ...] = omitted(default=())
 
 
 @dataclass(frozen=True)
 class Results:
-    """`incomplete` says why some files were not searched, if any were not."""
+    """`incomplete` says why some files were not searched, if any were not. `more` counts the matching files left out.
+
+    `note` says what was found nowhere, or that more lines match than the hits show.
+    """
 
     hits: list[Hit]
     incomplete: str | None = omitted(default=None)
+    more: int = omitted(default=0)
+    note: str | None = omitted(default=None)
 
 
 @dataclass(frozen=True)
@@ -45,23 +56,23 @@ class CodeOperation(Operation[R], permission=Permission.CODE, toolset="code", ef
 
 
 class SearchCode(CodeOperation[Results], name="search", tool="search_code"):
-    """Finds the source files for a question ("where are redirects handled?"), a symbol or an error message, best
-    first, each with its line, symbol and a snippet. A symbol's definition comes first. Always current.
+    """Finds the code or docs for a question ("where are redirects handled?"), a symbol or a "quoted message", best
+    first, each with its line, symbol and a snippet. Says if a name or message is nowhere.
     Use it before grep when you do not know the file."""
 
     query: str = argument(description="A question, a symbol's name or an error message.")
     path: str = argument(default="", description="Only files whose paths start with this.")
-    limit: int = argument(default=10, ge=1, description=f"At most {MOST_HITS}.")
+    limit: int = argument(default=DEFAULT_HITS, ge=1, description=f"At most {MOST_HITS}.")
 
     def tool_text(self, result: Results) -> str:
         fitted = replace(result, hits=list(map(_fitted, result.hits)))
         while len((text := to_json_text(fitted)).encode()) > PAGE_BYTES:
-            fitted.hits.pop()
+            fitted = replace(fitted, hits=fitted.hits[:-1], more=fitted.more + 1)
         return text
 
 
 class MapRepository(CodeOperation[RepoMap], name="map", tool="repo_map"):
-    """Lists the files that the rest depend on most, with their purposes and main symbols, within a token budget.
+    """Lists entry points, packages, docs and the most central files with their symbols, within a token budget.
     Start here in unfamiliar code."""
 
     focus: str = argument(default="", description="A file, folder, symbol or topic to centre the map on.")

@@ -89,8 +89,12 @@ def search(
         return
     for hit in results.hits:
         console().print(_shown(hit), soft_wrap=True)
-    if not results.hits:
-        say(f"No source file matches in {location.worktree}; try other words, or fewer.", stderr=True)
+    if results.note:
+        say(results.note, stderr=True)
+    elif not results.hits:
+        say(f"No file matches in {location.worktree}; try other words, or fewer.", stderr=True)
+    if results.more:
+        say(f"Left out: {counted(results.more, 'more file')}; raise --limit, or narrow it with --path.", stderr=True)
     if results.incomplete:
         say(results.incomplete, "yellow", stderr=True)
 
@@ -98,7 +102,9 @@ def search(
 def _shown(hit: Hit) -> Text:
     place = f"{printable(hit.path)}:{hit.line}"
     symbol = f"  {printable(hit.symbol)}" if hit.symbol else ""
-    return Text.assemble((place, "bold"), (symbol, "cyan"), f"\n    {printable(hit.snippet)}")
+    end = f"  to line {hit.end}" if hit.end and hit.end > hit.line else ""
+    also = f"  also at {', '.join(map(str, hit.also))}" if hit.also else ""
+    return Text.assemble((place, "bold"), (symbol, "cyan"), (end + also, "dim"), f"\n    {printable(hit.snippet)}")
 
 
 @app.command("map", rich_help_panel="Code")
@@ -110,7 +116,7 @@ def repo_map(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the most central files, with their main symbols."""
+    """Show the entry points, packages and docs, then the most central files."""
     location = locate(root)
     centre = as_typed(location, " ".join(focus)) if focus else ""
     drawn = ask(location, MapRepository(focus=centre, max_tokens=max_tokens))

@@ -18,6 +18,10 @@ class Definition:
     symbol: Symbol
 
     @property
+    def title(self) -> str:
+        return ".".join(self.names)
+
+    @property
     def keys(self) -> set[str]:
         """The keys of its own name, and of that name with its owner's."""
         return {key_of(self.names[-1:]), key_of(self.names[-2:])}
@@ -64,13 +68,25 @@ def is_pointer(symbol: Symbol) -> bool:
     return symbol.kind == "re-export" or (symbol.kind == "module" and not symbol.members)
 
 
-def title_at(symbols: Sequence[Symbol], line: int) -> str:
-    """The qualified name of the innermost symbol around `line`, or nothing."""
+def definition_at(symbols: Sequence[Symbol], line: int, owner: tuple[str, ...] = ()) -> Definition | None:
+    """The innermost one around `line`."""
     # In Go and Rust a method lies outside the lines of its type.
     for symbol in symbols:
-        if symbol.members and (inner := title_at(symbol.members, line)):
-            return f"{symbol.name}.{inner}"
-    return next((symbol.name for symbol in symbols if symbol.start <= line <= symbol.end), "")
+        if symbol.members and (inner := definition_at(symbol.members, line, (*owner, symbol.name))):
+            return inner
+    around = (symbol for symbol in reversed(symbols) if symbol.start <= line <= symbol.end)
+    return next((Definition((*owner, symbol.name), symbol) for symbol in around), None)
+
+
+def owners_of_lines(symbols: Sequence[Symbol], count: int) -> list[int]:
+    """For each line, a number that stands for the innermost definition around it, or 0."""
+    owners = [0] * count
+    spans = [
+        (each.symbol.start - 1, each.symbol.end) for each in definitions_in(symbols) if not is_pointer(each.symbol)
+    ]
+    for number, (start, end) in sorted(enumerate(spans, 1), key=lambda each: each[1][0] - each[1][1]):
+        owners[start:end] = [number] * len(owners[start:end])
+    return owners
 
 
 def starts_in(symbols: Sequence[Symbol]) -> set[int]:

@@ -17,6 +17,9 @@ _TEST_SUPPORT = re.compile(r"(^|/)(__mocks__|__fixtures__|\w+[-_]tests|test[-_]?
 # Below `src/main` the folders are a package's name, as in `com/example`.
 _SOURCE_SET = re.compile(r"(^|/)src/main/.*")
 _SHOWCASE = re.compile(r"(^|/)_?(docs?|examples?|samples?|demos?|bench|benches|benchmarks?|fixtures)/", re.IGNORECASE)
+_CHANGES_OR_BORROWED = re.compile(
+    r"(^|/)(change(s|logs?)|history|news|releases?|release[-_]?notes|_?vendor|third[-_]?party)[-./]", re.IGNORECASE
+)
 _TERMS_A_PASSAGE = 160
 # Files that stand for their folder.
 _ENTRY_POINTS = frozenset({"__init__", "index", "mod"})
@@ -34,11 +37,21 @@ class FileRole(IntEnum):
 
 def role_of(entry: Entry) -> FileRole:
     """A showcase is documentation, an example or a benchmark. Borrowed code is vendored or generated."""
-    if is_test(entry.path) or _TEST_SUPPORT.search(entry.path):
+    role = role_at(entry.path)
+    return FileRole.BORROWED if role is FileRole.PRODUCT and entry.facts_only else role
+
+
+def role_of_doc(entry: Entry) -> FileRole:
+    """A changelog has words for everything and explains little, so it ranks with what is vendored."""
+    if _CHANGES_OR_BORROWED.search(entry.path):
+        return FileRole.BORROWED
+    return FileRole.TEST if role_at(entry.path) is FileRole.TEST else FileRole.PRODUCT
+
+
+def role_at(path: str) -> FileRole:
+    if is_test(path) or _TEST_SUPPORT.search(path):
         return FileRole.TEST
-    if _SHOWCASE.search(_SOURCE_SET.sub("/", entry.path)):
-        return FileRole.SHOWCASE
-    return FileRole.BORROWED if entry.facts_only else FileRole.PRODUCT
+    return FileRole.SHOWCASE if _SHOWCASE.search(_SOURCE_SET.sub("/", path)) else FileRole.PRODUCT
 
 
 class Label(IntEnum):
@@ -51,12 +64,16 @@ class Label(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """Row 0 of `content` holds the keys of the file's definitions, and row n its nth passage."""
+    """The heading of `content` holds the keys of a source's definitions, or the words of a doc's headings."""
 
     entry: Entry
     content: CodeDocument
     prose: CodeDocument | None
     role: FileRole
+
+    @property
+    def is_product(self) -> bool:
+        return self.role is FileRole.PRODUCT
 
 
 class Files:
@@ -111,10 +128,14 @@ class Files:
         self.passage_count += sign * (1 + content.length // _TERMS_A_PASSAGE)
 
 
-def _labels_of(path: str) -> Iterator[tuple[tuple[Label, str], float]]:
+def folder_and_stem(path: str) -> tuple[str, str]:
+    """A file such as `cart/index.ts` goes by its folder's name."""
     folder, name = posixpath.split(posixpath.splitext(path)[0])
-    if folder and name in _ENTRY_POINTS:
-        folder, name = posixpath.split(folder)
+    return posixpath.split(folder) if folder and name in _ENTRY_POINTS else (folder, name)
+
+
+def _labels_of(path: str) -> Iterator[tuple[tuple[Label, str], float]]:
+    folder, name = folder_and_stem(path)
     yield (Label.NAME, name_of(path)), 1
     for term in set(terms_in(name)):
         yield (Label.NAME_TERM, term), 1 / len(parts_in(name))

@@ -1,4 +1,4 @@
-"""Reads what a query asks for: its terms and phrases, the symbols that it names, and whether it is after a test."""
+"""Reads what a query asks for: its terms and phrases, the symbols that it names, and the files that it wants."""
 
 import re
 from collections.abc import Mapping
@@ -37,8 +37,21 @@ _NAME = r"[^\W\d][\w$]*(?:(?:\.|::|#)[^\W\d][\w$]*)*"
 _NAMES = re.compile(rf"(`?)({_NAME})([`(]?)")
 _KIND = "class|def|fn|func|function|method|struct|enum|trait|interface|type|const"
 _ONLY_A_NAME = re.compile(
-    rf"(?:(?:where is|where's|find|definition of) )?(?:the )?(?:(?:{_KIND}) )?[`'\"@$]*({_NAME})!?(?:\(\))?[`'\"]*"
-    rf"(?: (?:{_KIND}))?(?: (?:defined|declared|implemented|definition))?\??",
+    r"(?:(?:where is|where's|find|who calls|(?:definition|callers|uses|usages) of) )?(?:the )?"
+    rf"(?:(?:{_KIND}) )?[`'\"@$]*({_NAME})!?(?:\(\)?)?[`'\"]*"
+    rf"(?: (?:{_KIND}))?(?: (?:defined|declared|implemented|definition|called|used))?\??",
+    re.IGNORECASE,
+)
+_HUMP = re.compile(r"[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
+_DECLARED = re.compile(rf"(?:{_KIND}) [A-Z]|(?:def|fn|func) ")
+_QUOTED = re.compile(r"""(?<!\w)(?:"(.+)"|'(.+)'|“(.+)”|`([^`]+)`)(?!\w)""")
+# All that may stand around a quotation if the query is to be about that alone.
+_ASKING = _GRAMMAR.union(
+    parts_in("find error exception warning message string text raise throw thrown log print emit come defined produce")
+)
+_QUESTION = re.compile(r"^(?:where|how|what|which|who|why)\b|[?\uff1f]$", re.IGNORECASE)
+_DOC_WORDS = re.compile(
+    r"\b(?:docs|documentation|documented|readme|changelog|release notes|tutorial|guide)\b|\.(?:mdx?|rst)\b|文档",
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"^(?:Uncaught )?(?:[\w.$]*[A-Z]\w*|error|panic|fatal): (?=\S+ \S|[^ -~])")
@@ -59,7 +72,8 @@ class Query:
     """Mappings give weights up to 1. `runs` are stretches of the query that a quoted message would share with the code.
 
     `message` is the text without quotes or a label such as `ValueError:`. `compounds` are neighbouring words as one,
-    as `checksum` for "check sum". `symbol` is set if the query is nothing but a name.
+    as `checksum` for "check sum". `symbol` is set if the query is nothing but a name, which it writes as `spelling`.
+    It `is_exact` if that name can only be code, or if the message is in quotes: nothing else will do then.
     """
 
     text: str
@@ -71,7 +85,11 @@ class Query:
     runs: tuple[Phrase, ...]
     names: Mapping[tuple[str, ...], float]
     symbol: tuple[str, ...]
+    spelling: str
+    is_exact: bool
     wanted: frozenset[FileRole]
+    wants_docs: bool
+    is_question: bool
 
 
 def read_query(given: str) -> Query:
@@ -85,9 +103,12 @@ def read_query(given: str) -> Query:
     intent = 1.0 if _INTENT.issuperset(telling) else _INTENT_WEIGHT
     terms = {term: intent if term in _INTENT else 1.0 for term in telling[:_MOST_TERMS]}
     pairs = [pair for pair in pairwise(parts) if all(term in terms for term in pair)]
-    message = _LABEL.sub("", text).strip("\"'`")
     only_a_name = _ONLY_A_NAME.fullmatch(text)
-    symbol = names_in(only_a_name[1]) if only_a_name else ()
+    spelling = only_a_name[1] if only_a_name else ""
+    symbol = names_in(spelling) if spelling else ()
+    quoted = "" if spelling else _quoted(_LABEL.sub("", text))
+    message = _LABEL.sub("", quoted or text).strip("\"'`")
+    is_marked = any(mark in text for mark in "`(") or bool(_DECLARED.match(text))
     return Query(
         text,
         message,
@@ -98,8 +119,27 @@ def read_query(given: str) -> Query:
         _runs(message),
         _names(text, terms) | ({symbol[-1:]: 1.0} if symbol else {}),
         symbol,
+        spelling,
+        bool(quoted) or (bool(symbol) and (is_marked or len(symbol) > 1 or is_compound(spelling))),
         frozenset(role for role, words in _ROLE_WORDS.items() if words.search(asked)),
+        bool(_DOC_WORDS.search(text.replace(quoted, ""))),
+        bool(_QUESTION.search(text)),
     )
+
+
+def is_compound(name: str) -> bool:
+    """Whether it is spelt as only code is, like `parse_amount` or `parseAmount`."""
+    return len(words_in(name)) == 1 and ("_" in name or _HUMP.search(name) is not None)
+
+
+def _quoted(text: str) -> str:
+    """The words in quotes, if they are all that the text asks about."""
+    found = _QUOTED.search(text)
+    if found is None or not _ASKING.issuperset(parts_in(f"{text[: found.start()]} {text[found.end() :]}")):
+        return ""
+    inside, mark = found[0][1:-1], found[0][0]
+    is_several = re.search(f"{mark},? (?:and |or )?{mark}", inside)
+    return inside if len(parts_in(inside)) > 1 and not is_several else ""
 
 
 def _compounds(text: str, terms: Mapping[str, float]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from sidecar.search.definitions import key_of
 from sidecar.search.files import File, FileRole, Files, Label
 from sidecar.search.query import Query
-from sidecar.store.code_index import CodeIndex, Places
+from sidecar.store.code_index import HEADING, CodeIndex, Corpus, Places
 
 _WHOLE_FILE = 1.5
 _BEST_PASSAGE = 0.5
@@ -28,6 +28,7 @@ _NOT_THE_TEST = 0.75
 _FILE_SATURATION = 5
 _LENGTH_SHARE = 0.5
 _PASSAGE_SATURATION = 1.2
+_SYMBOL_SATURATION = 0.7
 _SHORTEST_PREFIX = 4
 # Keeps a ceiling above its score whatever the rounding.
 _HEADROOM = 1e-9
@@ -49,13 +50,15 @@ class Ranking:
     `names` has those of the query's names that a content defines, with their weights, and `runs` counts its runs there.
     """
 
-    def __init__(self, index: CodeIndex, files: Files, query: Query) -> None:
+    def __init__(self, index: CodeIndex, corpus: Corpus, files: Files, query: Query) -> None:
         self._index = index
+        self._corpus = corpus
         self._files = files
         self._query = query
         self._scores: dict[int, float] = defaultdict(float)
         self._passage_ceilings: dict[int, float] = defaultdict(float)
         self._matches: list[_Match] = []
+        self._by_term: dict[str, _Match] = {}
         self._passages: dict[int, dict[int, float]] = {}
         self.names: dict[int, dict[tuple[str, ...], float]] = {}
         self.runs: Counter[int] = Counter()
@@ -64,6 +67,7 @@ class Ranking:
         self._weigh_phrases()
         self._weigh_definitions()
         self._by_path = self._path_scores()
+        self._size_weight = _SIZE * self._rarity(1)
 
     def matching(self) -> list[File]:
         """The files that match at all."""
@@ -71,31 +75,56 @@ class Ranking:
         return self._files.holding(self._scores) + [file for file in named if file.content.id not in self._scores]
 
     def best_first(self, files: Iterable[File]) -> Iterator[File]:
-        scores, ceilings, by_path = self._scores, self._passage_ceilings, self._by_path
-        size_weight = _SIZE * self._rarity(1)
+        ceilings = self._passage_ceilings
         standing = {role: self._standing(role) for role in FileRole}
         heap = []
         for file in files:
-            content, path = file.content, file.entry.path
-            base = scores.get(content.id, 0) + by_path.get(path, 0) + size_weight * math.log(content.length + 10)
-            ceiling = base + _BEST_PASSAGE * ceilings.get(content.id, 0) + _HEADROOM
-            heap.append((-ceiling * standing[file.role], path, base))
+            ceiling = self._whole_score(file) + _BEST_PASSAGE * ceilings.get(file.content.id, 0) + _HEADROOM
+            heap.append((-ceiling * standing[file.role], file.entry.path, False))
         heapq.heapify(heap)
-        scored = set()
         while heap:
-            _, path, base = heapq.heappop(heap)
+            _, path, is_scored = heapq.heappop(heap)
             file = self._files.by_path[path]
-            if path in scored:
+            if is_scored:
                 yield file
             else:
-                scored.add(path)
-                score = base + _BEST_PASSAGE * max(self._passages_of(file).values(), default=0)
-                heapq.heappush(heap, (-score * standing[file.role], path, base))
+                heapq.heappush(heap, (-self.score(file), path, True))
 
-    def best_rows(self, file: File) -> list[int]:
-        """The rows of its passages that match, best first."""
+    def score(self, file: File) -> float:
+        return self.plain_score(file) * self._standing(file.role)
+
+    def plain_score(self, file: File) -> float:
+        """Whatever its role."""
+        return self._whole_score(file) + _BEST_PASSAGE * max(self._passages_of(file).values(), default=0)
+
+    def best_passages(self, file: File) -> list[int]:
+        """The numbers of its passages that match, best first."""
         passages = self._passages_of(file)
-        return sorted(passages, key=lambda row: (-passages[row], row))
+        return sorted(passages, key=lambda passage: (-passages[passage], passage))
+
+    def best_symbol(self, file: File) -> float:
+        """How much of the query one of its definitions says."""
+        scores: dict[int, float] = defaultdict(float)
+        for term, match in self._by_term.items():
+            for symbol, count in match.places.by_symbol(file.content.id).items() if self.has(file, term) else ():
+                scores[symbol] += self.weights[term] * count / (count + _SYMBOL_SATURATION)
+        return max(scores.values(), default=0)
+
+    def coverage(self, file: File) -> float:
+        """The largest share of the query's terms that one of its passages has. It compares across rankings."""
+        shares: dict[int, float] = defaultdict(float)
+        for term, weight in self._query.terms.items():
+            for passage in self._by_term[term].places.by_passage(file.content.id):
+                shares[passage] += weight
+        return max(shares.values(), default=0) / sum(self._query.terms.values())
+
+    def has(self, file: File, term: str) -> bool:
+        """False too for a term that is not the query's."""
+        return term in self._by_term and file.content.id in self._by_term[term].documents
+
+    def _whole_score(self, file: File) -> float:
+        matching = self._scores.get(file.content.id, 0) + self._by_path.get(file.entry.path, 0)
+        return matching + self._size_weight * math.log(file.content.length + 10)
 
     def names_defined_in(self, file: File) -> Mapping[tuple[str, ...], float]:
         return self.names.get(file.content.id, {})
@@ -105,9 +134,9 @@ class Ranking:
         if document not in self._passages:
             passages = self._passages[document] = defaultdict(float)
             for match in self._matches:
-                for row, count in match.places.rows_in(document).items() if document in match.documents else ():
-                    passages[row] += match.weight * count / (count + match.saturation)
-            passages.pop(0, None)
+                for passage, count in match.places.by_passage(document).items() if document in match.documents else ():
+                    passages[passage] += match.weight * count / (count + match.saturation)
+            passages.pop(HEADING, None)
         return self._passages[document]
 
     def _standing(self, role: FileRole) -> float:
@@ -119,20 +148,21 @@ class Ranking:
 
     def _weigh_terms(self) -> None:
         for term, weight in self._query.terms.items():
-            is_known = self._weigh_term(term, weight, self._index.occurrences(term))
+            is_known = self._weigh_term(term, weight, self._index.occurrences(self._corpus, term))
             if not is_known and len(term) >= _SHORTEST_PREFIX:
-                self._weigh_term(term, weight / 2, self._index.occurrences_by_prefix(term))
+                self._weigh_term(term, weight / 2, self._index.occurrences_by_prefix(self._corpus, term))
         for term in self._query.compounds:
-            self._weigh_term(term, 1, self._index.occurrences(term))
+            self._weigh_term(term, 1, self._index.occurrences(self._corpus, term))
 
     def _weigh_term(self, term: str, weight: float, places: Places) -> bool:
         """False if no file of this worktree has the term."""
         files = self._files
         counts = places.by_document()
         others = {document: counts.pop(document) for document in counts.keys() - files.lengths.keys()}
-        other_rows = sum(1 if each in files.described else len(places.rows_in(each)) for each in others)
-        passage_weight = weight * _rarity(places.row_count() - other_rows, files.passage_count)
-        self._matches.append(_Match(places, counts, passage_weight, _PASSAGE_SATURATION))
+        other_passages = sum(1 if each in files.described else len(places.by_passage(each)) for each in others)
+        passage_weight = weight * _rarity(places.passage_count() - other_passages, files.passage_count)
+        self._by_term[term] = _Match(places, counts, passage_weight, _PASSAGE_SATURATION)
+        self._matches.append(self._by_term[term])
         for prose in others.keys() & files.described.keys():
             for content in {file.content.id for file in files.described[prose].values()}:
                 counts[content] += _PROSE_COUNTS * others[prose]
@@ -157,7 +187,7 @@ class Ranking:
 
     def _weigh_phrase(self, phrase: tuple[str, ...], weight: float) -> set[int]:
         """Gives the documents that have it."""
-        places = self._index.rows_with(phrase)
+        places = self._index.rows_with(self._corpus, phrase)
         counts = places.by_document()
         documents = counts.keys() & self._files.lengths.keys()
         # Half goes to the file and half to the passage, so that the passage with the phrase becomes the best one.
@@ -170,9 +200,9 @@ class Ranking:
 
     def _weigh_definitions(self) -> None:
         for names, weight in self._query.names.items():
-            places = self._index.occurrences(key_of(names))
+            places = self._index.occurrences(self._corpus, key_of(names))
             found = places.by_document().keys() & self._files.lengths.keys()
-            documents = [document for document in found if 0 in places.rows_in(document)]
+            documents = [document for document in found if HEADING in places.by_passage(document)]
             score = weight * self._rarity(len(documents))
             for document in documents:
                 self.names.setdefault(document, {})[names] = score

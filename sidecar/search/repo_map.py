@@ -1,4 +1,4 @@
-"""Words a worktree's most central files and symbols as Markdown, within a budget of tokens."""
+"""Words a worktree's overview and its most central files and symbols as Markdown, within a budget of tokens."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,6 +12,7 @@ from sidecar.brains.worktree import Worktree
 from sidecar.model.tokens import estimate_tokens
 from sidecar.search.definitions import is_pointer
 from sidecar.search.files import FileRole, role_of
+from sidecar.search.overview import entry_points, main_docs, packages
 from sidecar.syntax.facts import Symbol
 from sidecar.text import clip, counted, one_line
 
@@ -25,6 +26,8 @@ _PURPOSE_BYTES = 90
 _LABEL_BYTES = 40
 # Small budgets go to more files rather than to more about each.
 _TOKENS_A_SYMBOL = 100
+_OVERVIEW_SHARE = 0.3
+_MOST_IN_A_LINE = 8
 _DAMPING = 0.85
 # Around a focus the walk returns home sooner, so that near files outrank the repository's usual hubs.
 _FOCUSED_DAMPING = 0.5
@@ -51,7 +54,9 @@ def draw(worktree: Worktree, focus: Focus | None, max_tokens: int) -> RepoMap:
         for target in imports.get(path, ()):
             importers[target].append(entries[path])
     most_symbols = max(2, min(_MOST_SYMBOLS, max_tokens // _TOKENS_A_SYMBOL))
-    left = min(max_tokens, _MOST_TOKENS) - _tokens(_heading(len(entries), len(entries), focus, complete=complete))
+    budget = min(max_tokens, _MOST_TOKENS)
+    opening = "" if focus else _overview(worktree, entries, int(budget * _OVERVIEW_SHARE))
+    left = budget - _tokens(opening + _heading(len(entries), len(entries), focus, complete=complete))
     blocks: dict[str, str] = {}
     for path in _ranked(entries, imports, focus):
         wanted = focus.symbols.get(path, "") if focus else ""
@@ -63,7 +68,32 @@ def draw(worktree: Worktree, focus: Focus | None, max_tokens: int) -> RepoMap:
             left -= _tokens(block)
         if block != choices[0]:
             break
-    return RepoMap(_heading(len(blocks), len(entries), focus, complete=complete) + "".join(blocks.values()), [*blocks])
+    heading = _heading(len(blocks), len(entries), focus, complete=complete)
+    return RepoMap(opening + heading + "".join(blocks.values()), [*blocks])
+
+
+def _overview(worktree: Worktree, entries: Mapping[str, Entry], budget: int) -> str:
+    """Its lines take an item in turn, for as long as the budget lasts."""
+    product = {path: entry for path, entry in entries.items() if role_of(entry) is FileRole.PRODUCT}
+    manifests = worktree.manifests()
+    lines = {
+        "Entry points": entry_points(product, manifests),
+        "Packages": packages(product, manifests),
+        "Docs": main_docs([doc.path for doc in worktree.docs()]),
+    }
+    shown = dict.fromkeys(lines, 0)
+    text = ""
+    for label in [*lines] * _MOST_IN_A_LINE:
+        tried = shown | {label: shown[label] + 1}
+        longer = "".join(_listing(each, items, tried[each]) for each, items in lines.items())
+        if _tokens(f"{longer}\n") <= budget:
+            shown, text = tried, longer
+    return text and f"{text}\n"
+
+
+def _listing(label: str, items: Sequence[str], count: int) -> str:
+    rest = f", and {len(items) - count:,} more" if len(items) > count else ""
+    return f"{label}: {', '.join(items[:count])}{rest}\n" if items[:count] else ""
 
 
 def _ranked(entries: Mapping[str, Entry], imports: Edges, focus: Focus | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 It lives on the event loop. The index follows the brains in small steps in the background, and a search first takes in
 whatever is left, so it never depends on that work having been done. With no change there is no work and no write.
-The index and the map have a thread each, so that they need no lock and no number of callers holds up other work.
+The index, the map and the history have a thread each, so they need no lock and no caller holds up other work.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -20,11 +21,13 @@ from sidecar.brains import lookup
 from sidecar.brains.service import Brains
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import NotFound
-from sidecar.search.hits import find
+from sidecar.search.finder import find
+from sidecar.search.history import HistoryReader
+from sidecar.search.hits import Matches
 from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query, read_query
 from sidecar.search.repo_map import Focus, draw
-from sidecar.store.code_index import CodeDocument, CodeIndex
+from sidecar.store.code_index import CodeDocument, CodeIndex, Corpus
 from sidecar.text import clip, counted, one_line
 
 _log = logging.getLogger(__name__)
@@ -32,6 +35,8 @@ _log = logging.getLogger(__name__)
 # How long a search waits for the index, and how long after a change the index is brought up to date.
 WAIT_SECONDS = 10
 QUIET_SECONDS = 1.0
+# Docs that were not asked for, and the history, add little to an answer, so they hold it up for less.
+_SIDE_WAIT_SECONDS = 2
 # Short steps with long rests leave the interpreter to reads and saves.
 _STEP_SECONDS = 0.004
 _REST_SECONDS = 0.02
@@ -46,20 +51,38 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 
+class _Followed:
+    """What search keeps of one worktree. `reading` is the latest look at its history, which is awaited until `due`."""
+
+    def __init__(self, worktree: Worktree, index: CodeIndex) -> None:
+        self.worktree = worktree
+        self.code = Indexer(worktree, index, Corpus.CODE)
+        self.docs = Indexer(worktree, index, Corpus.DOCS)
+        self.commits = HistoryReader(worktree.root)
+        self.reading: asyncio.Future[None] | None = None
+        self.due = 0.0
+
+    @property
+    def indexers(self) -> tuple[Indexer, Indexer]:
+        return self.code, self.docs
+
+
 class Search:
     def __init__(self, brains: Brains, index: CodeIndex) -> None:
         self._brains = brains
         self._index = index
-        self._indexers: dict[Path, Indexer] = {}
+        self._followed: dict[Path, _Followed] = {}
         self._index_thread = ThreadPoolExecutor(1, "search")
         self._map_thread = ThreadPoolExecutor(1, "map")
+        self._history_thread = ThreadPoolExecutor(1, "history")
         self._changed = asyncio.Event()
 
     @handler
     async def search(self, call: Call, asked: SearchCode) -> Results:
         query = read_query(asked.query)
-        indexer = self._indexer(await self._brains.current(call.root))
-        results = await _run(self._index_thread, self._search, indexer, query, asked, time.monotonic() + WAIT_SECONDS)
+        followed = self._follow_worktree(await self._brains.current(call.root))
+        await self._read_history(followed)
+        results = await _run(self._index_thread, self._search, followed, query, asked, time.monotonic() + WAIT_SECONDS)
         if results.incomplete:
             self._changed.set()
         return results
@@ -75,8 +98,8 @@ class Search:
         return self._index.problem
 
     def indexed(self, root: Path) -> int:
-        """How many of the worktree's files were in the index at the last look."""
-        return len(self._indexers[root].files.by_path) if root in self._indexers else 0
+        """How many of the worktree's source files were in the index at the last look."""
+        return len(self._followed[root].code.files.by_path) if root in self._followed else 0
 
     async def run(self) -> None:
         """Keeps the index current, until cancelled."""
@@ -94,11 +117,13 @@ class Search:
         await _run(self._index_thread, self._index.close)
         self._index_thread.shutdown(wait=False)
         self._map_thread.shutdown(wait=False)
+        self._history_thread.shutdown(wait=False, cancel_futures=True)
 
     async def _follow(self) -> None:
         worktrees = [await self._brains.worktree(root) for root in self._brains.roots]
-        indexers = [self._indexer(worktree) for worktree in worktrees]
-        self._indexers = {indexer.worktree.root: indexer for indexer in indexers}
+        self._followed = {worktree.root: self._follow_worktree(worktree) for worktree in worktrees}
+        followed = list(self._followed.values())
+        indexers = [*(each.code for each in followed), *(each.docs for each in followed)]
         if not all(worktree.scanned.is_set() for worktree in worktrees):
             self._changed.set()
             return
@@ -107,6 +132,8 @@ class Search:
             for indexer in indexers:
                 await self._fill(indexer)
             if not any(indexer.is_void for indexer in indexers):
+                for each in followed:
+                    await self._read_history(each)
                 await self._prune()
                 return
 
@@ -116,30 +143,42 @@ class Search:
             await _run(self._index_thread, indexer.advance, _STEP_SECONDS)
             await asyncio.sleep(_REST_SECONDS)
 
-    def _indexer(self, worktree: Worktree) -> Indexer:
-        known = self._indexers.get(worktree.root)
+    def _follow_worktree(self, worktree: Worktree) -> _Followed:
+        known = self._followed.get(worktree.root)
         if known is None or known.worktree is not worktree:
-            self._indexers = self._indexers | {worktree.root: Indexer(worktree, self._index)}
-        return self._indexers[worktree.root]
+            self._followed = self._followed | {worktree.root: _Followed(worktree, self._index)}
+        return self._followed[worktree.root]
 
-    def _search(self, indexer: Indexer, query: Query, asked: SearchCode, deadline: float) -> Results:
-        prefix = _prefix(indexer.worktree, asked.path)
+    async def _read_history(self, followed: _Followed) -> None:
+        """If git is slow, searches go by the history that was read before."""
+        if followed.reading is None or followed.reading.done():
+            followed.reading = asyncio.wrap_future(self._history_thread.submit(followed.commits.refresh))
+            followed.due = time.monotonic() + _SIDE_WAIT_SECONDS
+        await asyncio.wait([followed.reading], timeout=max(0, followed.due - time.monotonic()))
+
+    def _search(self, followed: _Followed, query: Query, asked: SearchCode, deadline: float) -> Results:
+        prefix = _prefix(followed.worktree, asked.path)
         for _ in range(2):  # Corruption may show only as the index is read.
-            indexer.review()
-            while indexer.waiting and not indexer.is_void and time.monotonic() < deadline:
-                indexer.advance(deadline - time.monotonic())
-            if indexer.is_void and self._index.problem:
-                indexer.review()
-            hits = find(self._index, indexer, query, prefix, min(asked.limit, MOST_HITS))
-            if not indexer.is_void:
+            _catch_up(followed.code, deadline)
+            soon = min(deadline, time.monotonic() + _SIDE_WAIT_SECONDS)
+            _catch_up(followed.docs, deadline if query.wants_docs or prefix else soon)
+            for indexer in followed.indexers:
+                if indexer.is_void and self._index.problem:
+                    indexer.review()
+            code, docs = (Matches(indexer, query, prefix) for indexer in followed.indexers)
+            results = find(code, docs, followed.commits.history, min(asked.limit, MOST_HITS))
+            if not any(indexer.is_void for indexer in followed.indexers):
                 break
-        return Results(hits, self._gap_in(indexer))
+        return replace(results, incomplete=self._gap_in(followed))
 
-    def _gap_in(self, indexer: Indexer) -> str | None:
-        if indexer.waiting and self._index.problem:
-            return f"{counted(indexer.waiting, 'file')} could not be indexed: {self._index.problem}"
-        if indexer.waiting or indexer.is_void or not indexer.worktree.scanned.is_set():
+    def _gap_in(self, followed: _Followed) -> str | None:
+        waiting = followed.code.waiting + followed.docs.waiting
+        if waiting and self._index.problem:
+            return f"{counted(waiting, 'file')} could not be indexed: {self._index.problem}"
+        if followed.code.waiting or followed.code.is_void or not followed.worktree.scanned.is_set():
             return "Sidecar is still indexing this repository, so some files were not searched; ask again shortly."
+        if waiting:
+            return f"Sidecar is still indexing {counted(waiting, 'doc')}; every source file was searched."
         return None
 
     async def _prune(self) -> None:
@@ -152,8 +191,8 @@ class Search:
 
     def _surplus(self) -> list[CodeDocument]:
         """The documents that no file uses and that there is no room for, newest first."""
-        files = [indexer.files for indexer in self._indexers.values()]
-        used = max((each.content_length + each.prose_length for each in files), default=0)
+        files = [(each.code.files, each.docs.files) for each in self._followed.values()]
+        used = max((code.content_length + code.prose_length + docs.content_length for code, docs in files), default=0)
         room = max(FEWEST_SPARE_TERMS, used // 2)
         if self._index.length() - used <= room * _OVERFULL:
             return []
@@ -169,19 +208,27 @@ class Search:
             self._index.remove(list(filter(self._is_spare, documents)))
 
     def _is_spare(self, document: CodeDocument) -> bool:
-        return not any(indexer.files.uses(document) for indexer in self._indexers.values())
+        return not any(indexer.files.uses(document) for each in self._followed.values() for indexer in each.indexers)
 
     async def _focus(self, call: Call, worktree: Worktree, label: str) -> Focus:
         if files := await _run(self._map_thread, _files_at, worktree, label):
             return Focus(label, files, {})
-        hits = (await self.search(call, SearchCode(query=label, limit=_FOCUS_HITS))).hits
+        results = await self.search(call, SearchCode(query=label, limit=_FOCUS_HITS))
+        hits = [hit for hit in results.hits if worktree.entry(hit.path)]
         if not hits:
-            raise NotFound(f"Nothing matches `{clip(label, 200)}`; give a file, a folder or a symbol as the focus.")
+            advice = f"give a source file, a folder or a symbol as the focus. {results.note or ''}"
+            raise NotFound(f"Nothing matches `{clip(label, 200)}`; {advice.strip()}")
         return Focus(label, [hit.path for hit in hits], {hit.path: hit.symbol for hit in hits})
 
 
 async def _run(thread: ThreadPoolExecutor, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
     return await asyncio.wrap_future(thread.submit(work, *arguments))
+
+
+def _catch_up(indexer: Indexer, deadline: float) -> None:
+    indexer.review()
+    while indexer.waiting and not indexer.is_void and time.monotonic() < deadline:
+        indexer.advance(deadline - time.monotonic())
 
 
 def _files_at(worktree: Worktree, given: str) -> list[str]:
@@ -196,6 +243,8 @@ def _prefix(worktree: Worktree, given: str) -> str:
     """What the paths of hits must start with. A folder's name stands for that folder alone."""
     path = lookup.relative_path(worktree.root, given) if given.strip() else ""
     prefix = f"{path}/" if path and os.path.isdir(worktree.root / path) else path
-    if prefix and worktree.scanned.is_set() and not worktree.entries(prefix):
-        raise NotFound(f"No source file's path starts with {prefix}; give one relative to {worktree.root}, or none.")
+    if not prefix or not worktree.scanned.is_set() or worktree.entries(prefix):
+        return prefix
+    if not any(doc.path.startswith(prefix) for doc in worktree.docs()):
+        raise NotFound(f"No source file or doc starts with {prefix}; give a path relative to {worktree.root}, or none.")
     return prefix

@@ -5,6 +5,7 @@ A term is made of letters and digits alone. Changing what any text gives needs a
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sidecar.stemming import stem
@@ -35,6 +36,12 @@ def terms_in(text: str) -> list[str]:
     """The parts of `text` in their order, and after them each split identifier as one term."""
     parts, wholes = split_terms(text)
     return parts + wholes
+
+
+def whole_terms(names: Iterable[str]) -> set[str]:
+    """The most telling terms that every text with those names has."""
+    split = (terms_of(word) for name in names for word in words_in(name))
+    return {term for parts, wholes in split for term in wholes or parts}
 
 
 def split_terms(text: str) -> tuple[list[str], list[str]]:

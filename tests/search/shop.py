@@ -70,7 +70,7 @@ class Searcher:
 
     def hits(self, query, **options):
         answer = self.ask(query, **options).json
-        assert answer.keys() == {"hits"}, answer
+        assert answer.keys() - {"more", "note"} == {"hits"}, answer
         return answer["hits"]
 
     def paths(self, query, **options):

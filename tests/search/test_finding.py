@@ -20,6 +20,7 @@ def test_a_name_finds_its_definition_before_the_files_that_use_it_more(shop):
         "line": 9,
         "symbol": "parse_amount",
         "snippet": "def parse_amount(text):",
+        "end": 10,
     }
     check(
         shop,

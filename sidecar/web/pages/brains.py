@@ -59,7 +59,9 @@ class BrainPages:
         path, words = request.line("path"), request.line("q")
         if words:
             results = await request.run(SearchCode(query=words, path=path and f"{path}/", limit=MOST_HITS))
-            return await request.render("brain_search.html", path=path, results=results)
+            searched = await self._brains.worktree(self._root)
+            docs = {hit.path for hit in results.hits if searched.doc(hit.path)}
+            return await request.render("brain_search.html", path=path, results=results, docs=docs)
         call = Call(request.actor, self._root)
         answer = await self._answers.about(call, path or ".", for_page=True)
         worktree = await self._brains.worktree(self._root)

@@ -1,0 +1,146 @@
+"""Decides what kind of answer a query gets. What is certain comes alone, and what is nowhere is said to be so."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+
+from sidecar.api.search import Hit, Results
+from sidecar.search.definitions import line_of
+from sidecar.search.files import File, Label
+from sidecar.search.history import History
+from sidecar.search.hits import Matches
+from sidecar.search.names import (
+    answer_name,
+    definitions_for,
+    is_anywhere,
+    no_file,
+    nowhere,
+    shown_name,
+    with_other_lines,
+)
+from sidecar.search.query import is_compound
+from sidecar.search.quotations import likely_quotations, quotations, templates
+from sidecar.search.reranking import best_files
+from sidecar.search.terms import whole_terms, words_in
+from sidecar.syntax.resolver import name_of
+
+# So many words in a row are no coincidence.
+_WORDS_OF_A_MESSAGE = 5
+# Docs that were not asked for follow the code if a passage has this share of the query, and take a third at most.
+_LEAST_COVERAGE = 0.6
+_HITS_A_DOC = 3
+_MOST_MISSING_NAMES = 3
+
+
+def find(code: Matches, docs: Matches, history: History, limit: int) -> Results:
+    query = code.query
+    if not query.terms:
+        hits = list(islice(chain(_scan(code), _scan(docs)), limit + 1))
+        return Results(hits[:limit], note="More files have it; grep lists them all." if hits[limit:] else None)
+    if named := [(matches, file) for matches in (code, docs) for file in _files_named(matches)]:
+        return Results([matches.hit(file, 1) for matches, file in named[:limit]], more=len(named[limit:]))
+    if query.symbol and (query.is_exact or _is_a_type_name(code, docs)):
+        return answer_name(code, docs, limit)
+    if query.is_exact:
+        return _answer_message(code, docs, limit)
+    certain: list[tuple[File, int]] = []
+    if query.symbol:
+        certain = [(file, line_of(each, code.lines(file))) for file, each in definitions_for(code)[:limit]]
+    elif quoted := likely_quotations(code):
+        if len(words_in(query.message)) >= _WORDS_OF_A_MESSAGE and not query.wants_docs:
+            return with_other_lines(code, [(each.file, each.lines) for each in quoted[:limit]], len(quoted[limit:]))
+        certain = [(each.file, each.lines[0]) for each in quoted]
+    results = _ranked(code, docs, certain, history, limit)
+    return replace(results, note=_missing_word(code, docs, results) if query.symbol else _missing_names(code, docs))
+
+
+def _files_named(matches: Matches) -> list[File]:
+    """For a query that is a file's name or path."""
+    files, text = matches.indexer.files, matches.query.text
+    paths = [path for path in files.labelled(Label.NAME, name_of(text)) if f"/{path}".endswith(f"/{text}")]
+    named = matches.inside(files.by_path[path] for path in paths)
+    return sorted(named, key=lambda file: (file.role, file.entry.path.count("/"), file.entry.path))
+
+
+def _is_a_type_name(code: Matches, docs: Matches) -> bool:
+    """One word with a capital is an ordinary word only if nothing is called so, yet the word is in use."""
+    word = code.query.spelling
+    if not word[0].isupper():
+        return False
+    is_defined = any(each.names[-1] == word for _, each in definitions_for(code))
+    return is_defined or not (is_anywhere(code, word) or is_anywhere(docs, word))
+
+
+def _answer_message(code: Matches, docs: Matches, limit: int) -> Results:
+    found, more = quotations(code, limit)
+    # A test spells out the whole of a message that the code builds from pieces.
+    built = [] if any(each.file.is_product for each in found) else templates(code)
+    built = [each for each in built if each.file.is_product or not found]
+    if found or built:
+        note = None if found else "No source file has those very words; these lines may build them from values."
+        places = [(each.file, each.lines) for each in (*built, *found)]
+        return with_other_lines(code, places[:limit], more + len(places[limit:]), note)
+    found, more = quotations(docs, limit)
+    note = None if found else f"That text is in {no_file(code)}. Without quotes, its words are searched one by one."
+    return with_other_lines(docs, [(each.file, each.lines) for each in found], more, note)
+
+
+def _ranked(code: Matches, docs: Matches, certain: list[tuple[File, int]], history: History, limit: int) -> Results:
+    query = code.query
+    lines = {file.entry.path: line for file, line in certain}
+    ranked = best_files(code.ranking, code.files, query, history, limit) if code.files else []
+    sources = [*(file for file, _ in certain), *(file for file in ranked if file.entry.path not in lines)][:limit]
+    pages = list(islice(docs.ranking.best_first(docs.files), limit)) if docs.files else []
+    in_code, in_docs = [(code, file) for file in sources], [(docs, file) for file in pages]
+    if code.prefix and pages and not any(file.is_product for file in code.everything()) and _mostly(docs, code):
+        chosen = in_docs + in_code
+    elif query.wants_docs:
+        # Comments and docstrings are documentation too.
+        chosen = [each for pair in zip_longest(in_docs, in_code) for each in pair if each]
+    elif sources:
+        best = max(map(code.ranking.coverage, sources[:_HITS_A_DOC]))
+        coverage = [(docs.ranking.coverage(file), file) for file in pages[:_HITS_A_DOC]]
+        better = [(docs, file) for share, file in coverage if share >= _LEAST_COVERAGE and share > best]
+        as_good = [(docs, file) for share, file in coverage if share >= max(_LEAST_COVERAGE, best)]
+        added = (better or as_good[:1])[: max(limit // _HITS_A_DOC, limit - len(sources))]
+        chosen = in_code[: limit - len(added)] + added
+    else:
+        chosen = in_docs
+    readable = [(matches, file) for matches, file in chosen[:limit] if matches.lines(file)]
+    hits = [matches.hit(file, lines.get(file.entry.path) or matches.best_line(file)) for matches, file in readable]
+    return Results(hits, more=len(code.files) + len(docs.files) - len(hits))
+
+
+def _mostly(docs: Matches, code: Matches) -> bool:
+    return len(docs.everything()) > len(code.everything())
+
+
+def _missing_word(code: Matches, docs: Matches, results: Results) -> str | None:
+    """For one ordinary word, whose other forms are worth showing."""
+    word = code.query.spelling
+    if not results.hits:
+        return nowhere(code, word)
+    is_shown = not word.isascii() or any(word.lower() in f"{hit.path} {hit.snippet}".lower() for hit in results.hits)
+    if is_shown or is_anywhere(code, word) or is_anywhere(docs, word):
+        return None
+    return f"The word {shown_name(word)} is in {no_file(code)}; these files are about words like it."
+
+
+def _missing_names(code: Matches, docs: Matches) -> str | None:
+    """The names in a longer query that the hits might be taken to have, though no file has them."""
+    names = [names[0] for names in code.query.names if len(names) == 1 and is_compound(names[0])]
+    missing = [name for name in names if not any(each.holding(whole_terms([name])) for each in (code, docs))]
+    if not missing:
+        return None
+    verb = "is" if len(missing) == 1 else "are"
+    return f"{', '.join(map(shown_name, missing[:_MOST_MISSING_NAMES]))} {verb} in {no_file(code)}."
+
+
+def _scan(matches: Matches) -> Iterator[Hit]:
+    """For a query with no word in it, such as an operator, which the index knows nothing of."""
+    text = matches.query.text
+    for file in sorted(matches.everything(), key=lambda file: (not file.is_product, file.entry.path)):
+        # Not through `matches`, which would keep the text of every file.
+        lines = matches.indexer.lines_of(file.entry)
+        if number := next((number for number, line in enumerate(lines, 1) if text in line), 0):
+            yield matches.hit(file, number)
