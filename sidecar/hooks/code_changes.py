@@ -20,7 +20,7 @@ from sidecar.brains.worktree import Worktree
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.hooks.claim_check import HookCaller
-from sidecar.impact.changes import Change, Changes, compare
+from sidecar.impact.changes import Change, Changes, compare, stays_in_a_body
 from sidecar.impact.files import FilePair, FileReader
 from sidecar.impact.users import Usage, Users, breaking
 from sidecar.impact.versions import Outline, Version
@@ -35,7 +35,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 MOST_CHARACTERS = 499
-SECONDS = 1.0
+SECONDS = 3.0
+SECONDS_IF_AWAITED = 1.0
 _COLLISION_BYTES = 250
 _NAME_BYTES = 60
 _MOST_FILES_KEPT = 60
@@ -52,10 +53,10 @@ _Behind = list[tuple[str, list[Usage]]]
 
 @dataclass(frozen=True)
 class _Before:
-    """A file before an edit. One that `is_owed` was edited, but is not judged yet."""
+    """A file before an edit, if that `is_known`. Once the edit is made, `tries` counts the attempts to judge it."""
 
-    version: Version | None
-    is_owed: bool = False
+    version: Version | None = None
+    is_known: bool = False
     tries: int = 0
 
 
@@ -84,20 +85,23 @@ class CodeChanges:
         with suppress(SidecarError):
             worktree = await self._brains.worktree(caller.root)
             for path in paths[:_MOST_FILES_KEPT]:
-                if not self._before.get((session, path), _Before(None)).is_owed:
+                if not self._before.get((session, path), _Before()).tries:
                     self._before.pop((session, path), None)
                     if worktree.entry(path) and (version := await Executor.HOOKS.run(reader.current, path)):
-                        _keep(self._before, (session, path), _Before(version), _MOST_FILES_KEPT)
+                        _keep(self._before, (session, path), _Before(version, is_known=True), _MOST_FILES_KEPT)
 
-    async def after_edit(self, caller: HookCaller, paths: Sequence[str]) -> str:
-        """Takes about a second at most, and no failure of its own costs the hook's other notices."""
+    async def after_edit(self, caller: HookCaller, paths: Sequence[str], *, is_awaited: bool) -> str:
+        """It gives up sooner if another notice `is_awaited`, and no failure of its own costs that notice."""
         session, reader = _session_of(caller), self._worktrees.reader(caller.root)
-        owed = [path for (whose, path), before in self._before.items() if whose == session and before.is_owed]
+        owed = [path for (whose, path), before in self._before.items() if whose == session and before.tries]
         paths = [path for path in dict.fromkeys([*paths, *owed]) if reader.is_parsed(path)][:_MOST_FILES_KEPT]
+        for path in paths:
+            before = self._before.get((session, path), _Before())
+            _keep(self._before, (session, path), replace(before, tries=before.tries + 1), _MOST_FILES_KEPT)
         behind: _Behind = []
         collisions: list[Collision] = []
         try:
-            async with asyncio.timeout(SECONDS):
+            async with asyncio.timeout(SECONDS_IF_AWAITED if is_awaited else SECONDS):
                 if paths:
                     edit = await self._read(session, reader, paths)
                     behind = await self._left_behind(session, edit)
@@ -106,6 +110,7 @@ class CodeChanges:
             pass
         except Exception:
             _log.exception("Unexpected failure while judging an edit")
+        self._before = {key: before for key, before in self._before.items() if before.tries < _MOST_TRIES}
         untold = self._tell(session, collisions)
         return "\n".join(filter(None, [_worded(behind, MOST_CHARACTERS - len(untold) - 1), untold]))
 
@@ -114,29 +119,28 @@ class CodeChanges:
         heads = await Executor.IMPACT.run(heads_around, reader.root) if worktree.checkout else None
         commit = heads.own.commit if heads else None
         known = {path: self._judged[key] for path in paths if (key := (reader.root, commit, path)) in self._judged}
-        known |= {path: before.version for path in paths if (before := self._before.get((session, path)))}
+        seen = {path: self._before.get((session, path), _Before()) for path in paths}
+        known |= {path: before.version for path, before in seen.items() if before.is_known}
         edit = await Executor.IMPACT.run(_read_edit, worktree, reader, heads, paths, known)
         for path in paths:
-            tries = self._before.pop((session, path), _Before(None)).tries
-            for pair in edit.before:
-                if pair.path == path and tries < _MOST_TRIES:
-                    _keep(self._before, (session, path), _Before(pair.old, True, tries + 1), _MOST_FILES_KEPT)
+            self._before.pop((session, path), None)
+        for pair in edit.before:
+            self._before[session, pair.path] = _Before(pair.old, True, seen[pair.path].tries)
         return edit
 
     async def _left_behind(self, session: _Session, edit: _Edit) -> _Behind:
         root, commit = session[1], edit.heads.own.commit if edit.heads else None
-        changes = await Executor.IMPACT.run(_compare_whole, edit.before)
+        changes, broken = await Executor.IMPACT.run(_compare_heads, edit.before)
         risky = [each for each in changes.outermost() if each.has_left or breaking(each)]
         found = []
         if risky or changes.lost_exports():
             found = await self._symbols.ask(root, lambda index: _left_behind(index, changes, risky))
-        broken = {pair.path for pair in edit.before if pair.is_newly_broken}
         for pair in edit.before:
             before = self._before.pop((session, pair.path), None)
             if pair.path not in broken:
                 _keep(self._judged, (root, commit, pair.path), pair.new, _MOST_FILES_KEPT)
             elif before:
-                self._before[session, pair.path] = replace(before, tries=0)
+                self._before[session, pair.path] = replace(before, tries=1)
         return found
 
     async def _collisions(self, session: _Session, edit: _Edit) -> list[Collision]:
@@ -192,6 +196,12 @@ def _read_edit(
         before += [FilePair(old, new)] if old or new else []
         committed += [FilePair(in_commit, new)] if has_others and (in_commit or new) else []
     return _Edit(heads, before, committed)
+
+
+def _compare_heads(pairs: Sequence[FilePair]) -> tuple[Changes, set[str]]:
+    """The changes that may matter to others, and the files that no longer parse. Most edits need no parse."""
+    pairs = [pair for pair in pairs if pair.old is not pair.new and not stays_in_a_body(pair)]
+    return _compare_whole(pairs), {pair.path for pair in pairs if pair.is_newly_broken}
 
 
 def _compare_whole(pairs: Sequence[FilePair]) -> Changes:

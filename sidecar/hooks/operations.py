@@ -70,10 +70,10 @@ class HookOperations:
         is_told_late = asked.editor in TOLD_AFTER_THE_EDIT
         if asked.event == "after-edit":
             claimed = await Executor.HOOKS.run(self._claims.after_edit, caller, paths) if is_told_late else ""
-            code, outdated = await asyncio.gather(
-                self._code.after_edit(caller, code_paths), self._outdated.after_edit(caller, paths)
-            )
-            return HookAnswer(_joined(await self._notice(caller, reaches_agent=True), claimed, code, outdated))
+            outdated = await self._outdated.after_edit(caller, paths)
+            notices = _joined(await self._notice(caller, reaches_agent=True), claimed, outdated)
+            code = await self._code.after_edit(caller, code_paths, is_awaited=bool(notices))
+            return HookAnswer(_joined(notices, code))
         answer = await Executor.HOOKS.run(self._claims.before_edit, caller, paths)
         if not answer.blocks:
             # What is known of the claims must not be held up by the notes or the code.

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import eq
 
 from sidecar.api.impact_values import ChangeKind
 from sidecar.impact.files import FilePair
@@ -13,6 +15,7 @@ from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.values import Symbol
 
 _LAYOUT = re.compile(r"[\s,;]+")
+_FUNCTIONS = frozenset({"function", "method", "constructor"})
 _QUOTES = str.maketrans("'`", '""')
 
 
@@ -82,6 +85,31 @@ def compare(pairs: Sequence[FilePair]) -> Changes:
     return Changes(joined, _with_moves(found), {path: old.path for path, old in renamed.items()})
 
 
+def stays_in_a_body(pair: FilePair) -> bool:
+    """Whether the sides plainly differ only inside one function's body. It does not parse the new one."""
+    if pair.old is None or pair.new is None or pair.old.source is pair.new.source:
+        return False
+    old, new = pair.old.lines, pair.new.lines
+    kept = _shared_length(old, new)
+    kept_at_end = _shared_length(old[kept:][::-1], new[kept:][::-1])
+    end = len(old) - kept_at_end
+    definitions = [each for found in pair.old.symbols.values() for each in found]
+    function = next(
+        (each for each in definitions if each.kind in _FUNCTIONS and each.line <= kept <= end <= each.end), None
+    )
+    if function is None or any(kept < each.line <= end for each in definitions):
+        return False
+    head = old[function.line - 1]
+    indent = head[: len(head) - len(head.lstrip())]
+    written = (line for line in new[kept : len(new) - kept_at_end] if line.strip())
+    follows_head = without_layout(function.signature) in without_layout("".join(old[function.start - 1 : kept]))[:-1]
+    return follows_head and all(line.startswith((f"{indent} ", f"{indent}\t")) for line in written)
+
+
+def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
+
+
 def signatures(definitions: Sequence[Definition]) -> list[str]:
     """A variable's is without its value."""
     return [without_value(each.signature, each.simple_name, each.kind) for each in definitions]
@@ -99,7 +127,11 @@ def _changes_in(pair: FilePair) -> Iterator[Change]:
             yield Change(name, ChangeKind.ADDED, None, new)
         elif (kind := _kind_of(name, old, new)) or old.path != new.path:
             yield Change(name, kind, old, new)
-    yield from (Change(name, ChangeKind.REMOVED, old, None) for name in before if name not in after)
+    # Past a syntax error the parser may miss a definition that is still written there.
+    unparsed = set(new.lines) if new and new.table.error_line else set()
+    for name, found in before.items():
+        if old and name not in after and unparsed.isdisjoint(old.lines[found[0].line - 1 : found[0].line]):
+            yield Change(name, ChangeKind.REMOVED, old, None)
 
 
 def _kind_of(name: str, old: Version, new: Version) -> ChangeKind | None:

@@ -120,7 +120,7 @@ def choose_tests(
     signs = TestSigns(index, changes, paths, usages, commits).gather()
     ranked = sorted(signs, key=lambda path: (-score(signs[path]), path))
     found = {path: why for path in ranked if (why := _reason(signs[path]))}
-    touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and not _SUPPORT.search(path)]
+    touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and _holds_cases(index, path)]
     first = dict.fromkeys(sorted(touched, key=lambda path: -score(signs.get(path, {}))), "is among these files")
     versions = (pair.new for pair in changes.pairs if pair.new and pair.path.endswith(".rs"))
     inline = {each.path: "has tests of its own" for each in versions if _INLINE_TESTS.search(each.source.unmasked_text)}
@@ -151,7 +151,7 @@ class TestSigns:
         self._tests = _test_files(frozenset(each.path for each in index.worktree.entries() if _is_test(each.path)))
         sizes = Counter(each.symbol.path for each in changes.symbols if each.kind)
         code = sorted(paths, key=lambda path: (_is_test(path), language_of(path) is None, -sizes[path]))
-        self._paths = [path for path in code if not _is_test(path) or _SUPPORT.search(path)][:_MOST_FILES]
+        self._paths = [path for path in code if not _is_test(path) or not _holds_cases(index, path)][:_MOST_FILES]
         self._found: defaultdict[str, dict[Sign, Evidence]] = defaultdict(dict)
 
     def gather(self) -> Signs:
@@ -194,7 +194,7 @@ class TestSigns:
         return (self._hint(paths, f"{verb} {symbol.name}") for symbol, paths in files.items())
 
     def _changed_names(self) -> list[str]:
-        changed = (each for each in self._changes.symbols if each.kind and not _is_test(each.symbol.path))
+        changed = (each for each in self._changes.symbols if each.kind and each.symbol.path in self._paths)
         return list(dict.fromkeys(simple_name(part) for each in changed for part in each.name.split(".")))[:_MOST_NAMES]
 
     def _naming(self, name: str) -> Iterator[str]:
@@ -273,14 +273,16 @@ class TestSigns:
         folders = {folder_of(path) for path in self._paths}
         for path, signs in self._found.items():
             signs[Sign.OFTEN_CHANGED] = Evidence(math.log1p(activity[path]) / most, "")
-            signs[Sign.HOLDS_CASES] = Evidence(_holds_cases(path), "")
+            signs[Sign.HOLDS_CASES] = Evidence(_holds_cases(self._index, path), "")
             if _tested_folder(path) in folders:
                 signs[Sign.NEAR] = Evidence(1, "")
 
 
-@lru_cache(maxsize=1 << 14)
-def _holds_cases(path: str) -> float:
-    return 1 if _CASES.search(name_of(path)) else 0 if _SUPPORT.search(path) else 0.5
+def _holds_cases(index: SymbolIndex, path: str) -> float:
+    """A file among the tests that several others import is there to serve them."""
+    if _CASES.search(name_of(path)):
+        return 1
+    return 0 if _SUPPORT.search(path) or index.worktree.importer_count(path) > 1 else 0.5
 
 
 def _tested_folder(test: str) -> str:

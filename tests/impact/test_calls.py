@@ -45,6 +45,8 @@ CASES = [
     ("rs", "fn f(a: u8)", "fn f(a: u8, b: Map<u8, u8>)", ["f(1)"], ["f(1, b)"]),
     ("java", "void f(int a)", "public void f(final int b, String... more)", [], ["f(1)"]),
     ("java", "void f(int a)", "void f(List<String> a)", ["f(1)"], []),
+    ("kt", "fun f(a: Int)", "fun f(a: Int, then: () -> Unit)", ["f(1)"], ["f(1) { work() }"]),
+    ("cs", "void f(int a)", "void f(int a, bool b = false)", [], ["f(a: 1)"]),
     ("c", "int f(void)", "int f(char *a)", ["f()"], ["f(a)"]),
     ("rb", "def f(a)", "def f(a, b: 1, &block)", [], ["f(1)"]),
     ("rb", "def f(a)", "def f(a, b:)", ["f(1)"], ["f(1, b: 2)"]),

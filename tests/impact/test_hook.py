@@ -24,6 +24,7 @@ def edit(project, text, path="shop/money.py", **options):
 
 @pytest.fixture
 def patient(monkeypatch):
+    """On a busy machine the hook would leave its answer for the next edit."""
     monkeypatch.setattr("sidecar.hooks.code_changes.SECONDS", 30)
 
 
@@ -41,6 +42,10 @@ def test_it_names_the_uses_left_behind_once_and_is_otherwise_silent(project, dae
     assert edit(project, MONEY) == ""
     assert edit(project, RENAMED.replace("RATE = 19", "RATE = (")) == ""
     assert edit(project, RENAMED) == LEFT
+    long_head = MONEY.replace("(amount, places=2)", "(\n    amount,\n    places=2,\n)")
+    assert edit(project, long_head) == ""
+    assert "left 2 uses behind" in edit(project, long_head.replace("places=2", "places"))
+    assert edit(project, CART.replace("self.lines = ", "self.rows = "), "shop/cart.py").endswith("shop/cart.py:9.")
     for editor in ("claude-code", "codex", "gemini", "cursor", "vscode"):
         assert edit(project, MONEY, editor=editor) == ""
         assert LEFT in edit(project, RENAMED, editor=editor)

@@ -37,6 +37,18 @@ PROJECTS = {
         "java/Cart.java",
         "package shop;\nclass Cart { void total() {\nMoney.tax(1);\nMoney.scale(1);\nMoney.legacy(1);\n}}\n",
     ),
+    "cs/Money.cs": (
+        f"namespace Shop;\nclass Money {{\n{JAVA}{LEGACY}}}\n",
+        f"namespace Shop;\nclass Money {{\n{JAVA_AFTER}}}\n",
+        "cs/Cart.cs",
+        "namespace Shop;\nclass Cart { void total() {\nMoney.tax(1);\nMoney.scale(1);\nMoney.legacy(1);\n}}\n",
+    ),
+    "kt/Money.kt": (
+        "package till\nfun tax(a: Int) = a * 2\nfun scale(a: Int) = a\nfun legacy(a: Int) = a\n",
+        "package till\nfun tax(\n    a: Int,\n) =\n    a * 2\nfun scale(a: Int, b: Int) = a\n",
+        "kt/Cart.kt",
+        "package till\nfun total() {\ntax(1)\nscale(1)\nlegacy(1)\n}\n",
+    ),
     "c/money.h": (
         "int tax(int a) { return a * 2; }\nint scale(int a) { return a; }\nint legacy(int a) { return a; }\n",
         "int\ntax(int a)\n{\n  return a*2;\n}\nint scale(int a, int b) { return a; }\n",
