@@ -101,8 +101,8 @@ class JvmSymbols(ClassRules):
         name = symbol.simple_name
         if is_kotlin(symbol.path):
             return _accessors(name) if meanings.is_kind(symbol, frozenset({"property"})) else ()
-        has_kotlin = any(path.endswith(".kt") for path in meanings.codebase.mentioning("fun"))
-        return _property(name) if has_kotlin and meanings.owner(symbol) else ()
+        names = _property(name) if meanings.owner(symbol) else []
+        return names if names and any(path.endswith(".kt") for path in meanings.codebase.mentioning("fun")) else ()
 
     def weigh(
         self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]

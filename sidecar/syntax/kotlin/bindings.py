@@ -169,6 +169,9 @@ def bind_narrowing(builder: "TableBuilder", node: Node) -> None:
     subject, written = node.child_by_field_name("left"), node.named_children[-1]
     if node.type == "type_test" and around and around.parent:
         subject = next(iter(code_children(child_of_type(around.parent, "when_subject"))), None)
+    if subject is not None and subject.type == "this_expression":
+        _narrow_this(builder, node, written)
+        return
     name = builder.source.text(subject)
     found = builder.expressions.bindings(name, node.start_byte)
     if around is None or not found or found[0].defined or found[0].is_import:
@@ -181,6 +184,15 @@ def bind_narrowing(builder: "TableBuilder", node: Node) -> None:
         changes.append((around.end_byte, before))
     for since, term in changes if scope.kind is not ScopeKind.TYPE else ():
         insort(scope.names.setdefault(name, []), Binding({}, since, term=term), key=lambda each: each.since)
+
+
+def _narrow_this(builder: "TableBuilder", node: Node, written: Node) -> None:
+    """The types that `this` is tested for make one more receiver, which is asked last."""
+    around = receivers(builder.expressions, node.start_byte)
+    tested = [each.term for each in around if each.own_type == NOTHING]
+    last = Receiver("", NOTHING, bounded(either([*tested, builder.expressions.instance(written)])))
+    term = (*(each for each in around if each.own_type != NOTHING), last)
+    builder.scopes.at(node.start_byte).names[_RECEIVERS] = [Binding({}, 0, is_import=True, term=term)]
 
 
 def bind_constructor_parameters(builder: "TableBuilder", node: Node) -> None:

@@ -28,7 +28,7 @@ from sidecar.syntax.symbols.classes import (
 from sidecar.syntax.symbols.generics import UNTOLD, Containers, filled, given_to
 from sidecar.syntax.symbols.namesakes import ANY, NO_FUNCTION, TYPE, Wanted
 from sidecar.syntax.symbols.scopes import Parts
-from sidecar.syntax.symbols.table import TYPE_KINDS
+from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.terms import RULE, UNKNOWN, Term, last_name
 from sidecar.syntax.symbols.values import ForeignInstance, ForeignMember, Instance, Package, Symbol, Value, Values
 
@@ -185,10 +185,11 @@ class KotlinSymbols(JvmSymbols):
             return found
         # No function has the name, so it may be a property that holds one.
         inner = unpicked(term[3])[0] if term[0] == RULE and term[2] else UNKNOWN
-        if inner[0] == terms.MEMBER:
-            values = meanings.of(path, (terms.PICKED, inner, NO_FUNCTION))
+        if is_bare:
+            values = meanings.of(path, (*term[:3], inner, *term[4:]))
         else:
-            values = meanings.of(path, (*term[:3], inner, *term[4:])) if is_bare else frozenset()
+            receivers = {receiver for receiver, _ in found if receiver and inner[0] == terms.MEMBER}
+            values = union(meanings.picked(path, each, inner[2], NO_FUNCTION) for each in receivers)
         return [(None, each) for each in symbols_in(values) if _may_hold_function(meanings, each)] or found
 
     def _bare(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
@@ -248,7 +249,7 @@ class KotlinSymbols(JvmSymbols):
         if isinstance(callee, Package | ForeignInstance | ForeignMember):
             is_collection = arguments and name.endswith(("Of", "IsInstance"))
             if is_collection or (name[:1].isupper() and not isinstance(callee, ForeignMember)):
-                return frozenset({ForeignInstance(arguments, is_exact=not is_collection)})
+                return frozenset({ForeignInstance(arguments)})
         return super().result(meanings, receiver, callee, term, arguments)
 
     def handed(self, meanings: "Meanings", receiver: Value | None, callee: Value, name: str) -> Values:
@@ -258,6 +259,13 @@ class KotlinSymbols(JvmSymbols):
         if name in _HANDS_ON_ITSELF and receiver is not None:
             return frozenset({receiver})
         return super().handed(meanings, receiver, callee, name)
+
+    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+        """An extension that is a member may be in sight through a lambda's receiver."""
+        is_member_extension = meanings.owner(symbol) is not None and inputs(meanings, symbol, 0)
+        if usual is None and is_member_extension and not has_symbol(meanings.of(path, use.term)):
+            usual = False if last_name(use.term) == symbol.simple_name else None
+        return super().judge(meanings, symbol, path, use, usual)
 
     def is_shared(self, meanings: "Meanings", symbol: Symbol) -> bool:
         """An `expect` declaration and each `actual` one."""
