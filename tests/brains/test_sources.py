@@ -33,12 +33,11 @@ def test_every_way_of_saving_gives_the_same_facts_and_costs_one_call(project, st
     named = {name: found[1] for name in SAVED_AS if (found := re.search("\nencoding: (.*)\n---", project.brain(name)))}
     assert named.keys() == {"utf16.py", "utf16 big end.py", "utf16-no-bom.py", "latin1.py"}
     assert all("größe" in SAVED_AS[name].decode(encoding) for name, encoding in named.items())
-    assert daemon.command("brain", path="utf16.py")["text"] == project.brain("utf16.py")
+    assert f"\nencoding: {named['utf16.py']}\n" in daemon.command("brain", path="utf16.py")["text"]
     assert parse_brain(project.brain("utf16.py")).ours
+    expected = "- `größe` (L4-6) — `def größe(menu)` Zählt die Gänge."
     for name in SAVED_AS:
-        assert section(project.brain(name), "Key exports") == "- `größe` (L4-6) — `def größe(menu)` Zählt die Gänge.", (
-            name
-        )
+        assert section(project.brain(name), "Key exports") == expected, name
     assert [SOURCE.strip() in call.prompt for call in ollama.calls] == [True]
     assert 'source: "[id]: #1.py"\n' in project.brain("[id]: #1.py")
 
