@@ -31,6 +31,7 @@ class Declarations:
         self._source = found.source
         self.is_typed = is_typed
         self._read: set[int] = set()
+        self._overloaded: tuple[str, Node | None] | None = None
         # Each stretch with a `this` of its own, and the node whose term that is.
         self.receivers: list[tuple[Node, Node | None]] = []
         # The names whose `prototype` is filled, with their bases; and those that are given methods of their own.
@@ -114,6 +115,10 @@ class Declarations:
         parts["type"] = node.child_by_field_name("return_type")
         if body and body.type != "statement_block":
             parts["value"] = body
+        if body and self._overloaded == (text, receiver):  # Callers see only the overloads.
+            self._found.add("nothing", body)
+            parts |= {"type": body, "inputs": None}
+        self._overloaded = (text, receiver) if node.type in ("function_signature", "method_signature") else None
         if node.type in _METHODS and child_of_type(node, "get", "set"):
             return "property", parts
         if text == "constructor" and kind == "field":

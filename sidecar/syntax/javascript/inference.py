@@ -66,6 +66,8 @@ def _later_namesakes(meanings: "Meanings", function: Symbol, name: str) -> set[S
 def _collection_method(collection: ForeignInstance, name: str) -> Iterable[Value]:
     item = collection.arguments[-1]
     result = item if name in _GIVING_AN_ITEM else frozenset({collection}) if name in _GIVING_THE_SAME else _ANYTHING
+    if name in ("entries", "flat", "flatMap", "has", "join", "keys", "map"):
+        result = frozenset({ForeignInstance(is_exact=True)})
     if name == "values":
         result = frozenset({ForeignInstance((item,), is_exact=True)})
     if name in ("add", "push", "unshift", "set"):

@@ -12,6 +12,7 @@ from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Valu
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
 
+_EXTENSIBLE = frozenset({"Array", "Map", "Set", "WeakMap"})
 _INTERFACES = frozenset({"interface"})
 _METHODS = frozenset({"method", "property"})
 _NAME = re.compile(r"[\w$]+")
@@ -36,6 +37,14 @@ def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
     return any(
         meanings.is_kind(each, _INTERFACES) and meanings.own_members(each, symbol.simple_name) for each in lineage
     )
+
+
+def is_in_a_collection(meanings: "Meanings", symbol: Symbol) -> bool:
+    """Whether it is a member of a class that extends a built-in collection."""
+    owner = meanings.owner(symbol)
+    lineage = (owner, *meanings.ancestors(owner)) if owner else ()
+    bases = (base for each in lineage for definition in meanings.definitions(each) for base in definition.bases)
+    return any(terms.last_name(base) in _EXTENSIBLE for base in bases)
 
 
 def may_stand_for(meanings: "Meanings", other: Symbol, symbol: Symbol) -> bool:

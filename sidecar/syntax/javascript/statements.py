@@ -331,6 +331,8 @@ class _Statements:
         match callee, arguments:
             case "Object.values" | "Array.from", [collection]:
                 self._found.add("form.list", call, object=collection)
+            case "Object.keys" | "Object.entries", _:
+                self._found.add("literal", call)
             case "Object.freeze" | "Object.seal", [value]:
                 self._found.add("same", call, value=value)
             case "Object.assign", [target, members] if members.type == "object" and call.id in self._top:

@@ -166,7 +166,9 @@ class JavaScriptSymbols(SymbolRules):
     ) -> bool | None:
         if isinstance(value, AnyKey):
             return False if possible.may_be_a_key(meanings, symbol) else None
-        verdict = usual(ForeignMember() if isinstance(value, Function) else value)
+        if isinstance(value, Function):  # A method of a built-in collection.
+            return False if possible.is_in_a_collection(meanings, symbol) else None
+        verdict = usual(value)
         is_possible = verdict is None and isinstance(value, Symbol) and possible.may_stand_for(meanings, value, symbol)
         return False if is_possible else verdict
 
