@@ -71,6 +71,8 @@ def _collision(collision: Collision, branches: str) -> str:
     match collision.kind:
         case CollisionKind.SAME_SYMBOL:
             return f"branch {branches} {what}{signature}, which this work changes too"
+        case CollisionKind.CHANGED_THERE:
+            return f"branch {branches} {what}{signature}"
         case CollisionKind.USED_HERE:
             return f"branch {branches} {what}{signature}, which this work uses at {collision.use}{fit}"
     return f"this work {what}, which branch {branches} uses in its changes at {collision.use}{fit}"
@@ -143,7 +145,8 @@ def _left_behind(users: Sequence[User]) -> Iterator[str]:
     for each in users:
         where = " ".join(filter(None, [f"{each.path}:{each.line}", each.symbol, "" if each.certain else "(possible)"]))
         name = each.of.partition("::")[2]
-        yield f"{where}  {each.text}" if name.rpartition(".")[2] in each.text else f"{where}  {each.text} [{name}]"
+        line = f"{where}  {each.text}".rstrip()
+        yield line if name.rpartition(".")[2] in each.text else f"{line} [{name}]"
 
 
 def _users(users: Sequence[User]) -> Iterator[str]:

@@ -18,11 +18,15 @@ class ChangeKind(StrEnum):
 
 
 class CollisionKind(StrEnum):
-    """Both have changed the symbol; the other has, and this work uses it; or this work has, and the other uses it."""
+    """Both have changed the symbol; the other has, and this work uses it; or this work has, and the other uses it.
+
+    `CHANGED_THERE` is for a symbol that is only asked about here.
+    """
 
     SAME_SYMBOL = "same_symbol"
     USED_HERE = "used_here"
     USED_THERE = "used_there"
+    CHANGED_THERE = "changed_there"
 
 
 @dataclass(frozen=True, slots=True)

@@ -165,7 +165,10 @@ class OtherWorktrees:
         meeting.problem = "too many of its files have changed" if files.left_out else ""
         for change in theirs.symbols:
             mine = own.get(change.origin)
-            if mine and mine.kind and change.kind and not here.has_had(change) and not there.has_had(mine):
+            if mine and mine.kind is ChangeKind.UNCHANGED:
+                if change.kind and not here.has_had(change):
+                    meeting.collisions.append(_collision(there.head, CollisionKind.CHANGED_THERE, change))
+            elif mine and mine.kind and change.kind and not here.has_had(change) and not there.has_had(mine):
                 meeting.collisions.append(_collision(there.head, CollisionKind.SAME_SYMBOL, change))
             elif _can_break(change) and change.origin in needs and not here.has_had(change):
                 kind = CollisionKind.USED_HERE

@@ -1,6 +1,7 @@
 """Reads both sides of the files that differ between a commit and a worktree, under the rules for any source."""
 
 import hashlib
+import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from sidecar.text import has_controls
 
 MOST_FILES = 200
 _MOST_BYTES = 6_000_000
+_MOST_BYTES_HASHED = 20_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ class FileReader:
         self._rules = rules
         self._limit = settings.limits.source_bytes
         self._versions = versions
-        self._is_foreign = cache(lambda folder: is_foreign(root / folder))
+        self._is_foreign = cache(lambda folder: os.path.islink(root / folder) or is_foreign(root / folder))
 
     def differences(self, commit: str | None, paths: Collection[str] = ()) -> list[Difference]:
         return self.readable(tracked_differences(self.root, commit, paths), untracked_files(self.root, paths))
@@ -86,20 +88,21 @@ class FileReader:
         taken: list[tuple[Difference, SourceFile | None]] = []
         size = 0
         for each in sorted(differences, key=lambda each: is_test(each.path)):
+            path, is_there = each.path, os.path.lexists(self.root / each.path)
+            if self._has_blob(path, each.blob) if each.blob else not is_there:
+                continue
             try:
-                source = self._on_disk(each.path) if each.is_plain else None
+                if not each.is_plain or not self.is_parsed(path):
+                    raise Skip("no symbols")
+                if len(taken) >= MOST_FILES or size > _MOST_BYTES:
+                    found.left_out.append(path)
+                    continue
+                source = self._on_disk(path)
             except Skip:
-                found.others[each.path] = "changed" if each.blob else "added"
+                found.others[path] = _fate(each.blob is not None, is_there)
                 continue
-            if (source is None and each.blob is None) or (source and each.blob and _is_blob(source.data, each.blob)):
-                continue
-            if not each.is_plain or not self.is_parsed(each.path):
-                found.others[each.path] = _fate(each.blob is not None, stamp_of(self.root / each.path) is not None)
-            elif len(taken) >= MOST_FILES or size > _MOST_BYTES:
-                found.left_out.append(each.path)
-            else:
-                taken.append((each, source))
-                size += len(source.data) if source else 0
+            taken.append((each, source))
+            size += len(source.data) if source else 0
         self._pair(taken, found)
         return found
 
@@ -160,6 +163,15 @@ class FileReader:
     def _on_disk(self, path: str) -> SourceFile | None:
         stamp = stamp_of(self.root / path)
         return read_source(self.root, path, stamp, self._limit) if stamp else None
+
+    def _has_blob(self, path: str, blob: str) -> bool:
+        """git also lists a file that was only touched."""
+        with suppress(Skip, OSError):
+            if os.path.islink(self.root / path):
+                return _is_blob(os.fsencode(os.readlink(self.root / path)), blob)
+            stamp = stamp_of(self.root / path)
+            return stamp is not None and _is_blob(read_source(self.root, path, stamp, _MOST_BYTES_HASHED).data, blob)
+        return False
 
     def _is_hidden(self, path: str) -> bool:
         return (

@@ -78,7 +78,9 @@ def _fill(
     subject.changes = compare(files.pairs)
     changed = files.paths
     for path, name in named:
-        if not any(is_within(each, path) for each in changed):
+        symbols = (each.symbol for each in subject.changes.symbols)
+        is_changed = any(each.path == path and f".{name}." in f".{each.name}." for each in symbols)
+        if not (is_changed if name else any(is_within(each, path) for each in changed)):
             _suppose_changed(subject, worktree, reader, path, name)
     if named and not changed:
         subject.title = "Nothing has changed there. A change would touch"

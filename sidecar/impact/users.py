@@ -1,5 +1,6 @@
 """Finds who uses the changed symbols, and which of those uses the change has left behind."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,9 @@ _MOST_FILES = 1000
 _MOST_FILES_IF_URGENT = 20_000
 _MOST_FILES_OVER = 200
 _MOST_SYMBOLS = 500
+# Processor time after which no further search begins. It is met while the tables are still being made.
+_SECONDS = 3
+_SECONDS_IF_URGENT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,11 +163,12 @@ def search_within_limits(users: Users, changes: Changes) -> tuple[list[Usage], l
     rest = [each for each in listed if not each.has_left and each.kind is not ChangeKind.SIGNATURE]
     found = [usage for export in changes.lost_exports()[:_MOST_SYMBOLS] for usage in users.of_export(export)]
     unsearched: list[Change] = []
-    for group, files in ((urgent, _MOST_FILES_IF_URGENT), (rest, _MOST_FILES)):
+    for group, files, seconds in ((urgent, _MOST_FILES_IF_URGENT, _SECONDS_IF_URGENT), (rest, _MOST_FILES, _SECONDS)):
+        deadline = time.thread_time() + seconds
         group.sort(key=lambda each: is_test(each.symbol.path))
         unsearched += group[_MOST_SYMBOLS:]
         for cost, change in sorted(((users.cost(each), each) for each in group[:_MOST_SYMBOLS]), key=itemgetter(0)):
-            if files > 0 and cost <= files + _MOST_FILES_OVER:
+            if files > 0 and cost <= files + _MOST_FILES_OVER and time.thread_time() < deadline:
                 found += users.of(change)
                 files -= cost
             else:

@@ -11,6 +11,8 @@ def test_the_same_symbol_collides_until_the_work_is_identical_or_merged(project,
     project.write("shop/money.py", MONEY.replace("/ 100", "/ 10"))
     other.write("shop/money.py", MONEY.replace("int(amount)", "float(amount)").replace("/ 100", "/100"))
     assert collisions(daemon) == []
+    asked = collisions(daemon, paths=["shop/money.py::legacy"])
+    assert asked == [("vat", "changed_there", "changed", "shop/money.py::legacy", None)]
     theirs = MONEY.replace("* RATE", "* RATE * 2")
     other.write("shop/money.py", theirs)
     expected = [("vat", "same_symbol", "changed", "shop/money.py::tax", None)]

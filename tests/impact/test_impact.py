@@ -1,7 +1,9 @@
 import json
+import os
 
 from tests.impact.shop import CART, FILES, MONEY
 from tests.support.project import paths_below
+from tests.support.web import new_token
 
 ANSWER = """\
 Uncommitted work: 3 files, 4 symbols.
@@ -61,6 +63,9 @@ def test_a_diff_gives_symbols_users_tests_notes_and_claims(project, daemon):
 
     assert agent.call("impact").text == ANSWER
     assert before == ((project.root / ".git/index").read_bytes(), paths_below(project.root / ".git/objects"))
+    remote = daemon.client(token=new_token(daemon, code=True, spaces=())).call("impact").text
+    assert "  shop/cart.py:12 Cart.rough [legacy]\n" in remote
+    assert [text for text in ("return", "Notes", "Claims") if text in remote] == []
     answer = json.loads(project.sidecar("impact", "--json").stdout)
     assert changed(answer) == {
         "shop/money.py::round_price": "signature",
@@ -69,7 +74,6 @@ def test_a_diff_gives_symbols_users_tests_notes_and_claims(project, daemon):
         "shop/new.py::Coupon": "added",
     }
     assert answer["collisions"] == []
-    assert "Left behind:" in project.sidecar("impact").stdout
 
 
 def test_layout_moves_and_renames_are_no_change_of_a_symbol(project, daemon):
@@ -161,6 +165,8 @@ def test_what_is_private_stays_unread_and_no_driver_runs(project, start):
     for path in (".hidden/a.py", "private/b.py", "local.py"):
         project.write(path, "def confidential():\n    return 1\n")
     project.write("sidecar.toml", '[brains]\nexclude = ["private/"]\n')
+    project.write("large.py", "SIZE = 1\n" * 300_000)
+    (project.root / "old_link.py").symlink_to("api.py")
     project.write(".gitattributes", "*.py diff=loud\n")
     project.commit()
     for driver in ("command", "textconv"):
@@ -171,6 +177,8 @@ def test_what_is_private_stays_unread_and_no_driver_runs(project, start):
     for path in (".hidden/a.py", "private/b.py", "local.py", "env/c.py"):
         project.write(path, "def confidential(more):\n    return 2\n")
     project.write("env/pyvenv.cfg", "")
+    for touched in ("large.py", "old_link.py"):
+        os.utime(project.root / touched, (1, 1), follow_symlinks=False)
     (project.root / "link.py").symlink_to(".hidden/a.py")
     project.write("api.py", "def call(key):\n    return key\n")
     answer = daemon.command("impact")
