@@ -94,7 +94,8 @@ class Calls:
             return
         is_plain = node.type == "assignment"
         has_value = left.type not in _LISTS and (is_plain or self._source.field(node, "operator") == "||=")
-        value: Parts = {"value": [right]} if has_value else {}
+        # The assignment itself has no form unless it is given one here, so it stands for an unknown value.
+        value: Parts = {"value": [right if has_value else node]}
         if has_value:
             self._add("same", node, value)
         targets = [left]

@@ -73,7 +73,9 @@ class RubySymbols(SymbolRules):
                 if role == "form.name":
                     if not _local(expressions, node):
                         self._add_call(builder, node, _own(expressions, node))
-                elif role in ("form.sent", "form.super") and node.type != "simple_symbol":
+                elif role == "form.super":
+                    builder.add_use(node, "call", expressions.term(node)[1])
+                elif role == "form.sent" and node.type != "simple_symbol":
                     self._add_call(builder, node, expressions.term(node))
                 else:
                     builder.add_use(node, builder.use_kinds.at(node.start_byte), expressions.term(node))
@@ -112,7 +114,7 @@ class RubySymbols(SymbolRules):
             case "constant" | "root":
                 return (terms.RULE, "constant", name, within if form == "constant" else "")
             case "super":
-                return (terms.RULE, "super", simple_name(within), within)
+                return (terms.CALL, (terms.RULE, "super", simple_name(within), within))
         return (terms.RULE, "self" if form == "self" else "class", "", within)
 
     def finish(self, builder: TableBuilder, definition: Definition, declaration: Declaration) -> Definition:
