@@ -59,7 +59,7 @@ def _traced_ruby(lab, root):
     out = root / "trace.json"
     (root / "test" / "simplecov.rb").write_text("module SimpleCov; def self.method_missing(*) = nil; end")
     script = 'Dir["test/**/{test_*,*_test}.rb"].sort.each { |path| require "./#{path}" }'
-    command = ["ruby", "-Ilib", "-Itest", "-r", _HERE / "ruby_trace.rb", "-e", script]
+    command = ["ruby", "-Ilib", "-Itest", "-rforwardable", "-r", _HERE / "ruby_trace.rb", "-e", script]
     environment = {"PATH": os.environ["PATH"], "HOME": root, "LANG": "C.UTF-8", "TRACE_OUT": out, "SEED": "1"}
     done = subprocess.run(command, cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     require(out.exists(), f"The tests left no trace: {done.stderr[-500:]}")

@@ -11,12 +11,14 @@ from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.terms import UNKNOWN, Term
-from sidecar.syntax.tokens import Token
+from sidecar.syntax.tokens import Token, partners
 
 MACRO = "macro"
 
 _LONGEST_VALUE = 60
 _LONGEST_CHAIN = 4
+_LONGEST_CALL = 40
+_FIND_CONTAINERS = ("container_of", "CONTAINER_OF", "CONTAINING_RECORD", "list_entry", "first_entry", "rb_entry")
 _WITH_NAMES = frozenset(
     {"define", "undef", "if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "pragma", "include"}
 )
@@ -40,6 +42,7 @@ class LooseTokens:
         """`parsed` has the first byte of each name that the tree has."""
         guards = include_guards(self._source.written)
         self._read_uses(self._source.code, parsed)
+        self._read_containers(self._source.code)
         for directive in self._source.directives:
             tokens = directive_tokens(directive)[1:]
             if len(tokens) < 2 or tokens[0].text not in _WITH_NAMES or tokens[1].kind != "word":
@@ -64,6 +67,20 @@ class LooseTokens:
         end = start + directive.text.count("\n")
         self._builder.define(Definition(name.text, MACRO, start, end, line, signature))
         self._read_uses(rest[count:], (), frozenset(texts[1 : max(count - 1, 0)]) - {","})
+
+    def _read_containers(self, tokens: Sequence[Token]) -> None:
+        """The last argument of `container_of(link, struct cart, link)` is a field, whatever else has its name."""
+        for index in [index for index, token in enumerate(tokens) if token.text.endswith(_FIND_CONTAINERS)]:
+            call = tokens[index + 1 : index + _LONGEST_CALL]
+            end = partners(call).get(0, 0)
+            if end < 6 or call[end - 2].text != "," or call[end - 4].text not in (",", *_TAGGED):
+                continue
+            written, field = call[end - 3], call[end - 1]
+            is_type = call[end - 4].text in _TAGGED or not self._is_local(written)
+            if written.kind == field.kind == "word" and is_type:
+                owner = (terms.INSTANCE, tag_term(self._builder.expressions, written.text, written.start))
+                row = self._row(field.start)
+                self._builder.note(row, field.start - self._line_starts[row], "use", (terms.MEMBER, owner, field.text))
 
     def _read_uses(self, tokens: Sequence[Token], parsed: Collection[int], parameters: Collection[str] = ()) -> None:
         for index, token in enumerate(tokens):
