@@ -151,14 +151,8 @@ def term_of(expressions: Expressions, form: str, node: Node, parts: Parts) -> Te
             return (terms.MEMBER, UNKNOWN if name in _POINTER_MEMBERS else operand(), name)
         case "scoped":
             return (terms.RULE, SCOPED, expressions.text(node), operand() if "object" in parts else None)
-        case "tag":
-            return tag_term(expressions, expressions.text(node), node.start_byte)
-        case "space":
-            name = expressions.text(node)
-            found = expressions.bindings(name, node.start_byte)
-            return (
-                expressions.bound(found[0]) if found else (terms.RULE, SPACE, name, expressions.within(node.start_byte))
-            )
+        case "tag" | "space":
+            return (tag_term if form == "tag" else _space_term)(expressions, expressions.text(node), node.start_byte)
         case "target" | "item":
             return (terms.RULE, TARGET if form == "target" else ITEM, "", operand())
         case "result":
@@ -179,6 +173,11 @@ def tag_term(expressions: Expressions, name: str, byte: int) -> Term:
     """After `struct`, a name means a type even where a variable or a function has it too."""
     local = [each for each in expressions.bindings(name, byte) if each.defined]
     return expressions.bound(local[0]) if local else (terms.RULE, TAG, name, expressions.within(byte))
+
+
+def _space_term(expressions: Expressions, name: str, byte: int) -> Term:
+    found = expressions.bindings(name, byte)
+    return expressions.bound(found[0]) if found else (terms.RULE, SPACE, name, expressions.within(byte))
 
 
 def this_term(expressions: Expressions, byte: int) -> Term:
