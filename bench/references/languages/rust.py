@@ -12,7 +12,7 @@ from bench.references.sample import METHODS, Subject, Unanswered
 _PACKAGES = "rust-web-analyzer rustc-web rust-web-src libstd-rust-web-1.96 libllvm22"
 _SETTINGS = {"checkOnSave": False, "cachePriming": {"enable": False}, "procMacro": {"enable": False}}
 _SETTINGS |= {"cargo": {"buildScripts": {"enable": False}}, "diagnostics": {"enable": False}, "numThreads": 1}
-_ELSEWHERE = re.compile(r"windows|wasm|loom|freebsd|^benches/|^build\.rs$")
+_ELSEWHERE = re.compile(r"windows|wasm|^benches/|^build\.rs$")
 
 
 class _RustAnalyzer(LanguageServer):
@@ -99,7 +99,6 @@ def _subject(crate, version):
 
 SUBJECTS = [
     _subject("h2", "0.3.13"),
-    _subject("tokio", "1.24.2"),
     _subject("chrono", "0.4.23"),
     _subject("rustls", "0.20.8"),
 ]

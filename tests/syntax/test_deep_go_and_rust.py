@@ -1,0 +1,26 @@
+"""Chains and nesting that go deeper than the interpreter's stack lose no use."""
+
+import pytest
+
+from sidecar.syntax.symbols.codebase import TextCodebase
+from sidecar.syntax.symbols.references import find_references
+from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.syntax.symbols.values import Symbol
+
+DEPTH = 400
+GO = "package a\ntype S struct{}\nfunc (S) m() S { return S{} }\n"
+RUST = "struct S; impl S { fn m(&self) -> S { S } }\n"
+SOURCES = {
+    "chain.go": GO + "func f(v S) { v" + ".m()" * DEPTH + " }",
+    "nest.go": GO + "func f(v S) {" + "if v := v.m(); ok {" * DEPTH + "}" * DEPTH + "}",
+    "chain.rs": RUST + "fn f(v: S) { v" + ".m()" * DEPTH + "; }",
+    "nest.rs": RUST + "fn f(v: S) {" + "{ let v = v.m();" * DEPTH + "}" * DEPTH + "}",
+    "macro.rs": RUST + "fn f(v: S) {" + "a!(v.m(), " * DEPTH + ")" * DEPTH + "; }",
+}
+
+
+@pytest.mark.parametrize("path", SOURCES)
+def test_every_call_is_found(path):
+    found = find_references(Meanings(TextCodebase({path: SOURCES[path]})), Symbol(path, "S.m"))
+    assert len(found) == DEPTH
+    assert found[0].certain
