@@ -29,6 +29,7 @@ _WORDS_OF_A_MESSAGE = 5
 # Docs that were not asked for follow the code if a passage has this share of the query, and take a third at most.
 _LEAST_COVERAGE = 0.6
 _HITS_A_DOC = 3
+_MOST_ADDED_DOCS = 3
 _MOST_MISSING_NAMES = 3
 
 
@@ -90,29 +91,38 @@ def _ranked(code: Matches, docs: Matches, certain: list[tuple[File, int]], histo
     lines = {file.entry.path: line for file, line in certain}
     ranked = best_files(code.ranking, code.files, query, history, limit) if code.files else []
     sources = [*(file for file, _ in certain), *(file for file in ranked if file.entry.path not in lines)][:limit]
-    pages = list(islice(docs.ranking.best_first(docs.files), limit)) if docs.files else []
-    in_code, in_docs = [(code, file) for file in sources], [(docs, file) for file in pages]
-    if code.prefix and pages and not any(file.is_product for file in code.everything()) and _mostly(docs, code):
-        chosen = in_docs + in_code
+    in_code = [(code, file) for file in sources]
+    if not sources or _points_at_docs(code, docs):
+        chosen = _best_docs(docs, docs.files, limit) + in_code
     elif query.wants_docs:
         # Comments and docstrings are documentation too.
-        chosen = [each for pair in zip_longest(in_docs, in_code) for each in pair if each]
-    elif sources:
-        best = max(map(code.ranking.coverage, sources[:_HITS_A_DOC]))
-        coverage = [(docs.ranking.coverage(file), file) for file in pages[:_HITS_A_DOC]]
-        better = [(docs, file) for share, file in coverage if share >= _LEAST_COVERAGE and share > best]
-        as_good = [(docs, file) for share, file in coverage if share >= max(_LEAST_COVERAGE, best)]
-        added = (better or as_good[:1])[: max(limit // _HITS_A_DOC, limit - len(sources))]
-        chosen = in_code[: limit - len(added)] + added
+        chosen = [each for pair in zip_longest(_best_docs(docs, docs.files, limit), in_code) for each in pair if each]
     else:
-        chosen = in_docs
+        added = _docs_worth_adding(code, sources, docs)[: max(limit // _HITS_A_DOC, limit - len(sources))]
+        chosen = in_code[: limit - len(added)] + added
     readable = [(matches, file) for matches, file in chosen[:limit] if matches.lines(file)]
     hits = [matches.hit(file, lines.get(file.entry.path) or matches.best_line(file)) for matches, file in readable]
     return Results(hits, more=len(code.files) + len(docs.files) - len(hits))
 
 
-def _mostly(docs: Matches, code: Matches) -> bool:
-    return len(docs.everything()) > len(code.everything())
+def _best_docs(docs: Matches, files: list[File], limit: int) -> list[tuple[Matches, File]]:
+    return [(docs, file) for file in islice(docs.ranking.best_first(files), limit)] if files else []
+
+
+def _points_at_docs(code: Matches, docs: Matches) -> bool:
+    if not code.prefix:
+        return False
+    sources = code.everything()
+    return not any(file.is_product for file in sources) and len(docs.everything()) > len(sources)
+
+
+def _docs_worth_adding(code: Matches, sources: list[File], docs: Matches) -> list[tuple[Matches, File]]:
+    """Those that have more of the query than the best code, or else one that has as much. No changelog is one."""
+    best = max(map(code.ranking.coverage, sources[:_MOST_ADDED_DOCS]))
+    pages = _best_docs(docs, [file for file in docs.files if file.is_product], _MOST_ADDED_DOCS)
+    shares = [(docs.ranking.coverage(page[1]), page) for page in pages]
+    as_good = [(share, page) for share, page in shares if share >= max(_LEAST_COVERAGE, best)]
+    return [page for share, page in as_good if share > best] or [page for _, page in as_good[:1]]
 
 
 def _missing_word(code: Matches, docs: Matches, results: Results) -> str | None:

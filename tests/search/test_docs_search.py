@@ -11,6 +11,7 @@ KEY = "sk_live_" + "4eC39HqLyjWDarjtT1zdp7dc"
 
 def test_docs_follow_the_code_unless_asked_for_and_are_current(project, daemon, shop):
     project.write("docs/guide.md", GUIDE)
+    project.write("CHANGELOG.md", "- The cart total was wrong.\n")
 
     assert shop.hits("gunicorn behind a firewall")[0] == {
         "path": "docs/guide.md",
@@ -20,8 +21,9 @@ def test_docs_follow_the_code_unless_asked_for_and_are_current(project, daemon, 
         "end": 9,
     }
     paths = shop.paths("cart total")
-    assert (paths[0], paths[-1]) == ("shop/cart.py", "docs/guide.md")
-    assert shop.paths("docs on the cart total")[:2] == ["docs/guide.md", "shop/cart.py"]
+    assert (paths[0], paths[-1], "CHANGELOG.md" in paths) == ("shop/cart.py", "docs/guide.md", False)
+    assert shop.paths("changelog of the cart total")[0] == "CHANGELOG.md"
+    assert shop.paths("the guide to cart totals")[:2] == ["docs/guide.md", "shop/cart.py"]
     assert shop.paths("cart total", path="docs") == ["docs/guide.md"]
     assert shop.paths('"gunicorn behind nginx"') == shop.paths("guide.md") == ["docs/guide.md"]
 
