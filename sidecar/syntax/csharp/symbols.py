@@ -295,7 +295,7 @@ def _read_using(builder: "TableBuilder", node: Node) -> None:
     term: Term = (terms.MODULE, spelling)
     if alias is not None:
         outer, _, last = spelling.rpartition(".")
-        term = (terms.MEMBER, (terms.MODULE, outer), last)
+        term = (terms.MEMBER, (terms.MODULE, outer), last) if outer else (terms.FREE, last, "")
         builder.taken.add(alias.start_byte)
         builder.bind(builder.source.text(alias), builder.scopes.file, Binding({}, 0, is_import=True, term=term))
         builder.exports.update({builder.source.text(alias): term} if is_global else {})

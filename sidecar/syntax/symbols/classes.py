@@ -166,6 +166,8 @@ class ClassRules(PackageRules):
         given = {**given_to(meanings, callee, receiver), callee.name: arguments}
         called = [each for each in meanings.definitions(callee) if each.kind not in VALUE_KINDS - self.called_kinds]
         called = [each for each in called if count_fits([each], wanted_by(term))] or called
+        if len(called) > 1 and isinstance(receiver, Instance):
+            called = [each for each in called if _extends(meanings, callee.path, each, receiver)] or called
         return union(filled(meanings, callee.path, each.holds, given) for each in called if each.holds) or UNTOLD
 
     def handed(self, meanings: "Meanings", receiver: Value | None, callee: Value, name: str) -> Values:
@@ -301,6 +303,12 @@ def union(groups: Iterable[Iterable[Value]]) -> Values:
     return frozenset().union(*groups)
 
 
+def _extends(meanings: "Meanings", path: str, overload: Definition, receiver: Instance) -> bool:
+    """Whether it is an extension of the receiver's very type."""
+    targets = meanings.held(path, overload.inputs[3]) if overload.inputs and overload.inputs[3] else ()
+    return any(isinstance(each, Instance) and each.type == receiver.type for each in targets)
+
+
 def _held(meanings: "Meanings", value: Value) -> Values:
     return meanings.held(value.path, (terms.DEFINED, value.name)) if isinstance(value, Symbol) else frozenset({value})
 
@@ -330,6 +338,8 @@ def applicable(meanings: "Meanings", extensions: Sequence[Symbol], receiver: Val
     found = [each for each, fit in fits.items() if fit == best]
     if best == _UNFIT:
         return frozenset()
+    if isinstance(receiver, Package):  # More often a foreign class's own static method.
+        return UNTOLD
     if best == _UNDECIDED and not isinstance(receiver, Instance | ForeignInstance):
         others = (each for each in meanings.named(found[0].simple_name) if not inputs(meanings, each, 0))
         if any(map(meanings.owner, others)):
