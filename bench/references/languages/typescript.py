@@ -82,6 +82,7 @@ SUBJECTS = [
     _subject("redux-toolkit", "2.3.0", ["@reduxjs/toolkit"]),
     _subject("tldraw", "3.4.1", _TLDRAW),
     _subject("ra-core", "5.3.3", ["ra-core"]),
+    _subject("query-core", "5.59.20", ["@tanstack/query-core"]),
     _subject("mobx", "6.13.5", ["mobx"]),
     _subject("fastify", "4.28.1", ["fastify"], ("lib/", "fastify.js", "test/internals/"), "javascript"),
     _subject("eslint", "8.57.1", ["eslint"], ("lib/", "bin/", "conf/"), "javascript"),

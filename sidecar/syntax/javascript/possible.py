@@ -12,7 +12,7 @@ from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Valu
 if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
 
-_EXTENSIBLE = frozenset({"Array", "Map", "Set", "WeakMap"})
+_A_COLLECTION = re.compile(r"(?:extends|implements|,) (?:Readonly|Weak)?(?:Array|Map|Set)\b")
 _INTERFACES = frozenset({"interface"})
 _METHODS = frozenset({"method", "property"})
 _NAME = re.compile(r"[\w$]+")
@@ -40,11 +40,10 @@ def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
 
 
 def is_in_a_collection(meanings: "Meanings", symbol: Symbol) -> bool:
-    """Whether it is a member of a class that extends a built-in collection."""
+    """Whether it is a member of a type that extends or implements a built-in collection."""
     owner = meanings.owner(symbol)
     lineage = (owner, *meanings.ancestors(owner)) if owner else ()
-    bases = (base for each in lineage for definition in meanings.definitions(each) for base in definition.bases)
-    return any(terms.last_name(base) in _EXTENSIBLE for base in bases)
+    return any(_A_COLLECTION.search(each.signature) for one in lineage for each in meanings.definitions(one))
 
 
 def may_stand_for(meanings: "Meanings", other: Symbol, symbol: Symbol) -> bool:

@@ -101,7 +101,11 @@ class JavaScriptSymbols(SymbolRules):
             if term[0] == terms.EITHER or terms.last_name(term) in self.unspelled_exports:
                 builder.add_further_use(node, "import", term)
         for node, _ in roles.get("further.load", ()):
-            if node.parent and node.parent.type not in ("variable_declarator", "member_expression"):
+            if node.parent and node.parent.type not in (
+                "variable_declarator",
+                "member_expression",
+                "subscript_expression",
+            ):
                 builder.add_further_use(node, "import", term_of(node))
         for role in ("form.module", "form.require"):
             for node, _ in roles.get(role, ()):
