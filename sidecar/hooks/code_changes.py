@@ -20,7 +20,8 @@ from sidecar.brains.worktree import Worktree
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.hooks.claim_check import HookCaller
-from sidecar.impact.changes import Change, Changes, compare, stays_in_a_body
+from sidecar.impact.body_edits import body_edits
+from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FilePair, FileReader
 from sidecar.impact.users import Usage, Users, breaking
 from sidecar.impact.versions import Outline, Version
@@ -200,7 +201,7 @@ def _read_edit(
 
 def _compare_heads(pairs: Sequence[FilePair]) -> tuple[Changes, set[str]]:
     """The changes that may matter to others, and the files that no longer parse. Most edits need no parse."""
-    pairs = [pair for pair in pairs if pair.old is not pair.new and not stays_in_a_body(pair)]
+    pairs = [pair for pair in pairs if pair.old is not pair.new and not body_edits(pair)]
     return _compare_whole(pairs), {pair.path for pair in pairs if pair.is_newly_broken}
 
 

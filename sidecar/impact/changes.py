@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
-from operator import eq
 
 from sidecar.api.impact_values import ChangeKind
 from sidecar.impact.files import FilePair
@@ -15,7 +13,6 @@ from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.values import Symbol
 
 _LAYOUT = re.compile(r"[\s,;]+")
-_FUNCTIONS = frozenset({"function", "method", "constructor"})
 _QUOTES = str.maketrans("'`", '""')
 
 
@@ -50,6 +47,11 @@ class Change:
         """Whether it is no longer where it was."""
         return self.old is not None and (self.new is None or self.new.path != self.old.path)
 
+    @property
+    def may_break(self) -> bool:
+        """Whether code that used it may no longer fit."""
+        return self.has_left or self.kind is ChangeKind.SIGNATURE
+
 
 @dataclass
 class Changes:
@@ -83,31 +85,6 @@ def compare(pairs: Sequence[FilePair]) -> Changes:
     joined = [FilePair(renamed.get(pair.path, pair.old), pair.new) for pair in pairs if pair.path not in old_paths]
     found = [change for pair in joined for change in _changes_in(pair)]
     return Changes(joined, _with_moves(found), {path: old.path for path, old in renamed.items()})
-
-
-def stays_in_a_body(pair: FilePair) -> bool:
-    """Whether the sides plainly differ only inside one function's body. It does not parse the new one."""
-    if pair.old is None or pair.new is None or pair.old.source is pair.new.source:
-        return False
-    old, new = pair.old.lines, pair.new.lines
-    kept = _shared_length(old, new)
-    kept_at_end = _shared_length(old[kept:][::-1], new[kept:][::-1])
-    end = len(old) - kept_at_end
-    definitions = [each for found in pair.old.symbols.values() for each in found]
-    function = next(
-        (each for each in definitions if each.kind in _FUNCTIONS and each.line <= kept <= end <= each.end), None
-    )
-    if function is None or any(kept < each.line <= end for each in definitions):
-        return False
-    head = old[function.line - 1]
-    indent = head[: len(head) - len(head.lstrip())]
-    written = (line for line in new[kept : len(new) - kept_at_end] if line.strip())
-    follows_head = without_layout(function.signature) in without_layout("".join(old[function.start - 1 : kept]))[:-1]
-    return follows_head and all(line.startswith((f"{indent} ", f"{indent}\t")) for line in written)
-
-
-def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
 
 
 def signatures(definitions: Sequence[Definition]) -> list[str]:

@@ -154,7 +154,7 @@ class OtherWorktrees:
         differences = self._differences(there, paths)
         files = there.reader.read(differences)
         theirs = compare(files.pairs)
-        risky = [each for each in ours.symbols if _can_break(each)]
+        risky = [each for each in ours.symbols if each.may_break]
         # What has gone from these files may have moved to others.
         gone = [each for each in theirs.symbols if each.has_left and (each.origin in own or each.origin in needs)]
         if names := _names_of([*risky, *gone]):
@@ -170,7 +170,7 @@ class OtherWorktrees:
                     meeting.collisions.append(_collision(there.head, CollisionKind.CHANGED_THERE, change))
             elif mine and mine.kind and change.kind and not here.has_had(change) and not there.has_had(mine):
                 meeting.collisions.append(_collision(there.head, CollisionKind.SAME_SYMBOL, change))
-            elif _can_break(change) and change.origin in needs and not here.has_had(change):
+            elif change.may_break and change.origin in needs and not here.has_had(change):
                 kind = CollisionKind.USED_HERE
                 meeting.collisions += _broken(there.head, kind, change, theirs, needs[change.origin])
         texts = [pair.new.source.unmasked_text for pair in theirs.pairs if pair.new]
@@ -191,10 +191,6 @@ class OtherWorktrees:
             if (stamp := stamps[path]) is None or now - stamp.ctime_ns > TRUSTED_AGE_NS:
                 self._known[root, side.base, path] = (stamp, found[path])
         return [difference for _, difference in sorted(found.items()) if difference]
-
-
-def _can_break(change: Change) -> bool:
-    return change.has_left or change.kind is ChangeKind.SIGNATURE
 
 
 def _names_of(changes: Sequence[Change]) -> set[str]:

@@ -3,11 +3,38 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from sidecar.impact.body_edits import EditedBodies
 from sidecar.impact.files import FilePair
 from sidecar.impact.versions import Version
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.facts import Import
 from sidecar.syntax.symbols.table import SymbolTable, Uses
+
+
+class Unparsed:
+    """A `Codebase` in which the files with edited bodies need no parse, and lack the uses on their new lines."""
+
+    def __init__(self, index: SymbolIndex, pairs: Iterable[FilePair]) -> None:
+        self._index = index
+        self._edited = {pair.path: pair.new for pair in pairs if isinstance(pair.new, EditedBodies)}
+
+    def table(self, path: str) -> SymbolTable:
+        return self._edited[path].table if path in self._edited else self._index.table(path)
+
+    def uses(self, path: str) -> Uses:
+        return self._edited[path].uses_outside_the_edits if path in self._edited else self._index.uses(path)
+
+    def mentioning(self, name: str) -> Collection[str]:
+        return self._index.mentioning(name)
+
+    def defining(self, name: str) -> Collection[str]:
+        return self._index.defining(name)
+
+    def locate(self, path: str, wanted: Import) -> Sequence[str]:
+        return self._index.locate(path, wanted)
+
+    def importers(self, path: str) -> Collection[str]:
+        return self._index.importers(path)
 
 
 class Overlay:

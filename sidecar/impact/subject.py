@@ -12,6 +12,7 @@ from sidecar.brains.worktree import Worktree
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.executors import Executor
 from sidecar.git.changes import Difference, commit_named, merge_base, tracked_differences, untracked_files
+from sidecar.impact.body_edits import without_parsing
 from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import MOST_FILES, ChangedFiles, FilePair, FileReader
 from sidecar.impact.worktrees import Heads, heads_around
@@ -75,6 +76,7 @@ def _fill(
     named: Sequence[tuple[str, str]],
 ) -> None:
     subject.files = files = reader.read(differences)
+    files.pairs = list(map(without_parsing, files.pairs))
     subject.changes = compare(files.pairs)
     changed = files.paths
     for path, name in named:
@@ -95,7 +97,7 @@ def _suppose_changed(subject: Subject, worktree: Worktree, reader: FileReader, g
     for path in paths:
         if len(changes.pairs) >= MOST_FILES:
             files.left_out.append(path)
-        elif version := reader.current(path):
+        elif version := next((each.new for each in changes.pairs if each.path == path), None) or reader.current(path):
             names = [each for each in version.symbols if not name or f".{name}." in f".{each}."]
             if name and not names:
                 raise NotFound(f"{path} defines no `{printable(name)}`; get_brain lists what it does.")

@@ -12,7 +12,7 @@ from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.impact.calls import SignatureChange
 from sidecar.impact.changes import Change, Changes
-from sidecar.impact.overlay import Overlay
+from sidecar.impact.overlay import Overlay, Unparsed
 from sidecar.impact.versions import TEST
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.symbols import terms
@@ -46,7 +46,9 @@ class Users:
     """For one question, on the symbols' thread."""
 
     def __init__(self, index: SymbolIndex, changes: Changes) -> None:
-        self.meanings = Meanings(index)
+        # A use on a new line is inside the diff, and matters only if it may have been left behind.
+        may_break = changes.lost_exports() or any(each.may_break for each in changes.symbols)
+        self.meanings = Meanings(index if may_break else Unparsed(index, changes.pairs))
         self._index = index
         self._changes = changes
         self._sources: dict[str, SourceFile] = {}
@@ -152,15 +154,15 @@ class Users:
             )
 
     def _usage(self, symbol: Symbol, place: Reference, is_left_behind: bool) -> Usage:
-        around = self._index.table(place.path).around(place.line)
+        around = self.meanings.codebase.table(place.path).around(place.line)
         return Usage(symbol, place, around.name if around else "", is_left_behind)
 
 
 def search_within_limits(users: Users, changes: Changes) -> tuple[list[Usage], list[Change]]:
     """The uses, and the changes whose uses were not sought. What may break others comes first, then the rarer names."""
     listed = changes.outermost()
-    urgent = [each for each in listed if each.has_left or each.kind is ChangeKind.SIGNATURE]
-    rest = [each for each in listed if not each.has_left and each.kind is not ChangeKind.SIGNATURE]
+    urgent = [each for each in listed if each.may_break]
+    rest = [each for each in listed if not each.may_break]
     found = [usage for export in changes.lost_exports()[:_MOST_SYMBOLS] for usage in users.of_export(export)]
     unsearched: list[Change] = []
     for group, files, seconds in ((urgent, _MOST_FILES_IF_URGENT, _SECONDS_IF_URGENT), (rest, _MOST_FILES, _SECONDS)):

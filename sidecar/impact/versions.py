@@ -72,6 +72,10 @@ class Version:
             return self._digest(name) == other._digest(name) or ours[0].signature == theirs[0].signature
         return self._digest(name) == other._digest(name)
 
+    def parses(self) -> bool:
+        code = _line_code(self)
+        return code is not None and not code.has_error
+
     def spans(self, name: str) -> list[Span]:
         return [(each.start, each.end) for each in self.symbols[name]] if name else [(1, len(self.lines))]
 

@@ -19,6 +19,10 @@ class LineCode:
         self._layout = language.layout
         self._source = language.grammars[extension_of(path)].parse(text)
 
+    @property
+    def has_error(self) -> bool:
+        return self._source.error_line() is not None
+
     def tokens(self, start: int, end: int) -> list[str]:
         """The tokens and structure of what lies wholly on those lines."""
         nodes = []

@@ -120,6 +120,14 @@ def test_a_member_changes_without_its_class(project, daemon):
         "shop/cart.py::Cart.total": "removed",
     }
     assert behind(answer) == ["shop/cart.py:12", "tests/test_cart.py:5"]
+    longer = CART.replace("= lines\n", "= lines\n        self.total()\n").replace(
+        "total(self):\n", "total(self):\n        pass\n"
+    )
+    project.write("shop/cart.py", longer)
+    answer = daemon.command("impact")
+    assert [(each["line"], each["end_line"]) for each in answer["changed"]] == [(5, 7), (9, 11)]
+    users = [(each["symbol"], each["line"]) for each in answer["users"] if each["of"].endswith("total")]
+    assert users == [("Cart.rough", 14), ("test_total", 5)]
     project.write("shop/cart.py", CART.replace("self, lines", "self, lines, owner"))
     assert behind(daemon.command("impact")) == ["tests/test_cart.py:5"]
     project.write("shop/cart.py", CART.replace("class Cart", "@final\nclass Cart"))
