@@ -22,6 +22,7 @@ _FIND_CONTAINERS = ("container_of", "CONTAINER_OF", "CONTAINING_RECORD", "list_e
 _WITH_NAMES = frozenset(
     {"define", "undef", "if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "pragma", "include"}
 )
+_CONTINUATION = re.compile(r"\\\r?\n")
 _TAGGED = ("struct", "union", "enum")
 _KEYWORDS = (
     "alignas|alignof|auto|break|case|catch|char|class|const|constexpr|continue|decltype|default|defined|delete|do|double"
@@ -61,7 +62,7 @@ class LooseTokens:
             value = directive.text.encode(errors="replace")[
                 rest[0].start - directive.start : rest[-1].end - directive.start
             ]
-            words = " ".join(value.decode(errors="replace").replace("\\\n", " ").split())
+            words = " ".join(_CONTINUATION.sub(" ", value.decode(errors="replace")).split())
             signature += f" {words}" if len(words) <= _LONGEST_VALUE else f" {words[:_LONGEST_VALUE]}…"
         start, line = self._row(directive.start) + 1, self._row(name.start) + 1
         end = start + directive.text.count("\n")
