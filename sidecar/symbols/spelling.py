@@ -29,7 +29,7 @@ _MOST_NEAR = 4
 _MOST_PLACES = 5
 _LEAST_LIKENESS = 0.75
 
-_PLACED = re.compile(r"(?P<path>[^:#]*?\.\w{1,10}|[^:#]*/[^:#]*)(?:(?:::?|#| (?=L\d))(?P<rest>.*))?")
+_PLACED = re.compile(r"(?P<path>(?:(?!::).)*?\.\w{1,10}|[^:#]*/[^:#]*)(?:(?:::?|#| (?=L\d))(?P<rest>.*))?")
 _LINES = re.compile(r"L?(?P<first>\d{1,9})(?:[-\u2013,]L?(?P<last>\d{1,9})|:\d+)?:?")
 _SPAN = re.compile(r" L\d+(?:-\d+)?$")
 _KEYWORDS = re.compile(

@@ -109,7 +109,7 @@ def test_uses_are_grouped_by_file_with_the_possible_ones_last(agent):
 
 
 def test_a_symbol_is_found_however_it_is_spelt(project, agent):
-    project.write("shop/norms.py", "class L2:\n    pass\n")
+    project.write("c#/norms.py", "class L2:\n    pass\n")
     project.write("pool.go", "package store\n\ntype Pool struct{}\n\nfunc (p *Pool) Get() {}\n")
     spellings = {
         "shop/cart.py::Cart.total": [
@@ -120,7 +120,7 @@ def test_a_symbol_is_found_however_it_is_spelt(project, agent):
         ],
         "shop/cart.py::Cart._sum": ["GiftCart._sum", "self._sum", "def _sum", "shop/cart.py::_sum"],
         "shop/money.py::round_price": ["rounded", "shop.rounded", "shop/__init__.py::rounded", "shop.round_price"],
-        "shop/norms.py::L2": ["shop/norms.py::L2"],
+        "c#/norms.py::L2": ["c#/norms.py::L2"],
         "pool.go::Pool.Get": ["store.Pool.Get", "func (p *Pool) Get()"],
     }
     for meant, ways in spellings.items():
