@@ -83,13 +83,10 @@ class ShownBrain:
 
 
 class GetBrain(CodeOperation[str], name="get_brain", tool="get_brain"):
-    """Outlines source files: every definition with its lines and signature, then gotchas, imports, importers, tests,
-    notes and claims. Always current. A folder gives a line for each file."""
+    """Outlines files or folders: definitions with lines and signatures, gotchas, importers, tests, notes and claims."""
 
-    paths: list[str] = argument(
-        min_length=1, max_length=200, description="Files or folders, relative to the repository's root."
-    )
-    cursor: str | None = argument(default=None, description="The next_cursor of a cut answer.")
+    paths: list[str] = argument(min_length=1, max_length=200)
+    cursor: str | None = None
 
 
 class ShowBrain(CodeOperation[ShownBrain], name="brain"):

@@ -7,13 +7,11 @@ from sidecar.api.search import CodeOperation
 
 
 class AskImpact(CodeOperation[Impact], name="impact", tool="impact"):
-    """What a diff touches: changed symbols and signatures, their users, calls left broken, the tests to run, notes,
-    claims, and collisions with other worktrees. Use it after editing, or to review a branch."""
+    """After editing, or to review a branch: the changed symbols, their users, broken calls, tests to run, and
+    collisions with other worktrees."""
 
-    base: str = argument(default="", description="A git revision to branch from. Default: the uncommitted work.")
-    paths: list[str] | None = argument(
-        default=None, description="Only these; if unchanged, what a change there would touch."
-    )
+    base: str = argument(default="", description="A git revision. Default: uncommitted work.")
+    paths: list[str] | None = argument(default=None, description="Only these, changed or not.")
 
     def tool_text(self, result: Impact) -> str:
         return text_of(result)

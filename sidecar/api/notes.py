@@ -98,7 +98,7 @@ class PagedRead(NoteRead[R]):
 
 
 class ListNoteSpaces(NoteRead[list[str]], name="notes.spaces", tool="list_spaces"):
-    """The spaces (top folders) of shared notes that you can read."""
+    """Lists the spaces (top folders) of notes."""
 
     def tool_text(self, result: list[str]) -> str:
         return to_json_text({"spaces": result})
@@ -152,7 +152,7 @@ class SearchNotes(PagedRead[list[NoteHit]], name="notes.search"):
 
 
 class SearchNotesTool(SearchNotes, name="notes.search_page", tool="search_knowledge"):
-    """Searches the shared notes by words or "phrases", best first."""
+    """Searches the notes by words or "phrases", best first."""
 
     most_hits = MOST_HITS
 
@@ -188,7 +188,7 @@ class NoteChange(Operation[R], permission=Permission.WRITE, toolset="knowledge")
 
 
 class WriteNote(NoteChange[Written], name="notes.write", tool="write_document", effect=Effect.DESTROYS):
-    """Creates a note (space/name.md). To replace one, pass the git_commit you read as expected_git_commit.
+    """Creates a note (space/name.md).  Replacing one takes expected_git_commit.
     Cite code as `path` or `path::Symbol`: the note is flagged when that changes. No secrets."""
 
     content: str

@@ -37,8 +37,8 @@ class WithSystem(WithContext):
 
 
 class Generate(WithSystem, name="offload.generate", tool="codebrain_generate"):
-    """Has the free local model write routine text or code. It reads files (paths) and writes save_to (a new file), so
-    bulk text never passes through you. use_brain adds the project's context."""
+    """Has the free local model write routine text or code. It reads files (paths) and writes save_to (a new file).
+    use_brain adds the project's context."""
 
     prompt: str
 
@@ -112,7 +112,7 @@ class ShowModel(OffloadOperation, name="offload.status", tool="codebrain_status"
 class FollowJob(
     OffloadOperation, name="offload.result", tool="codebrain_result", effect=Effect.READS, needs_model=True
 ):
-    """Waits for a job that outlasted its call, or gives a result's next page."""
+    """Waits for a job, or gives its next page."""
 
     job_id: str
     cursor: str | None = None

@@ -56,13 +56,11 @@ class CodeOperation(Operation[R], permission=Permission.CODE, toolset="code", ef
 
 
 class SearchCode(CodeOperation[Results], name="search", tool="search_code"):
-    """Finds the code or docs for a question ("where are redirects handled?"), a symbol or a "quoted message", best
-    first, each with its line, symbol and a snippet. Says if a name or message is nowhere.
-    Use it before grep when you do not know the file."""
+    """Finds the code or docs for a question, a name or a "quoted message", best first. Says if one is nowhere."""
 
-    query: str = argument(description="A question, a symbol's name or an error message.")
-    path: str = argument(default="", description="Only files whose paths start with this.")
-    limit: int = argument(default=DEFAULT_HITS, ge=1, description=f"At most {MOST_HITS}.")
+    query: str
+    path: str = argument(default="", description="A prefix.")
+    limit: int = argument(default=DEFAULT_HITS, ge=1)
 
     def tool_text(self, result: Results) -> str:
         fitted = replace(result, hits=list(map(_fitted, result.hits)))
@@ -72,10 +70,9 @@ class SearchCode(CodeOperation[Results], name="search", tool="search_code"):
 
 
 class MapRepository(CodeOperation[RepoMap], name="map", tool="repo_map"):
-    """Lists entry points, packages, docs and the most central files with their symbols, within a token budget.
-    Start here in unfamiliar code."""
+    """Maps unfamiliar code: entry points, packages, docs and the central files."""
 
-    focus: str = argument(default="", description="A file, folder, symbol or topic to centre the map on.")
+    focus: str = argument(default="", description="A file, folder, symbol or topic.")
     max_tokens: int = argument(default=1500, ge=FEWEST_TOKENS)
 
     def tool_text(self, result: RepoMap) -> str:

@@ -45,8 +45,7 @@ class ShownSymbols:
 
 
 class ReadSymbols(CodeOperation[ShownSymbols], name="show", tool="read_symbol"):
-    """Gives the source of functions, classes or constants by name, with line numbers, what each calls, how many use
-    it, and gotchas and notes about it. A long class gives its outline. Use it instead of reading a file."""
+    """Gives symbols' source, with their calls, users and notes. Use it instead of reading a file."""
 
     symbols: list[str] = argument(
         min_length=1, max_length=50, description="Each a name, Class.method, path::name, path:line or path:10-40."
@@ -59,11 +58,10 @@ class ReadSymbols(CodeOperation[ShownSymbols], name="show", tool="read_symbol"):
 
 
 class FindReferences(CodeOperation[str], name="find_references", tool="find_references"):
-    """Lists every use of a symbol, with its line, enclosing definition and text, plus subclasses and overrides.
-    Follows imports and types, skips namesakes, and says if the list is complete. Use it instead of grep."""
+    """Lists a symbol's every use, subclass and override, without its namesakes'. Use it instead of grep."""
 
     symbol: str = argument(description="A name, Class.method or path::Class.method.")
-    path: str = argument(default="", description="Only uses in files whose paths start with this.")
+    path: str = argument(default="", description="A prefix.")
     cursor: str | None = None
     whole: bool = argument(default=False, in_tool=False)
 

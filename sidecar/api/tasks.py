@@ -278,7 +278,7 @@ class ReviewTask(DecideTask, name="task.review", tool="review_task", permission=
 
 
 class ApproveTask(DecideTask, name="task.approve", tool="approve_task", permission=Permission.APPROVE):
-    """Lets a task begin, unless it has changed since `version`, by default the one that you last read.
+    """Lets a task begin, unless it changed since you read it.
 
     The owner may also approve a task that waits for no approval, and so vouch for it."""
 
