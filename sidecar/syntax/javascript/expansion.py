@@ -59,6 +59,8 @@ class Expansion:
             self.add("further.import", name, value=value)
         elif role == "assign":
             self.add(role, name, value=value or name)
+            if name.type != "identifier":
+                self.add("further.assigned", name)
         else:
             self.variables.add(self.source.text(name))
             self.add("local" if role == "import" else role, place or name, name=name, value=value, type=type)

@@ -86,6 +86,10 @@ class JavaScriptSymbols(SymbolRules):
         for node, parts in roles.get("further.use", ()):
             kind = "import" if node.start_byte in imported else "use"
             builder.add_further_use(node, kind, expressions.term(parts["value"][0]))
+        for node, _ in roles.get("further.assigned", ()):
+            name = builder.source.text(node)
+            if all(each.defined for each in expressions.bindings(name, node.start_byte)):
+                builder.add_further_use(node, "use", expressions.named(name, node.start_byte))
         for node, _ in roles.get("further.super", ()):
             builder.add_further_use(node, "call", (terms.MEMBER, expressions.term(node), "constructor"))
         for node, parts in roles.get("further.keys", ()):
