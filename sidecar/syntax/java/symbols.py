@@ -97,6 +97,11 @@ class JvmSymbols(ClassRules):
             return [each.inner(name) for each in packages]
         return [*super().global_name(meanings, path, name, within), ForeignMember()]
 
+    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+        """In Kotlin an override says so. A companion's function may only share its name with the base's."""
+        is_meant = not is_kotlin(member.path) or any("override" in words for words in modifiers(meanings, member))
+        return is_meant and super().overrides(meanings, member, other)
+
     def aliases(self, meanings: "Meanings", symbol: Symbol) -> Sequence[str]:
         name = symbol.simple_name
         if is_kotlin(symbol.path):

@@ -26,7 +26,7 @@ from sidecar.syntax.symbols.classes import (
     wanted_by,
 )
 from sidecar.syntax.symbols.generics import UNTOLD, Containers, filled, given_to
-from sidecar.syntax.symbols.namesakes import ANY, NO_FUNCTION, TYPE, Wanted
+from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, TYPE, Wanted
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.terms import RULE, UNKNOWN, Term, last_name
@@ -183,14 +183,17 @@ class KotlinSymbols(JvmSymbols):
         found = list(self._bare(meanings, path, term) if is_bare else super().callees(meanings, path, term))
         if wanted_by(term) in (ANY, TYPE) or has_symbol(callee for _, callee in found):
             return found
-        # No function has the name, so it may be a property that holds one.
+        # No function has the name, so it may be a property that holds one, or any property after `::`.
         inner = unpicked(term[3])[0] if term[0] == RULE and term[2] else UNKNOWN
         if is_bare:
             values = meanings.of(path, (*term[:3], inner, *term[4:]))
         else:
             receivers = {receiver for receiver, _ in found if receiver and inner[0] == terms.MEMBER}
             values = union(meanings.picked(path, each, inner[2], NO_FUNCTION) for each in receivers)
-        return [(None, each) for each in symbols_in(values) if _may_hold_function(meanings, each)] or found
+        named = (
+            each for each in symbols_in(values) if wanted_by(term) == FUNCTION or _may_hold_function(meanings, each)
+        )
+        return [(None, each) for each in named] or found
 
     def _bare(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
         """Members of the receivers and the classes come first, from the inside out, and then what stands at the top."""
@@ -205,7 +208,9 @@ class KotlinSymbols(JvmSymbols):
             else:
                 pairs = [(one, each) for one in level for each in meanings.picked(path, one, name, wanted)]
             if found := [pair for pair in pairs if isinstance(pair[1], Symbol) and _fits(meanings, pair[1], wanted)]:
-                return found + unsure
+                # The arguments' types may pass over a receiver's method for a function further out.
+                rivals = set(symbols_in(usual)).difference(each for _, each in found) if isinstance(wanted, int) else ()
+                return found + unsure + [(None, each) for each in UNTOLD if rivals]
             unsure += [pair for pair in pairs if not _is_excluded(meanings, *pair)]
 
         tops = {*symbols_in(usual), *self._in_sight(meanings, path, name, within)}
@@ -219,7 +224,8 @@ class KotlinSymbols(JvmSymbols):
 
     def extensions(self, meanings: "Meanings", path: str, term: Term) -> Sequence[Symbol]:
         found = [each for each in self._in_sight(meanings, path, term[2], term[4]) if inputs(meanings, each, 0)]
-        return [each for each in found if _fits(meanings, each, wanted_by(term))]
+        wanted = wanted_by(term)
+        return [each for each in found if wanted == FUNCTION or _fits(meanings, each, wanted)]
 
     def _in_sight(self, meanings: "Meanings", path: str, name: str, within: str) -> list[Symbol]:
         """The top-level definitions and the extensions of that name that the file can reach with no prefix."""

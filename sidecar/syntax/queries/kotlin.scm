@@ -55,7 +55,8 @@
 (super_expression) @super
 (super_expression (user_type) @type) @cast
 (navigation_expression . (_) @object (identifier) @name .) @member
-(callable_reference . (identifier) @only.function .)
+(callable_reference (identifier) @only.function .)
+(navigation_expression "::" . (identifier) @only.function)
 (callable_reference . (_) @object . (identifier) @name .) @member
 (call_expression . [(identifier) (navigation_expression) (unary_expression)] @callee) @arguments @call @form.call
 (call_expression . (call_expression) @value . (annotated_lambda) .) @same
