@@ -23,7 +23,8 @@ _SETUP_SCRIPTS = re.compile(r"(?:console|gui)_scripts\W+((?:[\w.-]+ *= *[\w.]+:[
 _SETUP_SCRIPT = re.compile(r"([\w.-]+) *= *([\w.]+:[\w.]+)")
 _BUILD_OUTPUT = re.compile(r"^(?:dist|lib|build|out)/(?:(?:esm?|cjs)/)?")
 _SCRIPT_EXTENSIONS = (".ts", ".tsx", ".mts", ".js", ".mjs", ".jsx")
-_CHORES = re.compile(r"(^|/)(scripts?|tools?|hack|ci|xtask|fuzz)/|(^|/)(build\.rs|setup\.py)$")
+_CHORES = re.compile(r"(^|/)(scripts?|tools?|hack|ci|xtask|fuzz|playgrounds?|testing)/|(^|/)(build\.rs|setup\.py)$")
+_MOST_COMMANDS = 3
 _MAIN_DOCS = ("readme", "agents", "claude", "architecture", "design", "contributing", "development", "hacking", "index")
 # A folder with more of the files than this says less than its subfolders do.
 _LARGEST_SHARE = 0.6
@@ -35,7 +36,10 @@ Start = tuple[str, str]
 def entry_points(product: Mapping[str, Entry], manifests: Mapping[str, str]) -> list[str]:
     """The manifests' commands, then main functions, then what libraries offer, and last the maintainers' scripts."""
     declared = [start for path in _packages(manifests) for start in _declared(path, manifests[path], product)]
-    found = {path: f"`{path}` ({one_line(command)})" for path, command in reversed(declared) if command}
+    commands: dict[str, list[str]] = {}
+    for path, command in filter(all, declared):
+        commands.setdefault(path, []).append(one_line(command))
+    found = {path: f"`{path}` ({', '.join(names[:_MOST_COMMANDS])})" for path, names in commands.items()}
     places = dict.fromkeys(found, 0)
     for path, entry in product.items():
         if path not in found and (line := _main_line(entry)):
@@ -49,6 +53,7 @@ def entry_points(product: Mapping[str, Entry], manifests: Mapping[str, str]) -> 
 
 def packages(product: Collection[str], manifests: Collection[str]) -> list[str]:
     """The folders that have a manifest, and the outermost of the others, with their sizes. A huge one is split."""
+    product = [path for path in product if not _CHORES.search(path)] or product
     roots = set(map(folder_of, _packages(manifests)))
     owners = {path: next(filter(roots.__contains__, reversed(lineage(folder_of(path)))), "") for path in product}
     owners = {path: owner or _next_folder("", path) for path, owner in owners.items()}

@@ -79,7 +79,7 @@ def test_the_map_opens_with_entry_points_packages_and_docs(project, shop):
     assert shop.map().partition("\n\n# Most central")[0].split("\n") == [
         "Entry points: `shop/checkout.py` (shop), `web/src/serve.ts` (serve), `cmd/stock/main.go` L3, "
         "`engine/src/lib.rs`, `web/src/index.ts`, `scripts/release.py`",
-        "Packages: `shop/` (4), `web/` (3), `engine/` (2), `app/` (1), `cmd/` (1), `scripts/` (1)",
+        "Packages: `shop/` (4), `web/` (3), `engine/` (2), `app/` (1), `cmd/` (1)",
         "Docs: `README.md`, `docs/` (2), `docs/architecture.md`",
     ]
     small = shop.map(max_tokens=150)
