@@ -38,25 +38,24 @@ class Sign(StrEnum):
     NAMED_FOR_SYMBOL = auto()
     SHARES_WORDS = auto()
     NEAR = auto()
-    OFTEN_CHANGED = auto()
     HOLDS_CASES = auto()
 
 
+# Fitted on 260 commits of click, fastify, gin, httpx, pytest, rack and werkzeug.
 WEIGHTS = {
-    Sign.USES: 2.0,
-    Sign.MAY_USE: 1.0,
-    Sign.NAMES: 1.0,
-    Sign.NAMES_CALLER: 1.0,
-    Sign.SHARES_WORDS: 2.0,
-    Sign.IMPORTS: 1.0,
-    Sign.IMPORTS_IMPORTER: 0.5,
-    Sign.SAME_NAME: 2.0,
-    Sign.LIKE_NAME: 2.0,
-    Sign.NAMED_FOR_SYMBOL: 1.0,
-    Sign.NEAR: 1.0,
-    Sign.CHANGED_WITH: 4.0,
-    Sign.OFTEN_CHANGED: 2.0,
-    Sign.HOLDS_CASES: 2.0,
+    Sign.USES: 0.6,
+    Sign.SAME_NAME: 1.6,
+    Sign.MAY_USE: 0.4,
+    Sign.NAMES: 2.1,
+    Sign.CHANGED_WITH: 3.5,
+    Sign.NAMES_CALLER: 0.3,
+    Sign.IMPORTS: 1.6,
+    Sign.IMPORTS_IMPORTER: 0.6,
+    Sign.LIKE_NAME: 2.1,
+    Sign.NAMED_FOR_SYMBOL: 3.2,
+    Sign.SHARES_WORDS: 4.0,
+    Sign.NEAR: 0.4,
+    Sign.HOLDS_CASES: 0.9,
 }
 MOST_TESTS = 20
 
@@ -73,8 +72,6 @@ _MOST_FILES = 30
 _MOST_NAMES = 40
 _MOST_WORDS = 60
 _MOST_IMPORTERS = 50
-# A commit counts half as much as the one this many later.
-_HALF_LIFE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,14 +262,8 @@ class TestSigns:
 
     def _add_traits(self) -> None:
         """What makes a test likelier, but is no reason to run it."""
-        activity: defaultdict[str, float] = defaultdict(float)
-        for age, files in enumerate(self._commits):
-            for path in files:
-                activity[path] += 0.5 ** (age / _HALF_LIFE)
-        most = math.log1p(max((activity[path] for path in self._found), default=0)) or 1
         folders = {folder_of(path) for path in self._paths}
         for path, signs in self._found.items():
-            signs[Sign.OFTEN_CHANGED] = Evidence(math.log1p(activity[path]) / most, "")
             signs[Sign.HOLDS_CASES] = Evidence(_holds_cases(self._index, path), "")
             if _tested_folder(path) in folders:
                 signs[Sign.NEAR] = Evidence(1, "")
