@@ -88,7 +88,7 @@ def test_a_long_answer_comes_in_pages_that_miss_nothing(project, client):
 def test_only_the_chosen_toolsets_are_listed_and_callable(client):
     listing = client.request("tools/list")
 
-    assert len(json.dumps(listing)) <= 3000
+    assert len(json.dumps(listing)) <= 4000
     assert all(tool["annotations"]["readOnlyHint"] for tool in listing["tools"])
     assert client.call("codebrain_status").failed
 

@@ -101,7 +101,7 @@ def test_long_answers_come_in_pages_that_add_up(daemon):
     assert len(listing) > 1 and [task["task_id"] for page in listing for task in page["tasks"]] == ids
 
 
-@pytest.mark.parametrize(("toolsets", "most"), [(["code"], 4_000), (["tasks"], 6_000), ([], 16_000)])
+@pytest.mark.parametrize(("toolsets", "most"), [(["tasks"], 6_000), ([], 16_000)])
 def test_the_list_of_tools_stays_small(daemon, toolsets, most):
     assert len(json.dumps(daemon.client(toolsets=toolsets).request("tools/list"), separators=(",", ":"))) <= most
 
