@@ -50,7 +50,11 @@ def run(lab):
 def _after_real_edits(lab, repository):
     """In a file of about 500 lines. The last row has another worktree, with changes of its own to that file."""
     path = "django/utils/text.py"
-    text = repository.read(path)
+    text = lab.downloads.wheel_files("django", "5.2")[path].decode()
+    # `--folder` may have left out the file, or its users.
+    repository.write(path, text)
+    repository.write("slugs.py", "from django.utils.text import slugify\n\nslugify('a')\n")
+    repository.commit()
     given = json.dumps({"cwd": str(repository.root), "tool_name": "Edit", "tool_input": {"file_path": path}})
     repository.finish_symbols()
 
