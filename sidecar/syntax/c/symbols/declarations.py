@@ -17,6 +17,8 @@ PROTOTYPE = "prototype"
 
 _NAMED = {"alias_declaration": "type", "concept_definition": "concept"}
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration", "variadic_parameter_declaration")
+# Their arguments are a title, apart from a fixture.
+_TESTS = frozenset({"TEST", "TEST_F", "TEST_P", "TYPED_TEST"})
 _LONGEST_HEAD = 200
 _INDIRECT = ("pointer_declarator", "reference_declarator")
 
@@ -168,6 +170,8 @@ class Declarations:
                 fixture = [each for each in code_children(parameters)[:1] if name.endswith(("_F", "_P"))]
                 types = [written for each in fixture if (written := each.child_by_field_name("type"))]
                 self._define("block", node, parts | {"name": [found.function]} | ({"type": types} if types else {}))
+                for title in code_children(parameters)[len(fixture) :] if name in _TESTS else ():
+                    self._matches.add("ignore", title)
             return
         if parameters:
             self._own_parameters.add(parameters.id)
