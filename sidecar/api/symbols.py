@@ -40,8 +40,11 @@ class ShownDefinition:
 
 @dataclass(frozen=True)
 class ShownSymbols:
+    """`failed` has the names that gave nothing; `text` says why."""
+
     definitions: list[ShownDefinition]
     text: str
+    failed: list[str]
 
 
 class ReadSymbols(CodeOperation[ShownSymbols], name="show", tool="read_symbol"):

@@ -27,6 +27,8 @@ def show(
         print_json(shown)
     else:
         print_lines(shown.text)
+    if shown.failed:
+        raise typer.Exit(1)
 
 
 @app.command("refs", rich_help_panel="Code")

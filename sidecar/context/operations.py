@@ -35,17 +35,20 @@ class ContextOperations:
     @handler
     async def read_symbols(self, call: Call, asked: ReadSymbols) -> ShownSymbols:
         definitions: list[ShownDefinition] = []
+        answered = set()
 
         async def pieces_for(given: str) -> list[str]:
             answer = await self._symbols.about(call, given)
             definitions.extend(answer.definitions)
+            answered.add(given)
             return answer.pieces
 
         symbols = asked.symbols
         if len(symbols) == 1 and _SEVERAL.fullmatch(symbols[0]):
             symbols = symbols[0].split(",")
         pieces = [*await _each_of(symbols, pieces_for, ""), *self._source_notice(call)]
-        return ShownSymbols(definitions, "".join(pieces) if asked.whole else page_of(pieces, asked.cursor))
+        text = "".join(pieces) if asked.whole else page_of(pieces, asked.cursor)
+        return ShownSymbols(definitions, text, [each for each in symbols if each not in answered])
 
     @handler
     async def show_brain(self, call: Call, asked: ShowBrain) -> ShownBrain:

@@ -15,6 +15,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
+from sidecar.access.permissions import Access
+from sidecar.api.actors import Permission
 from sidecar.api.operation import Call, handler
 from sidecar.api.search import MOST_HITS, MapRepository, RepoMap, Results, SearchCode
 from sidecar.brains import lookup
@@ -27,6 +29,7 @@ from sidecar.search.hits import Matches
 from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query, read_query
 from sidecar.search.repo_map import Focus, draw
+from sidecar.secrets.mask import mask
 from sidecar.store.code_index import CodeDocument, CodeIndex, Corpus
 from sidecar.text import clip, counted, one_line
 
@@ -68,8 +71,9 @@ class _Followed:
 
 
 class Search:
-    def __init__(self, brains: Brains, index: CodeIndex) -> None:
+    def __init__(self, brains: Brains, index: CodeIndex, access: Access) -> None:
         self._brains = brains
+        self._access = access
         self._index = index
         self._followed: dict[Path, _Followed] = {}
         self._index_thread = ThreadPoolExecutor(1, "search")
@@ -82,10 +86,17 @@ class Search:
         query = read_query(asked.query)
         followed = self._follow_worktree(await self._brains.current(call.root))
         await self._read_history(followed)
-        results = await _run(self._index_thread, self._search, followed, query, asked, time.monotonic() + WAIT_SECONDS)
+        with_docs = self._access.allows(call.actor, Permission.SOURCE)
+        deadline = time.monotonic() + WAIT_SECONDS
+        results = await _run(self._index_thread, self._search, followed, query, asked, with_docs, deadline)
         if results.incomplete:
             self._changed.set()
-        return results
+        if results.hits:
+            return results
+        unsearched = [] if with_docs else ["Docs were not searched, since that takes the grant --source."]
+        if mask(asked.query).values:
+            unsearched.append("Secrets in sources are masked, and cannot be found.")
+        return replace(results, note=" ".join(filter(None, [results.note, *unsearched])) or None)
 
     @handler
     async def map(self, call: Call, asked: MapRepository) -> RepoMap:
@@ -156,7 +167,7 @@ class Search:
             followed.due = time.monotonic() + _SIDE_WAIT_SECONDS
         await asyncio.wait([followed.reading], timeout=max(0, followed.due - time.monotonic()))
 
-    def _search(self, followed: _Followed, query: Query, asked: SearchCode, deadline: float) -> Results:
+    def _search(self, followed: _Followed, query: Query, asked: SearchCode, with_docs: bool, deadline: float) -> Results:
         prefix = _prefix(followed.worktree, asked.path)
         for _ in range(2):  # Corruption may show only as the index is read.
             _catch_up(followed.code, deadline)
@@ -165,7 +176,8 @@ class Search:
             for indexer in followed.indexers:
                 if indexer.is_void and self._index.problem:
                     indexer.review()
-            code, docs = (Matches(indexer, query, prefix) for indexer in followed.indexers)
+            shown_docs = followed.docs if with_docs else Indexer(followed.worktree, self._index, Corpus.DOCS)
+            code, docs = (Matches(indexer, query, prefix) for indexer in (followed.code, shown_docs))
             results = find(code, docs, followed.commits.history, min(asked.limit, MOST_HITS))
             if not any(indexer.is_void for indexer in followed.indexers):
                 break

@@ -271,6 +271,11 @@ def test_without_the_source_grant_there_are_only_locations_and_signatures(projec
     brains = [remote.get_brain("shop/limits.py"), remote.request("resources/read", {"uri": "brain:///shop/limits.py"})]
     assert not re.search(r"\b73\d\b", str([answers, brains]))
 
+    project.write("docs/plans.md", "# Plans\n\nThe zebra plan is secret.\n")
+    assert daemon.client().call("search_code", query="zebra").json["hits"]
+    searched = remote.call("search_code", query="zebra").json
+    assert searched["hits"] == [] and "takes the grant --source" in searched["note"]
+
 
 def test_other_worktrees_are_read_and_private_files_are_not(project, agent, tmp_path):
     project.write(".gitignore", "private/\n")
@@ -290,6 +295,7 @@ def test_other_worktrees_are_read_and_private_files_are_not(project, agent, tmp_
 
 
 def test_the_commands_give_the_tools_answers_and_json(project, agent):
+    assert "def total" in project.sidecar("show", "nothing_here", "Cart.total", status=1).stdout
     assert project.sidecar("show", "cart.py::Cart.total", cwd=project.root / "shop").stdout == read(agent, "Cart.total")
     assert project.sidecar("refs", "Cart").stdout == refs(agent, "Cart")
     assert [
