@@ -25,7 +25,7 @@ from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
-from sidecar.brains.index.path_rules import PathRules
+from sidecar.brains.index.path_rules import PathRules, is_code
 from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, Unreadable, read_source
 from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
@@ -33,7 +33,7 @@ from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import is_manifest
-from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.resolver import extension_of, folder_of
 
 _log = logging.getLogger(__name__)
 
@@ -103,6 +103,10 @@ class Worktree:
     def skipped(self) -> dict[str, str]:
         """The source files that have no entry, each with the reason."""
         return self.index.skipped()
+
+    def other_code(self) -> dict[str, str]:
+        """The code files that are no sources, each with its extension, or the one that its shebang stands for."""
+        return self.index.other_code()
 
     def changed_since(self, count: int) -> tuple[int, set[str] | None]:
         """How often entries have changed so far, and which have since `count`; None if that is too long ago."""
@@ -315,20 +319,25 @@ class Worktree:
         return finding, stamp if now - max(stamp.mtime_ns, stamp.ctime_ns) > _LONGEST_TICK_NS else None
 
     def _examine(self, finding: Finding, stamp: Stamp) -> Finding:
-        path = finding.path
+        path, rules = finding.path, self.tree.rules
+        if not rules.is_source(path):
+            if is_code(path) or not extension_of(path):
+                finding = replace(finding, other_code=self.tree.extension_for(path) or None)
+            if not is_manifest(path) and not rules.is_doc(path):
+                return finding
         source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
         if is_manifest(path):
             finding = replace(finding, manifest=source.text)
             if path == "pyproject.toml":
                 self.brain_files.excludes_are_due = True
-        if self.tree.rules.is_doc(path):
+        if rules.is_doc(path):
             return replace(finding, doc=Entry(path, source.digest, stamp.mtime_ns / 1e9, 0, Facts(), 0))
-        if not self.tree.rules.is_source(path):
+        if not rules.is_source(path):
             return finding
         earlier = self.index.last_known(path) or self.index.departed(path)
         if self.index.entry(path) is not None and self.brain_files.was_touched(path):
             self.write_queue.mark([path], RESTORE_SECONDS)
-        entry = examine(source, stamp, earlier, self.tree.rules, self.brain_files, self._cache)
+        entry = examine(source, stamp, earlier, rules, self.brain_files, self._cache)
         if self.brain_files.is_too_readable(path, stamp):
             self.write_queue.mark([path])
         if earlier is None and self.scanned.is_set():

@@ -1,29 +1,39 @@
 """Says why a list of a name's uses may be incomplete."""
 
-from collections.abc import Iterator, Sequence
+import codecs
+import re
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from weakref import WeakKeyDictionary
 
+from sidecar.brains.index.path_rules import is_code
 from sidecar.brains.index.read_source import Skip, read_source
+from sidecar.brains.worktree import Worktree
 from sidecar.files import stamp_of
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.registry import language_of, symbol_rules_of
+from sidecar.syntax.registry import EXTENSIONS, language_of, symbol_rules_of
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.unparsed import REACHES
 
 _MOST_FILES = 4
 _MOST_LINES = 6
-# All the large files together are searched for the name up to this size. Any beyond it is taken to mention it.
+# Files with no entry are searched for the name up to this size in all. Any beyond it is taken to mention it.
 _MOST_BYTES_SEARCHED = 32_000_000
-_UNREAD = ("too large", "unreadable", "could not be parsed")
-# For each language that has no parser, the one whose definitions it can use. Any other may use them all.
-_REACHES = {".vue": ".js", ".svelte": ".js", ".astro": ".js", ".scala": ".java", ".swift": ".c", ".zig": ".c"}
-_REACHES |= dict.fromkeys((".sh", ".dart", ".lua", ".ex", ".exs"), "")
+# A larger file is searched anew each time, which is far quicker than collecting its words.
+_MOST_BYTES_KEPT = 100_000
+_WORD = re.compile(rb"[\w$\x80-\xff]+")
+# For each file with no entry that has been searched: its revision, its size and its words.
+_WORDS: WeakKeyDictionary[Worktree, dict[str, tuple[int, int, bytes]]] = WeakKeyDictionary()
 
 
 def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
     """Ask last, once the answer is made. `home` defines the name, and only paths that start with `prefix` count."""
-    index = view.index
+    index, worktree, family = view.index, view.index.worktree, symbol_rules_of(home).family
 
-    def is_concerned(path: str) -> bool:
-        return path.startswith(prefix) and _can_use(path, home)
+    def is_concerned(path: str, extension: str = "") -> bool:
+        return _can_use(extension or extension_of(path), family) and path.startswith(prefix)
 
     unparsed, broken = [], []
     for path in sorted(filter(is_concerned, index.mentioning(name))):
@@ -32,23 +42,29 @@ def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str
             unparsed += _places(path, view.lines_naming(path, name))
         elif entry and entry.facts.error_line is not None:
             broken += _places(path, _unexplained(view, path, name))
-    skipped = [path for path, why in index.worktree.skipped().items() if why.startswith(_UNREAD) and is_concerned(path)]
+    others = [path for path, extension in worktree.other_code().items() if is_concerned(path, extension)]
+    unparsed += _holding(worktree, others, name)
+    skipped = [
+        path
+        for path in worktree.skipped()
+        if is_concerned(path) and (is_code(path) or worktree.tree.rules.is_source(path))
+    ]
+    unlisted = [path for path in list(worktree.tree.last.skipped) if is_concerned(path)]
     reasons = {
         "the name is also in files that have no parser": unparsed,
         "the name is also in files with a syntax error": broken,
-        "files that are too large or unreadable may use it": list(_holding(view, sorted(skipped), name)),
+        "files that were skipped may use it": [*_holding(worktree, skipped, name), *sorted(unlisted)],
         "files changed while they were read, so ask again": sorted(index.missed),
     }
     gaps = [] if index.worktree.scanned.is_set() else ["Sidecar is still reading this repository"]
     return gaps + [f"{reason} ({_few(places)})" for reason, places in reasons.items() if places]
 
 
-def _can_use(path: str, home: str) -> bool:
-    family = symbol_rules_of(home).family
-    if language_of(path) is not None:
-        return symbol_rules_of(path).family == family
-    reached = _REACHES.get(extension_of(path))
-    return reached is None or (bool(reached) and symbol_rules_of(f"any{reached}").family == family)
+@cache
+def _can_use(extension: str, family: str) -> bool:
+    """A kind of file that is wholly unknown may use any language's definitions."""
+    used = [extension] if extension in EXTENSIONS else REACHES.get(extension)
+    return used is None or any(symbol_rules_of(f"any{each}").family == family for each in used)
 
 
 def _unexplained(view: CodeView, path: str, name: str) -> list[int]:
@@ -58,18 +74,36 @@ def _unexplained(view: CodeView, path: str, name: str) -> list[int]:
     return [line for line in view.lines_naming(path, name) if line not in known]
 
 
-def _holding(view: CodeView, paths: Sequence[str], name: str) -> Iterator[str]:
-    root, room = view.index.worktree.root, _MOST_BYTES_SEARCHED
-    for path in paths:
-        if stamp := stamp_of(root / path):
+def _holding(worktree: Worktree, paths: Iterable[str], name: str) -> Iterator[str]:
+    """Those that have the name, or cannot be searched for it. A small file is read once, and its words are kept."""
+    kept, room = _WORDS.setdefault(worktree, {}), _MOST_BYTES_SEARCHED
+    wanted = [word.encode() for word in WORD.findall(name) or [name]]
+    for path in sorted(paths):
+        revision = worktree.index.revision(path)
+        if path in kept and kept[path][0] == revision:
+            _, size, words = kept[path]
+        elif (stamp := stamp_of(worktree.root / path)) and stat.S_ISREG(stamp.mode):
             try:
-                data = read_source(root, path, stamp, room).data
+                data = read_source(worktree.root, path, stamp, room).data
             except Skip:
                 yield path
                 continue
-            room -= len(data)
-            if name.encode() in data or b"\0" in data[:100]:  # The second is UTF-16.
-                yield path
+            size, words = len(data), _searchable(data)
+            if size <= _MOST_BYTES_KEPT:
+                words = b" ".join(set(_WORD.findall(words)))
+                kept[path] = revision, size, words
+        else:
+            continue
+        room -= size
+        if all(word in words and re.search(rb"%b(?<!\w%b)(?!\w)" % ((re.escape(word),) * 2), words) for word in wanted):
+            yield path
+
+
+def _searchable(data: bytes) -> bytes:
+    """As UTF-8, as far as that can be told quickly. Without its NUL bytes, UTF-16 with no mark has its ASCII names."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", errors="replace").encode()
+    return data + b" " + data.replace(b"\0", b"") if b"\0" in data[:100] else data
 
 
 def _places(path: str, lines: Sequence[int]) -> list[str]:

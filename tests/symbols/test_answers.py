@@ -227,10 +227,43 @@ def test_an_answer_names_what_it_could_not_read(project, daemon, agent):
     assert refs(agent, "round_price").endswith(
         "may be incomplete: the name is also in files that have no parser (fast.pyx:2); "
         "the name is also in files with a syntax error (broken.py:3); "
-        "files that are too large or unreadable may use it (huge.py).\n"
+        "files that were skipped may use it (huge.py).\n"
     )
     assert not daemon.command("refs", symbol="round_price")["complete"]
     assert daemon.command("refs", symbol="round_price", path="shop")["complete"]
+
+
+def test_code_that_gets_no_brain_is_read_or_named(project, daemon, agent):
+    project.write("lib.js", "export function shout() {}\n")
+    project.write("lib.rb", "def whisper\nend\n")
+    project.write("lib.hpp", "int hum(int a);\n")
+    project.write("window.pyw", "from shop.money import round_price\n")
+    project.write("lib.inl", '#include "lib.hpp"\nint twice() { return hum(2); }\n')
+    project.write("lib.gemspec", 'require_relative "lib"\nwhisper()\n')
+    project.write("fast.pyx", "round_price(1)\n")
+    project.write("idle.pyx", "around_price(1)\nround_prices(1)\n")
+    project.write("nul.py", "x = '\0\0\0\1\2'\nround_price(1)\n")
+    project.write("app.min.js", "shout();shout();\n")
+    project.write("LICENSE", "round_price shout whisper hum\n")
+    project.write("table.inc", "hum(1), round_price(2)\n")
+    for number in range(6):
+        project.write(f"views/{number}.erb", "<%= whisper %>\n")
+    daemon.sync()
+
+    def gaps(name):
+        return daemon.command("refs", symbol=name)["gaps"]
+
+    unparsed, skipped = "the name is also in files that have no parser", "files that were skipped may use it"
+    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (nul.py)"]
+    assert gaps("shout") == [f"{skipped} (app.min.js)"]
+    assert gaps("hum") == [f"{unparsed} (table.inc)"]
+    assert gaps("whisper") == [f"{unparsed} (views/0.erb views/1.erb views/2.erb views/3.erb and 2 more)"]
+    assert "window.pyw" in refs(agent, "round_price")
+    assert "lib.inl" in refs(agent, "hum") and "lib.gemspec" in refs(agent, "whisper")
+
+    project.write("table.inc", "other(1)\n")
+    project.write("new.inc", "hum(3)\n")
+    assert gaps("hum") == [f"{unparsed} (new.inc)"]
 
 
 def test_no_use_is_not_passed_off_as_dead_code(project, agent):

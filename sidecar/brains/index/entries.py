@@ -59,6 +59,7 @@ class Finding:
 
     `since` is the path's revision from before the look; an overtaken finding is dropped.
     `reused` says that new bytes got prose which existed already. A `doc` is not cached, and wakes no listener.
+    `other_code` is the extension, real or implied, of a code file that is no source.
     """
 
     path: str
@@ -69,6 +70,7 @@ class Finding:
     importable: bool = False
     reused: bool = False
     doc: Entry | None = None
+    other_code: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,7 @@ class Entries:
         self._entries: dict[str, Entry] = {}
         self._docs: dict[str, Entry] = {}
         self._skipped: dict[str, str] = {}
+        self._other_code: dict[str, str] = {}
         self._manifests: dict[str, str] = {}
         self._revisions: dict[str, int] = {}
         self._departed: dict[str, tuple[float, Entry]] = {}
@@ -143,6 +146,9 @@ class Entries:
 
     def skipped(self) -> dict[str, str]:
         return dict(self._skipped)
+
+    def other_code(self) -> dict[str, str]:
+        return dict(self._other_code)
 
     def skip_reason(self, path: str) -> str | None:
         return self._skipped.get(path)
@@ -270,6 +276,7 @@ class Entries:
         self._put(path, finding.entry)
         self.reuses += finding.reused
         _set_or_remove(self._skipped, path, finding.skipped)
+        _set_or_remove(self._other_code, path, finding.other_code)
         _set_or_remove(self._manifests, path, finding.manifest)
         is_gone = finding == Finding(path, finding.since)
         _set_or_remove(self._revisions, path, None if is_gone else self._next_revision())

@@ -13,10 +13,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sidecar.brains.index.path_rules import PathRules, is_hidden, lineage
-from sidecar.files import Stamp, stamp_of
+from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.git.ignore_files import IgnoreFiles
-from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.graph import is_manifest
+from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.syntax.scripts import HEAD_BYTES, extension_for
 from sidecar.text import has_controls, printable
 
 _log = logging.getLogger(__name__)
@@ -86,7 +88,16 @@ class FileLister:
     def admit(self, paths: Collection[str], *, folders: bool = False) -> set[str]:
         """Those of `paths`, all in known folders, that count."""
         allowed = {path for path in paths if not self.rules.is_excluded(path, folder=folders)}
-        return allowed - self._ignored(allowed, IgnoreFiles(self._root))
+        allowed -= self._ignored(allowed, IgnoreFiles(self._root))
+        return allowed if folders else set(filter(self._counts, allowed))
+
+    def extension_for(self, path: str) -> str:
+        """Its own extension, or the one that its name or shebang stands for. Only the file's start is read."""
+        try:
+            head = b"" if extension_of(path) else read_plain_file(f"{self._root}/{path}", HEAD_BYTES)
+        except OSError:
+            head = b""
+        return extension_for(path, head.decode(errors="replace"))
 
     def refusal(self, path: str) -> str | None:
         """Why nobody may read `path`, which can lie anywhere in the worktree; None if they may."""
@@ -130,9 +141,14 @@ class FileLister:
             files, folders = self._read_level(level, survey)
             ignored = self._ignored([path for path in (*files, *folders) if path not in listed], ignore_files)
             survey.passed_over |= ignored
-            survey.files.update(self._well_named([path for path in files if path not in ignored], survey))
+            survey.files.update(
+                self._well_named([path for path in files if path not in ignored and self._counts(path)], survey)
+            )
             level = self._well_named([path for path in folders if path not in ignored], survey)
         return survey
+
+    def _counts(self, path: str) -> bool:
+        return bool(self.extension_for(path)) or is_manifest(path)
 
     def _listed(self) -> set[str]:
         self.problem = None

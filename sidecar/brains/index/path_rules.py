@@ -7,7 +7,9 @@ from pathspec import GitIgnoreSpec
 
 from sidecar.config.settings import BrainSettings
 from sidecar.syntax.graph import is_manifest
+from sidecar.syntax.registry import EXTENSIONS
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.unparsed import REACHES
 
 _NEVER_SOURCES = ("node_modules/", "__pycache__/", "site-packages/")
 _NOT_WRITTEN_HERE = (
@@ -51,8 +53,8 @@ class PathRules:
         return bool(_DOC_PATH.search(path)) and not self.is_source(path) and not path.casefold().startswith(self._notes)
 
     def is_of_interest(self, path: str) -> bool:
-        """Whether `path` is a source, a doc, or a manifest that says how imports resolve."""
-        return self.is_source(path) or is_manifest(path) or self.is_doc(path)
+        """Whether `path` is code, a doc, or a manifest that says how imports resolve. With no extension it may be."""
+        return self.is_source(path) or is_code(path) or not extension_of(path) or is_manifest(path) or self.is_doc(path)
 
     def is_excluded(self, path: str, *, folder: bool = False) -> bool:
         return is_hidden(path) or self._excluded.match_file(f"{path}/" if folder else path)
@@ -60,6 +62,11 @@ class PathRules:
     def facts_only(self, path: str) -> bool | None:
         """Whether a pattern denies the file prose, or grants it; None if no pattern speaks of it."""
         return self._facts_only.check_file(path).include
+
+
+def is_code(path: str) -> bool:
+    """Whether its extension is one of code, be it a source extension or not."""
+    return (extension := extension_of(path)) in REACHES or extension in EXTENSIONS
 
 
 def is_hidden(path: str) -> bool:

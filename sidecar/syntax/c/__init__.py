@@ -31,4 +31,4 @@ _CPP_GRAMMAR = Grammar("tree_sitter_cpp")
 
 C = _language("c", Grammar("tree_sitter_c"), ".c")
 HEADER = _language("c", _CPP_GRAMMAR, ".h")
-CPP = _language("cpp", _CPP_GRAMMAR, ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
+CPP = _language("cpp", _CPP_GRAMMAR, ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl", ".ipp", ".tpp")

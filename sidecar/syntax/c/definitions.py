@@ -147,7 +147,7 @@ def include_guards(text: str) -> set[str]:
 
 
 def is_header_extension(extension: str) -> bool:
-    return extension.startswith(".h")
+    return extension.startswith(".h") or extension in (".inl", ".ipp", ".tpp")
 
 
 def _is_cpp(source: Source) -> bool:

@@ -11,5 +11,11 @@ from sidecar.syntax.php.symbols import PhpSymbols
 _MEND = rewriting((r"::\{(\$\w+)\}", r"::\1"), (r"\bclone\(", "_clone("))
 
 PHP = Language(
-    "php", {".php": Grammar("tree_sitter_php", "language_php")}, extract, PhpResolver, LAYOUT, PhpSymbols(), mend=_MEND
+    "php",
+    dict.fromkeys((".php", ".phtml"), Grammar("tree_sitter_php", "language_php")),
+    extract,
+    PhpResolver,
+    LAYOUT,
+    PhpSymbols(),
+    mend=_MEND,
 )

@@ -10,7 +10,7 @@ from sidecar.syntax.python.symbols import PythonSymbols
 
 PYTHON = Language(
     name="python",
-    grammars=dict.fromkeys((".py", ".pyi"), Grammar("tree_sitter_python", steady=True)),
+    grammars=dict.fromkeys((".py", ".pyi", ".pyw"), Grammar("tree_sitter_python", steady=True)),
     extract=extract,
     resolver=PythonResolver,
     layout=LAYOUT,

@@ -8,5 +8,10 @@ from sidecar.syntax.ruby.resolver import RubyResolver
 from sidecar.syntax.ruby.symbols import RubySymbols
 
 RUBY = Language(
-    "ruby", dict.fromkeys((".rb", ".rake"), Grammar("tree_sitter_ruby")), extract, RubyResolver, LAYOUT, RubySymbols()
+    "ruby",
+    dict.fromkeys((".rb", ".rake", ".gemspec", ".ru"), Grammar("tree_sitter_ruby")),
+    extract,
+    RubyResolver,
+    LAYOUT,
+    RubySymbols(),
 )

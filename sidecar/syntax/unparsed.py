@@ -1,0 +1,23 @@
+"""The kinds of code file that no grammar here reads, and whose definitions each can use."""
+
+from collections.abc import Mapping
+
+# By an extension of the language whose definitions they can use. Those under "" can use none.
+_USERS = {
+    ".py": ".pyx .pxd .pxi .ipynb .sage .rpy .tac .wsgi .mako",
+    ".js": ".vue .svelte .astro .html .htm .mdx .coffee .ejs .pug .hbs .marko .riot .gjs .gts .es6 .jsm .qml .erb",
+    ".c": ".inc .def .tcc .txx .ixx .cppm .c++ .h++ .cu .cuh .m .mm .ino .s .asm .y .yy .l .ll .i .in .pyx .pxd .pxi"
+    " .swift .zig",
+    ".cs": ".razor .cshtml .xaml .axaml .aspx .ascx .csx .cake .tt .vb .vbhtml .fs .fsx",
+    ".java": ".scala .sc .sbt .groovy .gradle .clj .cljc .jsp .jspx .aj",
+    ".rb": ".erb .haml .slim .jbuilder .builder .rabl .thor .podspec .arb",
+    ".php": ".inc .module .install .theme .ctp .php5 .phpt",
+    ".go": ".templ .s",
+    ".rs": ".lalrpop",
+    "": ".sh .bash .dart .lua .ex .exs",
+}
+
+REACHES: Mapping[str, tuple[str, ...]] = {
+    extension: tuple(used for used, users in _USERS.items() if used and extension in users.split())
+    for extension in " ".join(_USERS.values()).split()
+}
