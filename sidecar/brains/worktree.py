@@ -135,7 +135,8 @@ class Worktree:
         stamp = stamp_of(self.root / path)
         if stamp is None:
             raise Skip("gone")
-        return read_source(self.root, path, stamp, self.settings.limits.source_bytes)
+        source, entry = read_source(self.root, path, stamp, self.settings.limits.source_bytes), self.entry(path)
+        return replace(source, clean_digest=entry.digest) if entry and entry.is_clean else source
 
     def exists(self) -> bool:
         """Whether it is still there, and still in git or outside it as it was."""

@@ -15,6 +15,8 @@ from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 _BATCH_FILES = 20
+# One question comes back to the same files, but may go through very many.
+_MOST_USES_KEPT = 100
 
 
 class SymbolIndex:
@@ -33,6 +35,8 @@ class SymbolIndex:
         self._unindexed: dict[str, None] = {}
         self._waiting: dict[str, None] = {}
         self._in_use: dict[str, SymbolTable] = {}
+        self._uses: dict[str, Uses] = {}
+        self._mentions: dict[str, Collection[str]] = {}
 
     @property
     def stored_ids(self) -> Collection[int]:
@@ -55,7 +59,7 @@ class SymbolIndex:
     def end_question(self) -> None:
         """Lets go of what the last question used."""
         self.missed = set()
-        self._in_use = {}
+        self._in_use, self._uses, self._mentions = {}, {}, {}
 
     def index_words(self) -> bool:
         """Takes in a few of the changed files, and says whether more are waiting."""
@@ -90,15 +94,21 @@ class SymbolIndex:
         return self._in_use[path]
 
     def uses(self, path: str) -> Uses:
-        entry = self.worktree.entry(path)
-        uses = self._tables.uses(self.worktree, entry) if entry else Uses()
-        if uses is None:
-            self.missed.add(path)
-        return uses or Uses()
+        if path not in self._uses:
+            entry = self.worktree.entry(path)
+            uses = self._tables.uses(self.worktree, entry) if entry else Uses()
+            if uses is None:
+                self.missed.add(path)
+            if len(self._uses) >= _MOST_USES_KEPT:
+                self._uses.clear()
+            self._uses[path] = uses or Uses()
+        return self._uses[path]
 
     def mentioning(self, name: str) -> Collection[str]:
-        words = WORD.findall(name)
-        return self._paths_of(self._store.with_words(words) if words else self._paths)
+        if name not in self._mentions:
+            words = WORD.findall(name)
+            self._mentions[name] = self._paths_of(self._store.with_words(words) if words else self._paths)
+        return self._mentions[name]
 
     def defining(self, name: str) -> Collection[str]:
         words = WORD.findall(name)

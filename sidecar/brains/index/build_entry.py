@@ -61,6 +61,7 @@ def _parsed(source: SourceFile, stamp: Stamp, earlier: Entry | None) -> Entry:
         edited_at=now if earlier is not None and earlier.digest != source.digest else 0,
         prose=earlier.prose if earlier else None,
         encoding=source.encoding,
+        is_clean=source.text == source.unmasked_text,
     )
 
 

@@ -38,7 +38,7 @@ class Entry:
     """`facts` always describe the bytes of `digest`; `prose` does so only if `current`.
 
     `edited_at` is when the file was seen to change, and 0 for one that was simply found. `kept` says that someone
-    else's outdated brain stands in the way of Sidecar's.
+    else's outdated brain stands in the way of Sidecar's. One that `is_clean` has no secret to mask.
     """
 
     path: str
@@ -54,6 +54,7 @@ class Entry:
     failure: Failure | None = None
     kept: bool = False
     encoding: str = "utf-8"
+    is_clean: bool = False
 
     @property
     def state(self) -> ProseState:

@@ -51,8 +51,11 @@ class TooShort(Skip):
 
 @dataclass(frozen=True)
 class SourceFile:
+    """A file's bytes. If their digest is `clean_digest`, they were searched for secrets before, and have none."""
+
     path: str
     data: bytes
+    clean_digest: str = ""
 
     @cached_property
     def digest(self) -> str:
@@ -65,6 +68,8 @@ class SourceFile:
 
     @cached_property
     def masked(self) -> Masked:
+        if self.clean_digest and self.clean_digest == self.digest:
+            return Masked(self.unmasked_text)
         is_plain = _PLAIN_FILES.fullmatch(extension_of(self.path))
         return mask(self.unmasked_text, TextKind.PLAIN if is_plain else TextKind.CODE)
 

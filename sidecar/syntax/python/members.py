@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Foreign bases that give a class no members of note.
 _EMPTY_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
+_FEW_FILES = 10
 _ANY_MEMBER = Unknown(is_member=True)
 
 
@@ -124,8 +125,12 @@ def _is_open(meanings: "Meanings", owner: Symbol, name: str) -> bool:
 
 
 def _are_mixed(meanings: "Meanings", one: Symbol, other: Symbol) -> bool:
-    """Whether a class derives from both. It is sought among the heirs of the one that fewer files name."""
-    rarer, commoner = sorted((one, other), key=lambda each: len(meanings.codebase.mentioning(each.simple_name)))
+    """Whether a class derives from both. It is sought among the heirs of the one that fewer files name.
+
+    `one` stays the same throughout a search, so its heirs are worth finding even if they are a few more.
+    """
+    ours, theirs = (len(meanings.codebase.mentioning(each.simple_name)) for each in (one, other))
+    rarer, commoner = (one, other) if ours <= theirs + _FEW_FILES else (other, one)
     return commoner in meanings.remembered(_mixed_with, rarer)
 
 
