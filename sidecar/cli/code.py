@@ -24,7 +24,7 @@ def brain(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the current brain of a file."""
+    """Show the outline of a file, and what is known of it."""
     location = locate(root)
     found = ask(location, ShowBrain(path=as_typed(location, path)))
     if as_json:
@@ -116,7 +116,7 @@ def repo_map(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the entry points, packages and docs, then the most central files."""
+    """Show the entry points, packages, docs and central files."""
     location = locate(root)
     centre = as_typed(location, " ".join(focus)) if focus else ""
     drawn = ask(location, MapRepository(focus=centre, max_tokens=max_tokens))

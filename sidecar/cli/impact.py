@@ -24,7 +24,7 @@ def impact(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a change touches: symbols, their users, tests, notes and other worktrees."""
+    """Show what a change touches, and the tests to run."""
     location = locate(root)
     asked = AskImpact(base=base, paths=[as_typed(location, each) for each in path or ()])
     found = ask(location, asked)

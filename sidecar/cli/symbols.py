@@ -20,7 +20,7 @@ def show(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the source of symbols, with what they call and what is known of them."""
+    """Show the source of symbols, with their calls, users and notes."""
     location = locate(root)
     shown = ask(location, ReadSymbols(symbols=[_as_typed(location, each) for each in symbols], whole=True))
     if as_json:

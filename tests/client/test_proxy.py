@@ -63,7 +63,7 @@ def test_a_read_in_flight_and_a_subscription_survive_a_kill_but_a_write_is_not_r
 
     os.kill(pid, signal.SIGKILL)
 
-    assert "`total`" in proxy.result_of(read).text
+    assert "def total(items)" in proxy.result_of(read).text
     assert proxy.result_of(write).text.startswith("[codebrain error] The daemon restarted during this call")
     proxy.notifications.clear()
     project.write("src/cart.py", "def changed():\n    pass\n")

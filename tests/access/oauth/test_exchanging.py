@@ -120,7 +120,7 @@ def test_repeating_a_refresh_does_not_prolong_the_time_for_it(world, oauth):
 def test_a_refresh_can_narrow_one_token_and_never_widens_any(oauth):
     client, pair = oauth.connect(scope="brainy:knowledge:read brainy:tasks:read")
     narrow = oauth.refresh(client, pair, ["brainy:tasks:read", "brainy:tasks:write"])
-    assert oauth.actor(narrow).within == {"read_tasks", "code", "model"}
+    assert oauth.actor(narrow).within == {"read_tasks", "code", "source", "model"}
     assert oauth.refresh(client, narrow, pair.scopes).scopes == pair.scopes
 
 
