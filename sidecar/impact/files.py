@@ -19,7 +19,7 @@ from sidecar.git.checkout import checkout_of
 from sidecar.impact.versions import Version, Versions
 from sidecar.syntax.registry import language_of, syntax_error
 from sidecar.syntax.resolver import folder_of
-from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.symbols.codebase import words_in
 from sidecar.text import has_controls
 
 MOST_FILES = 200
@@ -111,7 +111,7 @@ class FileReader:
         for each in differences:
             with suppress(Skip):
                 source = self._on_disk(each.path) if self.is_parsed(each.path) else None
-                if source and not set(WORD.findall(source.unmasked_text)).isdisjoint(names):
+                if source and not words_in(source.unmasked_text).isdisjoint(names):
                     yield each
 
     def current(self, path: str) -> Version | None:

@@ -167,7 +167,9 @@ class Search:
             followed.due = time.monotonic() + _SIDE_WAIT_SECONDS
         await asyncio.wait([followed.reading], timeout=max(0, followed.due - time.monotonic()))
 
-    def _search(self, followed: _Followed, query: Query, asked: SearchCode, with_docs: bool, deadline: float) -> Results:
+    def _search(
+        self, followed: _Followed, query: Query, asked: SearchCode, with_docs: bool, deadline: float
+    ) -> Results:
         prefix = _prefix(followed.worktree, asked.path)
         for _ in range(2):  # Corruption may show only as the index is read.
             _catch_up(followed.code, deadline)

@@ -49,12 +49,18 @@ def definitions_in(table: SymbolTable | None, facts: Facts) -> SymbolTable:
     return SymbolTable(sorted(converted(facts.symbols, ""), key=lambda each: (each.start, -each.end)))
 
 
+def _is_assigned(table: SymbolTable, definition: Definition) -> bool:
+    """As `self.total` and `@total` are. A field that is declared among a constructor's parameters is not."""
+    name = definition.simple_name
+    return table.is_assigned_field(definition) and (name.startswith("@") or f".{name}" in definition.signature)
+
+
 def nested(table: SymbolTable, definitions: Sequence[Definition]) -> Iterator[tuple[int, Definition]]:
     """Each with its depth among them. A field that a method assigns stands directly under its class."""
     assigned: dict[str, list[Definition]] = {}
     others: list[Definition] = []
     for each in definitions:
-        (assigned.setdefault(each.parent, []) if table.is_assigned_field(each) else others).append(each)
+        (assigned.setdefault(each.parent, []) if _is_assigned(table, each) else others).append(each)
     around: list[Definition] = []
     for each in others:
         while around and not (each.end <= around[-1].end and each.name.startswith(f"{around[-1].name}.")):
@@ -73,7 +79,7 @@ def outline(
 
     def written(docs: Mapping[str, str], *, is_brief: bool) -> Iterator[str]:
         def is_named_only(each: Definition) -> bool:
-            return each.kind in _DATA_KINDS if is_brief else table.is_assigned_field(each)
+            return each.kind in _DATA_KINDS if is_brief else _is_assigned(table, each)
 
         for (depth, is_run), group in groupby(rows, lambda row: (row[0], is_named_only(row[1]))):
             members, indent = [each for _, each in group], " " * depth

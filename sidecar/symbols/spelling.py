@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
+from unicodedata import normalize
 
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.lookup import explain_no_brain
@@ -19,7 +20,7 @@ from sidecar.syntax.facts import REEXPORT
 from sidecar.syntax.registry import language_of
 from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.symbols.table import EXTENSION, VALUE_KINDS
-from sidecar.syntax.symbols.values import Symbol, Value
+from sidecar.syntax.symbols.values import Instance, Symbol, Value
 from sidecar.text import clip, counted, has_controls, printable
 
 _LONGEST = 1000
@@ -181,7 +182,7 @@ def _names_in(written: str) -> list[str]:
 def _fitting(view: CodeView, files: Sequence[str] | None, names: Sequence[str]) -> list[Symbol]:
     """The first way of reading the names that finds anything."""
     *qualifiers, last = names
-    variants = dict.fromkeys((last, last.lstrip("$"), f"#{last}"))
+    variants = dict.fromkeys((last, last.lstrip("$"), f"#{last}", normalize("NFKC", last)))
     named = [each for name in variants for each in _named(view, files, name, qualifiers)]
     if files is not None and len(files) == 1:
         named = [each for each in named if plain_name(each.name) == ".".join(names)] or named
@@ -190,10 +191,18 @@ def _fitting(view: CodeView, files: Sequence[str] | None, names: Sequence[str]) 
         found += _exported(view, files, qualifiers, last)
     if not found and qualifiers:
         owners = _fitting(view, files, qualifiers)[:_MOST_OWNERS]
+        owners += [each for owner in owners for each in _aliased(view, owner)]
         found = _symbols(value for owner in owners for value in view.meanings.inherited(owner, last))
         if not owners:
             found = [each for each in named if _is_in_order(qualifiers, _outer_names(view, each))]
     return list(dict.fromkeys(found))
+
+
+def _aliased(view: CodeView, symbol: Symbol) -> list[Symbol]:
+    """The types that it is another name for, as a struct's tag is for its `typedef`."""
+    aliases = (each.holds for each in view.meanings.definitions(symbol) if each.kind == "type" and each.holds)
+    values = (value for term in aliases for value in view.meanings.held(symbol.path, term))
+    return sorted(each.type for each in values if isinstance(each, Instance))
 
 
 def _named(view: CodeView, files: Sequence[str] | None, name: str, qualifiers: Sequence[str]) -> list[Symbol]:

@@ -9,7 +9,7 @@ from sidecar.brains.worktree import Worktree
 from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.stored import StoredTable, stored_table
 from sidecar.syntax.resolver import extension_of
-from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.symbols.codebase import words_in
 from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
 
 # The tables in memory hold about this many definitions, at some 700 bytes each.
@@ -30,7 +30,7 @@ def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
 
 
 def words_of(source: SourceFile) -> set[str]:
-    return set(WORD.findall(source.text))
+    return words_in(source.text)
 
 
 class Tables:

@@ -111,7 +111,11 @@ def test_uses_are_grouped_by_file_with_the_possible_ones_last(agent):
 def test_a_symbol_is_found_however_it_is_spelt(project, agent):
     project.write("c#/norms.py", "class L2:\n    pass\n")
     project.write("pool.go", "package store\n\ntype Pool struct{}\n\nfunc (p *Pool) Get() {}\n")
+    project.write("point.h", "typedef struct point { int x; } point_t;\n")
+    project.write("menu.py", "def cafe\u0301(): ...\n")
     spellings = {
+        "point.h::point_t.x": ["point.x", "struct point->x"],
+        "menu.py::caf\xe9": ["caf\xe9", "cafe\u0301"],
         "shop/cart.py::Cart.total": [
             *("Cart.total", "Cart::total", "Cart#total", "Cart->total()", "`Cart.total(self)`", "(*Cart).total"),
             *("shop.cart.Cart.total", "shop.cart:Cart.total", "cart.py::Cart::total", "shop/cart.py:Cart.total"),
@@ -187,6 +191,13 @@ def test_an_outline_has_every_definition(project, agent):
     )
     assert section(agent.get_brain("shop/__init__.py"), "Outline") == "Re-exports: rounded"
     assert "no parser for .vue files" in agent.get_brain("shop/Page.vue")
+
+    project.write("User.php", "<?php\nclass User {\n  public $id;\n  function __construct(private int $age) {}\n}\n")
+    assert section(agent.get_brain("User.php"), "Outline").splitlines()[-3:] == [
+        " L3 public $id",
+        " L4 function __construct(private int $age)",
+        " L4 private int $age",
+    ]
 
 
 def test_what_is_long_is_outlined_summed_up_or_paged_and_misses_nothing(project, agent):

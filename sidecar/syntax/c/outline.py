@@ -178,7 +178,7 @@ def _bare_define(token: Token) -> str:
 def noise(code: Sequence[Token]) -> Iterator[range]:
     """The ranges of tokens to drop."""
     closers = partners(code)
-    start = index = 0
+    start = index = record_end = 0
     while index < len(code):
         text = code[index].text
         is_label = text == ":" and index > 0 and code[index - 1].text in _LABELS
@@ -192,15 +192,26 @@ def noise(code: Sequence[Token]) -> Iterator[range]:
         elif is_label:
             yield from _label_noise(code, start, index)
             start = index + 1
+        elif text == ";" and index < record_end and _is_macro_field(code, start, index, closers):
+            yield from (range(start + 1, index - 2), range(index - 1, index))
+            start = index + 1
         elif text in (";", "{", "}"):
             words = _words(code, start, index, closers)
             yield from _macro_noise(words, text)
+            if text == "{" and any(word.text in _RECORDS for word in words):
+                record_end = max(record_end, closers.get(index, 0))
             if text == "{" and index in closers and not _opens_scope(words):
                 yield range(index + 1, closers[index])
                 index = closers[index]
             start = index + 1
         index += 1
     yield from _macro_noise(_words(code, start, len(code), closers), "}")
+
+
+def _is_macro_field(code: Sequence[Token], start: int, end: int, closers: dict[int, int]) -> bool:
+    """As in `LIST_ENTRY(node) (link);`."""
+    is_shaped = closers.get(start + 1) == end - 4 and closers.get(end - 3) == end - 1
+    return is_shaped and bool(MACRO.fullmatch(code[start].text)) and code[end - 3].text == "("
 
 
 def _inner_noise(code: Sequence[Token], opening: int, closers: dict[int, int]) -> Iterator[range]:

@@ -70,7 +70,7 @@ class CSharpSymbols(ClassRules):
     family = "csharp"
     has_open_types = True
     sees_outer_packages = True
-    vague_types = frozenset({"dynamic"})
+    vague_types = frozenset({"dynamic", "Object"})
     containers = Containers.of(
         text="ToString Substring Trim ToLower ToUpper",
         item="First FirstOrDefault Last LastOrDefault Single SingleOrDefault ElementAt Find Peek Pop Dequeue",
@@ -339,6 +339,11 @@ def _read_constructor_call(builder: "TableBuilder", initializer: Node) -> None:
 def _read_new(builder: "TableBuilder", creation: Node) -> None:
     if (target := _target_type(creation)) is not None:
         builder.add_further_use(creation, "call", builder.expressions.term(target))
+    else:
+        is_assigned = creation.parent is not None and creation.parent.type == "assignment_expression"
+        builder.add_construction(
+            creation, builder.expressions.term(creation.parent) if is_assigned and creation.parent else UNKNOWN
+        )
 
 
 def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:

@@ -129,6 +129,7 @@ class JvmSymbols(ClassRules):
 
 
 class JavaSymbols(JvmSymbols):
+    vague_types = frozenset({"Object"})
     called_kinds = frozenset({"property"})
     containers = Containers.of(
         item="next previous getFirst getLast first last peek poll pop take element orElse orElseGet orElseThrow",

@@ -245,6 +245,7 @@ class _Statements:
         elif left.children[0].type == "this" and not self._declarations.is_typed:
             found.add("definition.field", node, name=left.children[-1], object=left.children[0], value=right)
         else:
+            found.add("assign.member", left.children[-1], value=right)
             self._assign_member(node, left, right)
 
     def _assign_member(self, node: Node, left: Node, right: Node) -> None:

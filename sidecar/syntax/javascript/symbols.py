@@ -36,12 +36,15 @@ if TYPE_CHECKING:
 # Starts the name under which a file's `exports` have what it adds to the global scope.
 _GLOBAL = "globalThis."
 _LONGEST_TITLE = 80
+# Any class overrides these without naming a base.
+_OF_EVERY_OBJECT = frozenset({"toString", "toLocaleString", "valueOf"})
 _SHARING_NAMES = frozenset({"namespace", "enum"})
 
 
 class JavaScriptSymbols(SymbolRules):
     family = "javascript"
     exports_definitions = False
+    is_dynamic = True
     unspelled_exports = frozenset({DEFAULT, WHOLE})
     constructors = frozenset({"constructor"})
     transparent_types = TRANSPARENT_TYPES
@@ -176,6 +179,9 @@ class JavaScriptSymbols(SymbolRules):
             return False if possible.may_be_a_key(meanings, symbol) else None
         if isinstance(value, Function):  # A method of a built-in collection.
             return False if possible.is_in_a_collection(meanings, symbol) else None
+        is_foreign = isinstance(value, ForeignMember) or (isinstance(value, Foreign) and value.module)
+        if is_foreign and symbol.simple_name in _OF_EVERY_OBJECT:
+            return False
         verdict = usual(value)
         is_possible = verdict is None and isinstance(value, Symbol) and possible.may_stand_for(meanings, value, symbol)
         return False if is_possible else verdict

@@ -4,6 +4,7 @@ A file alone tells the full name of each class that it mentions. Only a function
 """
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -36,6 +37,8 @@ _OWN_CLASS = ("self", "static")
 class PhpSymbols(PackageRules):
     family = "php"
     has_separate_functions = True
+    is_dynamic = True
+    ignores_case = True
     constructors = frozenset({"__construct"})
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
@@ -67,7 +70,7 @@ class PhpSymbols(PackageRules):
             return UNKNOWN
         if form == "own":
             return (terms.PICKED, (terms.MEMBER, own, name), FUNCTION)
-        return (terms.INSTANCE, own) if form == "variable" else (terms.SUPER, own[1]) if name == "parent" else own
+        return (terms.INSTANCE, own) if form == "variable" else _parent(own) if name == "parent" else own
 
     def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
         """A function or a constant that its namespace lacks is a global one."""
@@ -76,6 +79,8 @@ class PhpSymbols(PackageRules):
         found = self._in_namespace(meanings, namespace, name, kinds)
         if not found and falls_back:
             found = self._in_namespace(meanings, "", name, kinds - TYPE_KINDS)
+        if not found and falls_back and case == "class":
+            found = meanings.remembered(_in_another_case, self.package(namespace).home, name)
         return found or frozenset({Foreign()})
 
     def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
@@ -91,6 +96,16 @@ class PhpSymbols(PackageRules):
     def _in_namespace(self, meanings: "Meanings", namespace: str, name: str, kinds: frozenset[str]) -> Values:
         found = meanings.in_package(self.package(namespace).home, name)
         return frozenset(each for each in found if isinstance(each, Symbol) and meanings.is_kind(each, kinds))
+
+
+def _parent(own: Term) -> Term:
+    return own if own == UNKNOWN else (terms.SUPER, own[1])
+
+
+def _in_another_case(meanings: "Meanings", home: str, name: str) -> Iterator[Symbol]:
+    for path in meanings.codebase.mentioning(f"class {name}"):
+        found = (Symbol(path, each) for each in meanings.codebase.table(path).by_name if each.lower() == name.lower())
+        yield from (each for each in found if meanings.is_kind(each, TYPE_KINDS) and meanings.identity(each)[0] == home)
 
 
 def _add_type(additions: Additions, node: Node) -> None:
@@ -181,6 +196,9 @@ class _Names:
     def _read_name(self, node: Node) -> None:
         builder, whole = self._builder, self._whole.get(node.id, node)
         written, kind = builder.source.text(whole), builder.use_kinds.at(node.start_byte)
+        if written == "parent":
+            builder.expressions.assume(node, _parent(builder.expressions.own_type(node.start_byte)))
+            return
         if written in _OWN_CLASS:
             term = builder.expressions.own_type(node.start_byte)
         else:

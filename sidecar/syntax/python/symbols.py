@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
-from sidecar.syntax.parser import code_children
+from sidecar.syntax.parser import Source, code_children
 from sidecar.syntax.python import fixtures, flow, forms, holdings, members
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.expressions import Expressions
@@ -23,17 +24,31 @@ if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
 
 
+class _NormalNames(Source):
+    """Gives names as the interpreter compares them."""
+
+    def text(self, node: Node | None) -> str:
+        text = super().text(node)
+        return normalize("NFKC", text) if node and node.type == "identifier" else text
+
+
 class PythonSymbols(SymbolRules):
     family = "python"
     bare_members = BareMembers.IN_ITS_BODY
     exports_imports = True
     modules_are_values = True
-    constructors = frozenset({"__init__", "__new__"})
+    is_dynamic = True
+    constructors = frozenset({"__init__", "__new__", "__post_init__"})
     transparent_types = frozenset(
         {"Optional", "Union", "Final", "ClassVar", "Annotated", "type", "Type", "Awaitable", "InitVar", "Mapped"}
     )
     vague_types = frozenset({"Any", "object", "Future", "Task", "Coroutine", "Callable", "Hashable"})
     own_type = "Self"
+
+    def prepare(self, source: Source) -> Source:
+        return (
+            source if source.data.isascii() else _NormalNames(source.data, source.root, source.grammar, source.complete)
+        )
 
     def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         return forms.FORMS[form](expressions, node, parts)

@@ -27,3 +27,6 @@
 (dependent_name (_) @value) @same
 (new_expression type: (_) @callee) @new
 (field_initializer . (field_identifier) @form.initialized)
+(field_initializer . (_) @constructs)
+(compound_literal_expression type: (_) @constructs)
+(template_argument_list (type_descriptor type: (_) @constructs !declarator))

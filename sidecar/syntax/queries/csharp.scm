@@ -67,12 +67,15 @@
 (operator_declaration "operator" @name) @definition.method.unbound
 (conversion_operator_declaration "operator" @name) @definition.method.unbound
 (base_list) @rule.bases
+(base_list (_) @constructs . (argument_list))
+(primary_constructor_base_type type: (_) @constructs)
 (attribute) @rule.attribute
 
 ; Expressions
 
 [(string_literal) (verbatim_string_literal) (interpolated_string_expression) (typeof_expression) (predefined_type)]
   @literal
+((predefined_type) @unknown (#eq? @unknown "object"))
 (null_literal) @nothing
 "this" @self
 "base" @super

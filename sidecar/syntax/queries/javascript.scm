@@ -35,6 +35,8 @@
 (parenthesized_expression (_) @value) @same
 (await_expression (_) @value) @same
 (augmented_assignment_expression right: (_) @value) @same
+(augmented_assignment_expression left: [(identifier) @assign (member_expression property: (_) @assign.member)]
+  operator: ["&&=" "||=" "??="] right: (_) @value)
 (ternary_expression consequence: (_) @value alternative: (_) @value) @same
 (binary_expression left: (_) @value operator: ["||" "??"] right: (_) @value) @same
 (binary_expression operator: "&&" right: (_) @value) @same

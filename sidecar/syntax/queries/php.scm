@@ -24,6 +24,8 @@
   (#eq? @_define "define")) @definition.constant
 (assignment_expression left: (member_access_expression object: (variable_name) @object name: (name) @name)
   right: (_) @value) @_assigned
+(assignment_expression left: [(member_access_expression name: (name) @assign.member)
+  (scoped_property_access_expression name: (variable_name (name) @assign.member))] right: (_) @value)
 
 ; Locals
 
@@ -33,8 +35,9 @@
 (assignment_expression left: (variable_name) @local right: (_) @value)
 (augmented_assignment_expression left: (variable_name) @local right: (_) @value)
 [(reference_assignment_expression left: (variable_name) @local) (list_literal (variable_name) @local)
- (global_declaration (variable_name) @local) (static_variable_declaration name: (_) @local)
+ (static_variable_declaration name: (_) @local)
  (by_ref (variable_name) @local) (foreach_statement "as" . (variable_name) @local) (pair (variable_name) @local)]
+[(global_declaration (variable_name) @passed_on) (anonymous_function_use_clause (by_ref (variable_name) @passed_on))]
 (catch_clause type: (_) @type name: (_) @local)
 
 ; Expressions

@@ -41,6 +41,7 @@
   @definition.variable
 (module (expression_statement (assignment left: (pattern_list (identifier) @name)) @definition.variable))
 (assignment left: (attribute object: (identifier) @object attribute: (_) @name) right: (_)? @value) @definition.field
+(assignment left: (attribute object: [(attribute) (call) (subscript)] attribute: (_) @assign.member) right: (_) @value)
 (assignment left: (attribute object: (identifier) @object attribute: (_) @name) type: (_) @type
   (#not-match? @type "^(\\w+\\.)?Final$")) @definition.field
 (pattern_list (attribute object: (identifier) @object attribute: (_) @name) @definition.field)
@@ -89,6 +90,8 @@
 (call function: (_) @callee) @call @form.call
 (call function: (_) @object arguments: (argument_list (keyword_argument name: (_) @name) @keyword))
 (class_definition superclasses: (argument_list (keyword_argument name: (_) @ignore)))
+(call function: [(call) (attribute)] @self.type (#any-of? @self.type "type(self)" "self.__class__"))
+(raise_statement . [(identifier) (attribute)] @constructs)
 (parenthesized_expression (_) @value) @same
 (await (_) @value) @form.await
 (assignment right: (_) @value) @same

@@ -104,6 +104,7 @@ class Calls:
                 targets += target.named_children
             elif target.type == "identifier":
                 self._add("local", target, value)
+                self._add("rule.assigned", target, value)
             elif target.type in ("instance_variable", "class_variable"):
                 operator = node.children[1]  # Any node that has no other form can stand for `self`.
                 self._add("self", operator)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from sidecar.syntax.symbols.resolve import Meanings
 
 _LONGEST_TITLE = 60
+_MOST_BINDINGS = 8
 _NAMING_FORMS = ("form.sent", "form.marked", "form.symbol", "form.root", "form.constant", "form.field", "form.super")
 _ATTRIBUTES = frozenset({ATTRIBUTE})
 # What a `RULE` term asks, of its name and the definition around it.
@@ -41,6 +42,7 @@ _QUESTIONS: dict[str, Callable[["Meanings", str, str, str], Iterable[Value]]] = 
 class RubySymbols(SymbolRules):
     family = lookup.FAMILY
     has_open_types = True
+    is_dynamic = True
     constructors = frozenset({"initialize"})
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
@@ -57,9 +59,16 @@ class RubySymbols(SymbolRules):
 
     def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         node, expressions = parts[f"rule.{role}"][0], builder.expressions
-        if role == "setter":
+        if role == "assigned":  # A block assigns the local of the code around it.
+            scope = builder.scopes.at(node.start_byte)
+            while scope.kind is ScopeKind.BLOCK and (scope := scope.parent or builder.scopes.file):
+                for binding in scope.names.get(expressions.text(node), [])[-_MOST_BINDINGS:]:
+                    if "value" in binding.parts and not binding.defined:
+                        builder.add_value(binding, [builder.source.root])
+        elif role == "setter":
             name, receiver = expressions.text(node), bounded(expressions.term(parts["object"][0]))
             builder.add_further_use(node, "call", (terms.MEMBER, receiver, f"{name}="))
+            builder.add_assignment(node, UNKNOWN)
             if "_reads" not in parts:
                 builder.add_use(node, "use", (terms.RULE, ATTRIBUTE, name, receiver))
 

@@ -21,6 +21,8 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scope, ScopeKind, Scopes
 from sidecar.syntax.symbols.table import (
     ANONYMOUS,
+    ASSIGNMENT,
+    CONSTRUCTION,
     EXTENSION,
     NEWTYPE,
     TYPE_KINDS,
@@ -37,6 +39,7 @@ _SCOPE_ROLES = {"scope": ScopeKind.BLOCK, "scope.function": ScopeKind.FUNCTION, 
 _SCOPE_ROLES |= {"scope.outer": ScopeKind.OUTER, "scope.namespace": ScopeKind.NAMESPACE}
 _PRIVATE_SCOPES = (ScopeKind.FUNCTION, ScopeKind.BLOCK)
 _MOST_VALUES = 8
+_MAY_BE_CLASSES = (terms.DEFINED, terms.FREE, terms.MEMBER, terms.INSTANCE, terms.SUPER, terms.EITHER)
 
 
 class TableBuilder:
@@ -75,6 +78,7 @@ class TableBuilder:
         self._read_exports()
         self._rules.read_uses(self, self._matches)
         self._read_uses()
+        self._read_constructions()
         definitions = [self._rules.finish(self, self._finished(*each), each[1]) for each in self._defined]
         definitions = sorted(definitions + self._further_definitions, key=lambda each: (each.start, -each.end))
         error_line = self.source.error_line() or (None if self._matches.is_complete else 1)
@@ -111,6 +115,18 @@ class TableBuilder:
         for name in names:
             if name:
                 self._uses[name].append(Use(row + 1, column, kind, term))
+
+    def add_construction(self, node: Node, term: Term) -> None:
+        """For a place where the class that the term is, or holds a value of, may be constructed. Any, if unknown."""
+        self._file_under(CONSTRUCTION, node, self.use_kinds.at(node.start_byte), term)
+
+    def add_assignment(self, name: Node, value: Term) -> None:
+        """For `other.name = value`, whose field may be any file's."""
+        if value not in (terms.LITERAL, terms.NOTHING):
+            self._file_under(ASSIGNMENT + self.source.text(name), name, "use", value)
+
+    def _file_under(self, name: str, node: Node, kind: str, term: Term) -> None:
+        self._uses[name].append(Use(first_line(node), node.start_point[1], kind, bounded(term)))
 
     def _role(self, role: str) -> list[tuple[Node, Parts]]:
         return self._matches.by_role.get(role, [])
@@ -166,7 +182,25 @@ class TableBuilder:
             name = ANONYMOUS if is_anonymous else self._rules.declared_name(self.source, declaration.name)
             if "object" not in declaration.parts and name and name not in scope.passed_on:
                 self._declare(declaration, name, scope)
+        for node, _ in self._role("passed_on"):
+            self._open(self.source.text(node), node)
         return [declaration for declaration, _ in placed if "object" in declaration.parts]
+
+    def _open(self, name: str, node: Node) -> None:
+        """A variable that an inner function assigns may hold anything, wherever it is read."""
+        found = [each for scope in self.scopes.at(node.start_byte).outward() for each in scope.names.get(name, ())]
+        for binding in found[: _MOST_VALUES**2]:
+            if binding.kind == "variable" and not binding.is_import:
+                self.add_value(binding, [self.source.root])
+        if not found:
+            self.bind(name, self.scopes.file, Binding({"name": [node]}, 0))
+
+    def add_value(self, binding: Binding, value: list[Node]) -> None:
+        """The file's root stands for a value that is not known."""
+        if binding.defined:
+            self._values[binding.defined].append({"value": value})
+        elif not binding.is_import and len(values := binding.parts.get("value", [])) <= _MOST_VALUES:
+            binding.parts["value"] = values + (value if len(values) < _MOST_VALUES else [self.source.root])
 
     def _scope_of(self, declaration: Declaration) -> Scope:
         own = self._opened.get(declaration.node.id) if _scope_opened_by(declaration) else None
@@ -239,10 +273,9 @@ class TableBuilder:
         """Adds what is assigned later to a variable's values, and what a function returns to its own."""
         for node, parts in self._role("assign"):
             for binding in self.expressions.bindings(self.source.text(node), node.start_byte)[-1:]:
-                if binding.defined:
-                    self._values[binding.defined].append(parts)
-                elif not binding.is_import and len(values := binding.parts.get("value", [])) < _MOST_VALUES:
-                    binding.parts["value"] = values + parts["value"]
+                self.add_value(binding, parts["value"])
+        for node, parts in self._role("assign.member"):
+            self.add_assignment(node, self.expressions.held(parts))
         for node, parts in self._role("return"):
             function = self.scopes.at(node.start_byte).nearest(ScopeKind.FUNCTION)
             if function and function.definition:
@@ -254,10 +287,11 @@ class TableBuilder:
         scope = self.scopes.at(byte).nearest(ScopeKind.TYPE)
         receiver = self.expressions.term(declaration.parts["object"][0])
         if scope is None or receiver != (terms.INSTANCE, (terms.DEFINED, scope.definition)):
+            self.add_assignment(declaration.name, self.expressions.held(declaration.parts))
             return
         qualified = f"{scope.definition}.{name}"
         if self._namesakes[qualified]:
-            self._values[qualified].append(declaration.parts)
+            self._values[qualified].append({"value": [self.source.root]} | declaration.parts)
         else:
             self._namesakes[qualified] += 1
             self._define(declaration, qualified, _kind_of(declaration), scope)
@@ -281,7 +315,9 @@ class TableBuilder:
 
     def _finished(self, definition: Definition, declaration: Declaration) -> Definition:
         parts, expressions = declaration.parts, self.expressions
-        sources = [parts, *self._values.get(definition.name, ())[:_MOST_VALUES]]
+        sources = [parts, *self._values.get(definition.name, ())[: _MOST_VALUES + 1]]
+        if len(sources) > _MOST_VALUES + 1:
+            sources[-1] = {"value": [self.source.root]}
         if definition.kind in TYPE_KINDS and definition.kind != NEWTYPE:
             sources = []
         sources = [each for each in sources if "type" in each] or [
@@ -318,6 +354,19 @@ class TableBuilder:
                 found = expressions.bindings(name, byte)
                 if not found or found[0].defined or found[0].is_import:
                     self.add_use(node, kinds.at(byte), expressions.named(name, byte, found))
+
+    def _read_constructions(self) -> None:
+        """Those that the query marks, and the calls of what may be a class though no use names it, such as `cls`."""
+        expressions = self.expressions
+        for node, _ in self._role("constructs"):
+            if (term := expressions.term(node)) not in (terms.UNKNOWN, terms.LITERAL):
+                self.add_construction(expressions.head(node), term)
+        for _, parts in self._role("call") + self._role("new") if self._rules.is_dynamic else ():
+            head = expressions.head(callee := parts["callee"][0])
+            head = head if head.start_byte >= callee.start_byte else callee  # `this` may lead to its class's name.
+            is_unspelled = head.child_count or head.start_byte not in self.taken
+            if is_unspelled and (term := bounded(expressions.term(callee)))[0] in _MAY_BE_CLASSES:
+                self.add_construction(head, term)
 
     def _quoted_names(self, node: Node) -> Iterator[tuple[int, Term]]:
         for match in DOTTED_NAME.finditer(self.source.text(node).partition("\n")[0]):

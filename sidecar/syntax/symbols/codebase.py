@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
+from unicodedata import normalize
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.graph import ImportGraph, is_manifest
@@ -10,6 +11,12 @@ from sidecar.syntax.registry import read_facts, read_symbols
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 WORD = re.compile(r"\w+")
+
+
+def words_in(text: str) -> set[str]:
+    """As they are written, and as Python reads them, to which an accent is the same however it is encoded."""
+    plain = normalize("NFKC", text)
+    return set(WORD.findall(text if plain == text else f"{text} {plain}"))
 
 
 class Codebase(Protocol):
@@ -37,7 +44,7 @@ class TextCodebase:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._texts = texts
         self._read: dict[str, tuple[SymbolTable, Uses]] = {}
-        self._words = {path: set(WORD.findall(text.lower())) for path, text in texts.items()}
+        self._words = {path: words_in(text.lower()) for path, text in texts.items()}
         self._graph = ImportGraph()
         manifests = {path: text for path, text in texts.items() if is_manifest(path)}
         self._graph.update({path: read_facts(path, text) for path, text in texts.items()}, manifests)

@@ -4,12 +4,14 @@ A use is certain when its meaning includes the symbol, and possible when only it
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from sidecar.syntax.symbols.namesakes import ANY
 from sidecar.syntax.symbols.resolve import Meanings
-from sidecar.syntax.symbols.table import TYPE_KINDS, Use
-from sidecar.syntax.symbols.terms import EITHER, last_name
-from sidecar.syntax.symbols.values import Foreign, ForeignMember, Symbol, Unknown, Value
+from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Use
+from sidecar.syntax.symbols.terms import EITHER, MEMBER, PICKED, last_name
+from sidecar.syntax.symbols.unspelled import constructions, other_values
+from sidecar.syntax.symbols.values import Foreign, ForeignMember, Instance, Symbol, Unknown, Value
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -24,10 +26,29 @@ class Reference:
 def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], bool] | None = None) -> list[Reference]:
     """In the order of paths and lines. A constructor's include the calls of its class. `among` picks the files."""
     found = list(_Search(meanings, symbol).references())
-    for each in constructed_by(meanings, symbol):
-        found += [use for use in _Search(meanings, each).references() if use.kind == "call"]
+    if classes := constructed_by(meanings, symbol):
+        found += _constructions(meanings, classes, is_implicit=symbol.simple_name == classes[0].simple_name)
     places = {(each.path, each.line, each.column): each for each in sorted(found)}
     return [each for each in places.values() if among is None or among(each.path)]
+
+
+def _constructions(meanings: Meanings, classes: list[Symbol], *, is_implicit: bool) -> Iterator[Reference]:
+    """The calls of the classes and their aliases. If it `is_implicit`, a subclass runs the constructor unasked."""
+    named = list(classes)
+    for each in named:
+        for use in _Search(meanings, each).references():
+            if use.kind == "call":
+                yield use
+            elif use.kind == "extends" and is_implicit:
+                yield replace(use, kind="call", certain=False)
+            elif use.certain and (around := meanings.codebase.table(use.path).around(use.line)):
+                is_alias = around.kind == "type" or around.kind in VALUE_KINDS
+                held = meanings.held(use.path, around.holds) if is_alias and around.holds else frozenset()
+                alias = Symbol(use.path, around.name)
+                if (Instance(each) if around.kind == "type" else each) in held and alias not in named:
+                    named.append(alias)
+    for path, place, certain in constructions(meanings, named):
+        yield Reference(path, place.line, place.column, "call", certain)
 
 
 def constructed_by(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
@@ -92,6 +113,7 @@ class _Search:
         definitions = meanings.definitions(symbol)
         self._is_member = self._owner is not None or any(each.kind in ("method", "field") for each in definitions)
         self._is_local = not self._is_member and any(each.is_local for each in definitions)
+        self._ignores_case = self._rules.ignores_case and not meanings.is_kind(symbol, VALUE_KINDS)
         self._aliases = self._rules.aliases(meanings, symbol)
         self._verdicts: dict[Value, bool | None] = {}
 
@@ -112,7 +134,8 @@ class _Search:
                 waiting += further
 
     def _in_file(self, path: str, name: str) -> Iterator[Reference]:
-        for use in self._codebase.uses(path).named(name):
+        uses = self._codebase.uses(path)
+        for use in uses.named_in_any_case(name) if self._ignores_case else uses.named(name):
             if self._kind in (None, use.kind) or use.kind == "import":
                 certain = self._judge(path, use)
                 if certain or (certain is not None and name in (self._symbol.simple_name, *self._aliases)):
@@ -133,7 +156,19 @@ class _Search:
         """True if it is certain, False if it is possible, and None if it is no use of the symbol."""
         verdicts = set(map(self._verdict, self._meanings.of(path, use.term)))
         usual = True if True in verdicts else False if False in verdicts else None
-        return self._rules.judge(self._meanings, self._symbol, path, use, usual)
+        verdict = self._rules.judge(self._meanings, self._symbol, path, use, usual)
+        return False if verdict is None and self._rules.is_dynamic and self._may_be_reassigned(path, use) else verdict
+
+    def _may_be_reassigned(self, path: str, use: Use) -> bool:
+        """Whether it is a member of a variable or field that is given a fitting value somewhere else."""
+        meanings, term = self._meanings, use.term[1] if use.term[0] == PICKED else use.term
+        if self._owner is None or term[0] != MEMBER:
+            return False
+        receivers = (each for each in meanings.of(path, term[1]) if isinstance(each, Symbol))
+        variables = (each for each in receivers if meanings.is_kind(each, VALUE_KINDS))
+        values = (value for each in variables for value in meanings.remembered(other_values, each, self._owner))
+        members = (each for value in values for each in meanings.picked(path, value, term[2], ANY))
+        return any(self._verdict(each) is not None for each in members)
 
     def _verdict(self, value: Value) -> bool | None:
         if value not in self._verdicts:

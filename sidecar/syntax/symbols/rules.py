@@ -43,6 +43,10 @@ class SymbolRules:
     unspelled_exports: ClassVar[frozenset[str]] = frozenset()
     # A module can be passed around, so that `x.name` may mean a top-level definition whatever `x` is.
     modules_are_values: ClassVar[bool] = False
+    # A variable or field may come to hold any type, or a class.
+    is_dynamic: ClassVar[bool] = False
+    # The name of a function or a type may be written in any case.
+    ignores_case: ClassVar[bool] = False
     # A type's members and bases may be written in other files.
     has_open_types: ClassVar[bool] = False
     # A type implements an interface by having its methods, without naming it.

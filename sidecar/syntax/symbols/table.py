@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from sidecar.syntax.symbols.terms import Term, simple_name
+from sidecar.syntax.symbols.terms import Term, renamed, simple_name
 
 # Raise it whenever the same file would give a different table, so that stored tables are made again.
-TABLE_VERSION = 1
+TABLE_VERSION = 2
 
 # A block that adds to a type which is defined elsewhere, such as Rust's `impl`.
 EXTENSION = "extension"
@@ -23,6 +23,10 @@ TYPE_KINDS = frozenset(
 )
 # The name of a type that has none.
 ANONYMOUS = "<anonymous>"
+# The name under which a file's uses have the constructions that may not name their class.
+CONSTRUCTION = "<new>"
+# Starts the name under which they have what `other.name = …` assigns.
+ASSIGNMENT = "<set>"
 CONTAINER_KINDS = TYPE_KINDS | {"namespace"}
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property"})
 
@@ -167,6 +171,11 @@ class Uses:
             return []
         start += len(key)
         return list(map(Use._make, json.loads(self.text[start : self.text.index("\n", start)])))
+
+    def named_in_any_case(self, name: str) -> list[Use]:
+        """Each as if it were spelled so."""
+        keys = re.findall(f"\n({re.escape(_compact(name))})\t", self.text, re.IGNORECASE)
+        return [use._replace(term=renamed(use.term, name)) for key in keys for use in self.named(json.loads(key))]
 
     def __iter__(self) -> Iterator[tuple[str, Use]]:
         for line in self.text.split("\n")[1:-1]:

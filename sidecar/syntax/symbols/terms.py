@@ -60,6 +60,13 @@ def last_name(term: Term) -> str:
     return last_name(term[1]) if term[0] in (GENERIC, PICKED) else ""
 
 
+def renamed(term: Term, name: str) -> Term:
+    """The term of a member or a rule, ending in another name."""
+    if term[0] == PICKED:
+        return (PICKED, renamed(term[1], name), term[2])
+    return (*term[:2], name, *term[3:]) if term[0] in (MEMBER, RULE) else term
+
+
 def simple_name(qualified: str) -> str:
     """`total` for `Cart.total`, and `helper` for `helper@2`."""
     name = qualified.rpartition(".")[2]

@@ -123,12 +123,15 @@ class Declarations:
             )
         for declarator in node.children_by_field_name("declarator"):
             # `REGISTER(cart);` would declare `cart`.
-            found = _unwrapped(None if declarator.type == "parenthesized_declarator" else declarator)
+            may_be_macro = written is None or written.type == "type_identifier"
+            found = _unwrapped(None if declarator.type == "parenthesized_declarator" and may_be_macro else declarator)
             if found.name is None:
                 continue
             parts: Parts = {"name": [found.name]}
             if written and written.type != "placeholder_type_specifier" and (found.function or not found.is_callable):
                 parts["type"] = [written]
+            if self._is_cpp and "type" in parts and not found.is_indirect and node.type != "type_definition":
+                self._matches.add("constructs", parts["type"][0])
             if found.owners:
                 parts["owner"] = found.owners[-1:]
                 self._matches.add("scope.outer", found.owners[0])
