@@ -51,7 +51,9 @@ class ReadSymbols(CodeOperation[ShownSymbols], name="show", tool="read_symbol"):
     """Gives symbols' source, with their calls, users and notes. Use it instead of reading a file."""
 
     symbols: list[str] = argument(
-        min_length=1, max_length=50, description="Each a name, Class.method, path::name, path:line or path:10-40."
+        min_length=1,
+        max_length=50,
+        description="Name, Class.method, path::name, path:line, path:1-9; trace calls: A -> B, A ->",
     )
     cursor: str | None = None
     whole: bool = argument(default=False, in_tool=False)

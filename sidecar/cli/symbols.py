@@ -15,7 +15,11 @@ app = typer.Typer()
 @app.command("show", rich_help_panel="Code")
 def show(
     symbols: Annotated[
-        list[str], typer.Argument(help="Names, Class.method, PATH::Class.method, PATH:LINE or PATH:FIRST-LAST.")
+        list[str],
+        typer.Argument(
+            help="Names, Class.method, PATH::Class.method, PATH:LINE or PATH:FIRST-LAST; or, in quotes, the call path "
+            "'A -> B' or 'A ->'."
+        ),
     ],
     root: Root = None,
     as_json: AsJson = False,

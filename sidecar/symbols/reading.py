@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from sidecar.errors import Conflict, InvalidRequest
+from sidecar.errors import Conflict, InvalidRequest, NotFound
+from sidecar.symbols.call_paths import call_path_rows
 from sidecar.symbols.listing import around, by_line, symbol_rows
 from sidecar.symbols.outline import outline, span_of
 from sidecar.symbols.spelling import Lines, Spelling, lines_spelt, symbols_spelt
@@ -47,9 +49,18 @@ class Reading:
 
 def readings_of(view: CodeView, spelling: Spelling) -> list[Reading]:
     """One for each symbol that is meant, or one that lists them."""
+    if spelling.onward:
+        return [Reading(call_path_rows(view, spelling))]
     if (lines := lines_spelt(view, spelling)) and not _means_a_definition(view, lines):
         return [_read_lines(view, lines)]
-    symbols = symbols_spelt(view, spelling)
+    try:
+        symbols = symbols_spelt(view, spelling)
+    except NotFound:
+        if "->" in spelling.given:  # It is no member, as in C, so it may be a call path without its spaces.
+            with suppress(NotFound, InvalidRequest):
+                if (spaced := Spelling.of(spelling.given.replace("->", " -> "))).onward:
+                    return [Reading(call_path_rows(view, spaced))]
+        raise
     meant = likeliest(view, symbols)
     readings = [_read(view, each) for each in meant] if len(meant) <= _MOST_ANSWERED else []
     if len(meant) > 1 and (not readings or _size([row for each in readings for row in each.rows]) > _SHORT_BYTES):
@@ -205,11 +216,12 @@ def _users(view: CodeView, symbol: Symbol) -> str:
     lines = by_line(find_references(view.meanings, symbol), symbol.path)
     uses = [each for each in lines if each.certain and each.kind != "import"]
     possible = [each for each in lines if not each.certain]
-    count = count_of(uses, possible) + ("" if view.index.worktree.scanned.is_set() else " so far")
+    so_far = "" if view.index.worktree.scanned.is_set() else " so far"
     if not 0 < len(uses) <= _MOST_USERS_NAMED:
-        return f"{count}."
+        return f"{count_of(uses, possible)}{so_far}."
     places = (f"{'L' if at.path == symbol.path else f'{at.path}:'}{at.line} {around(view, at)}" for at in uses)
-    return one_line(f"{count}: {', '.join(place.rstrip() for place in places)}")
+    further = f"; {len(possible):,} more possible" if possible else ""
+    return one_line(f"{count_of(uses, [])}{so_far}: {', '.join(place.rstrip() for place in places)}{further}")
 
 
 def _current_lines(view: CodeView, path: str) -> Sequence[str]:

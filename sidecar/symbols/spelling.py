@@ -6,7 +6,7 @@ It also takes what a language, a stack trace or a test runner would write, such 
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
 from unicodedata import normalize
@@ -32,6 +32,9 @@ _LEAST_LIKENESS = 0.75
 
 _PLACED = re.compile(r"(?P<path>(?:(?!::).)*?\.\w{1,10}|[^:#]*/[^:#]*)(?:(?:::?|#| (?=L\d))(?P<rest>.*))?")
 _LINES = re.compile(r"L?(?P<first>\d{1,9})(?:[-\u2013,]L?(?P<last>\d{1,9})|:\d+)?:?")
+# With no space beside it, an arrow inside a name is C's or PHP's.
+_ARROW = re.compile(r"(?<!operator)(?<!operator )(?:(?<= )->|->(?= |$)|\u2192)")
+_MOST_ARROWS = 5
 _SPAN = re.compile(r" L\d+(?:-\d+)?$")
 _KEYWORDS = re.compile(
     r"^(?:(?:async|def|class|func|function|fn|fun|struct|interface|type|new|const|pub|export) +)+@?|^@"
@@ -48,11 +51,15 @@ _RELATIVE = frozenset({"self", "this", "cls", "crate", "super", "Self"})
 
 @dataclass(frozen=True)
 class Spelling:
-    """`path` is the part that looks like a file's or a folder's, if any, and `rest` what follows it."""
+    """`path` is the part that looks like a file's or a folder's, if any, and `rest` what follows it.
+
+    In a call path those are of its start, and `onward` has what follows each arrow.
+    """
 
     given: str
     path: str
     rest: str
+    onward: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, given: str) -> "Spelling":
@@ -60,6 +67,14 @@ class Spelling:
         if not text or len(text) > _LONGEST or has_controls(text):
             shown = clip(printable(text), 80)
             raise InvalidRequest(f"`{shown}` is not a symbol; give a name, or path::Class.method.")
+        start, *onward = [text] if '"' in text else [each.strip() for each in _ARROW.split(text)]
+        if onward:
+            if not all((start, *onward[:-1])) or len(onward) > _MOST_ARROWS:
+                raise InvalidRequest(
+                    f"Write a call path as `A -> B` or `A ->`, with up to {_MOST_ARROWS} arrows; "
+                    "find_references gives what calls a symbol."
+                )
+            return replace(cls.of(start), onward=tuple(onward))
         placed = _PLACED.fullmatch(text)
         return cls(text, placed["path"], placed["rest"] or "") if placed else cls(text, "", text)
 
@@ -98,6 +113,8 @@ def lines_spelt(view: CodeView, spelling: Spelling) -> Lines | None:
 
 def symbols_spelt(view: CodeView, spelling: Spelling) -> list[Symbol]:
     """The likeliest come first, and one part stands for a symbol that has several. Raises `NotFound` for none."""
+    if spelling.onward:
+        raise InvalidRequest("Give one symbol here; a call path is for read_symbol and `sidecar show`.")
     if lines := lines_spelt(view, spelling):
         return [_at_line(view, lines)]
     files = _files(view, spelling)
@@ -105,7 +122,7 @@ def symbols_spelt(view: CodeView, spelling: Spelling) -> list[Symbol]:
     tables = ((path, view.index.table(path)) for path in (files if files and len(files) == 1 else ()))
     if exact := [Symbol(path, written) for path, table in tables if written in table.by_name]:
         return exact
-    names = _names_in(written)
+    names = names_in(written)
     found = _fitting(view, files, names) if names else []
     if not found:
         raise NotFound(_absence(view, spelling, files, names))
@@ -167,7 +184,7 @@ def _files(view: CodeView, spelling: Spelling) -> list[str] | None:
     return None
 
 
-def _names_in(written: str) -> list[str]:
+def names_in(written: str) -> list[str]:
     """`['Cart', 'total']` for `Cart#total`, `(*Cart).total`, `def Cart<T>::total(int)` and the like."""
     operator = _OPERATOR.search(written)
     text = _KEYWORDS.sub("", written[: operator.start()] if operator else written)
