@@ -188,8 +188,9 @@ class TableBuilder:
 
     def _open(self, name: str, node: Node) -> None:
         """A variable that an inner function assigns may hold anything, wherever it is read."""
-        found = [each for scope in self.scopes.at(node.start_byte).outward() for each in scope.names.get(name, ())]
-        for binding in found[: _MOST_VALUES**2]:
+        scopes = self.scopes.at(node.start_byte).outward()
+        found = [each for scope in scopes for each in scope.names.get(name, [])[: _MOST_VALUES**2]]
+        for binding in found:
             if binding.kind == "variable" and not binding.is_import:
                 self.add_value(binding, [self.source.root])
         if not found:

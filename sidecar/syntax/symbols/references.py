@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from sidecar.syntax.symbols.namesakes import ANY
 from sidecar.syntax.symbols.resolve import Meanings
-from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Use
+from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Definition, Use
 from sidecar.syntax.symbols.terms import EITHER, MEMBER, PICKED, last_name
 from sidecar.syntax.symbols.unspelled import constructions, other_values
 from sidecar.syntax.symbols.values import Foreign, ForeignMember, Instance, Symbol, Unknown, Value
@@ -27,7 +27,11 @@ def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], b
     """In the order of paths and lines. A constructor's include the calls of its class. `among` picks the files."""
     found = list(_Search(meanings, symbol).references())
     if classes := constructed_by(meanings, symbol):
-        found += _constructions(meanings, classes, is_implicit=symbol.simple_name == classes[0].simple_name)
+        is_implicit = symbol.simple_name == classes[0].simple_name
+        # C++'s `using Base::Base` gives a class the constructors of its base.
+        takers = ((use.path, _around(meanings, use)) for use in found if use.kind == "import")
+        classes += [Symbol(path, each.name) for path, each in takers if each and each.kind in TYPE_KINDS]
+        found += _constructions(meanings, classes, is_implicit=is_implicit)
     places = {(each.path, each.line, each.column): each for each in sorted(found)}
     return [each for each in places.values() if among is None or among(each.path)]
 
@@ -41,7 +45,7 @@ def _constructions(meanings: Meanings, classes: list[Symbol], *, is_implicit: bo
                 yield use
             elif use.kind == "extends" and is_implicit:
                 yield replace(use, kind="call", certain=False)
-            elif use.certain and (around := meanings.codebase.table(use.path).around(use.line)):
+            elif use.certain and (around := _around(meanings, use)):
                 is_alias = around.kind == "type" or around.kind in VALUE_KINDS
                 held = meanings.held(use.path, around.holds) if is_alias and around.holds else frozenset()
                 alias = Symbol(use.path, around.name)
@@ -49,6 +53,10 @@ def _constructions(meanings: Meanings, classes: list[Symbol], *, is_implicit: bo
                     named.append(alias)
     for path, place, certain in constructions(meanings, named):
         yield Reference(path, place.line, place.column, "call", certain)
+
+
+def _around(meanings: Meanings, use: Reference) -> Definition | None:
+    return meanings.codebase.table(use.path).around(use.line)
 
 
 def constructed_by(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
