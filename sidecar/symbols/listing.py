@@ -1,19 +1,37 @@
 """Writes uses and symbols in few bytes: a path once, and under it a row for each line that matters."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from sidecar.brains.index.path_rules import is_test
 from sidecar.symbols.outline import short_name, span_of
 from sidecar.symbols.view import CodeView
+from sidecar.syntax.resolver import name_of
 from sidecar.syntax.symbols.references import Reference
 from sidecar.syntax.symbols.values import Symbol
-from sidecar.text import one_line
+from sidecar.text import clip, one_line
 
 _TEXT_CHARACTERS = 100
 # A longer name of a class is not repeated from one row to the next.
-_SHORT_OWNER = 10
+_SHORT_OWNER = 4
 _OUTSIDE = "(top)"
+_SIGNATURE_BYTES = 70
+# Modifiers that no caller needs, and a Go receiver, whose type is in the symbol's name.
+_UNTELLING = re.compile(r"\b(?:public|private|protected|internal|final|export|pub(?:\(\w+\))?) |(?<=^func )\([^()]*\) ")
+_UNNAMED = re.compile(r"<anonymous>(?:@\d+)?\.")
+
+
+def brief_heading(heading: str) -> str:
+    """A symbol's heading with a short signature, which would otherwise be half of a small answer."""
+    place, _, signature = heading.partition("  ")
+    code, equals, value = signature.partition("=")
+    signature = _UNTELLING.sub("", code) + equals + value
+    if len(signature.encode()) > _SIGNATURE_BYTES:
+        signature = clip(signature, _SIGNATURE_BYTES)
+        whole, comma, _ = signature.rpartition(", ")
+        signature = f"{whole}, …" if comma else signature
+    return f"{place}  {signature}"
 
 
 def by_line(references: Iterable[Reference], home: str = "") -> list[Reference]:
@@ -39,18 +57,22 @@ def file_rows(view: CodeView, uses: Sequence[Reference], *, is_named: bool = Tru
     """The rows for some lines of one file. The first has its path and its import lines, unless it `is_named` above.
 
     A row leaves out the definition around it if that is the same as in the row before, and `.b` follows `LongName.a`.
+    Before the first row, the class is the one that the file is named after. Neighbours with one text share a row.
     """
     imports = _numbers(each for each in uses if each.kind == "import")
     rows = [uses[0].path + (f"  import {imports}" if imports else "")] if is_named or imports else []
-    previous = ""
+    previous, last_text, stem = "", "", name_of(uses[0].path).partition(".")[0]
     for name, group in groupby((each for each in uses if each.kind != "import"), lambda each: around(view, each)):
         by_text: dict[str, list[Reference]] = {}
         for use in group:
             by_text.setdefault(text_of(view, use), []).append(use)
-        label = _label(name, previous)
+        label = _label(_UNNAMED.sub("", name), _UNNAMED.sub("", previous) or (stem if name else ""))
         for text, alike in by_text.items():
-            rows.append(f" {_numbers(alike)}{label and ' '}{label}{text and '  '}{text}")
-            label = ""
+            places = f" {_numbers(alike)}{label and ' '}{label}"
+            if label and text and text == last_text:
+                places = f"{rows.pop().removesuffix(f'  {text}')};{places}"
+            rows.append(f"{places}{text and '  '}{text}")
+            label, last_text = "", text
         previous = name
     return rows
 

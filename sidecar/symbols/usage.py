@@ -9,8 +9,9 @@ from itertools import islice
 
 from sidecar.api.paging import position_of
 from sidecar.brains.index.path_rules import is_test
+from sidecar.symbols.decorators import registering_decorators
 from sidecar.symbols.gaps import gaps_for
-from sidecar.symbols.listing import around, by_file, by_line, file_rows, numbers_row, symbol_rows
+from sidecar.symbols.listing import around, brief_heading, by_file, by_line, file_rows, numbers_row, symbol_rows
 from sidecar.symbols.spelling import rank_of
 from sidecar.symbols.view import NO_SOURCE, CodeView
 from sidecar.syntax.symbols.references import Reference, find_references, overridden, overrides, subtypes
@@ -22,7 +23,6 @@ _PAGE_BYTES = 12_000
 _USES_A_BLOCK = 25
 _NUMBERS_A_BLOCK = 200
 _ROW_BYTES = 2000
-_SIGNATURE_BYTES = 140
 _MOST_POSSIBLE_IN_FULL = 15
 # Finding the subtypes of subtypes takes a search for each.
 _MOST_SUBTYPES_FOLLOWED = 60
@@ -123,7 +123,7 @@ class _Block:
 
 def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
     blocks = list(_blocks(view, usage))
-    heading = clip(view.heading(usage.symbol), len(str(usage.symbol).encode()) + _SIGNATURE_BYTES)
+    heading = brief_heading(view.heading(usage.symbol))
     rows, title, path, size, end = [heading], "", usage.symbol.path, 0, start
     for block in blocks[start:]:
         written = block.rows()
@@ -186,8 +186,8 @@ def _unseen_uses(view: CodeView, symbol: Symbol) -> list[str]:
     name, definition = symbol.simple_name, view.definition(symbol)
     if is_test(symbol.path):
         return []
-    opening = "".join(view.lines(symbol.path)[definition.start - 1 : definition.start]).lstrip()
-    rows = ["It is decorated, so a framework may use it."] if opening.startswith(("@", "#[", "[")) else []
+    marks = registering_decorators(view.lines(symbol.path)[definition.start - 1 : definition.line])
+    rows = [f"It is decorated with {clip(', '.join(marks), 100)}, so a framework may use it."] if marks else []
     quoted = re.compile(rf"""(["'])(?:[\w.:]*[.:])?{re.escape(name)}\1""")
     paths = sorted(view.index.mentioning(name), key=lambda path: (is_test(path), path))[:_MOST_LISTED]
     places = (

@@ -281,7 +281,34 @@ def test_no_use_is_not_passed_off_as_dead_code(project, agent):
     project.write("views.py", "@route('/')\ndef home():\n    pass\n\n\nNEXT = 'views.home'\n")
 
     assert refs(agent, "home").endswith(
-        "0 uses; complete.\nIt is decorated, so a framework may use it.\nA string has its name, as at views.py:6.\n"
+        "0 uses; complete.\nIt is decorated with route, so a framework may use it.\n"
+        "A string has its name, as at views.py:6.\n"
+    )
+
+    project.write("plain.py", "class Plain:\n    @staticmethod\n    @functools.cache\n    def idle():\n        pass\n")
+    project.write("idle.rs", '#[inline]\n#[allow(unused)]\nfn rests() {}\n#[inline]\n#[get("/")]\nfn serves() {}\n')
+    project.write(
+        "Old.java", "class Old {\n  @Deprecated void gone(@Named int a) {}\n  @Override @Bean void made() {}\n}\n"
+    )
+    for name in ("Plain.idle", "rests", "Old.gone"):
+        assert refs(agent, name).endswith("0 uses; complete.\n"), name
+    assert "decorated with get," in refs(agent, "serves") and "decorated with Bean," in refs(agent, "Old.made")
+
+
+def test_a_small_answer_repeats_nothing(project, agent):
+    project.write(
+        "Ledger.java",
+        "class Ledger {\n"
+        "  private static int post(final String account, final String counterAccount, long amountInCents, int day) {}\n"
+        "  void open() {\n    post(a, b, 1, 2);\n  }\n"
+        "  void close() {\n    post(a, b, 1, 2);\n  }\n"
+        "}\n",
+    )
+
+    assert refs(agent, "Ledger.post") == (
+        "Ledger.java::Ledger.post L2  static int post(String account, String counterAccount, …\n"
+        " 4 .open; 7 .close  post(a, b, 1, 2);\n"
+        "2 uses in 1 file; complete.\n"
     )
 
 
