@@ -17,9 +17,14 @@ from sidecar.text import clip, counted, one_line, printable
 
 T = TypeVar("T")
 
-_TESTS_SHOWN = 6
+TESTS_SHOWN = 6
+# The users take what the other sections leave of the first, and at least the second.
+_ANSWER_BYTES = 4000
+_USERS_BYTES = 1800
+_RANGES_A_SYMBOL = 4
 _SYMBOLS_A_LINE = 12
-_FILES_A_SYMBOL = 5
+_FILES_A_SYMBOL = 7
+_FILES_NAMED = 3
 _USES_A_FILE = 3
 _SIGNATURE_BYTES = 240
 _LINE_BYTES = 700
@@ -38,24 +43,33 @@ def text_of(impact: Impact) -> str:
         return "\n".join([f"{impact.subject}: no changes. {hint}", *impact.incomplete])
     behind = [each for each in impact.users if each.left_behind]
     others = [each for each in impact.users if not each.left_behind]
-    tests = [f"{each.path}  {each.why}" for each in impact.tests]
-    rest = [f"… and {len(tests) - _TESTS_SHOWN} more"] if tests[_TESTS_SHOWN:] else []
-    lines = [
+    tests = [
+        f"{each.path}  {each.why}" + (f"; see {', '.join(each.cases)}" if each.cases else "") for each in impact.tests
+    ]
+    rest = [f"… and {len(tests) - TESTS_SHOWN} more"] if tests[TESTS_SHOWN:] else []
+    quoted = sum(len(line.encode()) for each in impact.changed for line in each.diff or ())
+    before = [
         f"{impact.subject}: {counted(len(impact.files), 'file')}, {counted(len(impact.changed), 'symbol')}.",
-        *_fitted(_changed(impact), 2400, "files; narrow `paths`"),
+        *_fitted(_changed(impact), 2400 + quoted, "files; narrow `paths`"),
         *_section("Collisions", collision_lines(impact.collisions), 900, "collisions"),
-        *_section("Left behind", _left_behind(behind), 2400, "uses; narrow `paths`"),
-        *_section("Users outside the diff", _users(others), 1100, "symbols with users; ask find_references"),
+        *(_section("Left behind", _left_behind(behind), 2400, "uses; narrow `paths`") or _all_fit(impact)),
+    ]
+    after = [
         *([] if impact.users or not impact.changed or impact.incomplete else ["No users outside the diff."]),
-        *(
-            _section("Tests, best first", [*tests[:_TESTS_SHOWN], *rest], 1500, "tests")
-            or ["No test was found for it."]
-        ),
+        *(_section("Tests, best first", [*tests[:TESTS_SHOWN], *rest], 2000, "tests") or ["No test was found for it."]),
         *_section("Notes", map(_note, impact.notes), 500, "notes"),
         *_section("Claims", map(_claim, impact.claims), 400, "claims"),
         *_fitted(impact.incomplete, 1200, "gaps"),
     ]
-    return "\n".join(lines)
+    room = max(_USERS_BYTES, _ANSWER_BYTES - len("\n".join(before + after).encode()))
+    users = _section("Users outside the diff", _users(others), room, "symbols with users; ask find_references")
+    return "\n".join([*before, *users, *after])
+
+
+def _all_fit(impact: Impact) -> list[str]:
+    if all(each.change is ChangeKind.UNCHANGED for each in impact.changed):
+        return []
+    return ["No use that was found is left behind." if impact.incomplete else "No use is left behind."]
 
 
 def collision_lines(collisions: Sequence[Collision]) -> list[str]:
@@ -127,26 +141,38 @@ def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
     for each in resigned[:_SYMBOLS_A_LINE]:
         old, new = (clip(text, _SIGNATURE_BYTES) for text in (each.old_signature, each.new_signature))
         yield f"  signature {_placed(each)}: {old}  ->  {new}"
+        yield from (f"    {line}" for line in each.diff or ())
     if resigned[_SYMBOLS_A_LINE:]:
         yield f"  signature {_some(list(map(_placed, resigned[_SYMBOLS_A_LINE:])), _SYMBOLS_A_LINE)}"
     for kind in ChangeKind:
-        if kind in groups:
-            yield f"  {kind} {_some(list(map(_placed, groups[kind])), _SYMBOLS_A_LINE)}"
+        for each in groups.get(kind, ()):
+            if each.diff:
+                yield from (f"  {kind} {_placed(each)}", *(f"    {line}" for line in each.diff))
+        if unquoted := [each for each in groups.get(kind, ()) if not each.diff]:
+            yield f"  {kind} {_some(list(map(_placed, unquoted)), _SYMBOLS_A_LINE)}"
 
 
 def _placed(symbol: ChangedSymbol) -> str:
     name = symbol.symbol.partition("::")[2]
     if symbol.line is None or symbol.change is ChangeKind.UNCHANGED:
         return name
-    return f"{name} L{symbol.line}" + (f"-{symbol.end_line}" if symbol.end_line != symbol.line else "")
+    span = f"{symbol.line}" + (f"-{symbol.end_line}" if symbol.end_line != symbol.line else "")
+    is_told = symbol.diff or symbol.edited in ([span], [str(symbol.line)])
+    edited = f" (at {_some(symbol.edited, _RANGES_A_SYMBOL)})" if symbol.edited and not is_told else ""
+    return f"{name} L{span}{edited}"
 
 
 def _left_behind(users: Sequence[User]) -> Iterator[str]:
-    for each in users:
-        where = " ".join(filter(None, [f"{each.path}:{each.line}", each.symbol, "" if each.certain else "(possible)"]))
-        name = each.of.partition("::")[2]
-        line = f"{where}  {each.text}".rstrip()
-        yield line if name.rpartition(".")[2] in each.text else f"{line} [{name}]"
+    """A row for each line. The files in which all are only possible come last."""
+    sure = {each.path for each in users if each.certain}
+    ordered = sorted(users, key=lambda each: (each.path not in sure, each.path, each.line))
+    for place, same in _grouped(ordered, lambda each: f"{each.path}:{each.line}").items():
+        text = same[0].text
+        where = [place, same[0].symbol, "" if any(each.certain for each in same) else "(possible)"]
+        names = dict.fromkeys(each.of.partition("::")[2] for each in same)
+        unspelled = [name for name in names if name.rpartition(".")[2] not in text]
+        line = f"{' '.join(filter(None, where))}  {text}".rstrip()
+        yield f"{line} [{_some(unspelled, _USES_A_FILE)}]" if unspelled else line
 
 
 def _users(users: Sequence[User]) -> Iterator[str]:
@@ -156,17 +182,18 @@ def _users(users: Sequence[User]) -> Iterator[str]:
         possible = [each for each in uses if not each.certain]
         parts = [_places(certain)] if certain else []
         if possible:
-            is_few = len({each.path for each in possible}) <= _USES_A_FILE
+            is_few = len({each.path for each in possible}) <= _USES_A_FILE and len("".join(parts)) < _LINE_BYTES // 2
             parts.append(f"possibly {_places(possible)}" if is_few else f"{len(possible):,} possible")
         yield f"{symbol.partition('::')[2]} ({len(uses):,}): {'; '.join(parts)}"
 
 
 def _places(uses: Sequence[User]) -> str:
-    files = []
+    """The definitions around them are named only in the first few files."""
+    files: list[str] = []
     for path, own in _grouped(uses, lambda each: each.path).items():
         firsts = [same[0] for same in _grouped(own, lambda each: each.symbol or str(each.line)).values()]
         is_short = len(firsts) <= _USES_A_FILE
-        places = ", ".join(f"{each.line} {each.symbol}".strip() for each in firsts)
+        places = ", ".join(f"{each.line} {each.symbol if len(files) < _FILES_NAMED else ''}".strip() for each in firsts)
         files.append(f"{path}:{places}" if is_short else f"{path} ({len(own):,})")
     rest = [f"+{counted(len(files) - _FILES_A_SYMBOL, 'file')}"] if files[_FILES_A_SYMBOL:] else []
     return "; ".join([*files[:_FILES_A_SYMBOL], *rest])

@@ -31,12 +31,16 @@ class CollisionKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ChangedSymbol:
+    """`edited` has the ranges of its lines that differ. In a small change `diff` has those lines, old and new."""
+
     symbol: str
     change: ChangeKind
     line: int | None = omitted(default=None)
     end_line: int | None = omitted(default=None)
     old_signature: str = omitted(default="")
     new_signature: str = omitted(default="")
+    edited: list[str] | None = omitted(default=None)
+    diff: list[str] | None = omitted(default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +65,11 @@ class User:
 
 @dataclass(frozen=True, slots=True)
 class TestToRun:
+    """`cases` are the tests in the file that reach or resemble the change."""
+
     path: str
     why: str
+    cases: list[str] | None = omitted(default=None)
 
 
 @dataclass(frozen=True, slots=True)

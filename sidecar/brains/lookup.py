@@ -5,7 +5,7 @@ Whatever a caller names is confined to the worktree, and never reaches an ignore
 
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -102,6 +102,15 @@ def relative_path(root: Path, given: str) -> str:
     if not real.is_relative_to(root):
         raise Forbidden(f"{given} lies outside the worktree {root}; give a path inside it.")
     return "" if real == root else real.relative_to(root).as_posix()
+
+
+def without_lists(root: Path, paths: Sequence[str]) -> list[str]:
+    """Takes apart a lone `a.py, b.py`. A comma in a name that exists, or in a test's title, is part of it."""
+    if len(paths) != 1 or "," not in paths[0] or '"' in paths[0] or os.path.lexists(root / paths[0]):
+        return list(paths)
+    parts = [part.strip() for part in paths[0].split(",") if part.strip()]
+    is_list = all("." in part for part in parts) or any(os.path.lexists(root / part) for part in parts)
+    return parts if parts and is_list else list(paths)
 
 
 def check_readable(worktree: Worktree, path: str) -> None:

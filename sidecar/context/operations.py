@@ -7,7 +7,7 @@ from sidecar.api.brains import GetBrain, ShowBrain, ShownBrain
 from sidecar.api.operation import Call, handler
 from sidecar.api.paging import PAGE_BYTES, page_of
 from sidecar.api.symbols import ReadSymbols, ShownDefinition, ShownSymbols
-from sidecar.brains.lookup import FoundFolder
+from sidecar.brains.lookup import FoundFolder, without_lists
 from sidecar.context.file_answer import FileAnswers
 from sidecar.context.symbol_answer import SymbolAnswers
 from sidecar.errors import SidecarError
@@ -30,7 +30,7 @@ class ContextOperations:
                 return [*(await self._symbols.about(call, path)).pieces, *self._source_notice(call)]
             return (await self._files.about(call, path)).pieces()
 
-        return page_of(await _each_of(asked.paths, pieces_for, "No brain: "), asked.cursor)
+        return page_of(await _each_of(without_lists(call.root, asked.paths), pieces_for, "No brain: "), asked.cursor)
 
     @handler
     async def read_symbols(self, call: Call, asked: ReadSymbols) -> ShownSymbols:

@@ -75,13 +75,25 @@ def tracked_differences(root: Path, commit: str | None, paths: Collection[str] =
     """Between the commit and the files on disk, among `paths` if there are any. With no commit, every tracked file."""
     if commit is None:
         return _listed(root, paths, "--cached")
-    options = ("--raw", "-z", "--no-renames", "--ignore-submodules=dirty")
+    return [difference for difference, _ in _diff_index(root, commit, paths)]
+
+
+def staged_files(root: Path, commit: str | None, paths: Collection[str] = ()) -> list[Difference]:
+    """Those whose content differs between the commit and git's index, whatever is on disk."""
+    if commit is None:
+        return _listed(root, paths, "--cached")
+    return [each for each, staged in _diff_index(root, commit, paths, "--cached") if each.blob != staged]
+
+
+def _diff_index(root: Path, commit: str, paths: Collection[str], *more: str) -> list[tuple[Difference, str]]:
+    """Each with the blob on the other side."""
+    options = ("--raw", "-z", "--no-renames", "--ignore-submodules=dirty", *more)
     fields = run_git(root, *_OFFLINE, "--literal-pathspecs", "diff-index", *options, commit, "--", *paths).split(b"\0")
     found = []
     for record, name in zip(fields[::2], fields[1::2], strict=False):
-        old_mode, new_mode, blob, *_ = record.decode().removeprefix(":").split()
+        old_mode, new_mode, blob, other, *_ = record.decode().removeprefix(":").split()
         is_plain = all(mode.startswith(_PLAIN_FILE) for mode in (old_mode, new_mode) if mode.strip("0"))
-        found.append(Difference(os.fsdecode(name), blob if blob.strip("0") else None, is_plain))
+        found.append((Difference(os.fsdecode(name), blob if blob.strip("0") else None, is_plain), other))
     return found
 
 

@@ -7,6 +7,7 @@ parse or time runs out, is judged with the session's next one.
 
 import asyncio
 import logging
+import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,11 +24,12 @@ from sidecar.hooks.claim_check import HookCaller
 from sidecar.impact.body_edits import body_edits
 from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FilePair, FileReader
-from sidecar.impact.users import Usage, Users, breaking
+from sidecar.impact.users import Usage, Users, is_declared_export, is_risky, spelled_as
 from sidecar.impact.versions import Outline, Version
 from sidecar.impact.worktrees import Heads, Worktrees, heads_around
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.service import Symbols
+from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, counted, printable
 
 _log = logging.getLogger(__name__)
@@ -46,10 +48,22 @@ _MOST_TRIES = 3
 _MOST_NAMED = 3
 # More possible uses than this belong to a common name rather than to the symbol.
 _MOST_POSSIBLE = 12
+# Such a gap says nothing of the name.
+_PASSING_GAP = re.compile("still reading|ask again")
 
 _Session = tuple[Hashable, Path]
-# What the edit did, in words, with the uses that it left behind.
-_Behind = list[tuple[str, list[Usage]]]
+
+
+@dataclass(frozen=True)
+class _Deed:
+    """What the edit did, in `words`, with the uses that it left behind and the reasons to fear more."""
+
+    words: str
+    usages: Sequence[Usage]
+    gaps: Sequence[str]
+
+
+_Behind = list[_Deed]
 
 
 @dataclass(frozen=True)
@@ -132,7 +146,7 @@ class CodeChanges:
     async def _left_behind(self, session: _Session, edit: _Edit) -> _Behind:
         root, commit = session[1], edit.heads.own.commit if edit.heads else None
         changes, broken = await Executor.IMPACT.run(_compare_heads, edit.before)
-        risky = [each for each in changes.outermost() if each.has_left or breaking(each)]
+        risky = [each for each in changes.outermost() if is_risky(each)]
         found = []
         if risky or changes.lost_exports():
             found = await self._symbols.ask(root, lambda index: _left_behind(index, changes, risky))
@@ -210,18 +224,29 @@ def _compare_whole(pairs: Sequence[FilePair]) -> Changes:
 
 
 def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) -> _Behind:
-    """Possible uses count only where no other definition has the name."""
+    """Possible uses, and files that cannot be searched, count only where no other definition has the name."""
     users = Users(index, changes)
+
+    def is_unique(symbol: Symbol) -> bool:
+        namesakes = users.meanings.named(symbol.simple_name)
+        return all(each == symbol or each.name == f"{symbol.name}.{symbol.simple_name}" for each in namesakes)
+
+    def gaps(symbol: Symbol) -> list[str]:
+        return [gap for gap in users.gaps(symbol) if not _PASSING_GAP.search(gap)]
+
     found = []
     for change in risky:
-        behind = users.left_behind(change)
+        behind, named = users.left_behind(change), spelled_as(change)
         certain = [each for each in behind if each.place.certain]
         is_rare = 0 < len(behind) - len(certain) <= _MOST_POSSIBLE
-        if is_rare and set(users.meanings.named(change.symbol.simple_name)) <= {change.symbol}:
+        if is_rare and is_unique(change.symbol):
             certain += [each for each in behind if not each.place.certain]
-        found.append((_deed(_verb(change), change.name), certain))
-    found += [(_deed("stopped exporting", each.name), users.of_export(each)) for each in changes.lost_exports()]
-    return [(deed, usages) for deed, usages in found if usages]
+        unseen = gaps(named) if users.breaks_callers(change) else []
+        found.append(_Deed(_deed(_verb(change), change.name), certain, unseen if unseen and is_unique(named) else []))
+    for each in changes.lost_exports():
+        unseen = gaps(each) if is_declared_export(each) and len(users.meanings.named(each.name)) == 1 else []
+        found.append(_Deed(_deed("stopped exporting", each.name), users.of_export(each), unseen))
+    return [each for each in found if each.usages or each.gaps]
 
 
 def _deed(verb: str, name: str) -> str:
@@ -231,23 +256,33 @@ def _deed(verb: str, name: str) -> str:
 def _worded(behind: _Behind, room: int) -> str:
     if not behind:
         return ""
-    deeds = [deed for deed, _ in behind]
-    places = {(each.place.path, each.place.line): each.place.certain for _, usages in behind for each in usages}
+    deeds = [each.words for each in behind]
+    found = sorted((each.place for deed in behind for each in deed.usages), key=lambda each: (not each.certain, each))
+    places: dict[tuple[str, int], bool] = {}
+    for each in found:
+        places.setdefault((each.path, each.line), each.certain)
+    gap = printable("; ".join(dict.fromkeys(gap for each in behind for gap in each.gaps)))
+    outcome = f"left {counted(len(places), 'use')} behind" if places else "may have left uses behind"
     for count in range(min(len(deeds), _MOST_NAMED), 0, -1):
         more = f" and {len(deeds) - count:,} more" if deeds[count:] else ""
-        text = f"Sidecar: this edit {', '.join(deeds[:count])}{more}, and left {counted(len(places), 'use')} behind:"
+        text = f"Sidecar: this edit {', '.join(deeds[:count])}{more}, and {outcome}:"
         if len(text) <= room // 2:
             break
-    ending = " `impact` lists them all."
+    if not places:
+        return clip(f"{text} {gap}.", room - 1)
+    caveat = f" There may be more: {clip(gap, room // 4)}." if gap else ""
+    ending = f" `impact` lists them all.{caveat}"
     for number, ((path, line), is_certain) in enumerate(places.items()):
         place = f" {printable(path)}:{line}{'' if is_certain else ' (possibly)'},"
         if len(text + place + ending) + 2 > room:
             return f"{text} …{ending}" if number else f"{text}{ending}"
         text += place
-    return f"{text[:-1]}."
+    return f"{text[:-1]}.{caveat}"
 
 
 def _verb(change: Change) -> str:
     if change.kind is ChangeKind.SIGNATURE:
         return "changed the signature of"
-    return "moved" if change.new else "removed"
+    if change.has_left:
+        return "moved" if change.new else "removed"
+    return "changed" if change.old else "added"

@@ -7,8 +7,8 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-from sidecar.impact.changes import without_layout
 from sidecar.impact.files import FilePair
+from sidecar.impact.parameters import without_layout
 from sidecar.impact.versions import TEST, Version
 from sidecar.syntax.symbols.table import Definition, Use, Uses
 

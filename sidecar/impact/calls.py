@@ -5,105 +5,60 @@ What it cannot read counts as affected.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from sidecar.impact.changes import Change, signatures, without_layout
-from sidecar.syntax.registry import language_of
-from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS
-
-_TOKEN = re.compile(
-    r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|(?<![&<\w])'(?:\\.|[^'\\\n])*'(?!\w)|[a-z]'(?:\\.|[^'\\\n])*'|`[^`]*`'''
-    r"|(?<!\S)(?://|# )[^\n]*|/\*[\s\S]*?\*/|[=-]>|[=!<>]=|::|\.\.\.|[\w$]+|\s+|."
+from sidecar.impact.changes import Change
+from sidecar.impact.parameters import (
+    NAME,
+    NO_KEYWORDS,
+    OPENING,
+    Arguments,
+    Parameter,
+    Signature,
+    items_of,
+    language_name,
+    read_signature,
 )
-_NAME = re.compile(r"[\w$]+")
-_GENERICS = re.compile(r"\s*(?:<[^()]*>|\[[^()]*\])?\s*(?:=\s*(?:async\s*)?(?:function\s*)?)?\(")
+from sidecar.syntax.symbols.terms import simple_name
+
+# What stands between a class's name and its constructor's arguments.
+_BEFORE_ARGUMENTS = {"ruby": re.compile(r"\.new\b"), "cpp": re.compile(r"(?:<[^()]*>)? +\w+")}
+_BRACKETS_OPTIONAL = frozenset({"ruby", "php", "javascript", "typescript", "cpp"})
+_CALL_ENDS = re.compile(r" *(?:[;)]|\n(?!\s*[(<])|\Z)")
+# The commas of a lambda's parameters, or of a type's arguments, stand in no brackets that are counted.
+_LOOSE_COMMAS = re.compile(r"(?:\w+ ?= ?)?lambda\b|(?:move )?\||[^(\[{\"']*\w<")
 _KEYWORD = re.compile(r"\$?(\w+)\s*(?:=(?![=>])|:(?!:))")
-_RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)(?::.*)?|this:.*|void")
-# Words before the name that make no difference to a caller.
-_IDLE = frozenset({"final", "override", "open", "virtual", "inline", "synchronized", "abstract", "const", "let", "var"})
-_IDLE |= {"public", "protected", "internal", "crate", "super", "export", "default", "function", "extern"}
 _VISIBILITY = frozenset({"private", "pub"})
-_NAME_FIRST = frozenset({"go"})
-_NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typescript"})
 _MOST_LINES = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Parameter:
-    """`takes_rest` is "*" if it takes the remaining positional arguments, and "**" for the remaining keywords."""
-
-    name: str
-    type: str = ""
-    is_optional: bool = False
-    is_keyword_only: bool = False
-    takes_rest: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Arguments:
-    count: int
-    keywords: Sequence[str] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Signature:
-    """`head` has the words before the name, and `result` all that follows the parameters."""
-
-    head: frozenset[str]
-    parameters: Sequence[Parameter]
-    result: str
-
-    @property
-    def positional(self) -> list[Parameter]:
-        return [each for each in self.parameters if not each.is_keyword_only and not each.takes_rest]
-
-    def bind(self, arguments: Arguments) -> list[Parameter] | None:
-        """The parameter that takes each argument, or None if they do not fit."""
-        rest = {each.takes_rest: each for each in self.parameters if each.takes_rest}
-        bound: list[Parameter | None] = [*self.positional[: arguments.count]]
-        bound += [rest.get("*")] * (arguments.count - len(bound))
-        free = {each.name: each for each in self.parameters if each not in bound and not each.takes_rest}
-        bound += [free.pop(keyword, None) or rest.get("**") for keyword in arguments.keywords]
-        found = [each for each in bound if each]
-        return found if len(found) == len(bound) and all(each.is_optional for each in free.values()) else None
-
-
+@dataclass(frozen=True)
 class SignatureChange:
-    """The old and new signatures of one symbol, with their overloads."""
+    """The old and new signatures of one symbol, with their overloads. `owner` names the class of a member."""
 
-    def __init__(self, change: Change) -> None:
-        language = language_of(change.symbol.path)
-        self._language = language.name if language else ""
-        self._name = change.symbol.simple_name
-        kinds = {each.kind for each in (*change.before, *change.after)}
-        is_value = kinds <= VALUE_KINDS
-        # In Python the brackets after a class's name hold its bases.
-        self._has_parameters = not is_value and not (kinds <= TYPE_KINDS and self._language == "python")
-        self._is_type = kinds <= TYPE_KINDS
-        self._old, self._new = (list(map(self.read, signatures(each))) for each in (change.before, change.after))
+    language: str
+    old: Sequence[Signature]
+    new: Sequence[Signature]
+    owner: str = ""
 
-    def read(self, signature: str) -> Signature:
-        names = re.finditer(rf"(?<![\w$]){re.escape(self._name)}(?![\w$])", signature)
-        places = [(name, _GENERICS.match(signature, name.end())) for name in names]
-        name, opening = next((each for each in places if each[1]), places[-1] if places else (None, None))
-        before = re.sub(r"^func \([^)]*\)", "", signature[: name.start()] if name else "")
-        head = frozenset(re.findall(r"[\w$]+|[*&?\[]", before)) - _IDLE
-        if opening is None or not self._has_parameters:
-            return Signature(head, (), "" if self._is_type or not name else without_layout(signature[name.end() :]))
-        items, rest = _items(signature[opening.end() :], angles=True)
-        if rest is None:  # It was cut short.
-            items[-1:] = ["*more", "**more"]
-        return Signature(head, _parameters(items, self._language), "" if self._is_type else without_layout(rest or ""))
+    @classmethod
+    def of(cls, change: Change) -> "SignatureChange":
+        language = language_name(change.symbol.path)
+        sides = ((change.old_signatures, change.before), (change.new_signatures, change.after))
+        old, new = ([read_signature(*each, language) for each in zip(*side, strict=True)] for side in sides)
+        return cls(language, old, new, simple_name(change.name.rpartition(".")[0]))
 
+    @cached_property
     def is_compatible(self) -> bool:
         """Whether every call that was right still is."""
-        fits = all(self._keeps(old, arguments) for old in self._old for arguments in self._samples(old))
+        fits = all(self._keeps(old, arguments) for old in self.old for arguments in self._samples(old))
         return fits and not self.hides()
 
     def hides(self) -> bool:
         """Whether other files can no longer use it."""
-        before, after = (frozenset[str]().union(*(each.head for each in side)) for side in (self._old, self._new))
-        is_private = all("private" in each.head for each in self._new)
+        before, after = (frozenset[str]().union(*(each.head for each in side)) for side in (self.old, self.new))
+        is_private = all("private" in each.head for each in self.new)
         return (is_private and "private" not in before) or "pub" in before - after
 
     def affects(self, lines: Sequence[str], line: int, column: int) -> bool:
@@ -111,15 +66,23 @@ class SignatureChange:
         arguments = self._arguments(lines, line, column)
         if arguments is None:
             return True
-        if fitting := [old for old in self._old if old.bind(arguments) is not None]:
+        if fitting := [old for old in self.old if old.bind(arguments) is not None]:
             return not all(self._keeps(old, arguments) for old in fitting)
-        return all(new.bind(arguments) is None for new in self._new)
+        return all(new.bind(arguments) is None for new in self.new)
 
-    def is_followed_by(self, signature: str) -> bool:
+    def rejects(self, lines: Sequence[str], line: int, column: int, *, is_certain: bool) -> bool:
+        """Whether that call's arguments plainly cannot fit, whichever signature it was written for."""
+        arguments = self._arguments(lines, line, column)
+        if arguments is None or not arguments.is_plain or any(new.bind(arguments) is not None for new in self.new):
+            return False
+        # JavaScript takes any number of arguments, and C++ may have its defaults in another file.
+        is_strict = is_certain and self.language not in ("javascript", "cpp") and all(new.is_whole for new in self.new)
+        return is_strict or any(old.bind(arguments) is not None for old in self.old)
+
+    def is_followed_by(self, own: Signature) -> bool:
         """Whether an override with this signature has been brought into line, or never was in line."""
-        own = self.read(signature)
         is_open = any(each.takes_rest for each in own.parameters)
-        return is_open or _outline(own) in map(_outline, self._new) or _outline(own) not in map(_outline, self._old)
+        return is_open or _outline(own) in map(_outline, self.new) or _outline(own) not in map(_outline, self.old)
 
     def _samples(self, old: Signature) -> list[Arguments]:
         """The calls with the fewest and the most arguments, by position and by name."""
@@ -130,27 +93,44 @@ class SignatureChange:
             keywords = [each.name for each in given if each.is_keyword_only]
             more = given is named and "*" in rests
             found.append(Arguments(len(given) - len(keywords) + more, keywords + ["?"] * ("**" in rests)))
-            if self._language not in _NO_KEYWORDS and self._language != "ruby":
+            if self.language not in NO_KEYWORDS and self.language != "ruby":
                 found.append(Arguments(0, [each.name for each in given]))
+        if not old.needs_instance:
+            found.append(replace(found[0], through_class=True))
         return found
 
     def _keeps(self, old: Signature, arguments: Arguments) -> bool:
-        return any(_means_the_same(old, new, arguments) for new in self._new)
+        return any(_means_the_same(old, new, arguments) for new in self.new)
 
     def _arguments(self, lines: Sequence[str], line: int, column: int) -> Arguments | None:
-        text = "\n".join(lines[line - 1 : line + _MOST_LINES]).encode(errors="replace")[column:].decode(errors="ignore")
-        name = _NAME.match(text)
-        opening = _GENERICS.match(text, name.end()) if name else None
-        items, rest = _items(text[opening.end() :], angles=False) if opening else ([], None)
+        data = "\n".join(lines[line - 1 : line + _MOST_LINES]).encode(errors="replace")
+        before, text = (part.decode(errors="ignore") for part in (data[:column], data[column:]))
+        if (name := NAME.match(text)) is None:
+            return None
+        between = _BEFORE_ARGUMENTS.get(self.language)
+        end = ((between and between.match(text, name.end())) or name).end()
+        if self.language in _BRACKETS_OPTIONAL and _CALL_ENDS.match(text, end):
+            return Arguments(0, is_plain=False)
+        opening = OPENING.match(text, end)
+        items, rest = items_of(text[opening.end() :], angles=False) if opening else ([], None)
         if rest is None or any(item.startswith(("**", "...")) or item.endswith("...") for item in items):
             return None
-        if self._language in _NO_KEYWORDS:
-            return Arguments(len(items))
+        through_class = self._is_through_class(before, items)
+        may_be_several = self.language == "go" and len(items) == 1 and items[0].endswith(")")
+        is_plain = not may_be_several and not any(map(_LOOSE_COMMAS.match, items))
+        if self.language in NO_KEYWORDS:
+            return Arguments(len(items), (), through_class, is_plain)
         if any(item.startswith("*") for item in items):
             return None
         keywords = [found[1] for found in map(_KEYWORD.match, items) if found]
-        has_trailing_block = self._language == "kotlin" and rest.lstrip(" ").startswith("{")
-        return Arguments(len(items) - len(keywords) + has_trailing_block, keywords)
+        has_trailing_block = self.language == "kotlin" and rest.lstrip(" ").startswith("{")
+        return Arguments(len(items) - len(keywords) + has_trailing_block, keywords, through_class, is_plain)
+
+    def _is_through_class(self, before: str, items: Sequence[str]) -> bool:
+        if self.language == "rust":
+            return before.endswith("::")
+        named = re.search(r"\b(_?[A-Z]\w*)\.$", before)
+        return named is not None and (named[1] == self.owner or (items[:1] == ["self"] and not named[1].isupper()))
 
 
 def _means_the_same(old: Signature, new: Signature, arguments: Arguments) -> bool:
@@ -179,64 +159,3 @@ def _is_widened(old: Parameter, new: Parameter) -> bool:
 
 def _outline(signature: Signature) -> list[tuple[str, bool]]:
     return [(each.type, each.is_keyword_only) for each in signature.parameters]
-
-
-def _items(text: str, *, angles: bool) -> tuple[list[str], str | None]:
-    """What stands between the commas up to the bracket that closes `text`, and the rest; None if none closes it."""
-    items = [""]
-    depth = 0
-    rest = None
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token == ")" and not depth:
-            rest = text[match.end() :]
-            break
-        if token == "," and not depth:
-            items.append("")
-        elif not token.startswith(("//", "/*", "# ")):
-            depth += token in ("(", "[", "{") or (angles and token == "<")
-            depth -= depth > 0 and (token in (")", "]", "}") or (angles and token == ">"))
-            items[-1] += token
-    return [item.strip() for item in items if item.strip()], rest
-
-
-def _parameters(items: Sequence[str], language: str) -> list[Parameter]:
-    found: list[Parameter] = []
-    is_keyword_only = False
-    for item in items[1:] if items and _RECEIVER.fullmatch(items[0]) else items:
-        if item not in ("*", "/") and not (language == "ruby" and item.startswith("&")):
-            found.append(_parameter(item, language, is_keyword_only))
-        is_keyword_only |= language == "python" and item.startswith("*")
-    for index in reversed(range(len(found) - 1)) if language in _NAME_FIRST else ():
-        if not found[index].type:  # Go's `a, b int`.
-            found[index] = Parameter(found[index].name, found[index + 1].type)
-    return found
-
-
-def _parameter(item: str, language: str, is_keyword_only: bool) -> Parameter:
-    declared, has_default = _split_at(item, "=")[0], bool(_split_at(item, "=")[1])
-    before, written = _split_at(declared, ":")
-    is_rest = "..." in before or before.startswith(("*", "vararg ", "params ")) or written.startswith("...")
-    takes_rest = "**" if item.startswith("**") else "*" if is_rest else ""
-    names = _NAME.findall(before) or [""]
-    if language == "ruby":
-        return Parameter(names[0], "", has_default or bool(written), ":" in declared, takes_rest)
-    name = (
-        ""
-        if before.startswith(("{", "[")) and before.endswith(("}", "]"))
-        else names[0 if language in _NAME_FIRST else -1]
-    )
-    if not written and name:
-        written = before.replace(name, "", 1) if language in _NAME_FIRST else "".join(before.rsplit(name, 1))
-    written = without_layout(re.sub(r"\b(?:final|mut)\b|^\*+$|\.\.\.|^\?$", "", written))
-    return Parameter(name.lstrip("$"), written, has_default or before.endswith("?"), is_keyword_only, takes_rest)
-
-
-def _split_at(text: str, mark: str) -> tuple[str, str]:
-    """At the first such mark outside brackets."""
-    depth = 0
-    for match in _TOKEN.finditer(text):
-        if match[0] == mark and not depth:
-            return text[: match.start()].strip(), text[match.end() :].strip()
-        depth += (match[0] in ("(", "[", "{", "<")) - (match[0] in (")", "]", "}", ">"))
-    return text.strip(), ""

@@ -1,19 +1,15 @@
 """Turns changed files into changed symbols. Layout, comments, and a move within a file or to another are no change."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from sidecar.api.impact_values import ChangeKind
 from sidecar.impact.files import FilePair
+from sidecar.impact.parameters import language_name, only_renames, without_layout
 from sidecar.impact.versions import Version
-from sidecar.syntax.signature import without_value
 from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.values import Symbol
-
-_LAYOUT = re.compile(r"[\s,;]+")
-_QUOTES = str.maketrans("'`", '""')
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +37,14 @@ class Change:
     @property
     def after(self) -> Sequence[Definition]:
         return self.new.symbols[self.name] if self.new else ()
+
+    @property
+    def old_signatures(self) -> list[str]:
+        return self.old.signatures(self.name) if self.old else []
+
+    @property
+    def new_signatures(self) -> list[str]:
+        return self.new.signatures(self.name) if self.new else []
 
     @property
     def has_left(self) -> bool:
@@ -87,15 +91,6 @@ def compare(pairs: Sequence[FilePair]) -> Changes:
     return Changes(joined, _with_moves(found), {path: old.path for path, old in renamed.items()})
 
 
-def signatures(definitions: Sequence[Definition]) -> list[str]:
-    """A variable's is without its value."""
-    return [without_value(each.signature, each.simple_name, each.kind) for each in definitions]
-
-
-def without_layout(signature: str) -> str:
-    return _LAYOUT.sub("", signature).translate(_QUOTES)
-
-
 def _changes_in(pair: FilePair) -> Iterator[Change]:
     old, new = pair.old, pair.new
     before, after = old.symbols if old else {}, new.symbols if new else {}
@@ -114,8 +109,12 @@ def _changes_in(pair: FilePair) -> Iterator[Change]:
 def _kind_of(name: str, old: Version, new: Version) -> ChangeKind | None:
     if old.has_same_code(name, new):
         return None
-    before, after = (sorted(map(without_layout, signatures(each.symbols[name]))) for each in (old, new))
-    return ChangeKind.CHANGED if before == after else ChangeKind.SIGNATURE
+    before, after = old.signatures(name), new.signatures(name)
+    if sorted(map(without_layout, before)) == sorted(map(without_layout, after)):
+        return ChangeKind.CHANGED
+    overloads, language = zip(before, after, new.symbols[name], strict=False), language_name(new.path)
+    is_same = len(before) == len(after) and all(only_renames(*each, language) for each in overloads)
+    return ChangeKind.CHANGED if is_same else ChangeKind.SIGNATURE
 
 
 def _renames(pairs: Sequence[FilePair]) -> dict[str, Version]:

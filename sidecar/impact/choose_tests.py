@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import lru_cache
+from itertools import islice
 
 from sidecar.api.impact_values import TestToRun
 from sidecar.brains.index.path_rules import is_test
@@ -17,7 +18,7 @@ from sidecar.impact.changes import Changes
 from sidecar.impact.history import Commits, companions
 from sidecar.impact.users import Usage
 from sidecar.symbols.index import SymbolIndex
-from sidecar.syntax.registry import language_of
+from sidecar.syntax.registry import language_of, symbol_rules_of
 from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.symbols.terms import simple_name
 from sidecar.text import counted
@@ -72,6 +73,10 @@ _MOST_FILES = 30
 _MOST_NAMES = 40
 _MOST_WORDS = 60
 _MOST_IMPORTERS = 50
+_FEW_MEMBERS = 10
+_LEAST_SHARE = 0.4
+# A name that more files define says nothing of any one of them.
+_MOST_NAMESAKES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +115,23 @@ def _is_test(path: str) -> bool:
     return is_test(path) and language_of(path) is not None
 
 
+@lru_cache(maxsize=1 << 16)
+def _family(path: str) -> str:
+    return symbol_rules_of(path).family if language_of(path) else ""
+
+
+def callers_of(index: SymbolIndex, usages: Sequence[Usage]) -> dict[str, Usage]:
+    """The names of the code that uses the changed symbols, each with one use, but for those that many define."""
+    callers = {
+        simple_name(part): each
+        for each in usages
+        if each.place.certain and each.within and not _is_test(each.place.path)
+        for part in each.within.split(".")
+    }
+    named = islice(callers.items(), 2 * _MOST_NAMES)
+    return {name: usage for name, usage in named if len(index.defining(name)) <= _MOST_NAMESAKES}
+
+
 def choose_tests(
     index: SymbolIndex, changes: Changes, paths: Sequence[str], usages: Sequence[Usage], commits: Commits
 ) -> list[TestToRun]:
@@ -131,8 +153,10 @@ def score(signs: Mapping[Sign, Evidence]) -> float:
 
 
 def _reason(signs: Mapping[Sign, Evidence]) -> str:
-    """The plainest one."""
-    return next((signs[sign].why for sign in Sign if sign in signs and signs[sign].why), "")
+    """The plainest of those that are not far weaker than the strongest."""
+    given = [signs[sign] for sign in Sign if sign in signs and signs[sign].why]
+    least = max((each.strength for each in given), default=0) / 2
+    return next((each.why for each in given if each.strength >= least), "")
 
 
 class TestSigns:
@@ -178,8 +202,13 @@ class TestSigns:
         for test, doubt in doubts.items():
             self._found[test][sign] = Evidence(1 - doubt, best[test][1])
 
-    def _hint(self, paths: Iterable[str], why: str, share: float = 1) -> tuple[Collection[str], float, str]:
+    def _hint(
+        self, paths: Iterable[str], why: str, share: float = 1, home: str = ""
+    ) -> tuple[Collection[str], float, str]:
+        """A name or word from the file `home` speaks only for the tests whose language can use that file."""
         tests = self._tests.paths.intersection(paths)
+        if family := _family(home):
+            tests = frozenset(each for each in tests if _family(each) == family)
         return tests, share * self._tests.rarity(len(tests)) ** 2, why
 
     def _uses(self, *, certain: bool) -> Iterator[tuple[Collection[str], float, str]]:
@@ -190,9 +219,24 @@ class TestSigns:
         verb = "uses" if certain else "may use"
         return (self._hint(paths, f"{verb} {symbol.name}") for symbol, paths in files.items())
 
-    def _changed_names(self) -> list[str]:
-        changed = (each for each in self._changes.symbols if each.kind and each.symbol.path in self._paths)
-        return list(dict.fromkeys(simple_name(part) for each in changed for part in each.name.split(".")))[:_MOST_NAMES]
+    def _changed_names(self) -> dict[str, tuple[str, float]]:
+        """Each with its file and its share. A large type's name says little of a change to a few of its members."""
+        changed = [each for each in self._changes.symbols if each.kind and each.symbol.path in self._paths]
+        counts = Counter((each.symbol.path, each.name.rpartition(".")[0]) for each in changed)
+        sizes = Counter(
+            (pair.path, name.rpartition(".")[0])
+            for pair in self._changes.pairs
+            if pair.new and pair.path in self._paths
+            for name in pair.new.symbols
+        )
+        found: dict[str, tuple[str, float]] = {}
+        for each in changed:
+            path, parts = each.symbol.path, each.name.split(".")
+            for count, part in enumerate(parts, 1):
+                owner = (path, ".".join(parts[:count]))
+                share = 1 if sizes[owner] <= _FEW_MEMBERS else max(_LEAST_SHARE, min(1, counts[owner] / sizes[owner]))
+                found.setdefault(simple_name(part), (path, share))
+        return dict(islice(found.items(), _MOST_NAMES))
 
     def _naming(self, name: str) -> Iterator[str]:
         """The files with the name, or with that of a test for it."""
@@ -201,36 +245,38 @@ class TestSigns:
             yield from self._index.mentioning(spelling)
 
     def _names(self) -> Iterator[tuple[Collection[str], float, str]]:
-        return (self._hint(self._naming(name), f"names {name}") for name in self._changed_names())
+        for name, (path, share) in self._changed_names().items():
+            yield self._hint(self._naming(name), f"names {name}", share, path)
 
     def _callers(self) -> Iterator[tuple[Collection[str], float, str]]:
-        own = set(self._changed_names())
-        callers = {
-            simple_name(part): f"names {simple_name(part)}, which uses {each.symbol.name}"
-            for each in self._usages
-            if each.place.certain and each.within and not _is_test(each.place.path)
-            for part in each.within.split(".")
-        }
+        own, callers = self._changed_names(), callers_of(self._index, self._usages)
         names = [name for name in callers if name not in own][:_MOST_NAMES]
-        return (self._hint(self._naming(name), callers[name], len(names) ** -0.5) for name in names)
+        for name in names:
+            why = f"names {name}, which uses {callers[name].symbol.name}"
+            yield self._hint(self._naming(name), why, len(names) ** -0.5, callers[name].place.path)
 
     def _words(self) -> Iterator[tuple[Collection[str], float, str]]:
         """A word of the changed lines says more the fewer files have it, tests or not."""
         words: Counter[str] = Counter()
+        homes: dict[str, str] = {}
         for pair in self._changes.pairs:
             if pair.path in self._paths:
                 before, after = (set(each.lines) if each else set() for each in (pair.old, pair.new))
-                words.update(word for line in sorted(before ^ after) for word in _WORD.findall(line))
+                own = [word for line in sorted(before ^ after) for word in _WORD.findall(line)]
+                words.update(own)
+                homes = dict.fromkeys(own, pair.path) | homes
         chosen = sorted(words, key=lambda word: (-len(_PART.findall(word)), -words[word]))[:_MOST_WORDS]
         for word in chosen:
             files = self._index.mentioning(word)
             # The word itself is not shown, since it is source text.
-            yield self._hint(files, "has rare words of the changed lines", max(1, len(files) - 1) ** -0.5)
+            yield self._hint(files, "has rare words of the changed lines", max(1, len(files) - 1) ** -0.5, homes[word])
 
     def _named_for_symbols(self) -> Iterator[tuple[Collection[str], float, str]]:
-        for name in self._changed_names():
-            for word in sorted(set(_parts(name))):
-                yield self._hint(self._tests.by_word.get(word, ()), f"is named like {name}", 1 / len(_parts(name)))
+        for name, (path, share) in self._changed_names().items():
+            for word in sorted(set(name_parts(name))):
+                yield self._hint(
+                    self._tests.by_word.get(word, ()), f"is named like {name}", share / len(name_parts(name)), path
+                )
 
     def _importers(self) -> Iterator[tuple[Collection[str], float, str]]:
         return (self._hint(self._index.importers(path), f"imports {name_of(path)}") for path in self._paths)
@@ -245,13 +291,18 @@ class TestSigns:
     def _namesakes(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
             yield self._hint(self._tests.by_subject.get("".join(_subject(path)), ()), f"is named after {name_of(path)}")
+        certain = (each for each in self._usages if each.place.certain and not _is_test(each.place.path))
+        users = {each.place.path: each.symbol.name for each in certain if each.place.path not in self._paths}
+        for path, name in islice(users.items(), _MOST_IMPORTERS):
+            why = f"is named after {name_of(path)}, which uses {name}"
+            yield self._hint(self._tests.by_subject.get("".join(_subject(path)), ()), why, len(users) ** -0.5, path)
 
     def _like_names(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
             subject = _subject(path)
             for word in sorted(_path_words(path)):
                 why, share = (f"is named like {name_of(path)}", len(subject) ** -0.5) if word in subject else ("", 0.5)
-                yield self._hint(self._tests.by_word.get(word, ()), why, share)
+                yield self._hint(self._tests.by_word.get(word, ()), why, share, path)
 
     def _companions(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
@@ -280,7 +331,7 @@ def _tested_folder(test: str) -> str:
     return re.sub(r"/?\b_*(tests?|specs?)_*$", "", folder_of(test)).replace("src/test/", "src/main/")
 
 
-def _parts(name: str) -> list[str]:
+def name_parts(name: str) -> list[str]:
     words = (word.lower() for word in _PART.findall(name))
     singular = (word.removesuffix("s") if len(word) > 3 else word for word in words)
     return [word for word in singular if word not in _TEST_WORDS]
@@ -289,8 +340,8 @@ def _parts(name: str) -> list[str]:
 def _subject(path: str) -> list[str]:
     """What a file is about, by its name; or by its folder's, if it has a name such as `index`."""
     stem = name_of(path).rpartition(".")[0] or name_of(path)
-    return _parts(name_of(folder_of(path)) if stem in _FOLDER_FILES else stem)
+    return name_parts(name_of(folder_of(path)) if stem in _FOLDER_FILES else stem)
 
 
 def _path_words(path: str) -> set[str]:
-    return set(_parts(path.rpartition(".")[0] or path))
+    return set(name_parts(path.rpartition(".")[0] or path))

@@ -15,7 +15,7 @@ from sidecar.files import Stamp, stamp_of
 from sidecar.git.changes import Difference, Head, commits_before, merge_base
 from sidecar.git.checkout import GitFailed
 from sidecar.impact.calls import SignatureChange
-from sidecar.impact.changes import Change, Changes, compare, signatures
+from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FileReader
 from sidecar.impact.overlay import Overlay
 from sidecar.impact.versions import Version
@@ -207,7 +207,7 @@ def _broken(head: Head, kind: CollisionKind, change: Change, among: Changes, nee
     harmed = [each for each in needs if is_lost and (change.new is None or each.goes_by_file)]
     calls = [each for each in needs if each.use.kind == "call"] if change.kind is ChangeKind.SIGNATURE else []
     if calls and not harmed:
-        signature = SignatureChange(change)
+        signature = SignatureChange.of(change)
         harmed = [each for each in calls if signature.affects(each.version.lines, each.use.line, each.use.column)]
     if not harmed and not calls:
         return []
@@ -216,7 +216,7 @@ def _broken(head: Head, kind: CollisionKind, change: Change, among: Changes, nee
 
 
 def _collision(head: Head, kind: CollisionKind, change: Change) -> Collision:
-    signature = "; ".join(signatures(change.after)) if change.kind is ChangeKind.SIGNATURE else ""
+    signature = "; ".join(change.new_signatures) if change.kind is ChangeKind.SIGNATURE else ""
     what = ChangeKind.MOVED if change.has_left and change.new and not signature else change.kind
     branch = head.branch or f"(detached at {(head.commit or '')[:8]})"
     return Collision(str(change.origin), kind, what or ChangeKind.MOVED, branch, head.root.name, signature)

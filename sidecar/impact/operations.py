@@ -11,8 +11,6 @@ from sidecar.api.actors import Permission
 from sidecar.api.impact import AskImpact
 from sidecar.api.impact_values import (
     ChangedFile,
-    ChangedSymbol,
-    ChangeKind,
     CitingNote,
     ClaimOnFile,
     Impact,
@@ -23,8 +21,10 @@ from sidecar.api.operation import Call, handler
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.service import Brains
 from sidecar.executors import Executor
-from sidecar.impact.changes import Change, Changes, signatures
+from sidecar.impact.cases import with_cases
+from sidecar.impact.changes import Changes
 from sidecar.impact.choose_tests import choose_tests
+from sidecar.impact.edits import described
 from sidecar.impact.files import MOST_FILES
 from sidecar.impact.history import Commits, History
 from sidecar.impact.subject import Subject, find_subject
@@ -77,7 +77,8 @@ class ImpactOperations:
         if reader.has_hidden_changes:
             gaps.append("Dot files and excluded files are not compared.")
         notes, claims = await self._notes_and_claims(call, subject, gaps)
-        changed = [_described(each) for each in changes.outermost() if each.kind]
+        listed = [each for each in changes.outermost() if each.kind]
+        changed = await Executor.IMPACT.run(lambda: described(listed, may_quote=may_quote))
         files = await Executor.IMPACT.run(_files, subject)
         return Impact(subject.title, changed, files, reach.users, reach.tests, notes, claims, collisions, gaps)
 
@@ -122,10 +123,13 @@ def _reach(index: SymbolIndex, subject: Subject, commits: Commits, *, may_quote:
     if not paths:
         return _Reach()
     users = Users(index, changes)
-    usages, unsearched = search_within_limits(users, changes)
-    reach = _Reach(tests=choose_tests(index, changes, paths, usages, commits))
+    search = search_within_limits(users, changes)
+    usages, unsearched = search.usages, search.unsearched
+    reach = _Reach(tests=with_cases(index, changes, usages, choose_tests(index, changes, paths, usages, commits)))
     inside = _changed_lines(changes)
-    for usage in sorted(usages, key=lambda each: (not each.is_left_behind, not each.place.certain)):
+    for usage in sorted(
+        usages, key=lambda each: (not each.is_left_behind, not each.place.certain, is_test(each.place.path), each.place)
+    ):
         place = usage.place
         if usage.is_left_behind or (place.path, place.line) not in inside:
             is_quoted = may_quote and usage.is_left_behind and len(reach.users) < _MOST_QUOTED
@@ -135,13 +139,18 @@ def _reach(index: SymbolIndex, subject: Subject, commits: Commits, *, may_quote:
                 User(str(usage.symbol), *where, usage.is_left_behind, clip(one_line("".join(lines)), _LINE_BYTES))
             )
     if unsearched:
-        names = ", ".join(each.name for each in unsearched[:_MOST_NAMED]) + (", …" if unsearched[_MOST_NAMED:] else "")
+        names = _few([each.name for each in unsearched])
         reach.gaps.append(
             f"The users of {counted(len(unsearched), 'symbol')} were not sought ({names}); ask find_references."
         )
-    if index.missed or not index.worktree.scanned.is_set():
+    reach.gaps += [f"Uses of {_few(list(names))} may be missing: {gap}." for gap, names in search.gaps.items()]
+    if not search.gaps and (index.missed or not index.worktree.scanned.is_set()):
         reach.gaps.append("Some files are still being read, so uses may be missing; ask again.")
     return reach
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (", …" if names[_MOST_NAMED:] else "")
 
 
 def _changed_lines(changes: Changes) -> set[tuple[str, int]]:
@@ -152,20 +161,6 @@ def _changed_lines(changes: Changes) -> set[tuple[str, int]]:
         for start, end in new.own_spans(name)
         for line in range(start, end + 1)
     }
-
-
-def _described(change: Change) -> ChangedSymbol:
-    kind = change.kind or ChangeKind.MOVED
-    old, new = signatures(change.before), signatures(change.after)
-    is_shown = kind is ChangeKind.SIGNATURE
-    return ChangedSymbol(
-        str(change.symbol),
-        kind,
-        change.after[0].start if change.after else None,
-        change.after[-1].end if change.after else None,
-        "; ".join([each for each in old if each not in new] or old) if is_shown else "",
-        "; ".join([each for each in new if each not in old] or new) if is_shown else "",
-    )
 
 
 def _files(subject: Subject) -> list[ChangedFile]:

@@ -8,7 +8,7 @@ from sidecar.impact.files import FilePair
 from sidecar.impact.versions import Version
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.facts import Import
-from sidecar.syntax.symbols.table import SymbolTable, Uses
+from sidecar.syntax.symbols.table import Definition, SymbolTable, Uses
 
 
 class Unparsed:
@@ -38,7 +38,7 @@ class Unparsed:
 
 
 class Overlay:
-    """A `Codebase`. What `pairs` have removed is there again, while every use stays as it is now.
+    """A `Codebase`. What `pairs` have removed is there again, a class's bases too, while every use stays as it is now.
 
     The files in `theirs` take the place of this worktree's, uses and all.
     """
@@ -58,7 +58,8 @@ class Overlay:
             old, new = self._old[path].table, self._index.table(path)
             gone = [each for each in old.definitions if each.name not in new.by_name]
             exports = {**old.exports, **new.exports}
-            merged = replace(new, definitions=[*new.definitions, *gone], exports=exports)
+            kept = (_with_bases(each, old.by_name.get(each.name, ())) for each in new.definitions)
+            merged = replace(new, definitions=[*kept, *gone], exports=exports)
             self._tables[path] = old if path in self._absent else merged
         return self._tables[path]
 
@@ -83,3 +84,8 @@ class Overlay:
 
     def _naming(self, name: str) -> list[str]:
         return [path for path, version in self._versions.items() if name in version.source.unmasked_text]
+
+
+def _with_bases(definition: Definition, earlier: Sequence[Definition]) -> Definition:
+    lost = [base for each in earlier for base in each.bases if base not in definition.bases]
+    return definition._replace(bases=[*definition.bases, *lost]) if lost else definition

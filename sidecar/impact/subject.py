@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from sidecar.api.impact import AskImpact
 from sidecar.api.impact_values import ChangeKind
-from sidecar.brains.lookup import check_readable, relative_path
+from sidecar.brains.lookup import check_readable, relative_path, without_lists
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.executors import Executor
-from sidecar.git.changes import Difference, commit_named, merge_base, tracked_differences, untracked_files
+from sidecar.git.changes import Difference, commit_named, merge_base, staged_files, tracked_differences, untracked_files
 from sidecar.impact.body_edits import without_parsing
 from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import MOST_FILES, ChangedFiles, FilePair, FileReader
@@ -29,12 +29,13 @@ class Subject:
     title: str
     heads: Heads | None = None
     start: str | None = None
+    staged: Sequence[Difference] = ()
     files: ChangedFiles = field(default_factory=ChangedFiles)
     changes: Changes = field(default_factory=lambda: Changes(()))
 
 
 async def find_subject(worktree: Worktree, reader: FileReader, asked: AskImpact) -> Subject:
-    root, given = worktree.root, asked.paths or []
+    root, given = worktree.root, without_lists(worktree.root, asked.paths or [])
     if len(given) > MOST_PATHS:
         raise InvalidRequest(f"{len(given):,} paths are too many; give at most {MOST_PATHS}, or their folders.")
     named = [(relative_path(root, path), name) for path, _, name in (each.partition("::") for each in given)]
@@ -43,14 +44,17 @@ async def find_subject(worktree: Worktree, reader: FileReader, asked: AskImpact)
             raise InvalidRequest(
                 f"{root} is not in git, so there is no diff; give only `paths`, the files to be changed."
             )
-        subject, differences = Subject(""), []
+        subject, differences = Subject(""), list[Difference]()
     else:
         paths = [path for path, _ in named] if all(path for path, _ in named) else []
         (subject, tracked), untracked = await asyncio.gather(
             Executor.IMPACT.run(_tracked, reader, asked.base.strip(), paths),
             Executor.IMPACT.run(untracked_files, root, paths),
         )
-        differences = await Executor.IMPACT.run(reader.readable, tracked, untracked)
+        differences, subject.staged = await asyncio.gather(
+            Executor.IMPACT.run(reader.readable, tracked, untracked),
+            Executor.IMPACT.run(staged_files, root, subject.start, paths),
+        )
     await Executor.IMPACT.run(_fill, subject, worktree, reader, differences, named)
     return subject
 
@@ -78,6 +82,9 @@ def _fill(
     subject.files = files = reader.read(differences)
     files.pairs = list(map(without_parsing, files.pairs))
     subject.changes = compare(files.pairs)
+    on_disk = set(files.paths)
+    if only_staged := [each for each in subject.staged if each.path not in on_disk]:
+        files.others |= {each.path: "changed only in git's index" for each in reader.readable(only_staged, ())}
     changed = files.paths
     for path, name in named:
         symbols = (each.symbol for each in subject.changes.symbols)

@@ -1,9 +1,9 @@
 """Finds who uses the changed symbols, and which of those uses the change has left behind."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import itemgetter
 
@@ -12,11 +12,16 @@ from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.impact.calls import SignatureChange
 from sidecar.impact.changes import Change, Changes
+from sidecar.impact.construction import Constructors, changes_bases, is_constructor, reconstructed
 from sidecar.impact.overlay import Overlay, Unparsed
-from sidecar.impact.versions import TEST
+from sidecar.impact.parameters import language_name, read_signature
+from sidecar.impact.versions import TEST, call_marks, decorators
+from sidecar.symbols.gaps import gaps_for
 from sidecar.symbols.index import SymbolIndex
+from sidecar.symbols.view import CodeView
+from sidecar.syntax.registry import symbol_rules_of
 from sidecar.syntax.symbols import terms
-from sidecar.syntax.symbols.references import Reference, find_references, overrides
+from sidecar.syntax.symbols.references import Reference, find_references, overrides, subtypes
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import Use
 from sidecar.syntax.symbols.values import Symbol
@@ -28,8 +33,7 @@ _MOST_FILES_IF_URGENT = 20_000
 _MOST_FILES_OVER = 200
 _MOST_SYMBOLS = 500
 # Processor time after which no further search begins. It is met while the tables are still being made.
-_SECONDS = 3
-_SECONDS_IF_URGENT = 20
+_SECONDS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,15 +46,30 @@ class Usage:
     is_left_behind: bool
 
 
+@dataclass
+class Search:
+    """`gaps` has the names that each reason for missed uses concerns."""
+
+    usages: list[Usage] = field(default_factory=list)
+    unsearched: list[Change] = field(default_factory=list)
+    gaps: dict[str, dict[str, None]] = field(default_factory=dict)
+
+    def note(self, symbol: Symbol, gaps: Iterable[str]) -> None:
+        for gap in gaps:
+            self.gaps.setdefault(gap, {})[symbol.name] = None
+
+
 class Users:
     """For one question, on the symbols' thread."""
 
     def __init__(self, index: SymbolIndex, changes: Changes) -> None:
         # A use on a new line is inside the diff, and matters only if it may have been left behind.
-        may_break = changes.lost_exports() or any(each.may_break for each in changes.symbols)
+        may_break = changes.lost_exports() or any(each.may_break or _reshapes(each) for each in changes.symbols)
         self.meanings = Meanings(index if may_break else Unparsed(index, changes.pairs))
         self._index = index
         self._changes = changes
+        self._view = CodeView(index, with_source=False)
+        self._blamed: dict[Symbol, Symbol] = {}
         self._sources: dict[str, SourceFile] = {}
         self._lines: dict[str, Sequence[str]] = {}
         self._pairs = {pair.path: pair for pair in changes.pairs}
@@ -60,18 +79,36 @@ class Users:
         if (change.after or change.before)[0].kind == TEST:
             return []
         found = self._dangling(change) if change.has_left else []
+        found += [*self._constructions(change), *self._disinherited(change)]
         if change.new is None or change.kind is None:
             return found
-        signature = breaking(change)
+        signature = SignatureChange.of(change) if change.kind is ChangeKind.SIGNATURE else None
+        known = {each.place for each in found}
         for place in find_references(self.meanings, change.symbol):
-            if place.kind != "import":
-                found.append(
-                    self._usage(change.symbol, place, bool(signature and self._is_behind(change, signature, place)))
-                )
+            if place.kind != "import" and place not in known:
+                is_behind = signature is not None and self._is_behind(change, signature, place)
+                found.append(self._usage(change.symbol, place, is_behind))
         return found + list(self._overrides(change))
 
     def left_behind(self, change: Change) -> list[Usage]:
-        return [each for each in self.of(change) if each.is_left_behind] if change.has_left or breaking(change) else []
+        is_harmless = not changes_bases(change) and not change.has_left and not self.breaks_callers(change)
+        return [] if is_harmless else [each for each in self.of(change) if each.is_left_behind]
+
+    def breaks_callers(self, change: Change) -> bool:
+        """Whether a use in a file that cannot be searched may well have been left behind."""
+        if made := reconstructed(change):
+            signature = self._construction(made)
+            if signature.new and not (signature.old and signature.is_compatible):
+                return True
+        if change.new is None:
+            return not is_constructor(change)
+        if change.has_left and self.meanings.identity(change.symbol)[0] == change.symbol.path:
+            return not self.meanings.exported(change.origin.path, change.name.partition(".")[0]) or _breaks(change)
+        return _breaks(change)
+
+    def gaps(self, symbol: Symbol) -> list[str]:
+        """Why some of its uses may not have been seen."""
+        return gaps_for(self._view, symbol.simple_name, symbol.path)
 
     def of_export(self, export: Symbol) -> list[Usage]:
         """The uses that are left behind of a name which a file no longer offers."""
@@ -128,13 +165,68 @@ class Users:
     def _is_behind(self, change: Change, signature: SignatureChange, place: Reference) -> bool:
         if signature.hides() and place.path != change.symbol.path:
             return True
-        if place.kind != "call" or self._is_rewritten(place):
-            return False
-        self.source(place.path)
-        return signature.affects(self._lines.get(place.path, ()), place.line, place.column)
+        if _switches(change):
+            is_call = place.kind == "call"
+            return is_call if change.after[0].kind == "property" else not is_call and not self._is_rewritten(place)
+        return place.kind == "call" and self._misfits(signature, place, is_wrapped=_is_wrapped(change))
+
+    def _misfits(self, signature: SignatureChange, place: Reference, *, is_wrapped: bool = False) -> bool:
+        call = (self._lines_now(place.path), place.line, place.column)
+        if self._is_rewritten(place) or not signature.old:
+            return signature.rejects(*call, is_certain=place.certain and not is_wrapped)
+        return not signature.is_compatible and signature.affects(*call)
+
+    def _lines_now(self, path: str) -> Sequence[str]:
+        self.source(path)
+        return self._lines.get(path, ())
+
+    @cached_property
+    def _earlier(self) -> Constructors:
+        old = {pair.old.path: pair.old for pair in self._changes.pairs if pair.old}
+        meanings = Meanings(Overlay(self._index, (), old.values()))
+        return Constructors(meanings, lambda path: old[path].lines if path in old else self._lines_now(path))
+
+    def _construction(self, made: Symbol) -> SignatureChange:
+        now = Constructors(self.meanings, self._lines_now)
+        return SignatureChange(language_name(made.path), self._earlier.of(made), now.of(made), made.simple_name)
+
+    def _constructions(self, change: Change) -> Iterator[Usage]:
+        """The calls of a class, and of its heirs, that now take other arguments. Only one change is given them."""
+        made = reconstructed(change)
+        if made is None or self._blamed.setdefault(made, change.symbol) != change.symbol:
+            return
+        own = self._construction(made)
+        if own.old == own.new:
+            return
+        calls = {}
+        if is_constructor(change) and change.new:  # Such as `super().__init__()`.
+            calls = dict.fromkeys(find_references(self.meanings, change.symbol), own)
+        for each in (made, *subtypes(self.meanings, made)):
+            if (signature := self._construction(each)).old != signature.new:
+                calls |= dict.fromkeys(find_references(self.meanings, each), signature)
+        for place, signature in calls.items():
+            if place.kind == "call":
+                yield self._usage(change.symbol, place, bool(signature.new) and self._misfits(signature, place))
+
+    def _disinherited(self, change: Change) -> Iterator[Usage]:
+        """The uses of members that a class had from a base which it has lost."""
+        if not changes_bases(change):
+            return
+        heir, before = change.symbol, self._before
+        lost = set(before.ancestors(heir)) - set(self.meanings.ancestors(heir))
+        for base in (part for each in sorted(lost) for part in before.parts(each)):
+            for name in before.codebase.table(base.path).by_name:
+                member = Symbol(base.path, name)
+                if before.owner(member) != base or self.meanings.inherited(heir, member.simple_name):
+                    continue
+                for place in find_references(before, member):
+                    if place.certain and not self._leads_somewhere(place, member.simple_name):
+                        yield self._usage(
+                            member, replace(place, certain=not self.meanings.has_foreign_base(heir)), True
+                        )
 
     def _is_rewritten(self, place: Reference) -> bool:
-        """Whether its line is new in this change, and so was written for the new signature."""
+        """Whether its line is new in this change, and so may have been written for the new signature."""
         pair = self._pairs.get(place.path)
         if pair is None or pair.new is None:
             return False
@@ -145,10 +237,15 @@ class Users:
         name, meanings = change.symbol.simple_name, self.meanings
         if change.kind is not ChangeKind.SIGNATURE or name in meanings.rules(change.symbol.path).constructors:
             return
-        signature = SignatureChange(change)
+        signature = SignatureChange.of(change)
         for other in overrides(meanings, change.symbol):
             definitions = meanings.definitions(other)
-            is_behind = not any(signature.is_followed_by(each.signature) for each in definitions)
+            lines = self._lines_now(other.path)
+            own = (
+                read_signature(call_marks(lines, each) + each.signature, each, signature.language)
+                for each in definitions
+            )
+            is_behind = not any(map(signature.is_followed_by, own))
             yield Usage(
                 change.symbol, Reference(other.path, definitions[0].line, 0, OVERRIDE, True), other.name, is_behind
             )
@@ -158,27 +255,61 @@ class Users:
         return Usage(symbol, place, around.name if around else "", is_left_behind)
 
 
-def search_within_limits(users: Users, changes: Changes) -> tuple[list[Usage], list[Change]]:
-    """The uses, and the changes whose uses were not sought. What may break others comes first, then the rarer names."""
+def search_within_limits(users: Users, changes: Changes) -> Search:
+    """What may break others comes first, then the rarer names."""
     listed = changes.outermost()
-    urgent = [each for each in listed if each.may_break]
-    rest = [each for each in listed if not each.may_break]
-    found = [usage for export in changes.lost_exports()[:_MOST_SYMBOLS] for usage in users.of_export(export)]
-    unsearched: list[Change] = []
-    for group, files, seconds in ((urgent, _MOST_FILES_IF_URGENT, _SECONDS_IF_URGENT), (rest, _MOST_FILES, _SECONDS)):
-        deadline = time.thread_time() + seconds
+    urgent = [each for each in listed if each.may_break or _reshapes(each)]
+    rest = [each for each in listed if not (each.may_break or _reshapes(each))]
+    search = Search()
+    for export in changes.lost_exports()[:_MOST_SYMBOLS]:
+        search.usages += users.of_export(export)
+        search.note(export, users.gaps(export) if is_declared_export(export) else ())
+    deadline = time.thread_time() + _SECONDS
+    for group, files in ((urgent, _MOST_FILES_IF_URGENT), (rest, _MOST_FILES)):
         group.sort(key=lambda each: is_test(each.symbol.path))
-        unsearched += group[_MOST_SYMBOLS:]
+        search.unsearched += group[_MOST_SYMBOLS:]
         for cost, change in sorted(((users.cost(each), each) for each in group[:_MOST_SYMBOLS]), key=itemgetter(0)):
             if files > 0 and cost <= files + _MOST_FILES_OVER and time.thread_time() < deadline:
-                found += users.of(change)
+                search.usages += users.of(change)
+                if (change.old or reconstructed(change)) and (change.after or change.before)[0].kind != TEST:
+                    search.note(spelled_as(change), users.gaps(spelled_as(change)))
                 files -= cost
             else:
-                unsearched.append(change)
-    return found, unsearched
+                search.unsearched.append(change)
+    return search
 
 
-def breaking(change: Change) -> SignatureChange | None:
-    """The change of its signature, if a call that was right may now be wrong."""
-    signature = SignatureChange(change) if change.kind is ChangeKind.SIGNATURE else None
-    return signature if signature and not signature.is_compatible() else None
+def is_risky(change: Change) -> bool:
+    """Whether it may have left a use behind, as far as its own file can tell."""
+    return change.has_left or _breaks(change) or _reshapes(change)
+
+
+def is_declared_export(export: Symbol) -> bool:
+    """Where every import is offered to others too, the loss of one says little."""
+    return not symbol_rules_of(export.path).exports_definitions
+
+
+def spelled_as(change: Change) -> Symbol:
+    """What its users name, which for a constructor is the class."""
+    is_by_class = is_constructor(change) or (change.old is None and reconstructed(change))
+    return Symbol(change.symbol.path, change.name.rpartition(".")[0] or change.name) if is_by_class else change.symbol
+
+
+def _reshapes(change: Change) -> bool:
+    return changes_bases(change) or reconstructed(change) is not None
+
+
+def _breaks(change: Change) -> bool:
+    return change.kind is ChangeKind.SIGNATURE and (_switches(change) or not SignatureChange.of(change).is_compatible)
+
+
+def _is_wrapped(change: Change) -> bool:
+    """Whether a decorator may give it other parameters than it shows."""
+    names = (name for each in change.after for name in decorators(change.new.lines if change.new else (), each))
+    return language_name(change.symbol.path) == "python" and not set(names) <= {"staticmethod", "classmethod"}
+
+
+def _switches(change: Change) -> bool:
+    """Whether a method has become a property, or the reverse. In Ruby and Java both are called alike."""
+    kinds = {change.before[0].kind, change.after[0].kind}
+    return kinds == {"method", "property"} and language_name(change.symbol.path) not in ("ruby", "java")

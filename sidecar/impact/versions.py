@@ -1,5 +1,6 @@
 """A file as it was or is in some commit or worktree, with its symbols and a way to tell whether their code differs."""
 
+import re
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from sidecar.symbols.tables import key_of
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.line_code import LineCode
 from sidecar.syntax.registry import FACTS_VERSION, language_of, read_facts
+from sidecar.syntax.signature import without_value
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, VALUE_KINDS, Definition, SymbolTable, Uses
 from sidecar.syntax.units import digest
 
@@ -22,6 +24,8 @@ TOP_LEVEL = ""
 # The kind of a test that has a title in place of a name.
 TEST = "test"
 _MOST_BYTES_KEPT = 2_000_000
+_DECORATOR = re.compile(r"\s*@(?:\w+\.)*(\w+)")
+_CALL_MARKS = frozenset({"property", "cached_property", "staticmethod", "classmethod"})
 
 Span = tuple[int, int]
 
@@ -56,6 +60,16 @@ class Version:
         """Without what is defined inside another definition's code, which counts as part of that."""
         named = ((name, list(filter(_stands_alone, found))) for name, found in self.table.by_name.items())
         return {name: found for name, found in named if found}
+
+    def signatures(self, name: str) -> list[str]:
+        """A variable's is without its value. Python's has the decorators that decide how it is called."""
+        return [
+            self._marks(each) + without_value(each.signature, each.simple_name, each.kind)
+            for each in self.symbols[name]
+        ]
+
+    def _marks(self, definition: Definition) -> str:
+        return call_marks(self.lines, definition)
 
     def has_same_code(self, name: str, other: "Version") -> bool:
         """Whether both lack the symbol, or differ only in its layout, comments and members."""
@@ -149,13 +163,28 @@ class Outline(Version):
     def __init__(self, later: Version, facts: Facts) -> None:
         super().__init__(later.source, later._store)
         self.facts = facts
+        self._later = later
         self.table = definitions_in(None, facts)
+
+    def _marks(self, definition: Definition) -> str:
+        return "".join(map(self._later._marks, self._later.symbols.get(definition.name, ())[:1]))
 
     def has_same_code(self, name: str, other: Version) -> bool:
         return {each.signature for each in self.symbols[name]} <= {
             "",
             *(each.signature for each in other.symbols[name]),
         }
+
+
+def decorators(lines: Sequence[str], definition: Definition) -> list[str]:
+    """The last names of the decorators or annotations on the lines above it."""
+    return [found[1] for found in map(_DECORATOR.match, lines[definition.start - 1 : definition.line - 1]) if found]
+
+
+def call_marks(lines: Sequence[str], definition: Definition) -> str:
+    """Python's decorators that decide how it is called, as they would stand before its signature."""
+    names = decorators(lines, definition) if definition.signature.startswith(("def ", "async def ")) else ()
+    return "".join(f"@{name} " for name in names if name in _CALL_MARKS)
 
 
 def _stands_alone(definition: Definition) -> bool:

@@ -9,3 +9,9 @@ def daemon(project, start):
         project.write(path, text)
     project.commit()
     return start()
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """On a busy machine the hook would leave its answer for the next edit."""
+    monkeypatch.setattr("sidecar.hooks.code_changes.SECONDS", 30)

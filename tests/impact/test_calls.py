@@ -61,6 +61,6 @@ def test_a_call_needs_a_look_only_if_it_no_longer_means_the_same(tmp_path, exten
     sources = (SourceFile(f"a.{extension}", FRAMES[extension].format(each).encode()) for each in (old, new))
     (change,) = compare([FilePair(*(Version(each, store) for each in sources))]).symbols
     assert change.kind is ChangeKind.SIGNATURE
-    signature = SignatureChange(change)
-    assert signature.is_compatible() == (not affected)
+    signature = SignatureChange.of(change)
+    assert signature.is_compatible == (not affected)
     assert [call for call in affected + unaffected if signature.affects(call.split("\n"), 1, 0)] == affected

@@ -22,12 +22,6 @@ def edit(project, text, path="shop/money.py", **options):
     return hook(project, "after-edit", path, **options).stdout
 
 
-@pytest.fixture
-def patient(monkeypatch):
-    """On a busy machine the hook would leave its answer for the next edit."""
-    monkeypatch.setattr("sidecar.hooks.code_changes.SECONDS", 30)
-
-
 def test_it_names_the_uses_left_behind_once_and_is_otherwise_silent(project, daemon, patient):
     assert edit(project, MONEY.replace("/ 100", "/ 10")) == ""
     assert edit(project, MONEY.replace("places=2", "places: int = 3, *, mode=None")) == ""

@@ -11,19 +11,21 @@ shop/money.py
   signature round_price L6-7: def round_price(amount, places=2)  ->  def round_price(amount, places)
   removed legacy
   changed tax L10-11
+    11- return amount * RATE / 100
+    11+ return amount * RATE / 100.0
 shop/new.py (added)
   added Coupon L1-3
 README.md (changed)
 Left behind:
   shop/cart.py:1  from shop.money import legacy, round_price
-  shop/cart.py:12 Cart.rough  return legacy(round_price(self.total(), 0))
   shop/cart.py:9 Cart.total  return sum(round_price(line) for line in self.lines)
+  shop/cart.py:12 Cart.rough  return legacy(round_price(self.total(), 0))
   tests/test_rounding.py:5 test_half  assert round_price(0.5)
 Users outside the diff:
   round_price (1): shop/cart.py:12 Cart.rough
 Tests, best first:
-  tests/test_rounding.py  uses round_price
-  tests/test_cart.py  names Cart, which uses round_price
+  tests/test_rounding.py  uses round_price; see test_half
+  tests/test_cart.py  is named after cart.py, which uses round_price; see test_total
 Notes:
   shared/prices.md cites shop/money.py::round_price (outdated)
 Claims:
@@ -65,6 +67,7 @@ def test_a_diff_gives_symbols_users_tests_notes_and_claims(project, daemon):
     assert before == ((project.root / ".git/index").read_bytes(), paths_below(project.root / ".git/objects"))
     remote = daemon.client(token=new_token(daemon, code=True, spaces=())).call("impact").text
     assert "  shop/cart.py:12 Cart.rough [legacy]\n" in remote
+    assert "  changed tax L10-11 (at 11)\n" in remote
     assert [text for text in ("return", "Notes", "Claims") if text in remote] == []
     answer = json.loads(project.sidecar("impact", "--json").stdout)
     assert changed(answer) == {
