@@ -21,13 +21,15 @@ _SNIPPET_SIZES = (120, 80, 50, 30)
 class Hit:
     """`symbol` is the qualified name of the definition around the line, or a doc's heading; empty if there is none.
 
-    `end` is that symbol's last line. `also` has the file's other lines with the name or the message that was asked for.
+    `start` is that symbol's first line, unless that is `line`, and `end` its last. `also` has the file's other lines
+    with the name or the message that was asked for.
     """
 
     path: str
     line: int
     symbol: str
     snippet: str
+    start: int | None = omitted(default=None)
     end: int | None = omitted(default=None)
     also: tuple[int, ...] = omitted(default=())
 

@@ -103,6 +103,7 @@ def _shown(hit: Hit) -> Text:
     place = f"{printable(hit.path)}:{hit.line}"
     symbol = f"  {printable(hit.symbol)}" if hit.symbol else ""
     end = f"  to line {hit.end}" if hit.end and hit.end > hit.line else ""
+    end = f"  lines {hit.start}-{hit.end}" if hit.start else end
     also = f"  also at {', '.join(map(str, hit.also))}" if hit.also else ""
     return Text.assemble((place, "bold"), (symbol, "cyan"), (end + also, "dim"), f"\n    {printable(hit.snippet)}")
 

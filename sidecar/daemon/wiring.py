@@ -87,8 +87,10 @@ class Features:
         oauth = OAuth(state, audit, access, lambda: settings().oauth)
         self._sessions = BrowserSessions(location.state / "sessions.json", state, audit, access, sign_in)
 
-        self._search = search = Search(brains, CodeIndex(location.state / CODE_INDEX_NAME), access)
         self._symbols = symbols = Symbols(brains, SymbolStore(location.state / SYMBOL_STORE_NAME))
+        self._search = search = Search(
+            brains, CodeIndex(location.state / CODE_INDEX_NAME), access, symbols.tables.table
+        )
         self._notes = notes = Notes(location, core.settings.loaded, state, access, audit)
         transactions = Transactions(state, audit, access, Leases(state.member.site), settings)
         work = Work(transactions, location.state / "task-reads.jsonl")

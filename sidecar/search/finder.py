@@ -9,6 +9,7 @@ from sidecar.search.definitions import line_of
 from sidecar.search.files import File, Label
 from sidecar.search.history import History
 from sidecar.search.hits import Matches
+from sidecar.search.imports import import_lines
 from sidecar.search.names import (
     answer_name,
     definitions_for,
@@ -19,7 +20,7 @@ from sidecar.search.names import (
     with_other_lines,
 )
 from sidecar.search.query import is_compound
-from sidecar.search.quotations import likely_quotations, quotations, templates
+from sidecar.search.quotations import Quotation, likely_quotations, quotations, templates
 from sidecar.search.reranking import best_files
 from sidecar.search.terms import whole_terms, words_in
 from sidecar.syntax.resolver import name_of
@@ -79,11 +80,16 @@ def _answer_message(code: Matches, docs: Matches, limit: int) -> Results:
     built = [each for each in built if each.file.is_product or not found]
     if found or built:
         note = None if found else "No source file has those very words; these lines may build them from values."
-        places = [(each.file, each.lines) for each in (*built, *found)]
+        places = [(each.file, _imports_last(code, each)) for each in (*built, *found)]
         return with_other_lines(code, places[:limit], more + len(places[limit:]), note)
     found, more = quotations(docs, limit)
     note = None if found else f"That text is in {no_file(code)}. Without quotes, its words are searched one by one."
     return with_other_lines(docs, [(each.file, each.lines) for each in found], more, note)
+
+
+def _imports_last(code: Matches, quotation: Quotation) -> list[int]:
+    imports = import_lines(code.lines(quotation.file)) if quotation.lines[1:] else set()
+    return sorted(quotation.lines, key=imports.__contains__)
 
 
 def _ranked(code: Matches, docs: Matches, certain: list[tuple[File, int]], history: History, limit: int) -> Results:

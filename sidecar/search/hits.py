@@ -1,28 +1,34 @@
 """What matches one query among a worktree's sources or among its docs, and how a file becomes a hit."""
 
-import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
 
 from sidecar.api.search import Hit
+from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.path_rules import is_test
+from sidecar.brains.worktree import Worktree
 from sidecar.search.definitions import definition_at, definitions_named, line_of, starts_in
 from sidecar.search.files import File
 from sidecar.search.headings import sections_in
+from sidecar.search.imports import import_lines
 from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query
 from sidecar.search.ranking import Ranking
 from sidecar.search.terms import split_terms, terms_in, terms_of, words_in
 from sidecar.store.code_index import PASSAGE_LINES, Corpus
 from sidecar.syntax.facts import Symbol
+from sidecar.syntax.symbols.table import SymbolTable
 from sidecar.text import clip, one_line
 
-IMPORT_LINE = re.compile(r"\s*(?:import|from \S+ import|use|using|package|#include|require)\b")
+TableOf = Callable[[Worktree, Entry], SymbolTable | None]
 
 _SNIPPET_BYTES = 160
 _LEAD_CHARACTERS = 30
 _PASSAGES_READ = 2
+_MOST_PASSAGES_READ = 6
 _LINES_READ = 5
+_TITLE_BYTES = 100
 _HEADING = 1.5
 _IMPORT = 0.25
 
@@ -30,7 +36,8 @@ _IMPORT = 0.25
 class Matches:
     """The files of one indexer whose paths start with `prefix`. Nothing is ranked or read until it is asked for."""
 
-    def __init__(self, indexer: Indexer, query: Query, prefix: str) -> None:
+    def __init__(self, indexer: Indexer, query: Query, prefix: str, table_of: TableOf) -> None:
+        self._table_of = table_of
         self.indexer = indexer
         self.query = query
         self.prefix = prefix
@@ -75,8 +82,20 @@ class Matches:
     def hit(self, file: File, line: int, also: Sequence[int] = ()) -> Hit:
         snippet = _snippet_of(one_line("".join(self.lines(file)[line - 1 : line])), self.query)
         around = definition_at(self._symbols(file), line)
-        title, end = (around.title, around.symbol.end) if around else ("", None)
-        return Hit(file.entry.path, line, title, snippet, end, tuple(also))
+        found = (around.title, around.symbol.start, around.symbol.end) if around else self._test_at(file, line)
+        title, start, end = found or ("", line, None)
+        return Hit(file.entry.path, line, title, snippet, start if start < line else None, end, tuple(also))
+
+    def _test_at(self, file: File, line: int) -> tuple[str, int, int] | None:
+        """The title and lines of a test that is a call, as in JavaScript. The facts have no such definition."""
+        if self.indexer.corpus is not Corpus.CODE or not is_test(file.entry.path):
+            return None
+        table = self._table_of(self.indexer.worktree, file.entry)
+        tests = [each for each in table.definitions if each.kind == "test"] if table else []
+        inner = next((each for each in reversed(tests) if each.start <= line <= each.end), None)
+        if inner is None:
+            return None
+        return clip(one_line(inner.name.removeprefix(f"{inner.parent}.")), _TITLE_BYTES), inner.start, inner.end
 
     def _symbols(self, file: File) -> Sequence[Symbol]:
         """A doc's are its sections."""
@@ -90,7 +109,8 @@ class Matches:
 def _best_line(file: File, lines: Sequence[str], symbols: Sequence[Symbol], query: Query, ranking: Ranking) -> int:
     """The line that says most of the query, of those in the best passages and those that define a name in it."""
     weights = ranking.weights
-    bonuses = _likely_lines(file, lines, ranking)
+    imports = import_lines(lines)
+    bonuses = _likely_lines(file, lines, ranking, imports)
     if defined := ranking.names_defined_in(file):
         names = max(defined, key=lambda each: (defined[each], len(each)))
         for definition in definitions_named(symbols, names)[:1]:
@@ -103,17 +123,22 @@ def _best_line(file: File, lines: Sequence[str], symbols: Sequence[Symbol], quer
         parts, wholes = split_terms(line)
         total = sum(weights[term] for term in sorted(weights.keys() & (parts + wholes))) + bonuses[number]
         total += len(neighbours.intersection(pairwise(parts)))
-        return total * (_IMPORT if IMPORT_LINE.match(line) else _HEADING if number in headings else 1)
+        return total * (_IMPORT if number in imports else _HEADING if number in headings else 1)
 
     return max(bonuses, key=score, default=symbols[0].start if symbols else 1)
 
 
-def _likely_lines(file: File, lines: Sequence[str], ranking: Ranking) -> dict[int, float]:
-    """The lines that look best by their letters, which is far quicker than by their terms, each with a small bonus."""
+def _likely_lines(file: File, lines: Sequence[str], ranking: Ranking, imports: Set[int]) -> dict[int, float]:
+    """The lines that look best by their letters, which is far quicker than by their terms, each with a small bonus.
+
+    Imports are among them only if no other line is.
+    """
     # A stem may end in an `i` that stands for a `y`.
     needles = [(term.removesuffix("i") or term, weight) for term, weight in ranking.weights.items()]
     rough: dict[int, float] = {}
-    for place in ranking.best_passages(file)[:_PASSAGES_READ]:
+    for read, place in enumerate(ranking.best_passages(file)[:_MOST_PASSAGES_READ]):
+        if read >= _PASSAGES_READ and rough.keys() - imports:
+            break
         start = (place - 1) * PASSAGE_LINES
         passage = "\n".join(lines[start : start + PASSAGE_LINES])
         passage = (passage if passage.isascii() else _as_terms(passage)).lower().replace("_", "")
@@ -122,6 +147,7 @@ def _likely_lines(file: File, lines: Sequence[str], ranking: Ranking) -> dict[in
             for needle, weight in present:
                 if needle in line:
                     rough[number] = rough.get(number, 0) + weight
+    rough = {number: weight for number, weight in rough.items() if number not in imports} or rough
     return {number: rough[number] / 10 for number in sorted(rough, key=lambda each: -rough[each])[:_LINES_READ]}
 
 

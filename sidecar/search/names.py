@@ -3,13 +3,15 @@
 import heapq
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import islice
 
 from sidecar.api.search import DEFAULT_HITS, Hit, Results
 from sidecar.search.definitions import Definition, closeness, definitions_in, definitions_named, is_pointer, line_of
 from sidecar.search.files import File, folder_and_stem
-from sidecar.search.hits import IMPORT_LINE, Matches
+from sidecar.search.hits import Matches
+from sidecar.search.imports import import_lines
 from sidecar.search.terms import parts_in, whole_terms
 from sidecar.secrets.mask import mask
 from sidecar.text import clip, counted
@@ -20,6 +22,8 @@ _MOST_OTHER_LINES = 8
 _MOST_READ = 8
 _MOST_NAMESAKES = 3
 _MOST_NEAREST = 4
+_MOST_LONGER = 4
+_MOST_FILES_FOR_LONGER = 60
 _NEAREST_COMPARED = 60
 _LEAST_LIKENESS = 0.6
 _NAME_BYTES = 80
@@ -56,7 +60,8 @@ def answer_name(code: Matches, docs: Matches, limit: int) -> Results:
     defined = [pair for pair in defined if not is_pointer(pair[1].symbol)] or defined
     spelt_so = [pair for pair in defined if pair[1].names[-1] == names[-1]]
     if exact := [pair for pair in spelt_so if len(names) == 1 or _belongs_to(names[-2], *pair)]:
-        return _with_uses(code, exact, limit)
+        results = _with_uses(code, exact, limit)
+        return replace(results, note=" ".join(filter(None, (results.note, _longer_names(code)))) or None)
     if modules := _modules(code):
         return Results([code.hit(file, 1) for file in modules[:limit]], more=len(modules[limit:]))
     if spelt_so and all(is_anywhere(code, name) for name in names[-2:-1]):
@@ -69,6 +74,23 @@ def answer_name(code: Matches, docs: Matches, limit: int) -> Results:
     if found := _mentions(docs, limit) or _mentions(code, limit, f"No file has {shown} in that case."):
         return found
     return Results([], note=nowhere(code, query.spelling))
+
+
+def _longer_names(code: Matches) -> str | None:
+    """The definitions whose names go on from the one asked for with another word, the shortest first."""
+    *owners, name = code.query.symbol
+    if owners:
+        return None
+    longer = re.compile(rf"{re.escape(name)}[A-Z_\d]")
+    files = heapq.nsmallest(
+        _MOST_FILES_FOR_LONGER + 1, code.holding(parts_in(name)), lambda file: (not file.is_product, file.entry.path)
+    )
+    defined = ((file, each) for file in files for each in definitions_in(file.entry.facts.symbols))
+    found = [(file, each.names[-1]) for file, each in defined if longer.match(each.names[-1])]
+    found.sort(key=lambda pair: (not pair[0].is_product, len(pair[1])))
+    names = list(dict.fromkeys(each for _, each in found))
+    more = " and others" if names[_MOST_LONGER:] or files[_MOST_FILES_FOR_LONGER:] else ""
+    return f"Longer names: {', '.join(map(shown_name, names[:_MOST_LONGER]))}{more}." if names else None
 
 
 def nowhere(code: Matches, name: str) -> str:
@@ -177,7 +199,8 @@ def _lines_with(pattern: re.Pattern[str], lines: Sequence[str]) -> list[int]:
 def _telling_line(name: str, lines: Sequence[str], numbers: Sequence[int]) -> int:
     """One that declares the name if there is one, and otherwise the first that is no import."""
     declaring = re.compile(rf"{_DECLARING}{re.escape(name)}\b")
-    return min(numbers, key=lambda at: (not declaring.search(lines[at - 1]), bool(IMPORT_LINE.match(lines[at - 1]))))
+    imports = import_lines(lines)
+    return min(numbers, key=lambda at: (at in imports, not declaring.search(lines[at - 1])))
 
 
 def _nearest(code: Matches, spelling: str) -> list[str]:

@@ -25,7 +25,7 @@ from sidecar.brains.worktree import Worktree
 from sidecar.errors import NotFound
 from sidecar.search.finder import find
 from sidecar.search.history import HistoryReader
-from sidecar.search.hits import Matches
+from sidecar.search.hits import Matches, TableOf
 from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query, read_query
 from sidecar.search.repo_map import Focus, draw
@@ -71,7 +71,8 @@ class _Followed:
 
 
 class Search:
-    def __init__(self, brains: Brains, index: CodeIndex, access: Access) -> None:
+    def __init__(self, brains: Brains, index: CodeIndex, access: Access, table_of: TableOf) -> None:
+        self._table_of = table_of
         self._brains = brains
         self._access = access
         self._index = index
@@ -179,7 +180,7 @@ class Search:
                 if indexer.is_void and self._index.problem:
                     indexer.review()
             shown_docs = followed.docs if with_docs else Indexer(followed.worktree, self._index, Corpus.DOCS)
-            code, docs = (Matches(indexer, query, prefix) for indexer in (followed.code, shown_docs))
+            code, docs = (Matches(indexer, query, prefix, self._table_of) for indexer in (followed.code, shown_docs))
             results = find(code, docs, followed.commits.history, min(asked.limit, MOST_HITS))
             if not any(indexer.is_void for indexer in followed.indexers):
                 break

@@ -18,6 +18,7 @@ def test_docs_follow_the_code_unless_asked_for_and_are_current(project, daemon, 
         "line": 9,
         "symbol": "Deploying",
         "snippet": "Run gunicorn behind nginx.",
+        "start": 7,
         "end": 9,
     }
     paths = shop.paths("cart total")

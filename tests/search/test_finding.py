@@ -147,3 +147,19 @@ def test_no_punctuation_or_script_fails_a_search_or_harms_the_index(shop, caplog
     answers()
     assert shop.paths("cart " * 5000)[0] == "shop/cart.py"
     assert "Rebuilding" not in caplog.text
+
+
+def test_a_hit_tells_where_to_read(project, shop):
+    project.write(
+        "web/gate.spec.ts",
+        "import {\n  Drawbridge,\n  Portcullis,\n} from 'castle'\n\n"
+        "describe('gates', () => {\n  test('opens at 6.30', () => {\n    lift(Portcullis, Drawbridge)\n  })\n})\n",
+    )
+    project.write(
+        "moat.py", "".join(f"def {name}():\n    pass\n" for name in ("fill_moat", "fill_moat_twice", "fill_moats"))
+    )
+
+    for query in ("Portcullis", '"Portcullis"', "drawbridge portcullis"):
+        hit = shop.hits(query)[0]
+        assert (hit["line"], hit["symbol"], hit["start"], hit["end"]) == (8, '"opens at 6.30"', 7, 9), query
+    assert shop.ask("fill_moat").json["note"] == "Longer names: `fill_moat_twice`."
