@@ -35,6 +35,7 @@ _MANY_LINES = 25
 _LENGTHS = {Link.CALL: 1.0, Link.CLOSURE: 1.0, Link.VARIABLE: 1.0, Link.VALUE: 1.5, Link.ASSIGNED: 1.5}
 _LENGTHS |= {Link.IMPLEMENTATION: 2.0, Link.POSSIBLE: 3.0}
 _MARKS = {Link.VALUE: "as a value", Link.CLOSURE: "closure", Link.POSSIBLE: "possible, by name alone"}
+_LATE = "The search ran out of time; ask again, since the files that it parsed are kept."
 
 Chain = tuple[Step, ...]
 
@@ -169,7 +170,7 @@ def _chain_rows(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal
             rows += _implemented(view, graph.implementations(last, chain[-1].path))
         shown.append((start, chain))
     if graph.is_spent:
-        cut = "The search stopped at its limit; start nearer to the end, or name a step between."
+        cut = _LATE if graph.is_late else "The search stopped at its limit; start nearer, or name a step between."
         return [*rows, cut] if rows else [f"No chain of calls from `{given}` to `{goal.given}` was found. {cut}"]
     return rows or [
         f"No chain of calls from `{given}` to `{goal.given}` was found. One may go through a parameter, a value of "
@@ -254,22 +255,23 @@ class _Tree:
         rows = list(self._rows_of(self._root))
         start = self._root.symbol
         implemented = _implemented(self._view, self._graph.implementations(start, start.path))
-        if len(rows) == 1 and not self._is_cut:
+        stopped = _LATE if self._graph.is_late else "The search stopped at its limit."
+        spent = [stopped] if self._graph.is_spent else []
+        if len(rows) == 1 and not self._is_cut and not spent:
             return [*rows, "No call of anything in this repository was found.", *implemented]
         legend = "Rows: the call's line, the callee (once), its line. No path, or no folder: as its caller's."
         cut = " Cut at each +N, with N callees left out; ask `name ->` there." if self._is_cut else ""
-        spent = " The search stopped at its limit." if self._graph.is_spent else ""
-        return [*rows, *implemented, legend + cut + spent]
+        return [*rows, *implemented, legend + cut, *spent]
 
     def _steps(self, symbol: Symbol) -> Iterator[tuple[Symbol, Step]]:
-        """Leaves out a type with no constructor, and a property or a base method that calls nothing."""
+        """Leaves out a type with no constructor, and a property, constant or base method that calls nothing."""
         steps = self._graph.steps(symbol)
         bases = {step.named for step in steps if step.link is Link.IMPLEMENTATION}
         for step in steps:
             if step.callee is None or step.rank >= _MOST_NAMED:
                 continue
             kind = self._view.definition(step.callee).kind
-            may_be_idle = kind == "property" or (step.callee in bases and step.link is Link.CALL)
+            may_be_idle = kind in ("property", "constant") or (step.callee in bases and step.link is Link.CALL)
             is_idle = may_be_idle and not any(each.callee for each in self._graph.steps(step.callee))
             if kind not in CONTAINER_KINDS and not is_idle:
                 yield step.callee, step

@@ -83,7 +83,12 @@ class CallGraph:
     @property
     def is_spent(self) -> bool:
         """Whether it has done as much work as one question may."""
-        return self._work > _MOST_WORK or time.thread_time() > self._deadline
+        return self._work > _MOST_WORK or self.is_late
+
+    @property
+    def is_late(self) -> bool:
+        """Then a second try gets further, since what was parsed for this one is kept."""
+        return time.thread_time() > self._deadline
 
     def steps(self, symbol: Symbol) -> Sequence[Step]:
         """In the order of their lines."""
