@@ -2,6 +2,7 @@
 
 import pytest
 
+from sidecar.syntax.registry import read_symbols
 from sidecar.syntax.symbols.codebase import TextCodebase
 from sidecar.syntax.symbols.references import find_references
 from sidecar.syntax.symbols.resolve import Meanings
@@ -24,3 +25,8 @@ def test_every_call_is_found(path):
     found = find_references(Meanings(TextCodebase({path: SOURCES[path]})), Symbol(path, "S.m"))
     assert len(found) == DEPTH
     assert found[0].certain
+
+
+def test_a_rust_attribute_whose_value_is_only_brackets_is_read():
+    table, _ = read_symbols("a.rs", "#[debug_handler(state = (), state = ())]\nasync fn handler() {}\n")
+    assert list(table.by_name) == ["handler"]

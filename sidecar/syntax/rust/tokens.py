@@ -147,7 +147,7 @@ class _Reader:
                     is_call = (after == "::" and later == "<" and before == ".") or self._opens(tokens, place + 1, "(")
                     term = self._name(token, term, (earlier, before, after), is_call)
             elif kind in _TREES:
-                term = self._tree(token, term, (earlier, before), tokens[place - 2])
+                term = self._tree(token, term, (earlier, before), tokens[max(place - 2, 0)])
             elif kind == "?":
                 term = forms.rule(forms.UNWRAPPED, "", term)
             elif kind == "integer_literal" and before == ".":
