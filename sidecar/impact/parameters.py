@@ -22,6 +22,7 @@ NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typesc
 _LAYOUT = re.compile(r"[\s,;]+")
 _QUOTES = str.maketrans("'`", '""')
 _MARKS = re.compile(r"(?:@\w+ )*")
+_LIFETIME = re.compile(r"'(?!static\b)\w+\b(?!'),? ?")
 _GO_RECEIVER = re.compile(r"(?<=^func \()\w+ ")
 _C_TYPE_WORDS = re.compile(r"\b(?:const|volatile|struct|enum|union|unsigned|signed|int|long|short|char|double)\b")
 
@@ -92,6 +93,8 @@ def read_signature(text: str, definition: Definition, language: str) -> Signatur
     """`text` is the definition's signature, after any of Python's decorators that decide how it is called."""
     marks = next(_MARKS.finditer(text))[0] if language == "python" else ""
     text, is_type = text[len(marks) :], definition.kind in TYPE_KINDS
+    if language == "rust":  # No caller spells a lifetime.
+        text = _LIFETIME.sub("", text).replace("<>", "")
     names = re.finditer(rf"(?<![\w$]){re.escape(definition.simple_name)}(?![\w$])", text)
     places = [(name, OPENING.match(text, name.end())) for name in names]
     name, opening = next((each for each in places if each[1]), places[-1] if places else (None, None))

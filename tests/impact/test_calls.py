@@ -42,6 +42,7 @@ CASES = [
     ("go", "func (c *C) f(a int)", "func (k C) f(ctx Context, a int)", ["f(1)"], ["f(ctx, 1)"]),
     ("go", "func f() int", "func f() (int, error)", ["f()"], []),
     ("rs", "fn f<'a>(a: &'a str, b: u8)", "pub(crate) fn f<'a>(mut x: &'a str, b: u8)", [], ["f(a, 1)"]),
+    ("rs", "fn f(a: Stream, b: &str)", "fn f<'a>(a: Stream<'_>, b: &'a str)", [], ["f(a, b)"]),
     ("rs", "fn f(a: u8)", "fn f(a: u8, b: Map<u8, u8>)", ["f(1)"], ["f(1, b)"]),
     ("java", "void f(int a)", "public void f(final int b, String... more)", [], ["f(1)"]),
     ("java", "void f(int a)", "void f(List<String> a)", ["f(1)"], []),
