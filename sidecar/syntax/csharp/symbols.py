@@ -27,6 +27,7 @@ from sidecar.syntax.symbols.classes import (
     union,
     unpicked,
 )
+from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.generics import Containers
 from sidecar.syntax.symbols.namesakes import TYPE
 from sidecar.syntax.symbols.scopes import Binding, Parts
@@ -68,6 +69,25 @@ def whole(grammar: Grammar, text: str) -> Source:
 
 class CSharpSymbols(ClassRules):
     family = "csharp"
+    standard_types = StandardTypes.of(
+        {
+            "ICollection": "IEnumerable",
+            "IList IDictionary ISet Queue Stack": "ICollection IEnumerable",
+            "List": "IList ICollection IEnumerable",
+            "Dictionary": "IDictionary ICollection IEnumerable",
+            "HashSet": "ISet ICollection IEnumerable",
+            "Exception EventArgs Attribute StringBuilder": "",
+        },
+        {
+            "": "Equals GetHashCode ToString",
+            "IEnumerable": "GetEnumerator",
+            "IDisposable": "Dispose",
+            "ICloneable": "Clone",
+            "IComparable": "CompareTo",
+            "IEquatable": "",
+        },
+        "System",
+    )
     has_open_types = True
     sees_outer_packages = True
     vague_types = frozenset({"dynamic", "Object"})

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.classes import FIRST, UNLIMITED, ClassRules, has_symbol, modifiers, names_in, symbols_in
+from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.generics import BUILT_IN, UNTOLD, Containers
 from sidecar.syntax.symbols.namesakes import FUNCTION
 from sidecar.syntax.symbols.scopes import Binding, Parts
@@ -38,6 +39,34 @@ class JvmSymbols(ClassRules):
     family = "java"
     has_separate_functions = True
     is_for_kotlin: ClassVar[bool] = False
+    standard_types = StandardTypes.of(
+        {
+            "Map Entry Optional Stream ThreadLocal": "",
+            "Throwable": "Serializable",
+            "Collection": "Iterable",
+            "List Set Queue": "Collection Iterable",
+            "Deque": "Queue Collection Iterable",
+            "ListIterator": "Iterator",
+            "Closeable": "AutoCloseable",
+            "AbstractList ArrayList": "AbstractList List Collection Iterable Cloneable Serializable",
+            "HashSet LinkedHashSet": "HashSet Set Collection Iterable Cloneable Serializable",
+            "AbstractMap HashMap LinkedHashMap": "AbstractMap HashMap Map Cloneable Serializable",
+            "Exception RuntimeException IOException": "Exception Throwable Serializable",
+        },
+        {
+            "": "equals hashCode toString clone finalize",
+            "Cloneable": "",
+            "Serializable": "",
+            "Iterable": "iterator forEach spliterator",
+            "Iterator": "hasNext next remove forEachRemaining",
+            "Comparable": "compareTo",
+            "Runnable": "run",
+            "Callable": "call",
+            "AutoCloseable": "close",
+            "Closeable": "close",
+        },
+        "java kotlin",
+    )
 
     def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
         node = parts[f"rule.{role}"][0]

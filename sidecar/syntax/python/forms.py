@@ -26,6 +26,7 @@ _PLAIN_BUILTINS = frozenset(
 _SAME_ITEMS = frozenset({"list", "set", "frozenset", "tuple", "sorted", "reversed", "iter"})
 # No function of these modules gives back a value that it was handed.
 _PLAIN_MODULES = frozenset({"re", "os", "hashlib", "base64", "subprocess", "textwrap", "time", "uuid", "struct"})
+_GENERATORS = frozenset({"Generator", "AsyncGenerator"})
 _INDEX = re.compile(r"\d{1,2}")
 
 
@@ -70,6 +71,19 @@ def _await(expressions: Expressions, node: Node, parts: Parts) -> Term:
     operand = parts["value"][0]
     awaited = (terms.RULE, holdings.AWAITED, "", expressions.term(operand))
     return awaited if operand.type == "call" else either([awaited, UNKNOWN])
+
+
+def _yield(expressions: Expressions, node: Node, parts: Parts) -> Term:
+    """What is sent to a generator has the second type in its annotation."""
+    function = node.parent
+    while function is not None and function.type not in ("function_definition", "lambda"):
+        function = function.parent
+    annotation = function and function.child_by_field_name("return_type")
+    if annotation is None or any(each.type == "from" for each in node.children):
+        return UNKNOWN
+    written = expressions.term(annotation)
+    is_told = written[0] == terms.GENERIC and last_name(written) in _GENERATORS and len(written) > 3
+    return expressions.instance_of(written[3], node.start_byte) if is_told else UNKNOWN
 
 
 def _divided(expressions: Expressions, node: Node, parts: Parts) -> Term:
@@ -169,4 +183,5 @@ FORMS: dict[str, Callable[[Expressions, Node, Parts], Term]] = {
     "target": _target,
     "tuple": _tuple,
     "tuple_type": _tuple_type,
+    "yield": _yield,
 }

@@ -12,6 +12,7 @@ from sidecar.syntax.parser import Source, code_children
 from sidecar.syntax.python import fixtures, flow, forms, holdings, members
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.expressions import Expressions
+from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scopes
 from sidecar.syntax.symbols.table import Use
@@ -44,6 +45,18 @@ class PythonSymbols(SymbolRules):
     )
     vague_types = frozenset({"Any", "object", "Future", "Task", "Coroutine", "Callable", "Hashable"})
     own_type = "Self"
+    # A member of a subclass may be used on a value that is annotated with its base, so no type's members are listed.
+    standard_types = StandardTypes.of(
+        {
+            "ABC Generic Mapping Sequence Set Enum int BaseException": "",
+            "dict OrderedDict defaultdict": "dict Mapping",
+            "list tuple str bytes deque": "Sequence",
+            "NamedTuple": "tuple Sequence",
+            "IntEnum": "int Enum",
+            "Exception ValueError TypeError KeyError RuntimeError OSError": "Exception BaseException",
+        },
+        {},
+    )
 
     def prepare(self, source: Source) -> Source:
         return (

@@ -94,6 +94,7 @@
 (raise_statement . [(identifier) (attribute)] @constructs)
 (parenthesized_expression (_) @value) @same
 (await (_) @value) @form.await
+(yield) @form.yield
 (assignment right: (_) @value) @same
 (named_expression value: (_) @value) @same
 (boolean_operator left: (_) @value right: (_) @value) @same
@@ -118,6 +119,13 @@
 
 (type (_) @value) @same @in.type
 (union_type (_) @value) @same
+; A type variable on `self` is the older spelling of `Self`.
+(function_definition
+  parameters: (parameters . (typed_parameter . (identifier) @_self type: (type (identifier) @self.type)))
+  (#eq? @_self "self") (#match? @self.type "^_?([A-Z]|\\w*[a-z_]T|T[A-Z_]\\w*)$"))
+(function_definition parameters: (parameters . (typed_parameter . (identifier) @_self type: (type (identifier) @_own)))
+  return_type: (type (identifier) @self.type)
+  (#eq? @_self "self") (#eq? @_own @self.type) (#match? @_own "^_?([A-Z]|\\w*[a-z_]T|T[A-Z_]\\w*)$"))
 (generic_type (identifier) @object (type_parameter (_) @argument)) @generic
 (generic_type (identifier) @object (type_parameter (_) @argument) (#any-of? @object "tuple" "Tuple")) @form.tuple_type
 (member_type (_) @object (identifier) @name) @member

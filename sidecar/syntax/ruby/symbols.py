@@ -182,7 +182,8 @@ class RubySymbols(SymbolRules):
         owner = meanings.owner(symbol) if isinstance(value, Foreign | ForeignMember) else None
         if owner and CORE_CLASS.fullmatch(meanings.identity(owner)[1]):
             return False
-        return False if owner and value == ForeignMember() and meanings.is_kind(owner, lookup.MODULES) else usual(value)
+        is_mixed_in = owner and isinstance(value, ForeignMember) and meanings.is_kind(owner, lookup.MODULES)
+        return False if is_mixed_in else usual(value)
 
     def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """`super` never reaches a subclass or a sibling."""

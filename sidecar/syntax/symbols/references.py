@@ -189,13 +189,24 @@ class _Search:
                 return True if self._meanings.identity(value) == self._identity else self._weigh_relative(value)
             case Unknown(is_member):
                 fits = not is_member or self._is_member or self._rules.modules_are_values
-            case ForeignMember():
-                fits = self._is_member and (self._owner is None or self._meanings.has_foreign_base(self._owner))
+            case ForeignMember(receiver):
+                fits = self._is_member and self._is_reached_through(receiver)
             case Foreign():
                 fits = not self._is_member and value.may_be(self._symbol.path)
             case _:
                 fits = False
         return False if fits else None
+
+    def _is_reached_through(self, foreign_type: str) -> bool:
+        """A subtype may add the base through which the member is reached."""
+        meanings, owner, name = self._meanings, self._owner, self._symbol.simple_name
+        if owner is None or not meanings.has_foreign_base(owner):
+            return owner is None
+        known = self._rules.standard_types
+        if known is None or known.may_reach(meanings, foreign_type, name, [owner]):
+            return True
+        heirs = [each for each in meanings.remembered(subtypes, owner) if isinstance(each, Symbol)]
+        return known.may_reach(meanings, foreign_type, name, heirs)
 
     def _weigh_relative(self, other: Symbol) -> bool | None:
         """A use of an override is a use of what it overrides. One of a base's member may reach this one."""

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sidecar.syntax.registry import symbol_rules_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
+from sidecar.syntax.symbols.foreign import name_of
 from sidecar.syntax.symbols.memory import Memory
 from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, Wanted, count_fits, kind_fits
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
@@ -149,11 +150,11 @@ class Meanings:
                 return _all(rules.call_result(self, value, name) for value in self.held(path, callee))
             case (terms.INSTANCE, written, *arguments):
                 held = tuple(self.held(path, argument) for argument in arguments)
-                return _all(self._instance(value, held) for value in self.of(path, written))
+                return _all(self._instance(value, held, last_name(written)) for value in self.of(path, written))
             case (terms.ITEM, collection, place):
                 return _all(self._item(value, place) for value in self.held(path, collection))
             case (terms.SUPER, name):
-                return _all(self._instance(base, ()) for base in self.bases(Symbol(path, name))) or _EXACTLY_FOREIGN
+                return _all(self._instance(base, (), "") for base in self.bases(Symbol(path, name))) or _EXACTLY_FOREIGN
         return _EXACTLY_FOREIGN if term[0] == terms.LITERAL[0] else ANYTHING
 
     @_remembered(NONE)
@@ -168,8 +169,8 @@ class Meanings:
                 return self.in_package(home, name) or (frozenset({value.inner(name)}) if nests else ANY_MEMBER)
             case Foreign():
                 return frozenset({value})
-            case ForeignInstance(is_exact=is_exact):
-                return frozenset({Foreign() if is_exact else ForeignMember()})
+            case ForeignInstance(is_exact=is_exact, name=owner_name):
+                return frozenset({Foreign() if is_exact else ForeignMember(owner_name)})
         return ANY_MEMBER
 
     def inherited(self, owner: Symbol, name: str, wanted: Wanted = ANY) -> Values:
@@ -355,16 +356,18 @@ class Meanings:
         return self._holdings(callee.path, self.definitions(callee))
 
     @_remembered(ANYTHING)
-    def _instance(self, written: Value, arguments: tuple[Values, ...]) -> Values:
-        if isinstance(written, Foreign | Package | ForeignInstance):
-            return frozenset({ForeignInstance(arguments, is_exact=isinstance(written, ForeignInstance))})
+    def _instance(self, written: Value, arguments: tuple[Values, ...], name: str) -> Values:
+        if isinstance(written, Foreign | Package):
+            return frozenset({ForeignInstance(arguments, name=name_of(written, name))})
+        if isinstance(written, ForeignInstance):
+            return frozenset({ForeignInstance(arguments, is_exact=True)})
         if not isinstance(written, Symbol):
             return frozenset({written}) if isinstance(written, Function) else ANYTHING
         if self.is_kind(written, TYPE_KINDS):
             return frozenset({Instance(self._extended(written) or written, arguments)})
         if self.is_kind(written, VALUE_KINDS):  # A variable that holds a type.
             types = [value for value in self._held_by(written) if isinstance(value, Symbol)]
-            return _all(self._instance(value, arguments) for value in types) or ANYTHING
+            return _all(self._instance(value, arguments, "") for value in types) or ANYTHING
         return self._holdings(written.path, self.definitions(written))
 
     def _item(self, collection: Value, place: int) -> Values:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.parser import Source, code_children
+from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.scopes import Binding, Parts, Scopes
 from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.terms import Term
@@ -63,6 +64,8 @@ class SymbolRules:
     vague_types: ClassVar[frozenset[str]] = frozenset()
     # The name of the type that is being defined, such as `Self`.
     own_type: ClassVar[str] = ""
+    # None where a value may have a type without naming it as a base.
+    standard_types: ClassVar[StandardTypes | None] = None
 
     def query_files(self, extension: str) -> Sequence[str]:
         """The names of its files in `syntax/queries/`."""

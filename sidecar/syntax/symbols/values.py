@@ -88,6 +88,8 @@ class ForeignInstance:
 
     arguments: tuple["Values", ...] = ()
     is_exact: bool = False
+    # The type's simple name, if that is known.
+    name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +101,9 @@ class Unknown:
 
 @dataclass(frozen=True, slots=True)
 class ForeignMember:
-    """A member of a foreign type, which a subtype in the repository may override."""
+    """A member of a foreign type, which a subtype in the repository may override. `owner` names the type, if known."""
+
+    owner: str = ""
 
 
 Value = Symbol | Instance | Function | AnyKey | Module | Package | Foreign | ForeignInstance | ForeignMember | Unknown
