@@ -59,7 +59,7 @@ def file_rows(view: CodeView, uses: Sequence[Reference], *, is_named: bool = Tru
     A row leaves out the definition around it if that is the same as in the row before, and `.b` follows `LongName.a`.
     Before the first row, the class is the one that the file is named after. Neighbours with one text share a row.
     """
-    imports = _numbers(each for each in uses if each.kind == "import")
+    imports = numbers_of(each for each in uses if each.kind == "import")
     rows = [uses[0].path + (f"  import {imports}" if imports else "")] if is_named or imports else []
     previous, last_text, stem = "", "", name_of(uses[0].path).partition(".")[0]
     for name, group in groupby((each for each in uses if each.kind != "import"), lambda each: around(view, each)):
@@ -68,18 +68,13 @@ def file_rows(view: CodeView, uses: Sequence[Reference], *, is_named: bool = Tru
             by_text.setdefault(text_of(view, use), []).append(use)
         label = _label(_UNNAMED.sub("", name), _UNNAMED.sub("", previous) or (stem if name else ""))
         for text, alike in by_text.items():
-            places = f" {_numbers(alike)}{label and ' '}{label}"
+            places = f" {numbers_of(alike)}{label and ' '}{label}"
             if label and text and text == last_text:
                 places = f"{rows.pop().removesuffix(f'  {text}')};{places}"
             rows.append(f"{places}{text and '  '}{text}")
             label, last_text = "", text
         previous = name
     return rows
-
-
-def numbers_row(uses: Sequence[Reference]) -> str:
-    """One file's lines with no more than their numbers."""
-    return f"{uses[0].path} {_numbers(uses)}"
 
 
 def symbol_rows(view: CodeView, symbols: Iterable[Symbol], ending: str = "") -> list[str]:
@@ -112,5 +107,5 @@ def _label(name: str, previous: str) -> str:
     return short_name(f".{member}" if is_repeated else name)
 
 
-def _numbers(uses: Iterable[Reference]) -> str:
+def numbers_of(uses: Iterable[Reference]) -> str:
     return ",".join(str(each.line) for each in uses)

@@ -11,19 +11,26 @@ from sidecar.api.paging import position_of
 from sidecar.brains.index.path_rules import is_test
 from sidecar.symbols.decorators import registering_decorators
 from sidecar.symbols.gaps import gaps_for
-from sidecar.symbols.listing import around, brief_heading, by_file, by_line, file_rows, numbers_row, symbol_rows
+from sidecar.symbols.listing import around, brief_heading, by_file, by_line, file_rows, symbol_rows
+from sidecar.symbols.outline import head_of, span_of
+from sidecar.symbols.overloads import fits_no_overload, means_another, overloads_named
+from sidecar.symbols.receivers import files_first_naming, likeliest_uses, receivers_row
 from sidecar.symbols.spelling import rank_of
 from sidecar.symbols.view import NO_SOURCE, CodeView
 from sidecar.syntax.symbols.references import Reference, find_references, overridden, overrides, subtypes
+from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.values import Symbol
-from sidecar.text import clip, counted
+from sidecar.text import clip, counted, one_line
 
 # Half of what a client would take: whoever gets this much should sooner narrow the question than read on.
 _PAGE_BYTES = 12_000
 _USES_A_BLOCK = 25
-_NUMBERS_A_BLOCK = 200
+_RECEIVERS_A_BLOCK = 100
 _ROW_BYTES = 2000
 _MOST_POSSIBLE_IN_FULL = 15
+_MOST_IN_FULL_UNDER_A_PATH = 50
+_MOST_OVERLOADS = 8
+_OVERLOAD_BYTES = 100
 # Finding the subtypes of subtypes takes a search for each.
 _MOST_SUBTYPES_FOLLOWED = 60
 _MOST_SUBTYPES_NAMED = 6
@@ -36,7 +43,10 @@ _MOST_FOLDERS = 5
 
 @dataclass(frozen=True)
 class Usage:
-    """`certain` and `possible` have a reference for each line. `heirs` are its subtypes, or the overriding members."""
+    """`certain` and `possible` have a reference for each line. `heirs` are its subtypes, or the overriding members.
+
+    If only some `overloads` are meant, `left_out` counts the lines that call the others.
+    """
 
     symbol: Symbol
     prefix: str
@@ -45,9 +55,13 @@ class Usage:
     heirs: list[Symbol]
     are_heirs_whole: bool
     overridden: list[Symbol]
+    overloads: Sequence[Definition]
+    left_out: int
+    # The possible lines whose calls have too few or too many arguments.
+    misfits: frozenset[Reference]
 
 
-def usage_of(view: CodeView, symbol: Symbol, prefix: str = "") -> Usage:
+def usage_of(view: CodeView, symbol: Symbol, prefix: str = "", overloads: Sequence[Definition] = ()) -> Usage:
     """In the files whose paths start with `prefix`."""
     found = find_references(view.meanings, symbol)
     extending = [each for each in found if each.certain and each.kind == "extends"]
@@ -55,9 +69,15 @@ def usage_of(view: CodeView, symbol: Symbol, prefix: str = "") -> Usage:
     heirs = subtypes(view.meanings, symbol) if is_whole else [Symbol(at.path, around(view, at)) for at in extending]
     heirs += overrides(view.meanings, symbol)
     heirs = sorted((each for each in heirs if each.path.startswith(prefix)), key=lambda at: (is_test(at.path), at.path))
-    lines = by_line((each for each in found if each.path.startswith(prefix)), symbol.path)
+    found = [each for each in found if each.path.startswith(prefix)]
+    kept = [each for each in found if not overloads or not means_another(view, symbol, overloads, each)]
+    lines = by_line(kept, symbol.path)
+    left_out = len({(each.path, each.line) for each in found}) - len(lines)
+    fitting = {(at.path, at.line) for at in kept if at.certain or not fits_no_overload(view, symbol, at)}
+    misfits = frozenset(each for each in lines if (each.path, each.line) not in fitting)
     certain, possible = [each for each in lines if each.certain], [each for each in lines if not each.certain]
-    return Usage(symbol, prefix, certain, possible, heirs, is_whole, overridden(view.meanings, symbol))
+    bases = overridden(view.meanings, symbol)
+    return Usage(symbol, prefix, certain, possible, heirs, is_whole, bases, overloads, left_out, misfits)
 
 
 def count_of(certain: Sequence[Reference], possible: Sequence[Reference]) -> str:
@@ -99,7 +119,7 @@ def references_text(
     meant = [each for each in likely if fits.isdisjoint(overridden(view.meanings, each))] or likely
     if len(meant) > _MOST_ANSWERED:
         return choices(view, symbols, given)
-    usages = [usage_of(view, each, prefix) for each in meant]
+    usages = [usage_of(view, each, prefix, overloads_named(view, each, given)) for each in meant]
     start = position_of(cursor) if len(usages) == 1 else 0
     pages = [_page(view, each, start, None if is_whole else _PAGE_BYTES) for each in usages]
     if len(pages) > 1 and sum(len(page.encode()) for page in pages) > _SHORT_BYTES:
@@ -123,8 +143,7 @@ class _Block:
 
 def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
     blocks = list(_blocks(view, usage))
-    heading = brief_heading(view.heading(usage.symbol))
-    rows, title, path, size, end = [heading], "", usage.symbol.path, 0, start
+    rows, title, path, size, end = [_heading(view, usage)], "", usage.symbol.path, 0, start
     for block in blocks[start:]:
         written = block.rows()
         if block.title not in ("", title):
@@ -139,10 +158,25 @@ def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
     gaps = gaps_for(view, usage.symbol.simple_name, usage.symbol.path, usage.prefix)
     verdict = f"may be incomplete: {'; '.join(gaps)}" if gaps else "complete" if end >= len(blocks) else ""
     count = count_of(usage.certain, usage.possible) + (f" under {usage.prefix}" if usage.prefix else "")
-    rows.append("; ".join(filter(None, (count, verdict, _cut(blocks[end:])))) + ".")
-    if not usage.certain and not usage.possible and not usage.prefix:
+    others = f"left out {counted(usage.left_out, 'call')} of other overloads" if usage.left_out else ""
+    rows.append("; ".join(filter(None, (count, others, verdict, _cut(blocks[end:])))) + ".")
+    if not usage.certain and not usage.possible and not usage.prefix and not usage.left_out:
         rows += _unseen_uses(view, usage.symbol)
     return "\n".join(rows) + "\n" + (f"\nnext_cursor: {end}\n" if end < len(blocks) else "")
+
+
+def _heading(view: CodeView, usage: Usage) -> str:
+    """Overloads that each have a body of their own are all shown, unless only some are meant."""
+    symbol = usage.symbol
+    every = usage.overloads or view.meanings.definitions(symbol)
+    has_bodies = all(each.takes for each in every) or view.meanings.rules(symbol.path).family == "c"
+    shown = {each.signature: each for each in every if has_bodies and "(" in each.signature}
+    if len(shown) < 2 and not usage.overloads:
+        return brief_heading(view.heading(symbol))
+    heads = [f"{span_of(each)}  {head_of(each, with_source=view.with_source)}" for each in shown.values()]
+    more = f"; and {len(heads) - _MOST_OVERLOADS:,} more" if len(heads) > _MOST_OVERLOADS else ""
+    listed = "; ".join(clip(each, _OVERLOAD_BYTES) for each in heads[:_MOST_OVERLOADS])
+    return f"{one_line(str(symbol))} {listed}{more}"
 
 
 def _blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
@@ -156,13 +190,34 @@ def _blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
             some = uses[at : at + _USES_A_BLOCK]
             yield _Block("", partial(file_rows, view, some), some)
     yield from _heir_blocks(view, usage)
-    in_full = len(usage.possible) <= _MOST_POSSIBLE_IN_FULL or bool(usage.prefix)
-    title = "Possible, by name alone" + (":" if in_full else " (give `path` for their text):")
-    step = _USES_A_BLOCK if in_full else _NUMBERS_A_BLOCK
-    for _, uses in by_file(usage.possible):
-        for at in range(0, len(uses), step):
-            some = uses[at : at + step]
-            yield _Block(title, partial(file_rows, view, some) if in_full else partial(list, [numbers_row(some)]), some)
+    yield from _possible_blocks(view, usage)
+
+
+def _possible_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
+    if not usage.possible:
+        return
+    ordered = files_first_naming(view, usage.symbol, usage.possible)
+    fitting = [each for each in ordered if each not in usage.misfits]
+    most = _MOST_IN_FULL_UNDER_A_PATH if usage.prefix else _MOST_POSSIBLE_IN_FULL
+    likely = likeliest_uses(view, usage.symbol, fitting, most)
+    for _, uses in by_file(likely):
+        for at in range(0, len(uses), _USES_A_BLOCK):
+            some = uses[at : at + _USES_A_BLOCK]
+            yield _Block("Possible, by name alone:", partial(file_rows, view, some), some)
+    shown = set(likely)
+    rest = {
+        "Also possible:" if likely else "Possible, by name alone:": [each for each in fitting if each not in shown],
+        "Unlikely, as no definition takes that many arguments:": [each for each in ordered if each in usage.misfits],
+    }
+    for title, lines in rest.items():
+        for _, uses in by_file(lines):
+            for at in range(0, len(uses), _RECEIVERS_A_BLOCK):
+                some = uses[at : at + _RECEIVERS_A_BLOCK]
+                yield _Block(title, partial(_receiver_rows, view, some), some)
+
+
+def _receiver_rows(view: CodeView, uses: Sequence[Reference]) -> list[str]:
+    return [receivers_row(view, uses)]
 
 
 def _heir_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:

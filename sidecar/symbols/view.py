@@ -1,11 +1,12 @@
 """One caller's view of a worktree's code, for one question."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.outline import head_of, span_of
 from sidecar.symbols.tables import source_of
+from sidecar.syntax.symbols.classes import wanted_by
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, Definition
 from sidecar.syntax.symbols.values import Symbol
@@ -24,6 +25,7 @@ class CodeView:
         self.meanings = Meanings(index)
         self.with_source = with_source
         self._lines: dict[str, Sequence[str]] = {}
+        self._counts: dict[tuple[str, str], Mapping[tuple[int, int], int]] = {}
 
     def lines(self, path: str) -> Sequence[str]:
         """With secrets masked. There are none if the file has changed since its table was made."""
@@ -39,6 +41,13 @@ class CodeView:
         """The numbers of the lines that have the name as a word, in code or not."""
         word = word_pattern(name)
         return [number for number, line in enumerate(self.lines(path), 1) if name in line and word.search(line)]
+
+    def argument_counts(self, path: str, name: str) -> Mapping[tuple[int, int], int]:
+        """For the calls of that name, by line and column, in a language with overloads."""
+        if (path, name) not in self._counts:
+            wanted = {(use.line, use.column): wanted_by(use.term) for use in self.index.uses(path).named(name)}
+            self._counts[path, name] = {place: count for place, count in wanted.items() if isinstance(count, int)}
+        return self._counts[path, name]
 
     def definition(self, symbol: Symbol) -> Definition:
         """The longest of a symbol's definitions, which among overloads is the one with the body."""
