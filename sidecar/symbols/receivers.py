@@ -19,13 +19,18 @@ _GROUP = r"[)\]](?:[^()\[\]]|[)\]][^()\[\]]*[(\[])*[(\[]"
 _BACKWARDS = re.compile(rf"(?:[\w$@.?!:\"']|>-|{_GROUP})*")
 
 
-def likeliest_uses(view: CodeView, symbol: Symbol, uses: Sequence[Reference], most: int) -> list[Reference]:
-    """Up to `most`: those on a receiver that is named like the symbol's type, then those in files that name it."""
+def likeliest_uses(
+    view: CodeView, symbol: Symbol, uses: Sequence[Reference], most: int, *, fills: bool
+) -> list[Reference]:
+    """Up to `most`: those on a receiver that is named like the symbol's type, or else those in files that name it.
+
+    If it `fills`, the others follow until there are `most`.
+    """
     if len(uses) <= most:
         return list(uses)
     signs = _signs(view, symbol, uses)
     best = max(signs.values())
-    likely = [each for each in uses if any(best) and signs[each][0] == best[0] and any(signs[each])]
+    likely = [each for each in uses if fills or (signs[each][0] == best[0] and any(signs[each]))]
     chosen = set(sorted(likely, key=lambda each: signs[each], reverse=True)[:most])
     return [each for each in uses if each in chosen]
 

@@ -199,7 +199,7 @@ def _possible_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     ordered = files_first_naming(view, usage.symbol, usage.possible)
     fitting = [each for each in ordered if each not in usage.misfits]
     most = _MOST_IN_FULL_UNDER_A_PATH if usage.prefix else _MOST_POSSIBLE_IN_FULL
-    likely = likeliest_uses(view, usage.symbol, fitting, most)
+    likely = likeliest_uses(view, usage.symbol, fitting, most, fills=bool(usage.prefix))
     for _, uses in by_file(likely):
         for at in range(0, len(uses), _USES_A_BLOCK):
             some = uses[at : at + _USES_A_BLOCK]

@@ -211,7 +211,7 @@ def test_what_is_long_is_outlined_summed_up_or_paged_and_misses_nothing(project,
     uses = pages_of(lambda **more: refs(agent, "round_price", **more))
     assert re.findall(r"rounded\((\d+)\)", "".join(uses)) == list(map(str, range(900)))
     assert "cut here" in uses[0] and "complete" not in uses[0] and uses[-1].endswith("; complete.\n")
-    assert "\nlong.py 2,3,4," in refs(agent, "Cart.total")
+    assert "\nlong.py  a.total 2,3,4," in refs(agent, "Cart.total")
     assert "\n 2 long  a.total(0, " in refs(agent, "Cart.total", path="long.py")
     assert re.search(r"\n 2  …é+', cart.EMPTY, 'x+…\n", refs(agent, "EMPTY"))
 
