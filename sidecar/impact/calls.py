@@ -12,14 +12,13 @@ from sidecar.impact.changes import Change
 from sidecar.impact.parameters import (
     NAME,
     NO_KEYWORDS,
-    OPENING,
     Arguments,
     Parameter,
     Signature,
-    items_of,
     language_name,
     read_signature,
 )
+from sidecar.syntax.brackets import OPENING, items_of
 from sidecar.syntax.symbols.terms import simple_name
 
 # What stands between a class's name and its constructor's arguments.

@@ -4,15 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sidecar.syntax.brackets import OPENING, TOKEN, items_of
 from sidecar.syntax.registry import language_of
 from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Definition
 
-_TOKEN = re.compile(
-    r'''"""[\s\S]*?"""|"(?:\\.|[^"\\\n])*"|(?<![&<\w])'(?:\\.|[^'\\\n])*'(?!\w)|[a-z]'(?:\\.|[^'\\\n])*'|`[^`]*`'''
-    r"|(?<!\S)(?://|# )[^\n]*|/\*[\s\S]*?\*/|[=-]>|[=!<>]=|::|\.\.\.|[\w$]+|\s+|."
-)
 NAME = re.compile(r"[\w$]+")
-OPENING = re.compile(r"\s*(?:<[^()]*>|\[[^()]*\])?\s*(?:=\s*(?:async\s*)?(?:function\s*)?)?\(")
 _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)(?::.*)?|this[: ].*|void")
 # Words before the name that make no difference to a caller.
 _IDLE = frozenset({"final", "override", "open", "virtual", "inline", "synchronized", "abstract", "const", "let", "var"})
@@ -143,25 +139,6 @@ def _is_named(parameter: Parameter, signature: str, language: str) -> bool:
     return bool(name)
 
 
-def items_of(text: str, *, angles: bool) -> tuple[list[str], str | None]:
-    """What stands between the commas up to the bracket that closes `text`, and the rest; None if none closes it."""
-    items = [""]
-    depth = 0
-    rest = None
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token == ")" and not depth:
-            rest = text[match.end() :]
-            break
-        if token == "," and not depth:
-            items.append("")
-        elif not token.startswith(("//", "/*", "# ")):
-            depth += token in ("(", "[", "{") or (angles and token == "<")
-            depth -= depth > 0 and (token in (")", "]", "}") or (angles and token == ">"))
-            items[-1] += token
-    return [item.strip() for item in items if item.strip()], rest
-
-
 def _parameters(items: Sequence[str], language: str) -> list[Parameter]:
     found: list[Parameter] = []
     is_keyword_only = False
@@ -197,7 +174,7 @@ def _parameter(item: str, language: str, is_keyword_only: bool) -> Parameter:
 def _split_at(text: str, mark: str) -> tuple[str, str]:
     """At the first such mark outside brackets."""
     depth = 0
-    for match in _TOKEN.finditer(text):
+    for match in TOKEN.finditer(text):
         if match[0] == mark and not depth:
             return text[: match.start()].strip(), text[match.end() :].strip()
         depth += (match[0] in ("(", "[", "{", "<")) - (match[0] in (")", "]", "}", ">"))

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from sidecar.symbols.spelling import Spelling, lines_spelt
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.brackets import OPENING, items_in
+from sidecar.syntax.brackets import OPENING, items_of
 from sidecar.syntax.symbols.classes import UNLIMITED
 from sidecar.syntax.symbols.namesakes import count_fits
 from sidecar.syntax.symbols.references import Reference
@@ -44,7 +44,7 @@ def overloads_named(view: CodeView, symbol: Symbol, given: str) -> Sequence[Defi
         named = [each for each in every if each.start <= lines.first <= each.end]
     else:
         listed = _PARAMETERS.search(given)
-        wanted = items_in(listed[1], angles=True)[0] if listed else []
+        wanted = items_of(listed[1], angles=True)[0] if listed else []
         named = [each for each in every if wanted and _has_parameters(each, wanted)]
     return named if len(named) < len(every) else ()
 
@@ -93,7 +93,7 @@ def _overloads(view: CodeView, symbol: Symbol) -> list[Definition]:
 
 def _parameters(overload: Definition) -> list[str]:
     name = re.search(rf"\b{re.escape(overload.simple_name)}{OPENING.pattern}", overload.signature)
-    return items_in(overload.signature[name.end() :], angles=True)[0] if name else []
+    return items_of(overload.signature[name.end() :], angles=True)[0] if name else []
 
 
 def _has_parameters(overload: Definition, wanted: Sequence[str]) -> bool:
@@ -114,7 +114,7 @@ def _arguments(view: CodeView, use: Reference) -> list[str] | None:
     lines = view.lines(use.path)[use.line - 1 : use.line + _MOST_LINES]
     text = "\n".join(lines).encode(errors="replace")[use.column :].decode(errors="ignore")
     opening = re.match(rf"\w+{OPENING.pattern}", text)
-    items, rest = items_in(text[opening.end() :], angles=False) if opening else ([], None)
+    items, rest = items_of(text[opening.end() :], angles=False) if opening else ([], None)
     return None if rest is None or any(each.count("<") > each.count(">") for each in items) else items
 
 
@@ -144,7 +144,7 @@ def _declared_type(text: str, name: str) -> str:
         return ""
     before, after = text[: found[0].start()], text[found[0].end() :]
     if before.count("(") > before.count(")"):  # A parameter, or a loop's variable, holds in the block that follows.
-        block = re.match(r"[\w\s,.]*\{", rest := items_in(after, angles=False)[1] or "")
+        block = re.match(r"[\w\s,.]*\{", rest := items_of(after, angles=False)[1] or "")
         if block is None:
             return ""
         after = rest[block.end() :]

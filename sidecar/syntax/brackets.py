@@ -10,7 +10,7 @@ TOKEN = re.compile(
 OPENING = re.compile(r"\s*(?:<[^()]*>|\[[^()]*\])?\s*(?:=\s*(?:async\s*)?(?:function\s*)?)?\(")
 
 
-def items_in(text: str, *, angles: bool) -> tuple[list[str], str | None]:
+def items_of(text: str, *, angles: bool) -> tuple[list[str], str | None]:
     """What stands between the commas up to the bracket that closes `text`, and the rest; None if none closes it."""
     items = [""]
     depth = 0
