@@ -6,7 +6,7 @@ Whatever a caller names is confined to the worktree, and never reaches an ignore
 import os
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NoReturn
@@ -127,7 +127,7 @@ def read_text(worktree: Worktree, given: str) -> tuple[str, str]:
         raise InvalidRequest(f"{given} is a folder; name the files in it.")
     check_readable(worktree, path)
     try:
-        return path, worktree.read(path).text
+        return path, replace(worktree.read(path), clean_digest="", as_written=True).text
     except Skip as skip:
         raise InvalidRequest(f"{path} cannot be used ({skip}); name a text file.") from None
 
@@ -166,7 +166,7 @@ def explain_no_brain(worktree: Worktree, path: str) -> NoReturn:
 
 def _check_is_source(worktree: Worktree, path: str) -> None:
     check_readable(worktree, path)
-    if not worktree.tree.rules.is_source(path):
+    if not worktree.tree.is_source(path):
         raise InvalidRequest(
             f"{path} has no brain, since `{extension_of(path) or path}` is not a source extension; "
             "open it directly, or add the extension to brains.extra_extensions."

@@ -321,9 +321,10 @@ class Worktree:
 
     def _examine(self, finding: Finding, stamp: Stamp) -> Finding:
         path, rules = finding.path, self.tree.rules
-        if not rules.is_source(path):
+        extension = self.tree.extension_for(path)
+        if not rules.is_source(path, extension):
             if is_code(path) or not extension_of(path):
-                finding = replace(finding, other_code=self.tree.extension_for(path) or None)
+                finding = replace(finding, other_code=extension or None)
             if not is_manifest(path) and not rules.is_doc(path):
                 return finding
         source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
@@ -333,7 +334,7 @@ class Worktree:
                 self.brain_files.excludes_are_due = True
         if rules.is_doc(path):
             return replace(finding, doc=Entry(path, source.digest, stamp.mtime_ns / 1e9, 0, Facts(), 0))
-        if not rules.is_source(path):
+        if not rules.is_source(path, extension):
             return finding
         earlier = self.index.last_known(path) or self.index.departed(path)
         if self.index.entry(path) is not None and self.brain_files.was_touched(path):

@@ -17,9 +17,9 @@ from sidecar.errors import BadSetting
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _OLLAMA_PORT = 11434
 _SOURCE_EXTENSIONS = (
-    ".py .pyi .pyw .js .jsx .mjs .cjs .ts .tsx .mts .cts .go .rs .java "
+    ".py .pyi .pyw .ipynb .js .jsx .mjs .cjs .ts .tsx .mts .cts .go .rs .java "
     ".c .h .cc .cpp .cxx .hh .hpp .hxx .inl .ipp .tpp .cs .rb .rake .gemspec .ru .php .phtml .kt .kts "
-    ".swift .scala .dart .lua .ex .exs .zig .vue .svelte .sh"
+    ".swift .scala .dart .lua .ex .exs .zig .vue .svelte .astro .sh"
 )
 
 

@@ -84,7 +84,7 @@ class FileAnswers:
 def _outline_rows(entry: Entry, table: SymbolTable, with_source: bool) -> Iterator[str]:
     facts = entry.facts
     if not facts.language:
-        yield f"Not known: Sidecar has no parser for {extension_of(entry.path)} files. Read the file."
+        yield f"Not known: Sidecar has no parser for {extension_of(entry.path) or 'such'} files. Read the file."
         return
     docs = {symbol.name: symbol.doc for symbol in facts.symbols if symbol.doc != facts.doc}
     if facts.imports and table.definitions and table.definitions[0].start > 2:

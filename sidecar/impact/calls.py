@@ -43,7 +43,7 @@ class SignatureChange:
 
     @classmethod
     def of(cls, change: Change) -> "SignatureChange":
-        language = language_name(change.symbol.path)
+        language = language_name(change.read_as)
         sides = ((change.old_signatures, change.before), (change.new_signatures, change.after))
         old, new = ([read_signature(*each, language) for each in zip(*side, strict=True)] for side in sides)
         return cls(language, old, new, simple_name(change.name.rpartition(".")[0]))

@@ -27,6 +27,11 @@ class Change:
         return Symbol(FilePair(self.old, self.new).path, self.name)
 
     @property
+    def read_as(self) -> str:
+        """The extension whose grammar reads its file."""
+        return next(version.read_as for version in (self.new, self.old) if version)
+
+    @property
     def origin(self) -> Symbol:
         return Symbol(self.old.path, self.name) if self.old else self.symbol
 
@@ -112,7 +117,7 @@ def _kind_of(name: str, old: Version, new: Version) -> ChangeKind | None:
     before, after = old.signatures(name), new.signatures(name)
     if sorted(map(without_layout, before)) == sorted(map(without_layout, after)):
         return ChangeKind.CHANGED
-    overloads, language = zip(before, after, new.symbols[name], strict=False), language_name(new.path)
+    overloads, language = zip(before, after, new.symbols[name], strict=False), language_name(new.read_as)
     is_same = len(before) == len(after) and all(only_renames(*each, language) for each in overloads)
     return ChangeKind.CHANGED if is_same else ChangeKind.SIGNATURE
 

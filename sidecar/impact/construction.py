@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sidecar.impact.changes import Change
 from sidecar.impact.parameters import Parameter, Signature, language_name, read_signature, without_layout
 from sidecar.impact.versions import decorators
-from sidecar.syntax.registry import symbol_rules_of
+from sidecar.syntax.registry import symbol_rules_for
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import last_name
@@ -24,7 +24,7 @@ _LOMBOK = re.compile(r"\w+Constructor|Data|Value|Builder")
 
 
 def is_constructor(change: Change) -> bool:
-    named = symbol_rules_of(change.symbol.path).constructors
+    named = symbol_rules_for(change.read_as).constructors
     return any(each.kind == "constructor" or each.simple_name in named for each in (*change.before, *change.after))
 
 
@@ -35,7 +35,7 @@ def changes_bases(change: Change) -> bool:
 
 def reconstructed(change: Change) -> Symbol | None:
     """The class whose calls may have to differ, though no constructor's own signature says so."""
-    language, definition = language_name(change.symbol.path), (change.after or change.before)[0]
+    language, definition = language_name(change.read_as), (change.after or change.before)[0]
     if language not in _LANGUAGES or change.kind is None or change.old is change.new:
         return None
     if definition.kind in TYPE_KINDS:
@@ -57,7 +57,7 @@ class Constructors:
 
     def of(self, made: Symbol) -> list[Signature]:
         """None at all if it is not known what a call takes, as with a base outside the repository."""
-        meanings, language = self.meanings, language_name(made.path)
+        meanings, language = self.meanings, language_name(self.meanings.codebase.table(made.path).read_as)
         if not meanings.is_kind(made, TYPE_KINDS):
             return []
         for each in (made, *(meanings.ancestors(made) if language in _INHERITING else ())):

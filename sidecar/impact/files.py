@@ -17,8 +17,9 @@ from sidecar.files import stamp_of
 from sidecar.git.changes import Difference, read_objects, tracked_differences, untracked_files
 from sidecar.git.checkout import checkout_of
 from sidecar.impact.versions import Version, Versions
-from sidecar.syntax.registry import language_of, syntax_error
+from sidecar.syntax.registry import EXTENSIONS, language_of, searchable_text, syntax_error
 from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.scripts import HEAD_BYTES, extension_by_name, extension_for
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.text import has_controls
 
@@ -111,7 +112,7 @@ class FileReader:
         for each in differences:
             with suppress(Skip):
                 source = self._on_disk(each.path) if self.is_parsed(each.path) else None
-                if source and not words_in(source.unmasked_text).isdisjoint(names):
+                if source and not words_in(searchable_text(each.path, source.unmasked_text)).isdisjoint(names):
                     yield each
 
     def current(self, path: str) -> Version | None:
@@ -133,7 +134,8 @@ class FileReader:
         return found
 
     def is_parsed(self, path: str) -> bool:
-        return self._rules.is_source(path) and language_of(path) is not None
+        """For a file with no extension, whether it may be: that depends on each version's shebang."""
+        return not extension_by_name(path) or (self._rules.is_source(path) and language_of(path) is not None)
 
     def _pair(self, taken: Sequence[tuple[Difference, SourceFile | None]], found: ChangedFiles) -> None:
         stored = self.stored({each.blob: each.path for each, _ in taken if each.blob})
@@ -156,6 +158,9 @@ class FileReader:
         )
 
     def _version(self, source: SourceFile, name: str = "") -> Version:
+        extension = extension_for(source.path, source.data[:HEAD_BYTES].decode(errors="replace"))
+        if extension not in EXTENSIONS or not self._rules.is_source(source.path, extension):
+            raise Skip("no symbols")
         with suppress(TooShort):
             source.check_worth_a_brain()
         return self._versions.of(source, name)

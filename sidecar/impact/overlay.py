@@ -7,7 +7,7 @@ from sidecar.impact.body_edits import EditedBodies
 from sidecar.impact.files import FilePair
 from sidecar.impact.versions import Version
 from sidecar.symbols.index import SymbolIndex
-from sidecar.syntax.facts import Import
+from sidecar.syntax.facts import COMPONENT, Import
 from sidecar.syntax.symbols.table import Definition, SymbolTable, Uses
 
 
@@ -56,7 +56,8 @@ class Overlay:
             return self._index.table(path)
         if path not in self._tables:
             old, new = self._old[path].table, self._index.table(path)
-            gone = [each for each in old.definitions if each.name not in new.by_name]
+            # A component's definition says which props it had.
+            gone = [each for each in old.definitions if each.name not in new.by_name or each.kind == COMPONENT]
             exports = {**old.exports, **new.exports}
             kept = (_with_bases(each, old.by_name.get(each.name, ())) for each in new.definitions)
             merged = replace(new, definitions=[*kept, *gone], exports=exports)
@@ -83,7 +84,7 @@ class Overlay:
         return self._index.mentioning(folder.rpartition("/")[2] if stem == "index" and folder else stem)
 
     def _naming(self, name: str) -> list[str]:
-        return [path for path, version in self._versions.items() if name in version.source.unmasked_text]
+        return [path for path, version in self._versions.items() if name in version.searchable]
 
 
 def _with_bases(definition: Definition, earlier: Sequence[Definition]) -> Definition:

@@ -76,8 +76,8 @@ class Signature:
         return found if len(found) == len(bound) and all(each.is_optional for each in free.values()) else None
 
 
-def language_name(path: str) -> str:
-    language = language_of(path)
+def language_name(extension: str) -> str:
+    language = language_of(f"any{extension}")
     return language.name if language else ""
 
 

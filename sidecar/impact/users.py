@@ -19,7 +19,7 @@ from sidecar.impact.versions import TEST, call_marks, decorators
 from sidecar.symbols.gaps import gaps_for
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.registry import symbol_rules_of
+from sidecar.syntax.registry import code_of, symbol_rules_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.references import Reference, find_references, overrides, subtypes
 from sidecar.syntax.symbols.resolve import Meanings
@@ -131,7 +131,8 @@ class Users:
             self._sources[path] = SourceFile(path, b"")
             with suppress(Skip):
                 source = self._index.worktree.read(path)
-                self._lines[path] = source.unmasked_text.split("\n")
+                code = code_of(path, source.unmasked_text)  # A use's column is one in this text.
+                self._lines[path] = (code.text if code else source.unmasked_text).split("\n")
                 self._sources[path] = source
         return self._sources[path]
 
@@ -188,7 +189,9 @@ class Users:
 
     def _construction(self, made: Symbol) -> SignatureChange:
         now = Constructors(self.meanings, self._lines_now)
-        return SignatureChange(language_name(made.path), self._earlier.of(made), now.of(made), made.simple_name)
+        return SignatureChange(
+            language_name(self._index.table(made.path).read_as), self._earlier.of(made), now.of(made), made.simple_name
+        )
 
     def _constructions(self, change: Change) -> Iterator[Usage]:
         """The calls of a class, and of its heirs, that now take other arguments. Only one change is given them."""
@@ -306,10 +309,10 @@ def _breaks(change: Change) -> bool:
 def _is_wrapped(change: Change) -> bool:
     """Whether a decorator may give it other parameters than it shows."""
     names = (name for each in change.after for name in decorators(change.new.lines if change.new else (), each))
-    return language_name(change.symbol.path) == "python" and not set(names) <= {"staticmethod", "classmethod"}
+    return language_name(change.read_as) == "python" and not set(names) <= {"staticmethod", "classmethod"}
 
 
 def _switches(change: Change) -> bool:
     """Whether a method has become a property, or the reverse. In Ruby and Java both are called alike."""
     kinds = {change.before[0].kind, change.after[0].kind}
-    return kinds == {"method", "property"} and language_name(change.symbol.path) not in ("ruby", "java")
+    return kinds == {"method", "property"} and language_name(change.read_as) not in ("ruby", "java")

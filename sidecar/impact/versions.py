@@ -12,9 +12,9 @@ from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.outline import definitions_in
 from sidecar.symbols.stored import StoredTable, stored_table
 from sidecar.symbols.tables import key_of
-from sidecar.syntax.facts import Facts
+from sidecar.syntax.facts import COMPONENT, Facts
 from sidecar.syntax.line_code import LineCode
-from sidecar.syntax.registry import FACTS_VERSION, language_of, read_facts
+from sidecar.syntax.registry import FACTS_VERSION, Code, code_of, read_facts, searchable_text
 from sidecar.syntax.signature import without_value
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, VALUE_KINDS, Definition, SymbolTable, Uses
 from sidecar.syntax.units import digest
@@ -42,6 +42,19 @@ class Version:
     @cached_property
     def lines(self) -> Sequence[str]:
         return self.source.unmasked_text.split("\n")
+
+    @cached_property
+    def code(self) -> Code | None:
+        """Not masked either."""
+        return code_of(self.path, self.source.unmasked_text)
+
+    @property
+    def read_as(self) -> str:
+        return self.code.extension if self.code else ""
+
+    @cached_property
+    def searchable(self) -> str:
+        return searchable_text(self.path, self.source.unmasked_text)
 
     @cached_property
     def table(self) -> SymbolTable:
@@ -76,6 +89,8 @@ class Version:
         ours, theirs = self.symbols.get(name, ()), other.symbols.get(name, ())
         if name != TOP_LEVEL and not (ours and theirs):
             return not ours and not theirs
+        if ours and ours[0].kind == COMPONENT:  # All of its markup and styles count.
+            return self.source.unmasked_text.split() == other.source.unmasked_text.split()
         if name == TOP_LEVEL or name in self._members or name in other._members or ours[0].kind in CONTAINER_KINDS:
             return self._has_same_frame(name, other)
         if self.table.is_assigned_field(ours[0]) and other.table.is_assigned_field(theirs[0]):
@@ -149,7 +164,7 @@ class Version:
         return self._digests[name]
 
     def _tokens(self, span: Span) -> list[str]:
-        language, text = language_of(self.path), self._text([span])
+        language, text = self.code.language if self.code else None, self._text([span])
         pieces = language.pieces(textwrap.dedent(text) + "\n") if language and language.pieces else None
         if pieces and not any(piece.words for piece in pieces):  # Words may be a comment's.
             return [piece.code for piece in pieces]
@@ -194,8 +209,7 @@ def _stands_alone(definition: Definition) -> bool:
 
 @lru_cache(maxsize=2)
 def _line_code(version: Version) -> LineCode | None:
-    language = language_of(version.path)
-    return LineCode(language, version.path, version.source.unmasked_text) if language else None
+    return LineCode(version.code) if version.code else None
 
 
 class Versions:
@@ -218,7 +232,7 @@ class Versions:
         key = (source.path, name or source.digest)
         if version := self.known(*key):
             return version
-        _ = source.encoding
+        _ = source.unmasked_text
         version = self.known(source.path, source.digest) or Version(source, self._store)
         with self._lock:
             self._size += 0 if key in self._kept else len(source.data)

@@ -32,8 +32,10 @@ from sidecar.store.note_index import NoteEntry
 from sidecar.store.state.caches import PathCache
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import note_anchors
+from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.facts import Shape, Symbol
-from sidecar.syntax.registry import language_of, read_facts
+from sidecar.syntax.registry import code_of, read_facts
+from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.shape import read_shape
 from sidecar.syntax.units import digest
 from sidecar.text import has_controls
@@ -156,7 +158,7 @@ def _symbol_digest(citation: Citation, text: str, shape: Shape) -> str | None:
         return read_shape(citation.file, own_lines + "\n").fingerprint
     # No parser knows the name: whatever mentions it stands for it.
     word = re.compile(rf"(?<![\w$]){re.escape(name.rpartition('.')[2])}(?![\w$])")
-    if language_of(citation.file) is None:
+    if extension_of(citation.file) in COMPONENTS or code_of(citation.file, text) is None:
         return shape.fingerprint if word.search(text) else None
     owner = name.rpartition(".")[0]
     mentions = [

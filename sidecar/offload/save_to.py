@@ -19,6 +19,8 @@ from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
 from sidecar.executors import Executor
 from sidecar.offload.jobs import Unfinished
 from sidecar.secrets.values import MASK
+from sidecar.syntax.components import COMPONENTS
+from sidecar.syntax.notebooks import NOTEBOOK
 from sidecar.syntax.registry import language_of, syntax_error
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.text import clip, counted, plain_lines
@@ -41,7 +43,10 @@ _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL)
 
 
 def is_parsed(path: str) -> bool:
-    return language_of(path) is not None or extension_of(path) in (".json", ".toml")
+    """A component's code is too rough a translation to refuse a file by."""
+    return extension_of(path) not in COMPONENTS and (
+        language_of(path) is not None or extension_of(path) in (".json", ".toml")
+    )
 
 
 def load_json(text: str) -> Any:
@@ -59,13 +64,13 @@ def load_json(text: str) -> Any:
 def parse_fault(path: str, text: str) -> str | None:
     """Why `text` cannot be the file `path`; None if it can, or if Sidecar has no parser for it."""
     try:
-        if extension_of(path) == ".json":
+        if extension_of(path) in (".json", NOTEBOOK):
             load_json(text)
         elif extension_of(path) == ".toml":
             tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         return str(error)
-    return syntax_error(path, text)
+    return syntax_error(path, text) if is_parsed(path) and extension_of(path) != NOTEBOOK else None
 
 
 def unfenced(path: str, answer: str) -> str | None:

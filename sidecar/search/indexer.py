@@ -17,7 +17,7 @@ from sidecar.search.files import File, Files, role_of, role_of_doc
 from sidecar.search.headings import sections_in
 from sidecar.search.terms import terms_in
 from sidecar.store.code_index import HEADING, PASSAGE_LINES, CodeDocument, CodeIndex, Corpus, NewDocument
-from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.registry import name_key
 
 _BATCH_FILES = 50
 _BRANCH = re.compile(r"\b(?:if|for|while|match|switch)\b")
@@ -136,7 +136,7 @@ def _document_of(entry: Entry, lines: Sequence[str], corpus: Corpus) -> NewDocum
 
 def _keys_of(entry: Entry) -> list[str]:
     """The key of its content, and of its prose if it has any."""
-    content = f"{entry.digest}{extension_of(entry.path)} {entry.facts_version}"
+    content = f"{entry.digest}{name_key(entry.path)} {entry.facts_version}"
     return (
         [content, hashlib.sha256(_prose_of(entry).encode(errors="replace")).hexdigest()] if entry.prose else [content]
     )

@@ -12,8 +12,7 @@ from sidecar.brains.index.read_source import Skip, read_source
 from sidecar.brains.worktree import Worktree
 from sidecar.files import stamp_of
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.registry import EXTENSIONS, language_of, symbol_rules_of
-from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.registry import EXTENSIONS, language_of, symbol_rules_for
 from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.unparsed import REACHES
 
@@ -30,24 +29,22 @@ _WORDS: WeakKeyDictionary[Worktree, dict[str, tuple[int, int, bytes]]] = WeakKey
 
 def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
     """Ask last, once the answer is made. `home` defines the name, and only paths that start with `prefix` count."""
-    index, worktree, family = view.index, view.index.worktree, symbol_rules_of(home).family
+    index, worktree, family = view.index, view.index.worktree, view.meanings.rules(home).family
 
     def is_concerned(path: str, extension: str = "") -> bool:
-        return _can_use(extension or extension_of(path), family) and path.startswith(prefix)
+        return _can_use(extension or worktree.tree.extension_for(path), family) and path.startswith(prefix)
 
     unparsed, broken = [], []
     for path in sorted(filter(is_concerned, index.mentioning(name))):
         entry = index.worktree.entry(path)
-        if language_of(path) is None:
+        if language_of(path, entry.facts if entry else None) is None:
             unparsed += _places(path, view.lines_naming(path, name))
         elif entry and entry.facts.error_line is not None:
             broken += _places(path, _unexplained(view, path, name))
     others = [path for path, extension in worktree.other_code().items() if is_concerned(path, extension)]
     unparsed += _holding(worktree, others, name)
     skipped = [
-        path
-        for path in worktree.skipped()
-        if is_concerned(path) and (is_code(path) or worktree.tree.rules.is_source(path))
+        path for path in worktree.skipped() if is_concerned(path) and (is_code(path) or worktree.tree.is_source(path))
     ]
     unlisted = [path for path in list(worktree.tree.last.skipped) if is_concerned(path)]
     reasons = {
@@ -64,7 +61,7 @@ def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str
 def _can_use(extension: str, family: str) -> bool:
     """A kind of file that is wholly unknown may use any language's definitions."""
     used = [extension] if extension in EXTENSIONS else REACHES.get(extension)
-    return used is None or any(symbol_rules_of(f"any{each}").family == family for each in used)
+    return used is None or any(symbol_rules_for(each).family == family for each in used)
 
 
 def _unexplained(view: CodeView, path: str, name: str) -> list[int]:

@@ -94,7 +94,8 @@ def outline(
 
     for used_docs, room in ((docs or {}, _SHORT_BYTES), ({}, _MEDIUM_BYTES)):
         if len(rows) * len("L1 a\n") <= room:
-            lines = list(written(used_docs, is_brief=False))
+            # The names that one pattern declares have the same row.
+            lines = list(dict.fromkeys(written(used_docs, is_brief=False)))
             if sum(map(len, lines)) <= room:
                 return lines
     return list(written({}, is_brief=True))

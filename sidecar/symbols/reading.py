@@ -12,7 +12,9 @@ from sidecar.symbols.outline import outline, span_of
 from sidecar.symbols.spelling import Lines, Spelling, lines_spelt, symbols_spelt
 from sidecar.symbols.usage import also_fitting, choices, count_of, likeliest
 from sidecar.symbols.view import CodeView
+from sidecar.syntax.notebooks import NOTEBOOK
 from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.syntax.scripts import extension_for
 from sidecar.syntax.symbols.references import find_references, overridden
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.values import Symbol
@@ -33,7 +35,7 @@ _MOST_PARTS = 8
 _MOST_FILES_COUNTED = 60
 _MOST_USERS_NAMED = 4
 
-_HASH_COMMENTS = frozenset({".py", ".pyi", ".rb", ".rake", ".php"})
+_HASH_COMMENTS = frozenset({".py", ".pyi", ".pyw", ".ipynb", ".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
 _LINE_COMMENT = re.compile(r"\s*//(?!!)")
 
 
@@ -72,7 +74,7 @@ def readings_of(view: CodeView, spelling: Spelling) -> list[Reading]:
 def lines_of(view: CodeView, path: str, definition: Definition) -> range:
     """Its lines, with the comment that stands right above it."""
     lines, first = view.lines(path), definition.start
-    has_hashes = extension_of(path) in _HASH_COMMENTS
+    has_hashes = extension_for(path, lines[0] if lines else "") in _HASH_COMMENTS
     top = max(first - _MOST_COMMENT_LINES, 1)
     while top < first <= len(lines):
         above = lines[first - 2].strip()
@@ -234,7 +236,9 @@ def _current_lines(view: CodeView, path: str) -> Sequence[str]:
 def _numbered(view: CodeView, path: str, numbers: range) -> list[str]:
     """The text keeps its indentation, since an edit must quote it exactly."""
     lines = _current_lines(view, path)[numbers.start - 1 : numbers.stop - 1]
-    return [f"{number}\t{_fitted(line)}" if line else str(number) for number, line in enumerate(lines, numbers.start)]
+    # In a notebook, outputs and Markdown leave long runs of empty lines.
+    rows = (row for row in enumerate(lines, numbers.start) if row[1] or extension_of(path) != NOTEBOOK)
+    return [f"{number}\t{_fitted(line)}" if line else str(number) for number, line in rows]
 
 
 def _fitted(line: str) -> str:

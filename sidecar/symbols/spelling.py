@@ -16,7 +16,7 @@ from sidecar.brains.lookup import explain_no_brain
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.symbols.outline import plain_name
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.facts import REEXPORT
+from sidecar.syntax.facts import REEXPORT, Facts
 from sidecar.syntax.registry import language_of
 from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.symbols.table import EXTENSION, VALUE_KINDS
@@ -283,8 +283,13 @@ def _symbols(values: Iterable[Value]) -> list[Symbol]:
     return sorted(value for value in values if isinstance(value, Symbol))
 
 
+def _facts(view: CodeView, path: str) -> Facts | None:
+    entry = view.index.worktree.entry(path)
+    return entry.facts if entry else None
+
+
 def _absence(view: CodeView, spelling: Spelling, files: Sequence[str] | None, names: Sequence[str]) -> str:
-    if files and all(language_of(path) is None for path in files):
+    if files and all(language_of(path, _facts(view, path)) is None for path in files):
         return f"Sidecar has no parser for {files[0]}, so it knows no symbol there; give lines, as {files[0]}:1-80."
     sentences = [f"No definition is named `{spelling.given}`."]
     if near := list(islice(dict.fromkeys(_nearest(view, files, names)), _MOST_NEAR)) if names else []:

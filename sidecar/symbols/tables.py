@@ -8,7 +8,7 @@ from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.brains.worktree import Worktree
 from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.stored import StoredTable, stored_table
-from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.registry import name_key, searchable_text
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
 
@@ -17,7 +17,7 @@ _MOST_DEFINITIONS = 15_000
 
 
 def key_of(entry: Entry) -> str:
-    return f"{entry.digest}{extension_of(entry.path)} {entry.encoding} {entry.facts_version}.{TABLE_VERSION}"
+    return f"{entry.digest}{name_key(entry.path)} {entry.encoding} {entry.facts_version}.{TABLE_VERSION}"
 
 
 def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
@@ -30,7 +30,7 @@ def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
 
 
 def words_of(source: SourceFile) -> set[str]:
-    return words_in(source.text)
+    return words_in(searchable_text(source.path, source.text))
 
 
 class Tables:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 # The kind of a name that a file takes from another and offers as its own.
 REEXPORT = "re-export"
+# The kind of the symbol that stands for a whole Vue, Svelte or Astro file.
+COMPONENT = "component"
 
 _VALUES = frozenset({"variable", "constant"})
 _WEAK = _VALUES | {REEXPORT}

@@ -177,7 +177,7 @@ class ImportGraph:
     def locate(self, path: str, wanted: Import, absent: Mapping[str, Facts] | None = None) -> list[str]:
         """The files that one import would name in this file, if the `absent` files were there too."""
         files: Mapping[str, Facts] = ChainMap(self._files, dict(absent)) if absent else self._files
-        language = language_of(path) if path in files else None
+        language = language_of(path, files[path]) if path in files else None
         if language is None:
             return []
         resolver = self._resolvers[language.resolver]
@@ -221,7 +221,7 @@ class ImportGraph:
     ) -> Mapping[str, Mapping[str, tuple[str, ...]]]:
         offers: dict[str, Any] = {}
         for path, facts in absent.items():
-            language = language_of(path)
+            language = language_of(path, facts)
             is_offered = language and self._resolvers[language.resolver] is resolver and path not in self._files
             for scope, name in resolver.offers(path, facts) if is_offered else ():
                 names = offers.setdefault(scope, ChainMap({}, self._offers.files.get(scope, {})))
@@ -269,7 +269,7 @@ class ImportGraph:
         return affected
 
     def _resolver_of(self, path: str) -> Resolver | None:
-        language = language_of(path) if path in self._files else None
+        language = language_of(path, self._files[path]) if path in self._files else None
         return self._resolvers[language.resolver] if language else None
 
     def _offers_of(self, path: str) -> set[Key]:

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from sidecar.syntax.language import Language
 from sidecar.syntax.layout import code_tokens
 from sidecar.syntax.parser import first_line, is_comment, last_line
-from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.registry import Code
 
 # Formatters add and drop brackets, separators and quotes.
 _WORD = re.compile(r"""\w+|[^\w\s()\[\]{},;'"`\\]""")
 
 
 class LineCode:
-    def __init__(self, language: Language, path: str, text: str) -> None:
-        self._layout = language.layout
-        self._source = language.grammars[extension_of(path)].parse(text)
+    def __init__(self, code: Code) -> None:
+        self._layout = code.language.layout
+        self._source = code.parse()
 
     @property
     def has_error(self) -> bool:

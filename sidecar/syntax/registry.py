@@ -2,19 +2,25 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python, ruby, rust
+from sidecar.syntax.components import COMPONENTS
+from sidecar.syntax.components.names import component_name
+from sidecar.syntax.components.translate import translate
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.language import Fault, Language
+from sidecar.syntax.notebooks import NOTEBOOK, as_python
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
+from sidecar.syntax.scripts import extension_by_name, extension_for
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.matches import find_matches, query_text
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 8
+FACTS_VERSION = 9
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -33,56 +39,99 @@ LANGUAGES: tuple[Language, ...] = (
 )
 
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.grammars}
+_BY_EXTENSION |= {**COMPONENTS, NOTEBOOK: python.PYTHON}
 
 EXTENSIONS: frozenset[str] = frozenset(_BY_EXTENSION)
 
 
-def language_of(path: str) -> Language | None:
-    return _BY_EXTENSION.get(extension_of(path))
+class Code(NamedTuple):
+    """What a parser is given for a file: a text with the file's lines, and the extension that picks its grammar."""
+
+    language: Language
+    extension: str
+    text: str
+
+    def parse(self) -> Source:
+        return self.language.grammars[self.extension].parse(self.text)
+
+
+def language_of(path: str, facts: Facts | None = None) -> Language | None:
+    """Only its facts can tell the language of a script that has no extension."""
+    if extension := extension_by_name(path):
+        return _BY_EXTENSION.get(extension)
+    return next((each for each in LANGUAGES if each.name == facts.language), None) if facts else None
+
+
+def code_of(path: str, text: str) -> Code | None:
+    """None in an unknown language. A notebook's `text` is that of its code cells."""
+    extension = extension_for(path, text)
+    if extension in COMPONENTS:
+        return Code(COMPONENTS[extension], *translate(path, text))
+    if extension == NOTEBOOK:
+        return Code(python.PYTHON, ".py", as_python(text))
+    return Code(_BY_EXTENSION[extension], extension, text) if extension in _BY_EXTENSION else None
+
+
+def searchable_text(path: str, text: str) -> str:
+    """It has every name that the file defines or uses. A component does not spell its own, nor `<price-tag>`'s."""
+    return f"{text}\n{translate(path, text)[1]}" if extension_of(path) in COMPONENTS else text
+
+
+def name_key(path: str) -> str:
+    """All of a file's name that bears on what is read from its bytes. A cache by content adds it to its key."""
+    extension = extension_by_name(path)
+    return f"{extension}:{component_name(path)}" if extension in COMPONENTS else extension
 
 
 def read_facts(path: str, text: str) -> Facts:
     """The file's facts. With a syntax error they are what could be parsed; in an unknown language they are empty."""
-    language = language_of(path)
-    if language is None:
+    code = code_of(path, text)
+    if code is None:
         return Facts()
 
-    source = _parse(language, path, text)
+    language, source = code.language, _parse(code)
     facts = language.extract(source, name_of(path))
-    fault = None if source.error_line() is None and not language.outline else _fault(language, text, source)
+    fault = None if source.error_line() is None and not language.outline else _fault(code, source)
     return replace(facts, language=facts.language or language.name, error_line=fault.line if fault else None)
 
 
 @lru_cache(maxsize=4096)
 def symbol_rules_of(path: str) -> SymbolRules:
-    language = language_of(path)
+    """Those of a script with no extension take `symbol_rules_for`, and what its table was read as."""
+    return symbol_rules_for(extension_by_name(path))
+
+
+def symbol_rules_for(extension: str) -> SymbolRules:
+    language = _BY_EXTENSION.get(extension)
     return language.symbols if language and language.symbols else SymbolRules()
 
 
 def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
     """Every definition in the file and every use, as far as it parses. In an unknown language there are none."""
-    language = language_of(path)
-    if language is None or language.symbols is None:
+    code = code_of(path, text)
+    if code is None or code.language.symbols is None:
         return SymbolTable(), Uses()
 
-    whole = language.whole and language.whole(language.grammars[extension_of(path)], text)
-    source = language.symbols.prepare(whole or _parse(language, path, text))
-    query = query_text(*language.symbols.query_files(extension_of(path)))
-    return TableBuilder(source, language.symbols, find_matches(source, query, language.symbols)).build()
+    language, rules = code.language, code.language.symbols
+    whole = language.whole and language.whole(language.grammars[code.extension], code.text)
+    source = rules.prepare(whole or _parse(code))
+    query = query_text(*rules.query_files(code.extension))
+    table, uses = TableBuilder(source, rules, find_matches(source, query, rules)).build()
+    return replace(table, read_as=code.extension), uses
 
 
 def syntax_error(path: str, text: str) -> str | None:
     """A phrase such as "invalid syntax on line 3", or None if the text parses or its language is unknown."""
-    language = language_of(path)
-    if language is None:
+    code = code_of(path, text)
+    if code is None:
         return None
 
-    fault = _fault(language, text, _parse(language, path, text))
+    fault = _fault(code, _parse(code))
     return f"{fault.message} on line {fault.line}" if fault else None
 
 
-def _parse(language: Language, path: str, text: str) -> Source:
-    grammar = language.grammars[extension_of(path)]
+def _parse(code: Code) -> Source:
+    language, text, grammar = code.language, code.text, code.language.grammars[code.extension]
     if language.outline:
         return replace(grammar.parse(language.outline(text)), written=text)
     source = grammar.parse(text)
@@ -90,8 +139,8 @@ def _parse(language: Language, path: str, text: str) -> Source:
     return source if mended == text else grammar.parse(mended)
 
 
-def _fault(language: Language, text: str, source: Source) -> Fault | None:
-    if language.judge:
-        return language.judge(text, source)
+def _fault(code: Code, source: Source) -> Fault | None:
+    if code.language.judge:
+        return code.language.judge(code.text, source)
     line = source.error_line()
     return None if line is None else Fault(line)

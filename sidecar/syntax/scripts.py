@@ -22,8 +22,6 @@ _SHEBANGS = {
     extension: re.compile(rf"\ufeff?#!(?:[^\n]*[/ \t])?(?:{names})(?!\S)") for extension, names in _INTERPRETERS.items()
 }
 
-SCRIPT_EXTENSIONS = frozenset(_INTERPRETERS)
-
 
 def extension_by_name(path: str) -> str:
     """Its own extension, or the one that a name such as `Rakefile` stands for."""

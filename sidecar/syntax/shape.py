@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
+from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.facts import Shape
-from sidecar.syntax.language import Language
 from sidecar.syntax.layout import tree_pieces
-from sidecar.syntax.registry import language_of
+from sidecar.syntax.registry import Code, code_of
 from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.units import Piece, assemble, plain_pieces, split_text
 
@@ -14,16 +14,18 @@ from sidecar.syntax.units import Piece, assemble, plain_pieces, split_text
 def read_shape(path: str, text: str) -> Shape:
     """The shape of any text file. Where the language is unknown, the extension stands for it in the fingerprint."""
     lines = split_text(text)
-    language = language_of(path)
-    pieces = _parsed_pieces(language, path, text) if language else None
-    name = language.name if language else extension_of(path)
+    # A component's markup and styles are part of what it means, and its code leaves them out.
+    code = None if extension_of(path) in COMPONENTS else code_of(path, text)
+    pieces = _parsed_pieces(code) if code else None
+    name = code.language.name if code else extension_of(path)
     return assemble(name, plain_pieces(lines) if pieces is None else pieces, len(lines))
 
 
-def _parsed_pieces(language: Language, path: str, text: str) -> list[Piece] | None:
-    if language.pieces and (pieces := language.pieces(text)) is not None:
+def _parsed_pieces(code: Code) -> list[Piece] | None:
+    language = code.language
+    if language.pieces and (pieces := language.pieces(code.text)) is not None:
         return pieces
-    source = language.grammars[extension_of(path)].parse(text)
+    source = code.parse()
     if not source.complete or source.root.is_error:
         return None
     return tree_pieces(source, language.layout)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 # By an extension of the language whose definitions they can use. Those under "" can use none.
 _USERS = {
-    ".py": ".pyx .pxd .pxi .ipynb .sage .rpy .tac .wsgi .mako",
-    ".js": ".vue .svelte .astro .html .htm .mdx .coffee .ejs .pug .hbs .marko .riot .gjs .gts .es6 .jsm .qml .erb",
+    ".py": ".pyx .pxd .pxi .sage .rpy .tac .wsgi .mako",
+    ".js": ".html .htm .mdx .coffee .ejs .pug .hbs .marko .riot .gjs .gts .es6 .jsm .qml .erb",
     ".c": ".inc .def .tcc .txx .ixx .cppm .c++ .h++ .cu .cuh .m .mm .ino .s .asm .y .yy .l .ll .i .in .pyx .pxd .pxi"
     " .swift .zig",
     ".cs": ".razor .cshtml .xaml .axaml .aspx .ascx .csx .cake .tt .vb .vbhtml .fs .fsx",

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pydantic import TypeAdapter
 
+from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.doc_comments import summary
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.parser import Grammar
@@ -52,8 +53,8 @@ def test_every_cut_of_a_source_can_be_read(facts_case):
 
 
 def test_an_unknown_language_has_no_facts_and_no_errors():
-    assert read_facts("page.vue", "<template>") == Facts()
-    assert syntax_error("page.vue", "<template") is None
+    assert read_facts("page.erb", "<template>") == Facts()
+    assert syntax_error("page.erb", "<template") is None
 
 
 def test_line_ends_do_not_change_the_facts(facts_case):
@@ -70,7 +71,7 @@ def test_an_extension_may_be_upper_case():
     assert read_facts("OLD.PY", "def f(): ...").symbols[0].name == "f"
 
 
-@pytest.mark.parametrize("extension", sorted(EXTENSIONS))
+@pytest.mark.parametrize("extension", sorted(EXTENSIONS - COMPONENTS.keys()))
 def test_an_empty_file_has_a_language_and_nothing_else(extension):
     facts = read_facts("a" + extension, "")
     assert facts == Facts(language=facts.language) != Facts()

@@ -175,13 +175,20 @@ class BrainFiles:
             self._seen.pop(place, None)
 
     def _place_for(self, path: str, sibling: BrainFile | None) -> str | None:
-        """A brain keeps out of folders that get published, and away from a name that someone else's file has."""
+        """A brain keeps out of folders that get published, and away from a name that someone else's file has.
+
+        That of a file with no extension stays in the mirror too, since git is told to ignore the others by extension.
+        """
         if self.placement is Placement.NONE:
             return None
         beside, mirrored = places_of(path)
         is_published = not PUBLISHED_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
         is_taken = not sibling.is_brain() if sibling and not sibling.ours else beside in self.shown_to_git
-        return mirrored if is_published or is_taken or self.placement is Placement.MIRROR else beside
+        return (
+            mirrored
+            if is_published or is_taken or not extension_of(path) or self.placement is Placement.MIRROR
+            else beside
+        )
 
     def _put_at(self, place: str, digest: str, text: str, *, tracked_too: bool, force: bool) -> None:
         source = self._stamp(source_of(place))

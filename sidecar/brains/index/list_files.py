@@ -91,6 +91,9 @@ class FileLister:
         allowed -= self._ignored(allowed, IgnoreFiles(self._root))
         return allowed if folders else set(filter(self._counts, allowed))
 
+    def is_source(self, path: str) -> bool:
+        return self.rules.is_source(path, self.extension_for(path))
+
     def extension_for(self, path: str) -> str:
         """Its own extension, or the one that its name or shebang stands for. Only the file's start is read."""
         try:

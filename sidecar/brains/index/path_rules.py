@@ -9,6 +9,7 @@ from sidecar.config.settings import BrainSettings
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.registry import EXTENSIONS
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.scripts import extension_by_name
 from sidecar.syntax.unparsed import REACHES
 
 _NEVER_SOURCES = ("node_modules/", "__pycache__/", "site-packages/")
@@ -45,8 +46,9 @@ class PathRules:
         self._excluded = GitIgnoreSpec.from_lines(_NEVER_SOURCES + settings.exclude)
         self._facts_only = GitIgnoreSpec.from_lines(_NOT_WRITTEN_HERE + settings.facts_only)
 
-    def is_source(self, path: str) -> bool:
-        return extension_of(path) in self._extensions
+    def is_source(self, path: str, implied: str = "") -> bool:
+        """`implied` is the extension that a script's shebang stands for."""
+        return (extension_by_name(path) or implied) in self._extensions
 
     def is_doc(self, path: str) -> bool:
         """Whether `path` is Markdown or reST, which is searched but gets no brain."""

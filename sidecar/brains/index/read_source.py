@@ -15,7 +15,9 @@ from sidecar.brains.index.path_rules import lineage
 from sidecar.files import Stamp, is_inside, read_plain_file
 from sidecar.secrets.finder import TextKind
 from sidecar.secrets.mask import Masked, mask
+from sidecar.syntax.notebooks import NOTEBOOK, code_cells
 from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.syntax.scripts import extension_for
 from sidecar.text import decode, encoding_of
 
 _FEWEST_CHARACTERS = 10
@@ -56,6 +58,8 @@ class SourceFile:
     path: str
     data: bytes
     clean_digest: str = ""
+    # Otherwise a notebook's text is that of its code cells.
+    as_written: bool = False
 
     @cached_property
     def digest(self) -> str:
@@ -70,7 +74,7 @@ class SourceFile:
     def masked(self) -> Masked:
         if self.clean_digest and self.clean_digest == self.digest:
             return Masked(self.unmasked_text)
-        is_plain = _PLAIN_FILES.fullmatch(extension_of(self.path))
+        is_plain = _PLAIN_FILES.fullmatch(extension_for(self.path, self.unmasked_text))
         return mask(self.unmasked_text, TextKind.PLAIN if is_plain else TextKind.CODE)
 
     @cached_property
@@ -83,7 +87,11 @@ class SourceFile:
     @cached_property
     def unmasked_text(self) -> str:
         """Only for digests and verdicts, which show nothing of it."""
-        return decode(self.data, self.encoding) or ""
+        text = decode(self.data, self.encoding) or ""
+        try:
+            return code_cells(text) if extension_of(self.path) == NOTEBOOK and not self.as_written else text
+        except ValueError as error:
+            raise Skip(str(error)) from None
 
     def check_worth_a_brain(self) -> None:
         text = self.unmasked_text

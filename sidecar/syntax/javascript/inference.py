@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from sidecar.syntax.facts import COMPONENT
 from sidecar.syntax.javascript import forms
 from sidecar.syntax.symbols.table import TYPE_KINDS
-from sidecar.syntax.symbols.terms import Term
+from sidecar.syntax.symbols.terms import DEFINED, Term, last_name
 from sidecar.syntax.symbols.values import (
     AnyKey,
     ForeignInstance,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _ANYTHING: Values = frozenset({Unknown()})
 _ANY_MEMBER = Unknown(is_member=True)
+_COMPONENTS = frozenset({COMPONENT})
 
 _GIVING_AN_ITEM = frozenset({"at", "find", "findLast", "get", "pop", "shift"})
 _GIVING_THE_SAME = frozenset({"concat", "filter", "reverse", "slice", "sort", "splice", "toReversed", "toSorted"})
@@ -91,6 +93,8 @@ def _parameter(meanings: "Meanings", function: Value, place: int) -> Iterable[Va
     owner = function.type if isinstance(function, Instance) else function
     if not isinstance(owner, Symbol):
         return _ANYTHING
+    if meanings.is_kind(owner, _COMPONENTS):
+        return [owner]
     callees = meanings.inherited(owner, "constructor") if meanings.is_kind(owner, TYPE_KINDS) else [owner]
     found: set[Value] = set()
     for callee in callees:
@@ -100,7 +104,18 @@ def _parameter(meanings: "Meanings", function: Value, place: int) -> Iterable[Va
     return found or _ANYTHING
 
 
+def props_named(meanings: "Meanings", component: Symbol, name: str) -> Iterable[Value]:
+    """A component's `inputs` are its props, and the types whose members are."""
+    for term in (term for each in meanings.definitions(component) for term in (each.inputs or ())[1:]):
+        if term[0] != DEFINED:
+            yield from (key for each in meanings.held(component.path, term) for key in _keys(meanings, each, name))
+        elif last_name(term) == name:
+            yield Symbol(component.path, term[1])
+
+
 def _keys(meanings: "Meanings", expected: Value, name: str) -> Iterable[Value]:
+    if isinstance(expected, Symbol) and meanings.is_kind(expected, _COMPONENTS):
+        return props_named(meanings, expected, name)
     if isinstance(expected, Instance):
         found = meanings.inherited(expected.type, name)
         return found or ([AnyKey()] if meanings.has_foreign_base(expected.type) else ())

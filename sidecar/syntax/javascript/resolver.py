@@ -87,8 +87,10 @@ class JavaScriptResolver(Resolver):
 def _probe(stem: str, suffixes: tuple[str, ...], lookup: Lookup) -> str | None:
     if stem and not stem.endswith("/"):
         extension = extension_of(stem)
-        if found := lookup.with_suffix(stem, ("", *suffixes)):
+        # A script named `build` does not hide `build.ts`.
+        if found := lookup.with_suffix(stem, ("", *suffixes) if extension else suffixes):
             return found
         if extension in _SOURCES_OF and (found := lookup.with_suffix(stem[: -len(extension)], _SOURCES_OF[extension])):
             return found
-    return lookup.with_suffix(child(stem.rstrip("/"), "index"), suffixes)
+    found = lookup.with_suffix(child(stem.rstrip("/"), "index"), suffixes)
+    return found or (lookup.with_suffix(stem, ("",)) if stem and not stem.endswith("/") else None)

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.graph import ImportGraph, is_manifest
-from sidecar.syntax.registry import read_facts, read_symbols
+from sidecar.syntax.registry import read_facts, read_symbols, searchable_text
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 WORD = re.compile(r"\w+")
@@ -44,7 +44,7 @@ class TextCodebase:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._texts = texts
         self._read: dict[str, tuple[SymbolTable, Uses]] = {}
-        self._words = {path: words_in(text.lower()) for path, text in texts.items()}
+        self._words = {path: words_in(searchable_text(path, text).lower()) for path, text in texts.items()}
         self._graph = ImportGraph()
         manifests = {path: text for path, text in texts.items() if is_manifest(path)}
         self._graph.update({path: read_facts(path, text) for path, text in texts.items()}, manifests)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sidecar.syntax.registry import symbol_rules_of
+from sidecar.syntax.registry import symbol_rules_for, symbol_rules_of
+from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
 from sidecar.syntax.symbols.foreign import name_of
@@ -66,7 +67,8 @@ class Meanings:
         self._memory = Memory()
 
     def rules(self, path: str) -> SymbolRules:
-        return symbol_rules_of(path)
+        rules = symbol_rules_of(path)
+        return rules if rules.family or extension_of(path) else symbol_rules_for(self.codebase.table(path).read_as)
 
     @_remembered(NONE)
     def remembered(self, question: Callable[..., Iterable[Value]], *arguments: Hashable) -> Values:

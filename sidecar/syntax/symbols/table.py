@@ -84,6 +84,8 @@ class SymbolTable:
     wildcards: Sequence[Term] = ()
     reexports: Sequence[Term] = ()
     error_line: int | None = None
+    # The extension whose grammar read it, which the path of a script or a component does not tell.
+    read_as: str = ""
 
     @cached_property
     def by_name(self) -> Mapping[str, Sequence[Definition]]:
@@ -142,7 +144,15 @@ class SymbolTable:
 
     def to_text(self) -> str:
         return _compact(
-            [self.definitions, self.packages, self.exports, self.wildcards, self.reexports, self.error_line]
+            [
+                self.definitions,
+                self.packages,
+                self.exports,
+                self.wildcards,
+                self.reexports,
+                self.error_line,
+                self.read_as,
+            ]
         )
 
     @classmethod
