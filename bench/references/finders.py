@@ -5,10 +5,10 @@ import re
 import subprocess
 
 from bench.figures import require
-from sidecar.syntax.symbols.codebase import TextCodebase
+from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.references import find_references
-from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.syntax.text_codebase import TextCodebase
 
 _CURSOR = re.compile(r"cursor[=: ]+\W?([\w.:-]*\w)[^\n]*\s*\Z")
 
@@ -28,7 +28,9 @@ class InProcess:
         self._codebase = TextCodebase(texts)
 
     def uses(self, symbol):
-        return _by_line((use.path, use.line, use.certain) for use in find_references(Meanings(self._codebase), symbol))
+        return _by_line(
+            (use.path, use.line, use.certain) for use in find_references(meanings_in(self._codebase), symbol)
+        )
 
 
 class ThroughDaemon:

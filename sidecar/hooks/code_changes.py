@@ -7,7 +7,6 @@ parse or time runs out, is judged with the session's next one.
 
 import asyncio
 import logging
-import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -48,8 +47,6 @@ _MOST_TRIES = 3
 _MOST_NAMED = 3
 # More possible uses than this belong to a common name rather than to the symbol.
 _MOST_POSSIBLE = 12
-# Such a gap says nothing of the name.
-_PASSING_GAP = re.compile("still reading|ask again")
 
 _Session = tuple[Hashable, Path]
 
@@ -231,9 +228,6 @@ def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) 
         namesakes = users.meanings.named(symbol.simple_name)
         return all(each == symbol or each.name == f"{symbol.name}.{symbol.simple_name}" for each in namesakes)
 
-    def gaps(symbol: Symbol) -> list[str]:
-        return [gap for gap in users.gaps(symbol) if not _PASSING_GAP.search(gap)]
-
     found = []
     for change in risky:
         behind, named = users.left_behind(change), spelled_as(change)
@@ -241,10 +235,10 @@ def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) 
         is_rare = 0 < len(behind) - len(certain) <= _MOST_POSSIBLE
         if is_rare and is_unique(change.symbol):
             certain += [each for each in behind if not each.place.certain]
-        unseen = gaps(named) if users.breaks_callers(change) else []
+        unseen = users.gaps(named) if users.breaks_callers(change) else []
         found.append(_Deed(_deed(_verb(change), change.name), certain, unseen if unseen and is_unique(named) else []))
     for each in changes.lost_exports():
-        unseen = gaps(each) if is_declared_export(each) and len(users.meanings.named(each.name)) == 1 else []
+        unseen = users.gaps(each) if is_declared_export(each) and len(users.meanings.named(each.name)) == 1 else []
         found.append(_Deed(_deed("stopped exporting", each.name), users.of_export(each), unseen))
     return [each for each in found if each.usages or each.gaps]
 

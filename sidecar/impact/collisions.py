@@ -21,6 +21,7 @@ from sidecar.impact.overlay import Overlay
 from sidecar.impact.versions import Version
 from sidecar.notes.citations import TRUSTED_AGE_NS
 from sidecar.symbols.index import SymbolIndex
+from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.values import Symbol
@@ -124,7 +125,7 @@ class Meeting:
         """Runs on the symbols' thread."""
         if not self.at_risk:
             return
-        meanings = Meanings(Overlay(index, ours.pairs, [pair.new for pair in self.theirs.pairs if pair.new]))
+        meanings = meanings_in(Overlay(index, ours.pairs, [pair.new for pair in self.theirs.pairs if pair.new]))
         needs = needs_of(meanings, self.theirs, _names_of(self.at_risk))
         for change in self.at_risk:
             yield from _broken(self.head, CollisionKind.USED_THERE, change, ours, needs.get(change.origin, ()))

@@ -16,10 +16,10 @@ from sidecar.impact.construction import Constructors, changes_bases, is_construc
 from sidecar.impact.overlay import Overlay, Unparsed
 from sidecar.impact.parameters import language_name, read_signature
 from sidecar.impact.versions import TEST, call_marks, decorators
-from sidecar.symbols.gaps import gaps_for
+from sidecar.symbols.gaps import lasting_gaps_for
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.registry import code_of, symbol_rules_of
+from sidecar.syntax.registry import code_of, meanings_in, symbol_rules_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.references import Reference, find_references, overrides, subtypes
 from sidecar.syntax.symbols.resolve import Meanings
@@ -65,7 +65,7 @@ class Users:
     def __init__(self, index: SymbolIndex, changes: Changes) -> None:
         # A use on a new line is inside the diff, and matters only if it may have been left behind.
         may_break = changes.lost_exports() or any(each.may_break or _reshapes(each) for each in changes.symbols)
-        self.meanings = Meanings(index if may_break else Unparsed(index, changes.pairs))
+        self.meanings = meanings_in(index if may_break else Unparsed(index, changes.pairs))
         self._index = index
         self._changes = changes
         self._view = CodeView(index, with_source=False)
@@ -107,8 +107,8 @@ class Users:
         return _breaks(change)
 
     def gaps(self, symbol: Symbol) -> list[str]:
-        """Why some of its uses may not have been seen."""
-        return gaps_for(self._view, symbol.simple_name, symbol.path)
+        """Why some of its uses cannot be seen."""
+        return lasting_gaps_for(self._view, symbol.simple_name, symbol.path)
 
     def of_export(self, export: Symbol) -> list[Usage]:
         """The uses that are left behind of a name which a file no longer offers."""
@@ -138,7 +138,7 @@ class Users:
 
     @cached_property
     def _before(self) -> Meanings:
-        return Meanings(Overlay(self._index, self._changes.pairs))
+        return meanings_in(Overlay(self._index, self._changes.pairs))
 
     def _dangling(self, change: Change) -> list[Usage]:
         origin = change.origin
@@ -184,7 +184,7 @@ class Users:
     @cached_property
     def _earlier(self) -> Constructors:
         old = {pair.old.path: pair.old for pair in self._changes.pairs if pair.old}
-        meanings = Meanings(Overlay(self._index, (), old.values()))
+        meanings = meanings_in(Overlay(self._index, (), old.values()))
         return Constructors(meanings, lambda path: old[path].lines if path in old else self._lines_now(path))
 
     def _construction(self, made: Symbol) -> SignatureChange:

@@ -17,7 +17,7 @@ from sidecar.impact.files import FileReader
 from sidecar.impact.versions import Versions
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.service import Symbols
-from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.syntax.registry import meanings_in
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Worktrees:
         if not around.others or not ours.pairs:
             return [], []
         root = around.own.root
-        needs = await self._symbols.ask(root, lambda index: needs_of(Meanings(index), ours))
+        needs = await self._symbols.ask(root, lambda index: needs_of(meanings_in(index), ours))
         meet = self._others.meet
         meetings = await asyncio.gather(
             *(Executor.IMPACT.run(meet, around.own, other, self.reader, ours, needs) for other in around.others)

@@ -13,6 +13,7 @@ import textwrap
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -36,7 +37,7 @@ from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.facts import Shape, Symbol
 from sidecar.syntax.registry import code_of, read_facts
 from sidecar.syntax.resolver import extension_of
-from sidecar.syntax.shape import read_shape
+from sidecar.syntax.shape import plain_fingerprint, read_shape
 from sidecar.syntax.units import digest
 from sidecar.text import has_controls
 
@@ -108,6 +109,7 @@ class CitedCode:
         self.settings = settings
         self._known: dict[tuple[Path, Citation], tuple[Stamp, str | None]] = {}
         self._shape = lru_cache(maxsize=8)(read_shape)
+        self._plain = lru_cache(maxsize=8)(plain_fingerprint)
 
     def readable(self, root: Path, files: Collection[str]) -> set[str]:
         """Those of `files` that exist in the worktree and are neither ignored nor excluded."""
@@ -131,6 +133,15 @@ class CitedCode:
         if is_old:
             self._known[root, citation] = (stamp, found)
         return found
+
+    def unparsed_digest(self, root: Path, file: str) -> str | None:
+        """What a citation of the file was anchored to if that was before its language had a parser."""
+        with suppress(Skip):
+            if stamp := stamp_of(root / file):
+                return self._plain(
+                    file, read_source(root, file, stamp, self.settings.limits.source_bytes).unmasked_text
+                )
+        return None
 
     def _digest(self, root: Path, citation: Citation, stamp: Stamp) -> str | None:
         try:
@@ -283,7 +294,7 @@ class Anchors:
         now = {each: self._code.digest(root, each) for each in sorted({citation for _, citation in cited}, key=str)}
         outdated = defaultdict(list)
         for row, citation in cited:
-            if now[citation] != row["digest"]:
+            if now[citation] != row["digest"] and self._code.unparsed_digest(root, citation.file) != row["digest"]:
                 outdated[row["note"]].append(str(citation))
         return {path: sorted(citations) for path, citations in outdated.items()}
 

@@ -29,6 +29,14 @@ _WORDS: WeakKeyDictionary[Worktree, dict[str, tuple[int, int, bytes]]] = WeakKey
 
 def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
     """Ask last, once the answer is made. `home` defines the name, and only paths that start with `prefix` count."""
+    gaps, index = lasting_gaps_for(view, name, home, prefix), view.index
+    if index.missed:
+        gaps.append(f"files changed while they were read, so ask again ({_few(sorted(index.missed))})")
+    return gaps if index.worktree.scanned.is_set() else ["Sidecar is still reading this repository", *gaps]
+
+
+def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
+    """Those that asking again would not close."""
     index, worktree, family = view.index, view.index.worktree, view.meanings.rules(home).family
 
     def is_concerned(path: str, extension: str = "") -> bool:
@@ -51,10 +59,8 @@ def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str
         "the name is also in files that have no parser": unparsed,
         "the name is also in files with a syntax error": broken,
         "files that were skipped may use it": [*_holding(worktree, skipped, name), *sorted(unlisted)],
-        "files changed while they were read, so ask again": sorted(index.missed),
     }
-    gaps = [] if index.worktree.scanned.is_set() else ["Sidecar is still reading this repository"]
-    return gaps + [f"{reason} ({_few(places)})" for reason, places in reasons.items() if places]
+    return [f"{reason} ({_few(places)})" for reason, places in reasons.items() if places]
 
 
 @cache

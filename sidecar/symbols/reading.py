@@ -198,7 +198,7 @@ def _relations(view: CodeView, symbol: Symbol, printed: Sequence[tuple[str, Defi
 def _called_by(view: CodeView, path: str, definition: Definition) -> Iterator[Symbol]:
     """In the order of the calls. Reading a property is a call too."""
     start, end = definition.start, definition.end
-    uses = (use for _, use in view.index.uses(path) if start <= use.line <= end and use.kind in ("call", "use"))
+    uses = (use for _, use in view.index.uses(path).between(start, end) if use.kind in ("call", "use"))
     for use in sorted(uses, key=lambda use: use[:2]):
         for callee in sorted(each for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)):
             found = view.definition(callee)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.outline import head_of, span_of
 from sidecar.symbols.tables import source_of
+from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.classes import wanted_by
-from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, Definition
 from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, one_line
@@ -22,7 +22,7 @@ class CodeView:
 
     def __init__(self, index: SymbolIndex, *, with_source: bool) -> None:
         self.index = index
-        self.meanings = Meanings(index)
+        self.meanings = meanings_in(index)
         self.with_source = with_source
         self._lines: dict[str, Sequence[str]] = {}
         self._counts: dict[tuple[str, str], Mapping[tuple[int, int], int]] = {}

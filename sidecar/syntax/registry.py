@@ -15,7 +15,9 @@ from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
 from sidecar.syntax.scripts import extension_by_name, extension_for
 from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.codebase import Codebase
 from sidecar.syntax.symbols.matches import find_matches, query_text
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
@@ -99,6 +101,14 @@ def read_facts(path: str, text: str) -> Facts:
 def symbol_rules_of(path: str) -> SymbolRules:
     """Those of a script with no extension take `symbol_rules_for`, and what its table was read as."""
     return symbol_rules_for(extension_by_name(path))
+
+
+def meanings_in(codebase: Codebase) -> Meanings:
+    def rules_of(path: str) -> SymbolRules:
+        rules = symbol_rules_of(path)
+        return rules if rules.family or extension_of(path) else symbol_rules_for(codebase.table(path).read_as)
+
+    return Meanings(codebase, rules_of)
 
 
 def symbol_rules_for(extension: str) -> SymbolRules:

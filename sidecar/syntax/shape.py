@@ -21,6 +21,12 @@ def read_shape(path: str, text: str) -> Shape:
     return assemble(name, plain_pieces(lines) if pieces is None else pieces, len(lines))
 
 
+def plain_fingerprint(path: str, text: str) -> str:
+    """The fingerprint that the file has, or had, while no parser knows its language."""
+    lines = split_text(text)
+    return assemble(extension_of(path), plain_pieces(lines), len(lines)).fingerprint
+
+
 def _parsed_pieces(code: Code) -> list[Piece] | None:
     language = code.language
     if language.pieces and (pieces := language.pieces(code.text)) is not None:

@@ -1,7 +1,11 @@
 """A note knows when the code that it cites has moved on."""
 
+import sqlite3
+from contextlib import closing
+
 from sidecar.notes.citations import citations_in
 from sidecar.notes.sections import outline_of
+from sidecar.syntax.shape import plain_fingerprint
 
 CART = """\
 LIMIT = 10
@@ -24,6 +28,22 @@ def test_citations_are_backticked_paths_links_and_symbols_outside_fences():
     )
     cited = citations_in(outline_of("a.md", text).prose, ".brain/knowledge/shared")
     assert set(map(str, cited)) == {"src/a.py", "src/b c.py", "src/up.go", "lib/x.rs::Type.new", "Makefile"}
+
+
+def test_an_anchor_from_before_the_file_had_a_parser_holds_until_the_file_changes(notes):
+    project, script = notes.daemon.project, f"#!/usr/bin/env python\n{CART}"
+    project.write("bin/shop", script)
+    notes.write("shop.md", "`bin/shop::Cart.total` rounds, and `bin/shop` runs it.\n")
+    notes.daemon.stop()
+    with closing(sqlite3.connect(project.location.state / "state.db")) as state, state:
+        assert (
+            state.execute("UPDATE note_anchors SET digest = ?", [plain_fingerprint("bin/shop", script)]).rowcount == 2
+        )
+    notes.daemon.start()
+
+    assert notes.daemon.client().call("list_documents", outdated=True).json["documents"] == []
+    project.write("bin/shop", script.replace("sum", "max"))
+    assert len(notes.daemon.client().call("list_documents", outdated=True).json["documents"]) == 1
 
 
 def test_a_note_is_outdated_by_a_change_of_substance_until_it_is_edited_or_confirmed(notes):

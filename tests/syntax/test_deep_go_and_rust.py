@@ -2,11 +2,10 @@
 
 import pytest
 
-from sidecar.syntax.registry import read_symbols
-from sidecar.syntax.symbols.codebase import TextCodebase
+from sidecar.syntax.registry import meanings_in, read_symbols
 from sidecar.syntax.symbols.references import find_references
-from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.syntax.text_codebase import TextCodebase
 
 DEPTH = 400
 GO = "package a\ntype S struct{}\nfunc (S) m() S { return S{} }\n"
@@ -22,7 +21,7 @@ SOURCES = {
 
 @pytest.mark.parametrize("path", SOURCES)
 def test_every_call_is_found(path):
-    found = find_references(Meanings(TextCodebase({path: SOURCES[path]})), Symbol(path, "S.m"))
+    found = find_references(meanings_in(TextCodebase({path: SOURCES[path]})), Symbol(path, "S.m"))
     assert len(found) == DEPTH
     assert found[0].certain
 

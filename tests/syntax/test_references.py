@@ -3,12 +3,11 @@
 A use reads `path:line kind`, with `?` after a possible one.
 """
 
-from sidecar.syntax.registry import read_symbols
-from sidecar.syntax.symbols.codebase import TextCodebase
+from sidecar.syntax.registry import meanings_in, read_symbols
 from sidecar.syntax.symbols.references import find_references, overrides, subtypes
-from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import SymbolTable
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.syntax.text_codebase import TextCodebase
 
 QUESTIONS = ("uses of ", "outline of ")
 
@@ -36,11 +35,11 @@ def test_each_question_gets_the_answer_beside_it(references_case):
     codebase = TextCodebase(files_in(references_case))
     expected = {name: text for name, text in references_case if name.startswith(QUESTIONS)}
     assert expected
-    assert {question: answer(Meanings(codebase), question) for question in expected} == expected
+    assert {question: answer(meanings_in(codebase), question) for question in expected} == expected
 
 
 def test_answers_do_not_depend_on_earlier_questions(references_case):
-    meanings = Meanings(TextCodebase(files_in(references_case)))
+    meanings = meanings_in(TextCodebase(files_in(references_case)))
     expected = {name: text for name, text in reversed(references_case) if name.startswith(QUESTIONS)}
     assert {question: answer(meanings, question) for question in expected} == expected
 

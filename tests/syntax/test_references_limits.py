@@ -2,10 +2,10 @@
 
 import pytest
 
-from sidecar.syntax.symbols.codebase import TextCodebase
+from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.references import find_references
-from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.syntax.text_codebase import TextCodebase
 
 CART = "class Cart:\n    def copy(self): return self\nv0 = w0 = Cart()\n"
 STEPS = {
@@ -21,7 +21,7 @@ def test_every_use_is_found_whatever_was_asked_before(shape):
     text = CART + "".join(map(step, range(count)))
     codebase = TextCodebase({"shop.py": text})
     terms = [use.term for use in codebase.uses("shop.py").named("copy")]
-    forwards, backwards = Meanings(codebase), Meanings(codebase)
+    forwards, backwards = meanings_in(codebase), meanings_in(codebase)
 
     answers = [forwards.of("shop.py", term) for term in terms]
 

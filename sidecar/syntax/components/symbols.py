@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -17,12 +16,10 @@ from sidecar.syntax.parser import Source, child_of_type, code_children, first_li
 from sidecar.syntax.symbols import terms, values
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.matches import Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.terms import Term
 from sidecar.text import clip, one_line
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _DECLARING = re.compile(rb"\bdefineProps\b|\$props(?=\()|\bAstro\.props\b|\bprops(?=:\s*[\[{])|\bexport(?=\s+let\b)")
 _SIGNATURE_BYTES = 120
@@ -71,14 +68,12 @@ class ComponentSymbols(JavaScriptSymbols):
         builder.define(Definition(own, COMPONENT, 1, _line_count(source), 1, f"{COMPONENT} {name}", inputs=inputs))
         builder.exports[forms.DEFAULT] = (terms.DEFINED, own)
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[values.Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[values.Value]:
         """A name that nothing binds is a prop, or else may be registered, imported by a plugin or given by options."""
         props = _props_of(meanings, path, name)
         return props or [*super().global_name(meanings, path, name, within), values.Unknown()]
 
-    def judge(
-        self, meanings: "Meanings", symbol: values.Symbol, path: str, use: Use, usual: bool | None
-    ) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: values.Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """An attribute may be a prop if its tag, which nothing binds, has the component's name."""
         match use.term:
             case [terms.RULE, forms.KEY, name, [terms.RULE, forms.PARAMETER, _, [terms.FREE, tag, *_], *_]]:
@@ -87,11 +82,11 @@ class ComponentSymbols(JavaScriptSymbols):
                     return False
         return super().judge(meanings, symbol, path, use, usual)
 
-    def aliases(self, meanings: "Meanings", symbol: values.Symbol) -> Sequence[str]:
+    def aliases(self, meanings: Meanings, symbol: values.Symbol) -> Sequence[str]:
         return nuxt_names(symbol.path) if meanings.is_kind(symbol, frozenset({COMPONENT})) else ()
 
 
-def _props_of(meanings: "Meanings", path: str, name: str) -> list[values.Value]:
+def _props_of(meanings: Meanings, path: str, name: str) -> list[values.Value]:
     own = (
         values.Symbol(path, each.name) for each in meanings.codebase.table(path).definitions if each.kind == COMPONENT
     )

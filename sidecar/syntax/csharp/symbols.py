@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from sidecar.syntax.csharp.definitions import declared_name, mend
 from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import (
     EXTENDED,
     FIRST,
@@ -27,19 +27,16 @@ from sidecar.syntax.symbols.classes import (
     union,
     unpicked,
 )
+from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.generics import Containers
+from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.namesakes import TYPE
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.scopes import Binding, Parts
 from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, dotted
 from sidecar.syntax.symbols.terms import RULE, UNKNOWN, Term, bounded, last_name, simple_name
 from sidecar.syntax.symbols.values import ForeignInstance, ForeignMember, Package, Symbol, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.expressions import Expressions
-    from sidecar.syntax.symbols.matches import Matches
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # A `RULE` term for `Color` in `Color.Red`, which may be a property or its type: the name's own term; the member's name.
 _QUALIFIER = "."
@@ -123,21 +120,21 @@ class CSharpSymbols(ClassRules):
                 more += _base_matches(parts.pop("rule.bases")[0])
         return found + more
 
-    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         reader = _READERS.get(role)
         if reader is None:
             super().read(builder, role, parts)
         elif role == "using":
             reader(builder, parts["rule.using"][0])
 
-    def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def read_all(self, builder: TableBuilder, matches: Matches) -> None:
         """These make terms, so they wait until every alias and type parameter is bound."""
         for role, reader in _READERS.items():
             for node, _ in matches.by_role.get(f"rule.{role}", ()) if role != "using" else ():
                 reader(builder, node)
         _read_other_branches(builder)
 
-    def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
+    def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         if form == "root":
             return (terms.MODULE, "")
         if form == "inputs":
@@ -150,7 +147,7 @@ class CSharpSymbols(ClassRules):
             return _initialized(expressions, node)
         return super().term(expressions, form, node, parts)
 
-    def use_term(self, expressions: "Expressions", term: Term, byte: int) -> Term:
+    def use_term(self, expressions: Expressions, term: Term, byte: int) -> Term:
         inner, wanted = unpicked(term)
         if inner[0] == terms.MEMBER and isinstance(wanted, int):
             return (RULE, EXTENDED, inner[2], term, expressions.within(byte))
@@ -158,7 +155,7 @@ class CSharpSymbols(ClassRules):
             return (RULE, _QUALIFIER, last_name(term), term, following[1].decode(), expressions.within(byte))
         return term
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         if term[1] != _QUALIFIER:
             return super().evaluate(meanings, path, term)
         _, _, name, own, following, within = term
@@ -170,7 +167,7 @@ class CSharpSymbols(ClassRules):
                 return frozenset(types)
         return found
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         """The properties of a dictionary, of one of its entries, and of a wrapper such as `Lazy`, give their values."""
         if isinstance(value, ForeignInstance) and value.arguments:
             place = 0 if name.startswith("Key") else -1
@@ -180,12 +177,12 @@ class CSharpSymbols(ClassRules):
                 return frozenset({ForeignInstance((value.arguments[place],))})
         return super().member(meanings, value, name)
 
-    def extensions(self, meanings: "Meanings", path: str, term: Term) -> Sequence[Symbol]:
+    def extensions(self, meanings: Meanings, path: str, term: Term) -> Sequence[Symbol]:
         found = [each for each in meanings.named(term[2]) if each.path.endswith(".cs") and inputs(meanings, each, 0)]
         found = [each for each in found if meanings.fits(each, unpicked(term[3])[1])] or found
         return [each for each in found if self._is_in_sight(meanings, path, term[4], each)]
 
-    def _is_in_sight(self, meanings: "Meanings", path: str, within: str, extension: Symbol) -> bool:
+    def _is_in_sight(self, meanings: Meanings, path: str, within: str, extension: Symbol) -> bool:
         owner = meanings.owner(extension)
         if owner is None:
             return False
@@ -195,7 +192,7 @@ class CSharpSymbols(ClassRules):
         identity = meanings.identity(owner)
         return identity[0] in homes or identity in map(meanings.identity, symbols_in(named))
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """The import graph knows the namespaces that a project opens for all its files."""
         types = [each for each in meanings.named(name) if each.name == name and each.path.endswith(".cs")]
         if opened := [each for each in types if path in meanings.codebase.importers(each.path)]:
@@ -205,16 +202,16 @@ class CSharpSymbols(ClassRules):
         found = list(super().global_name(meanings, path, name, within))
         return [*found, ForeignMember()] if name[:1].islower() or _has_generic_base(meanings, path, within) else found
 
-    def nearest(self, meanings: "Meanings", path: str, found: Values) -> Values:
+    def nearest(self, meanings: Meanings, path: str, found: Values) -> Values:
         return found
 
-    def is_private(self, meanings: "Meanings", symbol: Symbol) -> bool:
+    def is_private(self, meanings: Meanings, symbol: Symbol) -> bool:
         owner = meanings.owner(symbol)
         if owner is None or meanings.is_kind(owner, frozenset({"interface", "enum", "record"})):
             return False
         return all(words.isdisjoint(_ACCESS) for words in modifiers(meanings, symbol))
 
-    def can_reach(self, meanings: "Meanings", symbol: Symbol, path: str) -> bool:
+    def can_reach(self, meanings: Meanings, symbol: Symbol, path: str) -> bool:
         """A method that names its interface has no modifier, and is called through that."""
         owner = meanings.owner(symbol)
         if owner is None or not self.is_private(meanings, symbol):
@@ -222,31 +219,31 @@ class CSharpSymbols(ClassRules):
         is_explicit = any(f".{symbol.simple_name}" in each.signature for each in meanings.definitions(symbol))
         return is_explicit or any(path == part.path for part in meanings.parts(owner))
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         """A class's member is only hidden by one that does not say `override`."""
         owner = meanings.owner(other)
         is_implemented = owner is not None and meanings.is_kind(owner, frozenset({"interface"}))
         is_meant = is_implemented or any("override" in words for words in modifiers(meanings, member))
         return is_meant and super().overrides(meanings, member, other)
 
-    def aliases(self, meanings: "Meanings", symbol: Symbol) -> Sequence[str]:
+    def aliases(self, meanings: Meanings, symbol: Symbol) -> Sequence[str]:
         short = symbol.simple_name.removesuffix(_ATTRIBUTE)
         return [short] if short and short != symbol.simple_name and meanings.is_kind(symbol, TYPE_KINDS) else []
 
 
-def _is_static(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_static(meanings: Meanings, symbol: Symbol) -> bool:
     is_marked = any("static" in words for words in modifiers(meanings, symbol))
     return is_marked or meanings.is_kind(symbol, TYPE_KINDS | {"constant"})
 
 
-def _has_generic_base(meanings: "Meanings", path: str, within: str) -> bool:
+def _has_generic_base(meanings: Meanings, path: str, within: str) -> bool:
     """A foreign class such as `Page<Cart>` may have properties that hold the repository's types."""
     own = own_instance(meanings, path, within)
     bases = (base for each in (meanings.definitions(own.type) if own else ()) for base in each.bases[:1])
     return any(base[0] == terms.GENERIC and not _INTERFACE.match(last_name(base)) for base in bases)
 
 
-def _from_global_usings(meanings: "Meanings", name: str) -> Iterable[Value]:
+def _from_global_usings(meanings: Meanings, name: str) -> Iterable[Value]:
     """What a `global using` of an alias or of a type's static members gives."""
     codebase = meanings.codebase
     for path in codebase.mentioning(f"global using {name}"):
@@ -256,7 +253,7 @@ def _from_global_usings(meanings: "Meanings", name: str) -> Iterable[Value]:
     return found if has_symbol(found) else ()
 
 
-def _opened_types(meanings: "Meanings") -> Iterable[Value]:
+def _opened_types(meanings: Meanings) -> Iterable[Value]:
     paths = (path for path in meanings.codebase.mentioning("global using static") if path.endswith(".cs"))
     return union(meanings.of(path, term) for path in paths for term in meanings.codebase.table(path).reexports)
 
@@ -296,7 +293,7 @@ def _target_type(creation: Node) -> Node | None:
     )
 
 
-def _initialized(expressions: "Expressions", mark: Node) -> Term:
+def _initialized(expressions: Expressions, mark: Node) -> Term:
     """The value whose member is named before this `=` or `:`, in an initializer or a pattern."""
     holder = mark.parent and mark.parent.parent
     holder = holder.parent if holder and holder.type != "with_expression" else holder
@@ -306,7 +303,7 @@ def _initialized(expressions: "Expressions", mark: Node) -> Term:
     return bounded(expressions.term(holder)) if holder else UNKNOWN
 
 
-def _read_using(builder: "TableBuilder", node: Node) -> None:
+def _read_using(builder: TableBuilder, node: Node) -> None:
     alias, target = node.child_by_field_name("name"), code_children(node)[-1:]
     if not target:
         return
@@ -327,7 +324,7 @@ def _read_using(builder: "TableBuilder", node: Node) -> None:
         builder.reexports.append(term)
 
 
-def _read_constraints(builder: "TableBuilder", clause: Node) -> None:
+def _read_constraints(builder: TableBuilder, clause: Node) -> None:
     name, *limits = code_children(clause) or [clause]
     written = next(filter(None, (each.child_by_field_name("type") for each in limits)), None)
     for binding in builder.scopes.at(name.start_byte).names.get(builder.source.text(name), ()):
@@ -336,13 +333,13 @@ def _read_constraints(builder: "TableBuilder", clause: Node) -> None:
             binding.term = (*binding.term[:-1], head[1] if head[0] == terms.GENERIC else head)
 
 
-def _read_setter(builder: "TableBuilder", accessor: Node) -> None:
+def _read_setter(builder: TableBuilder, accessor: Node) -> None:
     member = accessor.parent and accessor.parent.parent
     written = member and member.child_by_field_name("type")
     builder.bind("value", builder.scopes.at(accessor.start_byte), Binding({"type": [written]} if written else {}, 0))
 
 
-def _read_constructor_call(builder: "TableBuilder", initializer: Node) -> None:
+def _read_constructor_call(builder: TableBuilder, initializer: Node) -> None:
     keyword, own = child_of_type(initializer, "this", "base"), builder.expressions.own_type(initializer.start_byte)
     if keyword is None or own[0] != terms.DEFINED:
         return
@@ -356,7 +353,7 @@ def _read_constructor_call(builder: "TableBuilder", initializer: Node) -> None:
         builder.add_use(keyword, "call", builder.expressions.term(base))
 
 
-def _read_new(builder: "TableBuilder", creation: Node) -> None:
+def _read_new(builder: TableBuilder, creation: Node) -> None:
     if (target := _target_type(creation)) is not None:
         builder.add_further_use(creation, "call", builder.expressions.term(target))
     else:
@@ -366,7 +363,7 @@ def _read_new(builder: "TableBuilder", creation: Node) -> None:
         )
 
 
-def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
+def _read_attribute(builder: TableBuilder, attribute: Node) -> None:
     """`[Taxed]` names `TaxedAttribute`, and `[Taxed(Rate = 1)]` a member of that."""
     expressions, written = builder.expressions, attribute.child_by_field_name("name")
     if written is None:
@@ -389,7 +386,7 @@ def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
                 builder.add_use(key, "use", (terms.MEMBER, term, builder.source.text(key)))
 
 
-def _read_other_branches(builder: "TableBuilder") -> None:
+def _read_other_branches(builder: TableBuilder) -> None:
     """The names in a branch of `#if` that the parser was not given may be uses of anything."""
     written = builder.source.written.encode(errors="replace").split(b"\n")
     for row, (line, parsed) in enumerate(zip_longest(written, builder.source.data.split(b"\n"), fillvalue=b"")):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -10,23 +9,21 @@ from sidecar.syntax.go import forms
 from sidecar.syntax.go.definitions import likely_names
 from sidecar.syntax.parser import child_of_type, code_children
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.scopes import Binding, ScopeKind
 from sidecar.syntax.symbols.terms import LITERAL, UNKNOWN, Term, bounded, either
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.matches import Matches
 
 _FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 
 
 class Binder:
-    def __init__(self, builder: "TableBuilder") -> None:
+    def __init__(self, builder: TableBuilder) -> None:
         self._builder = builder
         self._expressions = builder.expressions
         self._text = builder.source.text
 
-    def read(self, matches: "Matches") -> None:
+    def read(self, matches: Matches) -> None:
         """Names are bound in the order in which they come to exist, so that each value sees those before it."""
         for spec, _ in matches.by_role.get("imported", ()):
             self._import(spec)

@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS
 from sidecar.syntax.symbols.terms import last_name
 from sidecar.syntax.symbols.values import Symbol, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 INTERFACE = frozenset({"interface"})
 METHOD = frozenset({"method"})
@@ -21,7 +18,7 @@ _NAMED = re.compile(r"(?!(?:chan|func|interface|struct|map)\b)\w+\s+(?=\S)")
 _SYNONYMS = {"any": "interface", "byte": "uint8", "rune": "int32"}
 
 
-def implementers(meanings: "Meanings", interface: Symbol) -> list[Symbol]:
+def implementers(meanings: Meanings, interface: Symbol) -> list[Symbol]:
     """The types that have all its methods, by themselves or through what they embed."""
     wanted = _symbols(meanings.remembered(_methods, interface))
     if not wanted:
@@ -32,7 +29,7 @@ def implementers(meanings: "Meanings", interface: Symbol) -> list[Symbol]:
     return sorted(each for each in candidates if _satisfies(meanings, each, interface))
 
 
-def implements(meanings: "Meanings", method: Symbol, other: Symbol) -> bool:
+def implements(meanings: Meanings, method: Symbol, other: Symbol) -> bool:
     """Whether `other` belongs to an interface, and `method` stands for it in some type that satisfies that."""
     owner, interface = meanings.owner(method), meanings.owner(other)
     if owner is None or interface is None or not meanings.is_kind(interface, INTERFACE):
@@ -45,7 +42,7 @@ def implements(meanings: "Meanings", method: Symbol, other: Symbol) -> bool:
     )
 
 
-def _satisfies(meanings: "Meanings", symbol: Symbol, interface: Symbol) -> bool:
+def _satisfies(meanings: Meanings, symbol: Symbol, interface: Symbol) -> bool:
     """A method that is missing may come from a foreign type that it embeds."""
     if meanings.identity(symbol) == meanings.identity(interface) or not symbol.path.lower().endswith(".go"):
         return False
@@ -57,14 +54,14 @@ def _satisfies(meanings: "Meanings", symbol: Symbol, interface: Symbol) -> bool:
     return True
 
 
-def _methods(meanings: "Meanings", interface: Symbol) -> Iterator[Symbol]:
+def _methods(meanings: Meanings, interface: Symbol) -> Iterator[Symbol]:
     for each in (interface, *meanings.ancestors(interface)):
         for definition in meanings.codebase.table(each.path).definitions:
             if definition.parent == each.name and definition.kind == "method":
                 yield Symbol(each.path, definition.name)
 
 
-def _embedders_of(meanings: "Meanings", symbol: Symbol) -> list[Symbol]:
+def _embedders_of(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     found = {symbol: None}
     waiting = [symbol]
     for inner in waiting:
@@ -74,7 +71,7 @@ def _embedders_of(meanings: "Meanings", symbol: Symbol) -> list[Symbol]:
     return waiting[1:]
 
 
-def _direct_embedders(meanings: "Meanings", symbol: Symbol) -> Iterator[Symbol]:
+def _direct_embedders(meanings: Meanings, symbol: Symbol) -> Iterator[Symbol]:
     name = symbol.simple_name
     for path in meanings.codebase.mentioning(name):
         for each in meanings.codebase.table(path).definitions if path.lower().endswith(".go") else ():
@@ -83,7 +80,7 @@ def _direct_embedders(meanings: "Meanings", symbol: Symbol) -> Iterator[Symbol]:
                 yield Symbol(path, each.name)
 
 
-def _is_same_method(meanings: "Meanings", one: Symbol, other: Symbol) -> bool:
+def _is_same_method(meanings: Meanings, one: Symbol, other: Symbol) -> bool:
     """Types are compared by their spelling, so an alias or a generic type's parameter is taken to fit."""
     if not (meanings.is_kind(one, METHOD) and meanings.is_kind(other, METHOD)):
         return False
@@ -97,7 +94,7 @@ def _is_same_method(meanings: "Meanings", one: Symbol, other: Symbol) -> bool:
     return all(a == b or _may_be_same(meanings, (one, other), f"{a} {b}") for a, b in pairs)
 
 
-def _may_be_same(meanings: "Meanings", methods: tuple[Symbol, Symbol], spellings: str) -> bool:
+def _may_be_same(meanings: Meanings, methods: tuple[Symbol, Symbol], spellings: str) -> bool:
     """A function's type may differ by its parameters' names alone."""
     words = set(re.findall(r"\w+", spellings))
     owners = filter(None, map(meanings.owner, methods))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -12,7 +11,10 @@ from sidecar.syntax.go.bindings import Binder
 from sidecar.syntax.go.definitions import PREDECLARED, likely_names
 from sidecar.syntax.go.resolver import is_test
 from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.expressions import Expressions
+from sidecar.syntax.symbols.matches import Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import NEWTYPE, Use
@@ -29,11 +31,6 @@ from sidecar.syntax.symbols.values import (
     Value,
     Values,
 )
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.matches import Matches
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # Standard packages whose functions give back the caller's own types.
 _GENERIC_PACKAGES = frozenset({"slices", "maps", "cmp", "iter", "unique", "weak", "sync"})
@@ -58,23 +55,23 @@ class GoSymbols(SymbolRules):
     has_structural_types = True
     vague_types = frozenset({"any"})
 
-    def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def read_all(self, builder: TableBuilder, matches: Matches) -> None:
         Binder(builder).read(matches)
 
     def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         return forms.form_term(expressions, form, node, parts)
 
-    def home(self, meanings: "Meanings", symbol: Symbol) -> str:
+    def home(self, meanings: Meanings, symbol: Symbol) -> str:
         return _home(meanings, symbol.path)
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         files = meanings.codebase.locate(path, Import(spelling))
         return {Package(_home(meanings, file)) for file in files} or [Module((), path, spelling)]
 
-    def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def package_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         return meanings.in_package(_home(meanings, path), name)
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """It may be a package whose name cannot be told from its import path."""
         codebase = meanings.codebase
         if PREDECLARED.fullmatch(name) or name[:1].isupper():
@@ -82,7 +79,7 @@ class GoSymbols(SymbolRules):
         files = (each for each in codebase.mentioning(name) if path in codebase.importers(each))
         return {Package(_home(meanings, each)) for each in files if codebase.table(each).package == name} or [Foreign()]
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         match value:
             case Module(spelling=spelling):
                 return meanings.remembered(_in_absent_package, spelling, name)
@@ -94,7 +91,7 @@ class GoSymbols(SymbolRules):
                 return meanings.remembered(_selected, owner, name)
         return meanings.member(value, name)
 
-    def call_result(self, meanings: "Meanings", callee: Value, name: str) -> Values:
+    def call_result(self, meanings: Meanings, callee: Value, name: str) -> Values:
         match callee:
             case Foreign():
                 return _ANYTHING if callee == _PERHAPS_GENERIC else frozenset({ForeignInstance()})
@@ -102,7 +99,7 @@ class GoSymbols(SymbolRules):
                 return frozenset(_items(meanings, callee, 2))
         return meanings.result(callee, name)
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         match term[1:]:
             case (forms.ITEM, _, collection, place):
                 collections = meanings.held(path, collection)
@@ -117,7 +114,7 @@ class GoSymbols(SymbolRules):
                 return frozenset(each for value in values for each in _key(meanings, path, value, name, otherwise))
         return frozenset({Foreign()})
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """A test's method can be reached from anywhere through an interface, but its other names cannot."""
         is_beside = folder_of(path) == folder_of(symbol.path)
         if not is_beside and not symbol.simple_name[:1].isupper():
@@ -125,14 +122,14 @@ class GoSymbols(SymbolRules):
         is_hidden = is_test(symbol.path) and not (is_beside and is_test(path))
         return None if is_hidden and not meanings.is_kind(symbol, interfaces.METHOD) else usual
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         return interfaces.implements(meanings, member, other)
 
-    def subtypes(self, meanings: "Meanings", symbol: Symbol, naming: Callable[[], list[Symbol]]) -> list[Symbol]:
+    def subtypes(self, meanings: Meanings, symbol: Symbol, naming: Callable[[], list[Symbol]]) -> list[Symbol]:
         return interfaces.implementers(meanings, symbol) if meanings.is_kind(symbol, interfaces.INTERFACE) else naming()
 
     def weigh(
-        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+        self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         """Embedding overrides nothing: only an interface stands for more than one method."""
         if isinstance(value, ForeignMember):
@@ -152,11 +149,11 @@ class GoSymbols(SymbolRules):
         return False if interfaces.implements(meanings, symbol, value) else None
 
 
-def _home(meanings: "Meanings", path: str) -> str:
+def _home(meanings: Meanings, path: str) -> str:
     return f"go:{folder_of(path)}:{meanings.codebase.table(path).package}"
 
 
-def _in_absent_package(meanings: "Meanings", spelling: str, name: str) -> Iterable[Value]:
+def _in_absent_package(meanings: Meanings, spelling: str, name: str) -> Iterable[Value]:
     """Without a `go.mod`, or with a remote `replace`, the package may be in the repository after all."""
     if spelling in _CONCRETE_PACKAGES and not name.startswith(_EXCEPTIONS):
         return [ForeignInstance(is_exact=True)]
@@ -166,13 +163,13 @@ def _in_absent_package(meanings: "Meanings", spelling: str, name: str) -> Iterab
     return _ANYTHING if any(table.package in likely_names(spelling) for table in namesakes) else [_PERHAPS_GENERIC]
 
 
-def _is_in_folder(meanings: "Meanings", spelling: str, name: str) -> bool:
+def _is_in_folder(meanings: Meanings, spelling: str, name: str) -> bool:
     """Whether a path that looks like the standard library's ends in a folder that defines the name."""
     folders = (folder_of(path) for path in meanings.codebase.defining(name)) if "/" in spelling else ()
     return any(spelling.endswith(f"/{each}") or f"/{each}".endswith(f"/{spelling}") for each in folders)
 
 
-def _selected(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]:
+def _selected(meanings: Meanings, owner: Symbol, name: str) -> Iterable[Value]:
     """The field or method that lies least deep in what the type embeds."""
     level, seen = [owner], {owner}
     for _ in range(_DEEPEST):
@@ -188,11 +185,11 @@ def _selected(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]
     return others or [Unknown(is_member=True)]
 
 
-def _underlying(meanings: "Meanings", value: Value) -> Values:
+def _underlying(meanings: Meanings, value: Value) -> Values:
     return meanings.remembered(_made_from, value.type) if isinstance(value, Instance) else frozenset({value})
 
 
-def _made_from(meanings: "Meanings", symbol: Symbol) -> Iterator[Value]:
+def _made_from(meanings: Meanings, symbol: Symbol) -> Iterator[Value]:
     for each in meanings.definitions(symbol):
         if each.kind == NEWTYPE and each.holds:
             yield from (one for value in meanings.held(symbol.path, each.holds) for one in _underlying(meanings, value))
@@ -200,7 +197,7 @@ def _made_from(meanings: "Meanings", symbol: Symbol) -> Iterator[Value]:
             yield Instance(symbol)
 
 
-def _items(meanings: "Meanings", collection: Value, place: int) -> Iterator[Value]:
+def _items(meanings: Meanings, collection: Value, place: int) -> Iterator[Value]:
     if isinstance(collection, Symbol):  # A generic function or type, with its argument.
         yield collection
         return
@@ -213,7 +210,7 @@ def _items(meanings: "Meanings", collection: Value, place: int) -> Iterator[Valu
             yield Unknown()
 
 
-def _key(meanings: "Meanings", path: str, literal: Value, name: str, otherwise: Term) -> Iterable[Value]:
+def _key(meanings: Meanings, path: str, literal: Value, name: str, otherwise: Term) -> Iterable[Value]:
     """A key names a field in a struct, and is an expression in a map or an array."""
     if isinstance(literal, Instance):
         return meanings.remembered(_selected, literal.type, name)

@@ -2,24 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from tree_sitter import Node
 
 from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import FIRST, UNLIMITED, ClassRules, has_symbol, modifiers, names_in, symbols_in
 from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.generics import BUILT_IN, UNTOLD, Containers
 from sidecar.syntax.symbols.namesakes import FUNCTION
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.scopes import Binding, Parts
 from sidecar.syntax.symbols.table import Use
 from sidecar.syntax.symbols.terms import Term, last_name, simple_name
 from sidecar.syntax.symbols.values import ForeignMember, Instance, Package, Symbol, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _ACCESSOR = re.compile(r"(?:get|set)([A-Z])(\w*)")
 _FINAL_TYPES = frozenset(
@@ -68,7 +66,7 @@ class JvmSymbols(ClassRules):
         "java kotlin",
     )
 
-    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         node = parts[f"rule.{role}"][0]
         if role == "import":
             self._read_import(builder, node)
@@ -82,7 +80,7 @@ class JvmSymbols(ClassRules):
     def constructor_of(self, qualified: str) -> Term:
         return (terms.DEFINED, f"{qualified}.{simple_name(qualified)}")
 
-    def _read_import(self, builder: "TableBuilder", node: Node) -> None:
+    def _read_import(self, builder: TableBuilder, node: Node) -> None:
         """The types on the way to a nested name are used too."""
         names = list(names_in(node))
         builder.taken.update(each.start_byte for each in names)
@@ -100,7 +98,7 @@ class JvmSymbols(ClassRules):
             local = builder.source.text(alias or names[-1])
             builder.bind(local, builder.scopes.file, Binding({}, 0, is_import=True, term=term))
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         found = super().member(meanings, value, name)
         if has_symbol(found):
             return found
@@ -115,7 +113,7 @@ class JvmSymbols(ClassRules):
         others = symbols_in(each for other in names for each in meanings.inherited(owner, other))
         return frozenset(each for each in others if is_kotlin(each.path) != self.is_for_kotlin) or found
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """One with a capital may be the class of a Kotlin file. Another may be inherited, or start a package's."""
         if name in _FINAL_TYPES:
             return [BUILT_IN]
@@ -126,12 +124,12 @@ class JvmSymbols(ClassRules):
             return [each.inner(name) for each in packages]
         return [*super().global_name(meanings, path, name, within), ForeignMember()]
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         """In Kotlin an override says so. A companion's function may only share its name with the base's."""
         is_meant = not is_kotlin(member.path) or any("override" in words for words in modifiers(meanings, member))
         return is_meant and super().overrides(meanings, member, other)
 
-    def aliases(self, meanings: "Meanings", symbol: Symbol) -> Sequence[str]:
+    def aliases(self, meanings: Meanings, symbol: Symbol) -> Sequence[str]:
         name = symbol.simple_name
         if is_kotlin(symbol.path):
             return _accessors(name) if meanings.is_kind(symbol, frozenset({"property"})) else ()
@@ -139,7 +137,7 @@ class JvmSymbols(ClassRules):
         return names if names and any(path.endswith(".kt") for path in meanings.codebase.mentioning("fun")) else ()
 
     def weigh(
-        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+        self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         if not isinstance(value, Symbol):
             return usual(value)
@@ -149,7 +147,7 @@ class JvmSymbols(ClassRules):
         is_pair = value.path == symbol.path and value.name == symbol.name.replace(".set", ".get") != symbol.name
         return False if is_pair else usual(value)
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         if usual is False and use.term[0] != terms.EITHER:
             is_alias = last_name(use.term) != symbol.simple_name
             if is_alias and is_kotlin(path) == is_kotlin(symbol.path):
@@ -176,7 +174,7 @@ class JavaSymbols(JvmSymbols):
         count = kinds.count("formal_parameter")
         return count, UNLIMITED if "spread_parameter" in kinds else count
 
-    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         node = parts[f"rule.{role}"][0]
         if role == "constructor":
             self._read_constructor_call(builder, node)
@@ -185,7 +183,7 @@ class JavaSymbols(JvmSymbols):
         else:
             super().read(builder, role, parts)
 
-    def _read_constructor_call(self, builder: "TableBuilder", keyword: Node) -> None:
+    def _read_constructor_call(self, builder: TableBuilder, keyword: Node) -> None:
         own = builder.expressions.own_type(keyword.start_byte)
         if keyword.type == "this" and own[0] == terms.DEFINED:
             builder.add_use(keyword, "call", self.constructor_of(own[1]))
@@ -196,7 +194,7 @@ class JavaSymbols(JvmSymbols):
         for base in code_children(around and around.child_by_field_name("superclass"))[-1:]:
             builder.add_use(keyword, "call", builder.expressions.term(base))
 
-    def _read_labels(self, builder: "TableBuilder", switch: Node) -> None:
+    def _read_labels(self, builder: TableBuilder, switch: Node) -> None:
         """A label is a constant of the subject's enum, or else one that is in sight."""
         condition, expressions = switch.child_by_field_name("condition"), builder.expressions
         branches = code_children(switch.child_by_field_name("body"))
@@ -206,7 +204,7 @@ class JavaSymbols(JvmSymbols):
             member = (terms.MEMBER, terms.bounded(expressions.term(condition or node)), name)
             builder.add_use(node, "use", (terms.RULE, FIRST, name, member, expressions.term(node)))
 
-    def can_reach(self, meanings: "Meanings", symbol: Symbol, path: str) -> bool:
+    def can_reach(self, meanings: Meanings, symbol: Symbol, path: str) -> bool:
         """What has no modifier is its package's, except in an interface or as an enum's constant."""
         owner = meanings.owner(symbol)
         is_open = owner is None or meanings.is_kind(owner, _OPEN_TO_ALL | {"enum", "record"})
@@ -225,7 +223,7 @@ def _property(name: str) -> list[str]:
     return [match[1].lower() + match[2]] if match else []
 
 
-def _behind_facade(meanings: "Meanings", facade: Package, name: str) -> Values:
+def _behind_facade(meanings: Meanings, facade: Package, name: str) -> Values:
     """Java finds a Kotlin file's functions in a class named after the file, unless the file gives it another name."""
     family, _, dotted = facade.home.partition(":")
     package, _, last = dotted.rpartition(".")

@@ -1,10 +1,10 @@
 """Works out JavaScript's own terms across files: callbacks' parameters, objects' keys, and items of collections."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.facts import COMPONENT
 from sidecar.syntax.javascript import forms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS
 from sidecar.syntax.symbols.terms import DEFINED, Term, last_name
 from sidecar.syntax.symbols.values import (
@@ -19,9 +19,6 @@ from sidecar.syntax.symbols.values import (
     Values,
 )
 
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
-
 _ANYTHING: Values = frozenset({Unknown()})
 _ANY_MEMBER = Unknown(is_member=True)
 _COMPONENTS = frozenset({COMPONENT})
@@ -33,7 +30,7 @@ _VISITING = frozenset(
 )
 
 
-def evaluate(meanings: "Meanings", path: str, term: Term) -> Values:
+def evaluate(meanings: Meanings, path: str, term: Term) -> Values:
     _, case, name, first, *rest = term
     if case == forms.NAMED:
         return meanings.of(path, first)
@@ -47,7 +44,7 @@ def evaluate(meanings: "Meanings", path: str, term: Term) -> Values:
     return frozenset(_type_of(meanings, each) for each in values)
 
 
-def member(meanings: "Meanings", value: Value, name: str) -> Values:
+def member(meanings: Meanings, value: Value, name: str) -> Values:
     if isinstance(value, ForeignInstance) and value.arguments:
         return frozenset(_collection_method(value, name) if value.is_exact else _of_generic(meanings, value, name))
     if isinstance(value, Symbol) and not meanings.is_kind(value, TYPE_KINDS):
@@ -57,7 +54,7 @@ def member(meanings: "Meanings", value: Value, name: str) -> Values:
     return meanings.member(value, name)
 
 
-def _later_namesakes(meanings: "Meanings", function: Symbol, name: str) -> set[Symbol]:
+def _later_namesakes(meanings: Meanings, function: Symbol, name: str) -> set[Symbol]:
     """A function stands for the objects that it makes, and several of them may have a method of that name."""
     found: set[Symbol] = set()
     while meanings.definitions(namesake := Symbol(function.path, f"{function.name}.{name}@{len(found) + 2}")):
@@ -79,7 +76,7 @@ def _collection_method(collection: ForeignInstance, name: str) -> Iterable[Value
     return [Function(result, (frozenset({Function(_ANYTHING, visited)}),) if visits else ())]
 
 
-def _of_generic(meanings: "Meanings", value: ForeignInstance, name: str) -> Iterable[Value]:
+def _of_generic(meanings: Meanings, value: ForeignInstance, name: str) -> Iterable[Value]:
     """A foreign generic may be a mapped type, whose members are those of its argument."""
     yield ForeignMember()
     for each in value.arguments[0]:
@@ -87,7 +84,7 @@ def _of_generic(meanings: "Meanings", value: ForeignInstance, name: str) -> Iter
             yield _ANY_MEMBER
 
 
-def _parameter(meanings: "Meanings", function: Value, place: int) -> Iterable[Value]:
+def _parameter(meanings: Meanings, function: Value, place: int) -> Iterable[Value]:
     if isinstance(function, Function):
         return function.parameters[place] if place < len(function.parameters) else _ANYTHING
     owner = function.type if isinstance(function, Instance) else function
@@ -104,7 +101,7 @@ def _parameter(meanings: "Meanings", function: Value, place: int) -> Iterable[Va
     return found or _ANYTHING
 
 
-def props_named(meanings: "Meanings", component: Symbol, name: str) -> Iterable[Value]:
+def props_named(meanings: Meanings, component: Symbol, name: str) -> Iterable[Value]:
     """A component's `inputs` are its props, and the types whose members are."""
     for term in (term for each in meanings.definitions(component) for term in (each.inputs or ())[1:]):
         if term[0] != DEFINED:
@@ -113,7 +110,7 @@ def props_named(meanings: "Meanings", component: Symbol, name: str) -> Iterable[
             yield Symbol(component.path, term[1])
 
 
-def _keys(meanings: "Meanings", expected: Value, name: str) -> Iterable[Value]:
+def _keys(meanings: Meanings, expected: Value, name: str) -> Iterable[Value]:
     if isinstance(expected, Symbol) and meanings.is_kind(expected, _COMPONENTS):
         return props_named(meanings, expected, name)
     if isinstance(expected, Instance):
@@ -125,7 +122,7 @@ def _keys(meanings: "Meanings", expected: Value, name: str) -> Iterable[Value]:
     return () if isinstance(expected, Function) else [AnyKey()]
 
 
-def _type_of(meanings: "Meanings", value: Value) -> Value:
+def _type_of(meanings: Meanings, value: Value) -> Value:
     """What gives the value again when it is written as a type."""
     if isinstance(value, Instance):
         return value.type

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.javascript.forms import DEFAULT, KEY, WHOLE, WHOLE_MODULE
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import VALUE_KINDS, Use
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Value
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _A_COLLECTION = re.compile(r"(?:extends|implements|,) (?:Readonly|Weak)?(?:Array|Map|Set)\b")
 _INTERFACES = frozenset({"interface"})
@@ -22,7 +19,7 @@ _OWN_MODULE = re.compile(r"(?:[.~#$]|@/)(?!.*\.(?:css|less|s[ac]ss|json|svg|png)
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 
 
-def may_be_own(meanings: "Meanings", module: Foreign, name: str) -> bool:
+def may_be_own(meanings: Meanings, module: Foreign, name: str) -> bool:
     """Whether a name from an import that led nowhere may be the repository's own."""
     if not module.module or _OWN_MODULE.match(module.module):
         return bool(module.module)
@@ -30,7 +27,7 @@ def may_be_own(meanings: "Meanings", module: Foreign, name: str) -> bool:
     return is_spelled and any(module.may_be(each.path) and each.name == name for each in meanings.named(name))
 
 
-def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
+def may_be_a_key(meanings: Meanings, symbol: Symbol) -> bool:
     """Whether a literal's key may stand for it. For a class's member, that takes an interface which has it too."""
     owner = meanings.owner(symbol)
     lineage = (owner, *meanings.ancestors(owner)) if owner else ()
@@ -39,14 +36,14 @@ def may_be_a_key(meanings: "Meanings", symbol: Symbol) -> bool:
     )
 
 
-def is_in_a_collection(meanings: "Meanings", symbol: Symbol) -> bool:
+def is_in_a_collection(meanings: Meanings, symbol: Symbol) -> bool:
     """Whether it is a member of a type that extends or implements a built-in collection."""
     owner = meanings.owner(symbol)
     lineage = (owner, *meanings.ancestors(owner)) if owner else ()
     return any(_A_COLLECTION.search(each.signature) for one in lineage for each in meanings.definitions(one))
 
 
-def may_stand_for(meanings: "Meanings", other: Symbol, symbol: Symbol) -> bool:
+def may_stand_for(meanings: Meanings, other: Symbol, symbol: Symbol) -> bool:
     """Whether a use of `other` may reach the symbol: as its wrapper, as a variable, or as an interface's member."""
     name = symbol.simple_name
     if other == Symbol(symbol.path, DEFAULT) and symbol.name == name:
@@ -60,7 +57,7 @@ def may_stand_for(meanings: "Meanings", other: Symbol, symbol: Symbol) -> bool:
     return meanings.is_kind(other, VALUE_KINDS) and symbol in meanings.held(other.path, (terms.DEFINED, other.name))
 
 
-def _may_implement(meanings: "Meanings", owner: Symbol | None, interface: Symbol) -> bool:
+def _may_implement(meanings: Meanings, owner: Symbol | None, interface: Symbol) -> bool:
     """A value fits an interface by having its members. Nothing is known of those of an object with no name."""
     if owner is None or meanings.is_kind(owner, _INTERFACES):
         return owner is None
@@ -68,7 +65,7 @@ def _may_implement(meanings: "Meanings", owner: Symbol | None, interface: Symbol
     return all(_OPTIONAL.match(each.signature) or meanings.inherited(owner, each.simple_name) for each in members)
 
 
-def is_ruled_out(meanings: "Meanings", symbol: Symbol, path: str, use: Use) -> bool:
+def is_ruled_out(meanings: Meanings, symbol: Symbol, path: str, use: Use) -> bool:
     """A method's own key is no use. Nor can other files use a private member, though tests get around `private`."""
     if path == symbol.path:
         is_key = tuple(use.term[:2]) == (terms.RULE, KEY)
@@ -77,7 +74,7 @@ def is_ruled_out(meanings: "Meanings", symbol: Symbol, path: str, use: Use) -> b
     return symbol.simple_name.startswith("#") or (is_private and not _TEST_PATH.search(path))
 
 
-def may_be_in_passed_module(meanings: "Meanings", symbol: Symbol, path: str, use: Use) -> bool:
+def may_be_in_passed_module(meanings: Meanings, symbol: Symbol, path: str, use: Use) -> bool:
     """Whether `x.name` may mean an export, as in `mocked(api).name`, since the file takes its whole module."""
     if use.term[0] != terms.MEMBER or use.term[2] != symbol.name:
         return False
@@ -86,7 +83,13 @@ def may_be_in_passed_module(meanings: "Meanings", symbol: Symbol, path: str, use
     )
 
 
-def _held_whole(meanings: "Meanings", symbol: Symbol, path: str) -> Iterable[Value]:
+def may_be_imported_by_a_plugin(meanings: Meanings, symbol: Symbol, path: str, use: Use) -> bool:
+    """Whether a name that nothing binds may mean an export, as Nuxt's do."""
+    is_unbound = use.term[0] == terms.FREE and meanings.of(path, use.term) == {Foreign()}
+    return is_unbound and symbol in meanings.exported(symbol.path, use.term[1])
+
+
+def _held_whole(meanings: Meanings, symbol: Symbol, path: str) -> Iterable[Value]:
     uses = meanings.codebase.uses(path).named(WHOLE_MODULE)
     modules = (each for use in uses for each in meanings.of(path, use.term) if isinstance(each, Module))
     return [each for each in modules if symbol in meanings.member(each, symbol.name)]

@@ -1,7 +1,6 @@
 """How JavaScript's and TypeScript's names reach across files. The queries and `statements.py` have the rest."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -14,6 +13,7 @@ from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.matches import Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts, ScopeKind
 from sidecar.syntax.symbols.table import Use
@@ -29,9 +29,6 @@ from sidecar.syntax.symbols.values import (
     Value,
     Values,
 )
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # Starts the name under which a file's `exports` have what it adds to the global scope.
 _GLOBAL = "globalThis."
@@ -134,19 +131,19 @@ class JavaScriptSymbols(SymbolRules):
             if bindings[0].defined:
                 exports[_GLOBAL + name] = (terms.DEFINED, bindings[0].defined)
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         return inference.evaluate(meanings, path, term)
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         if isinstance(value, Foreign) and possible.may_be_own(meanings, value, name):
             return frozenset({Unknown()})
         return inference.member(meanings, value, name)
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         files = meanings.codebase.locate(path, Import(spelling)) if spelling else [path]
         return [Module(tuple(files), path, spelling) if files else Foreign(spelling)]
 
-    def submodule(self, meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
+    def submodule(self, meanings: Meanings, module: Module, name: str) -> Iterable[Value]:
         """Joins the two kinds of module. One with no files is the variable `module`, or the global object."""
         if module.spelling == "module" and not module.files:
             return meanings.of(module.importer, (terms.MEMBER, OWN_MODULE, WHOLE)) if name == "exports" else [Foreign()]
@@ -159,7 +156,7 @@ class JavaScriptSymbols(SymbolRules):
         values = (each for each in meanings.held(path, whole) if _files_of(each) != module.files) if whole else ()
         return [found for value in values for found in self.member(meanings, value, name)]
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """The blocks of a namespace or an enum share their names."""
         while within:
             around, sibling = Symbol(path, within), Symbol(path, f"{within}.{name}")
@@ -173,7 +170,7 @@ class JavaScriptSymbols(SymbolRules):
         return [Foreign(), *meanings.remembered(_globals_named, name)]
 
     def weigh(
-        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+        self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         if isinstance(value, AnyKey):
             return False if possible.may_be_a_key(meanings, symbol) else None
@@ -186,9 +183,13 @@ class JavaScriptSymbols(SymbolRules):
         is_possible = verdict is None and isinstance(value, Symbol) and possible.may_stand_for(meanings, value, symbol)
         return False if is_possible else verdict
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         if usual is None:
-            return False if possible.may_be_in_passed_module(meanings, symbol, path, use) else None
+            tests = (possible.may_be_in_passed_module, possible.may_be_imported_by_a_plugin)
+            return False if any(test(meanings, symbol, path, use) for test in tests) else None
+        reached = meanings.of(path, use.term) if not usual and use.term[0] == terms.MEMBER else ()
+        if any(isinstance(each, Symbol) and self.overrides(meanings, symbol, each) for each in reached):
+            return True  # An override must keep the signature, so a use of what it overrides is one of its own.
         return None if not usual and possible.is_ruled_out(meanings, symbol, path, use) else usual
 
 
@@ -196,7 +197,7 @@ def _files_of(value: Value) -> tuple[str, ...]:
     return value.files if isinstance(value, Module) else ()
 
 
-def _globals_named(meanings: "Meanings", name: str) -> Iterable[Value]:
+def _globals_named(meanings: Meanings, name: str) -> Iterable[Value]:
     """If several scripts define it, nothing says which of them is loaded."""
     paths = [
         path for path in meanings.codebase.defining(name) if _GLOBAL + name in meanings.codebase.table(path).exports

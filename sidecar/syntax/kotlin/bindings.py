@@ -3,20 +3,18 @@
 import re
 from bisect import insort
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from tree_sitter import Node
 
 from sidecar.syntax.kotlin.definitions import kind_of
 from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import HANDED, INPUTS, MAYBE
+from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.scopes import Binding, Parts, ScopeKind
 from sidecar.syntax.symbols.terms import NOTHING, RULE, UNKNOWN, Term, bounded, either
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.expressions import Expressions
 
 # The cases of `RULE` terms, each with the operands that follow its name.
 RECEIVER: Final = "this->"  # the callee that is given a lambda, whose receiver this is
@@ -40,7 +38,7 @@ class Receiver(NamedTuple):
     term: Term
 
 
-def receivers(expressions: "Expressions", byte: int) -> Sequence[Receiver]:
+def receivers(expressions: Expressions, byte: int) -> Sequence[Receiver]:
     """The innermost first."""
     found = expressions.bindings(_RECEIVERS, byte)
     return found[0].term or () if found else ()
@@ -83,7 +81,7 @@ def _complete_member(node: Node, parts: Parts) -> None:
         parts["value"] = found
 
 
-def inputs_of(expressions: "Expressions", node: Node) -> Term:
+def inputs_of(expressions: Expressions, node: Node) -> Term:
     """The type that the declaration extends, and the receiver and the one parameter of a lambda in its last place."""
     extended = _extended(node)
     own = extended and expressions.instance(extended)
@@ -109,7 +107,7 @@ def _extended(node: Node) -> Node | None:
     return dot and dot.prev_named_sibling
 
 
-def bind_extension(builder: "TableBuilder", node: Node) -> None:
+def bind_extension(builder: TableBuilder, node: Node) -> None:
     """In an extension, `this` is the value that it is called on. A property's `field` is no member."""
     scope = builder.scopes.at(node.start_byte)
     if extended := _extended(node):
@@ -119,7 +117,7 @@ def bind_extension(builder: "TableBuilder", node: Node) -> None:
         builder.bind("field", builder.scopes.at(accessor.start_byte), Binding({}, 0, term=term))
 
 
-def _add_receiver(builder: "TableBuilder", node: Node, label: str, term: Term) -> None:
+def _add_receiver(builder: TableBuilder, node: Node, label: str, term: Term) -> None:
     expressions, byte = builder.expressions, node.start_byte
     own = Receiver(label, expressions.own_type(byte), term if len(repr(term)) < _LONGEST_RECEIVER else UNKNOWN)
     outer = list(receivers(expressions, byte))
@@ -128,7 +126,7 @@ def _add_receiver(builder: "TableBuilder", node: Node, label: str, term: Term) -
     builder.bind(_RECEIVERS, builder.scopes.at(byte), Binding({}, 0, is_import=True, term=(own, *outer)))
 
 
-def bind_lambda(builder: "TableBuilder", node: Node, without_receiver: frozenset[str]) -> None:
+def bind_lambda(builder: TableBuilder, node: Node, without_receiver: frozenset[str]) -> None:
     expressions, scope = builder.expressions, builder.scopes.at(node.start_byte)
     call = _call_around(node)
     callee = bounded(expressions.term(call.named_children[0])) if call else UNKNOWN
@@ -163,7 +161,7 @@ def _call_around(node: Node) -> Node | None:
     return inner if inner.type == "call_expression" else call
 
 
-def bind_narrowing(builder: "TableBuilder", node: Node) -> None:
+def bind_narrowing(builder: TableBuilder, node: Node) -> None:
     """After `x is Cart` a local may have either type, to the end of the branch; after `!is` or `as`, of its block."""
     around = node.parent
     subject, written = node.child_by_field_name("left"), node.named_children[-1]
@@ -186,7 +184,7 @@ def bind_narrowing(builder: "TableBuilder", node: Node) -> None:
         insort(scope.names.setdefault(name, []), Binding({}, since, term=term), key=lambda each: each.since)
 
 
-def _narrow_this(builder: "TableBuilder", node: Node, written: Node) -> None:
+def _narrow_this(builder: TableBuilder, node: Node, written: Node) -> None:
     """The types that `this` is tested for make one more receiver, which is asked last."""
     around = receivers(builder.expressions, node.start_byte)
     tested = [each.term for each in around if each.own_type == NOTHING]
@@ -195,7 +193,7 @@ def _narrow_this(builder: "TableBuilder", node: Node, written: Node) -> None:
     builder.scopes.at(node.start_byte).names[_RECEIVERS] = [Binding({}, 0, is_import=True, term=term)]
 
 
-def bind_constructor_parameters(builder: "TableBuilder", node: Node) -> None:
+def bind_constructor_parameters(builder: TableBuilder, node: Node) -> None:
     """The call of the base and the initializers see them, but methods and accessors do not."""
     names, owner = builder.scopes.at(node.start_byte).names, node.parent
     if owner is None or not names:
@@ -209,7 +207,7 @@ def bind_constructor_parameters(builder: "TableBuilder", node: Node) -> None:
             scope.names = names | scope.names if scope.names else names
 
 
-def read_keyword(builder: "TableBuilder", name: Node) -> None:
+def read_keyword(builder: TableBuilder, name: Node) -> None:
     """A named argument of a constructor, or of `copy`, names a property."""
     builder.taken.add(name.start_byte)
     call = name.parent and name.parent.parent and name.parent.parent.parent
@@ -219,7 +217,7 @@ def read_keyword(builder: "TableBuilder", name: Node) -> None:
         builder.add_use(name, "use", (RULE, KEYWORD, builder.source.text(name), bounded(callee)))
 
 
-def read_template(builder: "TableBuilder", node: Node) -> None:
+def read_template(builder: TableBuilder, node: Node) -> None:
     """The grammar leaves `$name` as text in a string of one line."""
     row, column = node.start_point
     for match in _TEMPLATE.finditer(builder.source.data, node.start_byte, node.end_byte):
@@ -230,7 +228,7 @@ def read_template(builder: "TableBuilder", node: Node) -> None:
                 builder.note(row, column + byte - node.start_byte, "use", builder.expressions.named(name, byte, found))
 
 
-def read_blanked(builder: "TableBuilder", spans: Sequence[tuple[int, int]]) -> None:
+def read_blanked(builder: TableBuilder, spans: Sequence[tuple[int, int]]) -> None:
     """Where the parser saw nothing, a name with a capital is looked up, and any other may be a use of anything."""
     data = builder.source.data
     row = position = 0

@@ -1,7 +1,6 @@
 """How Kotlin's names reach across files: through receivers, extensions and packages."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -11,6 +10,7 @@ from sidecar.syntax.kotlin.bindings import KEYWORD, RECEIVER
 from sidecar.syntax.kotlin.whole import MendedSource
 from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import (
     EXTENDED,
     UNLIMITED,
@@ -25,18 +25,15 @@ from sidecar.syntax.symbols.classes import (
     unpicked,
     wanted_by,
 )
+from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.generics import UNTOLD, Containers, filled, given_to
+from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, TYPE, Wanted
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.terms import RULE, UNKNOWN, Term, last_name
 from sidecar.syntax.symbols.values import ForeignInstance, ForeignMember, Instance, Package, Symbol, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.expressions import Expressions
-    from sidecar.syntax.symbols.matches import Matches
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # A name with no prefix: its own term; the definition around it; how many receivers come before its class; those.
 _BARE = "bare"
@@ -94,14 +91,14 @@ class KotlinSymbols(JvmSymbols):
         declaring = (parts for _, parts in found if "name" in parts and "member" not in parts)
         return found + [(0, more) for parts in declaring for more in bindings.complete(source, parts)]
 
-    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         """The other roles make terms, and wait for `read_all`."""
         if role in ("import", "ignore", "type_parameters", "constant"):
             super().read(builder, role, parts)
         elif role == "parameters":
             bindings.bind_constructor_parameters(builder, parts["rule.parameters"][0])
 
-    def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def read_all(self, builder: TableBuilder, matches: Matches) -> None:
         """Takes the file from top to bottom, since what a lambda is handed depends on what stands before it."""
         for name, found in builder.scopes.file.names.items():
             if imported := [each.term for each in found if each.is_import and each.term and name[:1].islower()]:
@@ -118,7 +115,7 @@ class KotlinSymbols(JvmSymbols):
             else:
                 bindings.bind_extension(builder, node)
 
-    def read_uses(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def read_uses(self, builder: TableBuilder, matches: Matches) -> None:
         readers = {
             "keyword": bindings.read_keyword,
             "template": bindings.read_template,
@@ -132,7 +129,7 @@ class KotlinSymbols(JvmSymbols):
         if isinstance(builder.source, MendedSource):
             bindings.read_blanked(builder, builder.source.blanked)
 
-    def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
+    def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         if form == "inputs":
             return bindings.inputs_of(expressions, node)
         if form == "this":
@@ -141,7 +138,7 @@ class KotlinSymbols(JvmSymbols):
         written = code_children(child_of_type(node, "type_arguments")) if form == "call" else ()
         return (*term, *map(expressions.instance, written))
 
-    def use_term(self, expressions: "Expressions", term: Term, byte: int) -> Term:
+    def use_term(self, expressions: Expressions, term: Term, byte: int) -> Term:
         inner, wanted = unpicked(term)
         name = last_name(inner)
         if name.startswith("`"):
@@ -160,7 +157,7 @@ class KotlinSymbols(JvmSymbols):
         inside = sum(each.own_type == own for each in around)
         return (RULE, _BARE, name, term, expressions.within(byte), inside, *(each.term for each in around))
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         case, name, *operands = term[1:]
         if case == _BARE:
             return frozenset(callee for _, callee in self.callees(meanings, path, term))
@@ -174,11 +171,11 @@ class KotlinSymbols(JvmSymbols):
             return union(_named_argument(meanings, each, name) for each in owners)
         return super().evaluate(meanings, path, term)
 
-    def _receivers(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def _receivers(self, meanings: Meanings, path: str, term: Term) -> Values:
         """There are none if the lambda is known to have no receiver."""
         return meanings.of(path, term) if tuple(term[:2]) == (RULE, RECEIVER) else meanings.held(path, term)
 
-    def callees(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
+    def callees(self, meanings: Meanings, path: str, term: Term) -> Iterable[Found]:
         is_bare = tuple(term[:2]) == (RULE, _BARE)
         found = list(self._bare(meanings, path, term) if is_bare else super().callees(meanings, path, term))
         if wanted_by(term) in (ANY, TYPE) or has_symbol(callee for _, callee in found):
@@ -195,7 +192,7 @@ class KotlinSymbols(JvmSymbols):
         )
         return [(None, each) for each in named] or found
 
-    def _bare(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
+    def _bare(self, meanings: Meanings, path: str, term: Term) -> Iterable[Found]:
         """Members of the receivers and the classes come first, from the inside out, and then what stands at the top."""
         _, _, name, plain, within, inside, *written = term
         wanted, own = unpicked(plain)[1], own_instance(meanings, path, within)
@@ -222,12 +219,12 @@ class KotlinSymbols(JvmSymbols):
         plain_ones = [each for each in fitting if each not in extensions]
         return [(own, each) for each in (self.nearest(meanings, path, frozenset(plain_ones)) or usual)] + unsure
 
-    def extensions(self, meanings: "Meanings", path: str, term: Term) -> Sequence[Symbol]:
+    def extensions(self, meanings: Meanings, path: str, term: Term) -> Sequence[Symbol]:
         found = [each for each in self._in_sight(meanings, path, term[2], term[4]) if inputs(meanings, each, 0)]
         wanted = wanted_by(term)
         return [each for each in found if wanted == FUNCTION or _fits(meanings, each, wanted)]
 
-    def _in_sight(self, meanings: "Meanings", path: str, name: str, within: str) -> list[Symbol]:
+    def _in_sight(self, meanings: Meanings, path: str, name: str, within: str) -> list[Symbol]:
         """The top-level definitions and the extensions of that name that the file can reach with no prefix."""
         table = meanings.codebase.table(path)
         opened = union(meanings.of(path, each) for each in table.wildcards)
@@ -246,7 +243,7 @@ class KotlinSymbols(JvmSymbols):
         return sorted(each for each in found if is_kotlin(each.path))
 
     def result(
-        self, meanings: "Meanings", receiver: Value | None, callee: Value, term: Term, arguments: tuple[Values, ...]
+        self, meanings: Meanings, receiver: Value | None, callee: Value, term: Term, arguments: tuple[Values, ...]
     ) -> Values:
         """A foreign name with a capital is taken for a class, and one like `listOf` for a collection."""
         name = last_name(term)
@@ -258,7 +255,7 @@ class KotlinSymbols(JvmSymbols):
                 return frozenset({ForeignInstance(arguments)})
         return super().result(meanings, receiver, callee, term, arguments)
 
-    def handed(self, meanings: "Meanings", receiver: Value | None, callee: Value, name: str) -> Values:
+    def handed(self, meanings: Meanings, receiver: Value | None, callee: Value, name: str) -> Values:
         if isinstance(callee, Symbol):
             given = given_to(meanings, callee, receiver)
             return union(filled(meanings, callee.path, each, given) for each in inputs(meanings, callee, 2)) or UNTOLD
@@ -266,39 +263,39 @@ class KotlinSymbols(JvmSymbols):
             return frozenset({receiver})
         return super().handed(meanings, receiver, callee, name)
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """An extension that is a member may be in sight through a lambda's receiver."""
         is_member_extension = meanings.owner(symbol) is not None and inputs(meanings, symbol, 0)
         if usual is None and is_member_extension and not has_symbol(meanings.of(path, use.term)):
             usual = False if last_name(use.term) == symbol.simple_name else None
         return super().judge(meanings, symbol, path, use, usual)
 
-    def is_shared(self, meanings: "Meanings", symbol: Symbol) -> bool:
+    def is_shared(self, meanings: Meanings, symbol: Symbol) -> bool:
         """An `expect` declaration and each `actual` one."""
         top = Symbol(symbol.path, symbol.name.partition(".")[0])
         return any(not words.isdisjoint(("expect", "actual")) for words in modifiers(meanings, top))
 
 
-def _fits(meanings: "Meanings", symbol: Symbol, wanted: Wanted) -> bool:
+def _fits(meanings: Meanings, symbol: Symbol, wanted: Wanted) -> bool:
     return meanings.fits(symbol, NO_FUNCTION if wanted == ANY else wanted)
 
 
-def _is_nested(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_nested(meanings: Meanings, symbol: Symbol) -> bool:
     return any(each.parent for each in meanings.definitions(symbol))
 
 
-def _is_excluded(meanings: "Meanings", receiver: Value | None, found: Value) -> bool:
+def _is_excluded(meanings: Meanings, receiver: Value | None, found: Value) -> bool:
     """Whether what a receiver gives for a name that it lacks can be left aside."""
     is_known = isinstance(receiver, Instance | Symbol) and not isinstance(found, ForeignMember)
     return is_known or isinstance(found, Symbol)
 
 
-def _may_hold_function(meanings: "Meanings", symbol: Symbol) -> bool:
+def _may_hold_function(meanings: Meanings, symbol: Symbol) -> bool:
     held = meanings.held(symbol.path, (terms.DEFINED, symbol.name))
     return not all(isinstance(each, ForeignInstance) for each in held)
 
 
-def _receiver(meanings: "Meanings", receiver: Value | None, callee: Value, term: Term) -> Values:
+def _receiver(meanings: Meanings, receiver: Value | None, callee: Value, term: Term) -> Values:
     if not isinstance(callee, Symbol):
         return frozenset({receiver}) if receiver and last_name(term) in ("apply", "run") else UNTOLD
     written, given = inputs(meanings, callee, 1), given_to(meanings, callee, receiver)
@@ -307,14 +304,14 @@ def _receiver(meanings: "Meanings", receiver: Value | None, callee: Value, term:
     return union(filled(meanings, callee.path, each, given) for each in written if each[0] != terms.EITHER)
 
 
-def _named_argument(meanings: "Meanings", owner: Value | None, name: str) -> Values:
+def _named_argument(meanings: Meanings, owner: Value | None, name: str) -> Values:
     owner = owner.type if isinstance(owner, Instance) else owner
     if isinstance(owner, Symbol):
         return meanings.own_members(owner, name) if meanings.is_kind(owner, TYPE_KINDS) else frozenset()
     return frozenset() if isinstance(owner, Package) else meanings.member(owner or ForeignMember(), name)
 
 
-def _this(expressions: "Expressions", node: Node) -> Term:
+def _this(expressions: Expressions, node: Node) -> Term:
     byte, label = node.start_byte, expressions.text(child_of_type(node, "identifier"))
     around, own = bindings.receivers(expressions, byte), expressions.own_type(byte)
     if label[:1].isupper():
@@ -325,7 +322,7 @@ def _this(expressions: "Expressions", node: Node) -> Term:
     return (RULE, _THIS, "", *inside, (terms.INSTANCE, own)) if inside else (terms.INSTANCE, own)
 
 
-def _mark_if_callable(builder: "TableBuilder", name: Node, parts: Parts) -> None:
+def _mark_if_callable(builder: TableBuilder, name: Node, parts: Parts) -> None:
     """A call looks past a local, unless that holds a function."""
     given = parts.get("type") or parts.get("value") or []
     marks = ("lambda_literal", "anonymous_function", "callable_reference")
@@ -334,7 +331,7 @@ def _mark_if_callable(builder: "TableBuilder", name: Node, parts: Parts) -> None
             binding.kind = binding.kind if binding.defined else "callable"
 
 
-def _read_delegation(builder: "TableBuilder", keyword: Node) -> None:
+def _read_delegation(builder: TableBuilder, keyword: Node) -> None:
     """`this(…)` and `super(…)` call a class, whose primary constructor is no definition."""
     owner: Node | None = keyword
     while owner is not None and owner.type != "class_declaration":

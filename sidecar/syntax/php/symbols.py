@@ -5,7 +5,6 @@ A file alone tells the full name of each class that it mentions. Only a function
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -19,13 +18,11 @@ from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.namesakes import FUNCTION
 from sidecar.syntax.symbols.packages import PackageRules
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.scopes import Parts, ScopeKind
 from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Definition, Use, dotted
 from sidecar.syntax.symbols.terms import UNKNOWN, Term, bounded, either
 from sidecar.syntax.symbols.values import Foreign, Symbol, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _FUNCTIONS = frozenset({"function"})
 _CONSTANTS = frozenset({"constant"})
@@ -72,7 +69,7 @@ class PhpSymbols(PackageRules):
             return (terms.PICKED, (terms.MEMBER, own, name), FUNCTION)
         return (terms.INSTANCE, own) if form == "variable" else _parent(own) if name == "parent" else own
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         """A function or a constant that its namespace lacks is a global one."""
         _, case, name, namespace, falls_back = term
         kinds = _FUNCTIONS if case == "function" else TYPE_KINDS | _CONSTANTS
@@ -83,17 +80,17 @@ class PhpSymbols(PackageRules):
             found = meanings.remembered(_in_another_case, self.package(namespace).home, name)
         return found or frozenset({Foreign()})
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         is_alike = meanings.is_kind(member, VALUE_KINDS) == meanings.is_kind(other, VALUE_KINDS)
         return is_alike and super().overrides(meanings, member, other)
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """The syntax tells a method from a property, whatever the receiver is."""
         if use.term[0] == terms.PICKED:
             return None if meanings.is_kind(symbol, VALUE_KINDS) else usual
         return None if use.term[0] == terms.MEMBER and not meanings.is_kind(symbol, VALUE_KINDS) else usual
 
-    def _in_namespace(self, meanings: "Meanings", namespace: str, name: str, kinds: frozenset[str]) -> Values:
+    def _in_namespace(self, meanings: Meanings, namespace: str, name: str, kinds: frozenset[str]) -> Values:
         found = meanings.in_package(self.package(namespace).home, name)
         return frozenset(each for each in found if isinstance(each, Symbol) and meanings.is_kind(each, kinds))
 
@@ -102,7 +99,7 @@ def _parent(own: Term) -> Term:
     return own if own == UNKNOWN else (terms.SUPER, own[1])
 
 
-def _in_another_case(meanings: "Meanings", home: str, name: str) -> Iterator[Symbol]:
+def _in_another_case(meanings: Meanings, home: str, name: str) -> Iterator[Symbol]:
     for path in meanings.codebase.mentioning(f"class {name}"):
         found = (Symbol(path, each) for each in meanings.codebase.table(path).by_name if each.lower() == name.lower())
         yield from (each for each in found if meanings.is_kind(each, TYPE_KINDS) and meanings.identity(each)[0] == home)

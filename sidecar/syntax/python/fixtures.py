@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -10,12 +9,10 @@ from sidecar.syntax.parser import code_children
 from sidecar.syntax.python.holdings import FIXTURE
 from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.matches import Declaration
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.values import Symbol
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.matches import Declaration
-    from sidecar.syntax.symbols.resolve import Meanings
 
 ASKING_CALL = re.compile(rb"\b(?:usefixtures|getfixturevalue)\b")
 
@@ -26,7 +23,7 @@ _TEST_MODULE = re.compile(r"test_.*\.py|.*_test\.py")
 _OFFERED = "fixture:"
 
 
-def read_function(builder: "TableBuilder", declaration: "Declaration") -> None:
+def read_function(builder: TableBuilder, declaration: Declaration) -> None:
     text, node = builder.source.text, declaration.node
     name = text(declaration.name)
     decorators = node.named_children[:-1] if node.type == "decorated_definition" else ()
@@ -43,7 +40,7 @@ def read_function(builder: "TableBuilder", declaration: "Declaration") -> None:
                 builder.add_further_use(asked, "use", (terms.RULE, FIXTURE, text(asked)))
 
 
-def read_call(builder: "TableBuilder", callee: Node) -> None:
+def read_call(builder: TableBuilder, callee: Node) -> None:
     """For `usefixtures("cart")` and its like, whose strings do ask for a fixture."""
     call = callee.parent.parent if callee.parent else None
     for argument in code_children(call.child_by_field_name("arguments") if call else None):
@@ -51,13 +48,13 @@ def read_call(builder: "TableBuilder", callee: Node) -> None:
             builder.add_further_use(argument, "use", (terms.RULE, FIXTURE, name))
 
 
-def names_of(meanings: "Meanings", symbol: Symbol) -> Iterator[str]:
+def names_of(meanings: Meanings, symbol: Symbol) -> Iterator[str]:
     """The name by which tests ask for it, if it is a fixture."""
     if offered := meanings.codebase.table(symbol.path).exports.get(_OFFERED + symbol.name):
         yield offered[3]
 
 
-def may_ask_for(meanings: "Meanings", symbol: Symbol, path: str, name: str) -> bool:
+def may_ask_for(meanings: Meanings, symbol: Symbol, path: str, name: str) -> bool:
     """A test module keeps its fixtures to itself, and `conftest.py` to its folder, unless they are imported."""
     if name not in names_of(meanings, symbol):
         return False

@@ -1,14 +1,12 @@
 """The values of Python's own terms: what `with` enters, a tuple's part, a collection's item, a narrowed name."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import ForeignInstance, Instance, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # The cases of a `RULE` term. Each has its name or "", and then the operands in its comment.
 ENTERED: Final = "with"  # a context manager
@@ -31,7 +29,7 @@ _ANYTHING: Values = frozenset({Unknown()})
 _SHORTEST_TUPLE = 4
 
 
-def evaluate(meanings: "Meanings", path: str, term: Term) -> Iterable[Value]:
+def evaluate(meanings: Meanings, path: str, term: Term) -> Iterable[Value]:
     _, case, name, *operands = term
     if case == FIXTURE:
         return ()
@@ -49,7 +47,7 @@ def evaluate(meanings: "Meanings", path: str, term: Term) -> Iterable[Value]:
     return (each for value in values for each in _part(value, *operands[1:]))
 
 
-def inherited_fields(meanings: "Meanings", owner: Symbol, name: str) -> Iterator[Value]:
+def inherited_fields(meanings: Meanings, owner: Symbol, name: str) -> Iterator[Value]:
     """The members of its ancestors that `self.NAME = …` assigns as well: all up to the first in a class's body."""
     for ancestor in meanings.ancestors(owner):
         for member in meanings.own_members(ancestor, name):
@@ -58,7 +56,7 @@ def inherited_fields(meanings: "Meanings", owner: Symbol, name: str) -> Iterator
                 return
 
 
-def is_only_assigned(meanings: "Meanings", value: Value) -> bool:
+def is_only_assigned(meanings: Meanings, value: Value) -> bool:
     if not isinstance(value, Symbol):
         return False
     return all(map(meanings.codebase.table(value.path).is_assigned_field, meanings.definitions(value)))
@@ -72,7 +70,7 @@ def _part(whole: Value, place: int, otherwise: int) -> Values:
     return arguments[place + 1] if is_tuple and place + 1 < len(arguments) else arguments[otherwise]
 
 
-def _called(meanings: "Meanings", receiver: Value, method: str) -> Iterable[Value]:
+def _called(meanings: Meanings, receiver: Value, method: str) -> Iterable[Value]:
     if isinstance(receiver, ForeignInstance) and (
         method in _GIVE_THE_LIKE or (method == "copy" and receiver.arguments)
     ):
@@ -86,7 +84,7 @@ def _called(meanings: "Meanings", receiver: Value, method: str) -> Iterable[Valu
     return [ForeignInstance(({"keys": keys, "values": items}.get(method, pair),), is_exact=True)]
 
 
-def _results(meanings: "Meanings", methods: Values) -> Iterator[Value]:
+def _results(meanings: Meanings, methods: Values) -> Iterator[Value]:
     for method in methods:
         if isinstance(method, Symbol):
             yield from meanings.held(method.path, (terms.CALL, (terms.DEFINED, method.name)))
@@ -94,11 +92,11 @@ def _results(meanings: "Meanings", methods: Values) -> Iterator[Value]:
             yield Unknown()
 
 
-def _is_awaitable(meanings: "Meanings", value: Value) -> bool:
+def _is_awaitable(meanings: Meanings, value: Value) -> bool:
     return isinstance(value, Instance) and bool(meanings.inherited(value.type, "__await__"))
 
 
-def _entered(meanings: "Meanings", manager: Value) -> Iterable[Value]:
+def _entered(meanings: Meanings, manager: Value) -> Iterable[Value]:
     """A foreign generic is taken for what `contextmanager` wraps, such as `Iterator[Cart]`."""
     if isinstance(manager, ForeignInstance) and (manager.arguments or manager.is_exact):
         return manager.arguments[0] if manager.arguments else [manager]
@@ -109,7 +107,7 @@ def _entered(meanings: "Meanings", manager: Value) -> Iterable[Value]:
     return [manager if _is_within(meanings, manager, each) else each for each in results]
 
 
-def _narrowed(meanings: "Meanings", values: Values, tested: Values) -> Iterator[Value]:
+def _narrowed(meanings: Meanings, values: Values, tested: Values) -> Iterator[Value]:
     """A test for a base, or for a foreign class that may be one, leaves a known class as it is."""
     for wanted in tested:
         fitting = [each for each in values if _is_within(meanings, each, wanted)]
@@ -119,7 +117,7 @@ def _narrowed(meanings: "Meanings", values: Values, tested: Values) -> Iterator[
         yield from fitting if fitting and Unknown() not in values else [*fitting, wanted]
 
 
-def _is_within(meanings: "Meanings", value: Value, other: Value) -> bool:
+def _is_within(meanings: Meanings, value: Value, other: Value) -> bool:
     if not isinstance(value, Instance) or not isinstance(other, Instance):
         return False
     return value.type == other.type or meanings.derives_from(value.type, other.type)

@@ -5,16 +5,14 @@ possible, and so is a namesake in a class that some subclass combines with the r
 """
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.python.holdings import inherited_fields, is_only_assigned
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.references import subtypes
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS
 from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import ForeignMember, Instance, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # Foreign bases that give a class no members of note.
 _EMPTY_BASES = frozenset({"object", "ABC", "Generic", "Protocol"})
@@ -22,7 +20,7 @@ _FEW_FILES = 10
 _ANY_MEMBER = Unknown(is_member=True)
 
 
-def member(meanings: "Meanings", value: Value, name: str) -> Iterator[Value]:
+def member(meanings: Meanings, value: Value, name: str) -> Iterator[Value]:
     owner = value.type if isinstance(value, Instance) else value
     if isinstance(owner, Symbol) and not meanings.is_kind(owner, TYPE_KINDS):
         yield _ANY_MEMBER
@@ -41,7 +39,7 @@ def member(meanings: "Meanings", value: Value, name: str) -> Iterator[Value]:
                 yield from _in_other_choices(meanings, owner, home, name)
 
 
-def _in_other_choices(meanings: "Meanings", owner: Symbol, home: Symbol, name: str) -> Iterator[Value]:
+def _in_other_choices(meanings: Meanings, owner: Symbol, home: Symbol, name: str) -> Iterator[Value]:
     """A base may be one of several classes, as after `try: import … except ImportError: …`."""
     for path, base in _written_bases(meanings, owner):
         choices = [each for each in meanings.held(path, base) if isinstance(each, Symbol)]
@@ -49,7 +47,7 @@ def _in_other_choices(meanings: "Meanings", owner: Symbol, home: Symbol, name: s
             yield from (found for each in choices for found in meanings.inherited(each, name))
 
 
-def weigh(meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]) -> bool | None:
+def weigh(meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]) -> bool | None:
     verdict, own = usual(value), meanings.owner(symbol)
     if own and isinstance(value, ForeignMember):
         return verdict if _has_foreign_members(meanings, own) else None
@@ -60,7 +58,7 @@ def weigh(meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[V
     return False if verdict is not None or fits_protocol else None
 
 
-def judge(meanings: "Meanings", symbol: Symbol, path: str, term: Term, usual: bool | None) -> bool | None:
+def judge(meanings: Meanings, symbol: Symbol, path: str, term: Term, usual: bool | None) -> bool | None:
     """Settles a use of `receiver.name` where the receiver's class is written down or plain to see."""
     own, receiver, name = meanings.owner(symbol), term[1], symbol.simple_name
     if own and name.startswith("__") and not name.endswith("__") and path != symbol.path:
@@ -87,7 +85,7 @@ def judge(meanings: "Meanings", symbol: Symbol, path: str, term: Term, usual: bo
     )
 
 
-def _judge_super(meanings: "Meanings", symbol: Symbol, heir: Symbol) -> bool | None:
+def _judge_super(meanings: Meanings, symbol: Symbol, heir: Symbol) -> bool | None:
     own, name = meanings.owner(symbol), symbol.simple_name
     if own is None or own == heir:
         return None
@@ -101,7 +99,7 @@ def _judge_super(meanings: "Meanings", symbol: Symbol, heir: Symbol) -> bool | N
     return False if not meanings.derives_from(own, heir) and _are_mixed(meanings, own, heir) else None
 
 
-def _constructed(meanings: "Meanings", path: str, callee: Term) -> list[Symbol]:
+def _constructed(meanings: Meanings, path: str, callee: Term) -> list[Symbol]:
     """Imported classes only: one of this file cannot be told from `cls`."""
     values = meanings.of(path, callee) if callee[0] == terms.MEMBER else ()
     classes = [each for each in values if isinstance(each, Symbol) and meanings.is_kind(each, TYPE_KINDS)]
@@ -114,7 +112,7 @@ def _classes(values: Values) -> list[Symbol]:
     return classes if len(classes) == len(values) else []
 
 
-def _is_open(meanings: "Meanings", owner: Symbol, name: str) -> bool:
+def _is_open(meanings: Meanings, owner: Symbol, name: str) -> bool:
     """Whether the member may be that of any class at all. One that the class lacks must come from somewhere."""
     if _is_protocol(meanings, owner) or meanings.inherited(owner, "__get__"):
         return True
@@ -124,7 +122,7 @@ def _is_open(meanings: "Meanings", owner: Symbol, name: str) -> bool:
     return bool(passes_on) or _has_unknown_base(meanings, owner) or not _has_foreign_members(meanings, owner)
 
 
-def _are_mixed(meanings: "Meanings", one: Symbol, other: Symbol) -> bool:
+def _are_mixed(meanings: Meanings, one: Symbol, other: Symbol) -> bool:
     """Whether a class derives from both. It is sought among the heirs of the one that fewer files name.
 
     `one` stays the same throughout a search, so its heirs are worth finding even if they are a few more.
@@ -134,27 +132,25 @@ def _are_mixed(meanings: "Meanings", one: Symbol, other: Symbol) -> bool:
     return commoner in meanings.remembered(_mixed_with, rarer)
 
 
-def _mixed_with(meanings: "Meanings", owner: Symbol) -> Iterator[Symbol]:
-    from sidecar.syntax.symbols.references import subtypes  # It imports the registry, which imports this module.
-
+def _mixed_with(meanings: Meanings, owner: Symbol) -> Iterator[Symbol]:
     for heir in subtypes(meanings, owner):
         yield from (heir, *meanings.ancestors(heir))
 
 
-def _written_bases(meanings: "Meanings", owner: Symbol) -> Iterator[tuple[str, Term]]:
+def _written_bases(meanings: Meanings, owner: Symbol) -> Iterator[tuple[str, Term]]:
     for each in (owner, *meanings.ancestors(owner)):
         yield from ((each.path, base) for definition in meanings.definitions(each) for base in definition.bases)
 
 
-def _is_protocol(meanings: "Meanings", owner: Symbol) -> bool:
+def _is_protocol(meanings: Meanings, owner: Symbol) -> bool:
     return any(last_name(base) == "Protocol" for each in meanings.definitions(owner) for base in each.bases)
 
 
-def _has_unknown_base(meanings: "Meanings", owner: Symbol) -> bool:
+def _has_unknown_base(meanings: Meanings, owner: Symbol) -> bool:
     written = (each for each in _written_bases(meanings, owner) if each[1][0] != terms.GENERIC)
     return any(isinstance(value, Unknown) for each in written for value in meanings.held(*each))
 
 
-def _has_foreign_members(meanings: "Meanings", owner: Symbol) -> bool:
+def _has_foreign_members(meanings: Meanings, owner: Symbol) -> bool:
     written = (each for each in _written_bases(meanings, owner) if last_name(each[1]) not in _EMPTY_BASES)
     return any(not isinstance(value, Symbol) for each in written for value in meanings.of(*each))

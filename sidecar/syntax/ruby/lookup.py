@@ -1,13 +1,10 @@
 """What a name means in Ruby: a constant by the modules around it, and a method by the ancestors of `self`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Definition
 from sidecar.syntax.symbols.values import Foreign, Instance, Package, Symbol, Unknown, Value
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 FAMILY = "ruby"
 ROOT = Package(f"{FAMILY}:", nests=True)
@@ -19,7 +16,7 @@ SINGLETON = ("def self.", "self.", "scope ", "define_singleton_method")
 MODULES = frozenset({"module"})
 
 
-def constant(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+def constant(meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
     """One that is not found may be a module that only a folder defines, or come from a mixin that is not known."""
     around = list(enclosing_types(meanings, path, within))
     known = _constants(meanings, name)
@@ -34,7 +31,7 @@ def constant(meanings: "Meanings", path: str, name: str, within: str) -> Iterabl
     return [*(each.inner(name) for each in packages), *([Unknown()] if known else [])]
 
 
-def member(meanings: "Meanings", value: Value, name: str) -> Iterable[Value]:
+def member(meanings: Meanings, value: Value, name: str) -> Iterable[Value]:
     if isinstance(value, Instance):
         return methods(meanings, value.type, name, of_class=False) or [ANY_MEMBER]
     if not isinstance(value, Symbol | Package):
@@ -52,7 +49,7 @@ def member(meanings: "Meanings", value: Value, name: str) -> Iterable[Value]:
     return meanings.inherited(value, name) or [inner, *([Unknown()] if known else [])]
 
 
-def methods(meanings: "Meanings", owner: Symbol, name: str, of_class: bool) -> list[Value]:
+def methods(meanings: Meanings, owner: Symbol, name: str, of_class: bool) -> list[Value]:
     """A module's methods may have become those of the class, by `extend` or `module_function`."""
     for each in (owner, *meanings.ancestors(owner)):
         found = [one for one in meanings.own_members(each, name) if isinstance(one, Symbol)]
@@ -63,7 +60,7 @@ def methods(meanings: "Meanings", owner: Symbol, name: str, of_class: bool) -> l
     return []
 
 
-def own_method(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+def own_method(meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
     """What a call with no receiver means. A method at the top of any file is every object's."""
     for own in selves(meanings, path, within):
         if isinstance(own, Instance) and (found := methods(meanings, own.type, name, of_class=False)):
@@ -77,7 +74,7 @@ def own_method(meanings: "Meanings", path: str, name: str, within: str) -> Itera
     return namesakes if len(functions) == len(namesakes) == 1 else [Unknown()]
 
 
-def selves(meanings: "Meanings", path: str, within: str) -> list[Value]:
+def selves(meanings: Meanings, path: str, within: str) -> list[Value]:
     """What `self` may be. A block in the body of a class is often run on an instance."""
     own = next(enclosing_types(meanings, path, within), None)
     if own is None:
@@ -89,7 +86,7 @@ def selves(meanings: "Meanings", path: str, within: str) -> list[Value]:
     return [own if is_class else Instance(own) for is_class in sorted(sides, reverse=True)]
 
 
-def replaced_method(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+def replaced_method(meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
     """What `super` calls. In a module, that depends on where it is mixed in."""
     own = next(enclosing_types(meanings, path, within), None)
     if own is None:
@@ -98,7 +95,7 @@ def replaced_method(meanings: "Meanings", path: str, name: str, within: str) -> 
     return found or [ANY_MEMBER if meanings.is_kind(own, MODULES) else Foreign()]
 
 
-def enclosing_types(meanings: "Meanings", path: str, within: str) -> Iterator[Symbol]:
+def enclosing_types(meanings: Meanings, path: str, within: str) -> Iterator[Symbol]:
     symbol = Symbol(path, within)
     while found := meanings.definitions(symbol):
         if meanings.is_kind(symbol, TYPE_KINDS):
@@ -106,7 +103,7 @@ def enclosing_types(meanings: "Meanings", path: str, within: str) -> Iterator[Sy
         symbol = Symbol(path, found[0].parent)
 
 
-def identity(meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+def identity(meanings: Meanings, symbol: Symbol) -> tuple[str, str] | None:
     """A constant goes by its full name, in whichever file and however it is opened."""
     found = meanings.definitions(symbol)
     if not meanings.is_kind(symbol, CONSTANT_KINDS):
@@ -122,17 +119,17 @@ def _is_singleton(definition: Definition) -> bool:
     return definition.signature.startswith(SINGLETON)
 
 
-def _package_of(meanings: "Meanings", symbol: Symbol) -> Package:
+def _package_of(meanings: Meanings, symbol: Symbol) -> Package:
     return ROOT.inner(meanings.identity(symbol)[1])
 
 
-def _constants(meanings: "Meanings", name: str) -> dict[str, Symbol]:
+def _constants(meanings: Meanings, name: str) -> dict[str, Symbol]:
     """One part of each constant of that name, by its home."""
     found = (each for each in meanings.remembered(_first_parts, name) if isinstance(each, Symbol))
     return {_package_of(meanings, each).home: each for each in found}
 
 
-def _first_parts(meanings: "Meanings", name: str) -> Iterable[Value]:
+def _first_parts(meanings: Meanings, name: str) -> Iterable[Value]:
     found = [each for each in meanings.named(name) if meanings.rules(each.path).family == FAMILY]
     return {
         meanings.identity(each): each for each in reversed(found) if meanings.is_kind(each, CONSTANT_KINDS)

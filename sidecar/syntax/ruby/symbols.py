@@ -5,7 +5,6 @@ An attribute is one symbol, whether it is read, assigned, or reached as its inst
 
 from collections.abc import Callable, Iterable
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -18,21 +17,19 @@ from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.matches import Declaration, Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts, ScopeKind
 from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.terms import LITERAL, UNKNOWN, Term, bounded, either, simple_name
 from sidecar.syntax.symbols.values import Foreign, ForeignMember, Instance, Symbol, Value, Values
 
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
-
 _LONGEST_TITLE = 60
 _MOST_BINDINGS = 8
 _NAMING_FORMS = ("form.sent", "form.marked", "form.symbol", "form.root", "form.constant", "form.field", "form.super")
 _ATTRIBUTES = frozenset({ATTRIBUTE})
 # What a `RULE` term asks, of its name and the definition around it.
-_QUESTIONS: dict[str, Callable[["Meanings", str, str, str], Iterable[Value]]] = {
+_QUESTIONS: dict[str, Callable[[Meanings, str, str, str], Iterable[Value]]] = {
     "constant": lookup.constant,
     "own": lookup.own_method,
     "super": lookup.replaced_method,
@@ -147,7 +144,7 @@ class RubySymbols(SymbolRules):
         kind = "method" if definition.kind == "function" and is_in_block else definition.kind
         return definition._replace(kind=kind, holds=holds, signature=signature)
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         _, case, name, *operands = term
         if case in _QUESTIONS:
             return meanings.remembered(_QUESTIONS[case], path, name, operands[0])
@@ -162,21 +159,21 @@ class RubySymbols(SymbolRules):
         selves = lookup.selves(meanings, path, operands[0])
         return frozenset(each.type if case == "class" and isinstance(each, Instance) else each for each in selves)
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         return frozenset(lookup.member(meanings, value, name))
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         return [lookup.ROOT]
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """Only a global variable comes here."""
         return meanings.named(name) or [Foreign()]
 
-    def identity(self, meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+    def identity(self, meanings: Meanings, symbol: Symbol) -> tuple[str, str] | None:
         return (self.family, symbol.name) if symbol.name[:1] == "$" else lookup.identity(meanings, symbol)
 
     def weigh(
-        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+        self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         """Any foreign value may have what is added to one of Ruby's own classes, and an object may get a module."""
         owner = meanings.owner(symbol) if isinstance(value, Foreign | ForeignMember) else None
@@ -185,7 +182,7 @@ class RubySymbols(SymbolRules):
         is_mixed_in = owner and isinstance(value, ForeignMember) and meanings.is_kind(owner, lookup.MODULES)
         return False if is_mixed_in else usual(value)
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """`super` never reaches a subclass or a sibling."""
         is_super = use.term[0] == terms.RULE and use.term[1] == "super"
         return None if is_super and usual is False and lookup.ANY_MEMBER not in meanings.of(path, use.term) else usual

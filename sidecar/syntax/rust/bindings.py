@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -11,12 +10,10 @@ from sidecar.syntax.rust import forms
 from sidecar.syntax.rust.imports import read_imports
 from sidecar.syntax.rust.standard import words
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.scopes import Binding, Scope, ScopeKind
 from sidecar.syntax.symbols.terms import UNKNOWN, Term, bounded
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.matches import Matches
 
 # The methods of an iterator, a collection or an `Option` that hand each item to a closure.
 _VISITING = words(
@@ -30,7 +27,7 @@ Step = tuple[int, "partial[None]"]
 
 
 class Binder:
-    def __init__(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def __init__(self, builder: TableBuilder, matches: Matches) -> None:
         self._builder = builder
         self._matches = matches
         self._expressions = builder.expressions

@@ -5,18 +5,15 @@ An export's key is its qualified name, such as `tests.Cart`. A scope's globs are
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from sidecar.syntax.parser import child_of_type, code_children
 from sidecar.syntax.rust import forms
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.scopes import Binding, Scope, ScopeKind
 from sidecar.syntax.symbols.terms import Term, last_name
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
 
 GLOB = "*"
 
@@ -27,7 +24,7 @@ def qualified(scope: str, name: str) -> str:
     return f"{scope}.{name}" if scope else name
 
 
-def read_imports(builder: "TableBuilder", declarations: Iterable[Node]) -> None:
+def read_imports(builder: TableBuilder, declarations: Iterable[Node]) -> None:
     reader = _Reader(builder)
     for declaration in declarations:
         reader.read(declaration)
@@ -38,7 +35,7 @@ def read_imports(builder: "TableBuilder", declarations: Iterable[Node]) -> None:
 
 
 class _Reader:
-    def __init__(self, builder: "TableBuilder") -> None:
+    def __init__(self, builder: TableBuilder) -> None:
         self._builder = builder
         self._text = builder.source.text
         self.offered: dict[str, list[Term]] = {}
@@ -106,7 +103,7 @@ def _is_renamed(node: Node) -> bool:
     return node.type == "use_as_clause"
 
 
-def _hide_outer_names(builder: "TableBuilder", block: Scope, globs: list[Term]) -> None:
+def _hide_outer_names(builder: TableBuilder, block: Scope, globs: list[Term]) -> None:
     """After `use Kind::*` in a block, `Error` may be a variant though the module has a type of that name."""
     for name in sorted(set(_CAPITALISED.findall(builder.source.between(block.start, block.end))) - block.names.keys()):
         found = builder.expressions.bindings(name, block.start)

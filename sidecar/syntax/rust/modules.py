@@ -4,7 +4,6 @@ A module is a `Module` with one file, whose `spelling` is the qualified name of 
 """
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.resolver import folder_of, name_of
@@ -13,12 +12,10 @@ from sidecar.syntax.rust.imports import GLOB, qualified
 from sidecar.syntax.rust.resolver import CHILD, LIBRARY, OLD_ROOT
 from sidecar.syntax.rust.standard import words
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 MODULE = frozenset({"namespace"})
 MACRO = frozenset({"macro"})
@@ -32,7 +29,7 @@ _PRELUDE = words(
 )
 
 
-def spelled(meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+def spelled(meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
     """`spelling` is `extern NAME`, or else `crate`, `self` or `super` and the definition in which that stands."""
     keyword, _, rest = spelling.partition(" ")
     if keyword == "extern":
@@ -43,7 +40,7 @@ def spelled(meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
     return [own] if keyword == "self" else member(meanings, own, "super")
 
 
-def opened(meanings: "Meanings", module: Symbol) -> Iterator[Module]:
+def opened(meanings: Meanings, module: Symbol) -> Iterator[Module]:
     """A `mod` has a body, or else a file for each platform."""
     files = _located(meanings, module.path, Import(module.name.replace(".", "::"), kind=CHILD))
     yield from files
@@ -51,7 +48,7 @@ def opened(meanings: "Meanings", module: Symbol) -> Iterator[Module]:
         yield Module((module.path,), spelling=module.name)
 
 
-def member(meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
+def member(meanings: Meanings, module: Module, name: str) -> Iterable[Value]:
     """An exported macro stands at its crate's root, wherever it is written."""
     path, scope = module.files[0], module.spelling
     if name == "super":
@@ -59,7 +56,7 @@ def member(meanings: "Meanings", module: Module, name: str) -> Iterable[Value]:
     return meanings.remembered(_in_scope, path, scope, name, True) or _macros(meanings, path, name) or [Unknown()]
 
 
-def step(meanings: "Meanings", prefix: Value, name: str) -> Iterable[Value]:
+def step(meanings: Meanings, prefix: Value, name: str) -> Iterable[Value]:
     """What `prefix::name::` names."""
     if isinstance(prefix, Symbol):
         inner = opened(meanings, prefix) if meanings.is_kind(prefix, MODULE) else ()
@@ -71,7 +68,7 @@ def step(meanings: "Meanings", prefix: Value, name: str) -> Iterable[Value]:
     return meanings.remembered(_path_starts, prefix.files[0], prefix.spelling, name) or [Unknown()]
 
 
-def in_sight(meanings: "Meanings", path: str, name: str, within: str) -> Values:
+def in_sight(meanings: Meanings, path: str, name: str, within: str) -> Values:
     """What a block or the module around it defines or imports by that name."""
     found = (meanings.remembered(_in_scope, path, each, name, True) for each in _scopes(meanings, path, within))
     return next(filter(None, found), frozenset())
@@ -82,7 +79,7 @@ def unbound(name: str) -> Value:
     return Foreign() if name in _PRELUDE else Unknown()
 
 
-def path_start(meanings: "Meanings", path: str, name: str, within: str, is_import: bool) -> Iterable[Value]:
+def path_start(meanings: Meanings, path: str, name: str, within: str, is_import: bool) -> Iterable[Value]:
     """Before the 2018 edition, a `use` started at the crate's root."""
     if name in _STANDARD and not meanings.codebase.table(path).by_name.get(name):
         return _located(meanings, path, Import(name, kind=LIBRARY)) or [Foreign()]
@@ -101,7 +98,7 @@ def path_start(meanings: "Meanings", path: str, name: str, within: str, is_impor
     return others or macros or [unbound(name) if name[:1].isupper() else Foreign(name)]
 
 
-def macro(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+def macro(meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
     """Without an import, a macro is seen wherever `#[macro_use]` or the order of modules carries it."""
     seen = in_sight(meanings, path, name, within)
     imported = [each for each in seen if not isinstance(each, Symbol) or _is_macro(meanings, each)]
@@ -114,11 +111,11 @@ def defines_macro(definition: Definition) -> bool:
     return definition.kind in MACRO or (signature.startswith("pub fn") and signature.endswith("TokenStream"))
 
 
-def _is_macro(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_macro(meanings: Meanings, symbol: Symbol) -> bool:
     return any(map(defines_macro, meanings.definitions(symbol)))
 
 
-def globbed(meanings: "Meanings", path: str, glob: Term, name: str) -> Iterator[Value]:
+def globbed(meanings: Meanings, path: str, glob: Term, name: str) -> Iterator[Value]:
     """A glob gives a module's private names only to the modules inside it."""
     for source in meanings.of(path, glob):
         is_module = isinstance(source, Symbol) and meanings.is_kind(source, MODULE)
@@ -138,11 +135,11 @@ def is_under(path: str, module_file: str) -> bool:
     return path == module_file or not folder or path.startswith(f"{folder}/")
 
 
-def _located(meanings: "Meanings", path: str, wanted: Import) -> list[Module]:
+def _located(meanings: Meanings, path: str, wanted: Import) -> list[Module]:
     return [Module((file,)) for file in meanings.codebase.locate(path, wanted)]
 
 
-def _parents(meanings: "Meanings", path: str, scope: str) -> list[Module]:
+def _parents(meanings: Meanings, path: str, scope: str) -> list[Module]:
     if scope:
         around = next((each.parent for each in meanings.definitions(Symbol(path, scope))), "")
         return [Module((path,), spelling=_scopes(meanings, path, around)[-1])]
@@ -154,7 +151,7 @@ def _parents(meanings: "Meanings", path: str, scope: str) -> list[Module]:
     return parents
 
 
-def _scopes(meanings: "Meanings", path: str, within: str) -> list[str]:
+def _scopes(meanings: Meanings, path: str, within: str) -> list[str]:
     """The functions around a place and then their module, by their qualified names."""
     scopes: list[str] = []
     while within and (found := meanings.definitions(Symbol(path, within))):
@@ -166,7 +163,7 @@ def _scopes(meanings: "Meanings", path: str, within: str) -> list[str]:
     return [*scopes, ""]
 
 
-def _path_starts(meanings: "Meanings", path: str, scope: str, name: str) -> Iterable[Value]:
+def _path_starts(meanings: Meanings, path: str, scope: str, name: str) -> Iterable[Value]:
     """`use anyhow::anyhow` does not hide the crate that it comes from."""
     own = [each for each in _own(meanings, path, scope, name) if each.kind in PATH_KINDS]
     imports = [each for each in _imports(meanings, path, scope, name, True) if _first_name(each) != name]
@@ -175,11 +172,11 @@ def _path_starts(meanings: "Meanings", path: str, scope: str, name: str) -> Iter
     return _of_path_kinds(meanings, found) or _of_path_kinds(meanings, _from_globs(meanings, path, scope, name, True))
 
 
-def _of_path_kinds(meanings: "Meanings", values: Iterable[Value]) -> list[Value]:
+def _of_path_kinds(meanings: Meanings, values: Iterable[Value]) -> list[Value]:
     return [each for each in values if not isinstance(each, Symbol) or meanings.is_kind(each, PATH_KINDS)]
 
 
-def _in_scope(meanings: "Meanings", path: str, scope: str, name: str, is_inside: bool) -> Iterable[Value]:
+def _in_scope(meanings: Meanings, path: str, scope: str, name: str, is_inside: bool) -> Iterable[Value]:
     """A module and a function may share a name, so a lone module does not hide what a glob gives."""
     own = [each for each in _own(meanings, path, scope, name) if is_inside or each.signature.startswith("pub")]
     found: set[Value] = {Symbol(path, each.name) for each in own}
@@ -190,17 +187,17 @@ def _in_scope(meanings: "Meanings", path: str, scope: str, name: str, is_inside:
     return found
 
 
-def _from_globs(meanings: "Meanings", path: str, scope: str, name: str, is_inside: bool) -> Iterator[Value]:
+def _from_globs(meanings: Meanings, path: str, scope: str, name: str, is_inside: bool) -> Iterator[Value]:
     for glob in _imports(meanings, path, scope, GLOB, is_inside):
         if _first_name(glob) != name:
             yield from globbed(meanings, path, glob, name)
 
 
-def _own(meanings: "Meanings", path: str, scope: str, name: str) -> list[Definition]:
+def _own(meanings: Meanings, path: str, scope: str, name: str) -> list[Definition]:
     return [each for each in meanings.definitions(Symbol(path, qualified(scope, name))) if each.kind != EXTENSION]
 
 
-def _imports(meanings: "Meanings", path: str, scope: str, name: str, with_private: bool) -> Iterator[Term]:
+def _imports(meanings: Meanings, path: str, scope: str, name: str, with_private: bool) -> Iterator[Term]:
     offered = meanings.codebase.table(path).exports.get(qualified(scope, name), terms.NOTHING)
     for term in offered[1:] if offered[0] == terms.EITHER else [offered]:
         is_private = term[0] == terms.RULE and term[1] == forms.PRIVATE
@@ -214,7 +211,7 @@ def _first_name(term: Term) -> str:
     return last_name(term)
 
 
-def _macros(meanings: "Meanings", path: str, name: str) -> list[Value]:
+def _macros(meanings: Meanings, path: str, name: str) -> list[Value]:
     """Those in the file, else in its crate, else anywhere. If they lie in several files, it may be any."""
     found = [each for each in meanings.named(name) if _is_macro(meanings, each)]
     root = _located(meanings, path, Import("crate")) if found else []

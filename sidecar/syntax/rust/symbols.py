@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -13,17 +12,15 @@ from sidecar.syntax.rust.definitions import type_name, unwrap_macros
 from sidecar.syntax.rust.tokens import read_tokens
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.expressions import Expressions
+from sidecar.syntax.symbols.matches import Declaration, Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import Foreign, Instance, Module, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.matches import Declaration, Matches
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _MEMBERS = frozenset({"field", "method"})
 _AFTER_SEPARATOR = re.compile(rb"(?<=::)")
@@ -41,7 +38,7 @@ class RustSymbols(SymbolRules):
     def declared_name(self, source: Source, name: Node) -> str:
         return type_name(source, name).replace(".", "") if name.child_count else source.text(name)
 
-    def read_all(self, builder: "TableBuilder", matches: "Matches") -> None:
+    def read_all(self, builder: TableBuilder, matches: Matches) -> None:
         binder = Binder(builder, matches)
         binder.bind()
         for node, _ in matches.by_role.get("tokens", ()):
@@ -51,7 +48,7 @@ class RustSymbols(SymbolRules):
     def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         return forms.form_term(expressions, form, node, parts)
 
-    def finish(self, builder: "TableBuilder", definition: Definition, declaration: "Declaration") -> Definition:
+    def finish(self, builder: TableBuilder, definition: Definition, declaration: Declaration) -> Definition:
         """A definition starts at its attributes. A field gives way to a method of its name, and ends in `@2`."""
         node, start = declaration.node, definition.start
         before = node.prev_named_sibling
@@ -69,17 +66,17 @@ class RustSymbols(SymbolRules):
             return definition._replace(name=f"{definition.name}@2")
         return definition
 
-    def identity(self, meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+    def identity(self, meanings: Meanings, symbol: Symbol) -> tuple[str, str] | None:
         """Only a type has parts. Members of one name in two files belong to different traits or type arguments."""
         return (symbol.path, symbol.name) if meanings.is_kind(symbol, _MEMBERS) else None
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         return modules.spelled(meanings, path, spelling)
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         return modules.in_sight(meanings, path, name, within) or [modules.unbound(name)]
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         if isinstance(value, Symbol) and meanings.is_kind(value, modules.MODULE):
             return frozenset(
                 each for one in modules.opened(meanings, value) for each in modules.member(meanings, one, name)
@@ -97,7 +94,7 @@ class RustSymbols(SymbolRules):
         is_written_here = term[0] == terms.MEMBER and expressions.match(_AFTER_SEPARATOR, byte)
         return forms.path_step(expressions, term[1], term[2], byte) if is_written_here else term
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         match term[1:]:
             case (forms.HEAD | forms.ROOTED as case, name, within):
                 return meanings.remembered(modules.path_start, path, name, within, case == forms.ROOTED)
@@ -118,13 +115,13 @@ class RustSymbols(SymbolRules):
                 return frozenset({Foreign()})
         return types.values(meanings, path, term)
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         return verdicts.implements(meanings, member, other)
 
     def weigh(
-        self, meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
+        self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         return verdicts.weigh(meanings, symbol, value, usual)
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         return verdicts.judge(meanings, symbol, path, use, usual)

@@ -5,17 +5,14 @@ It follows paths, chains of fields and calls, and the keys of struct literals. W
 
 import re
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from sidecar.syntax.rust import forms
 from sidecar.syntax.rust.standard import words
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.terms import UNKNOWN, Term
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
 
 _TREES = frozenset({"token_tree", "token_repetition"})
 _NAMES = frozenset({"identifier", "self", "super", "crate", "metavariable", "primitive_type", "default", "union"})
@@ -33,7 +30,7 @@ _PATH_KEYS = re.compile(r"default|(?:\w+_)?with|skip_serializing_if|getter|from|
 _QUOTED_PATH = re.compile(r'"(\w+(?:::\w+){0,20})"')
 
 
-def read_tokens(builder: "TableBuilder", node: Node) -> None:
+def read_tokens(builder: TableBuilder, node: Node) -> None:
     """`node` is a macro's invocation, a rule of its definition, or an attribute."""
     if node.type == "macro_invocation":
         name = node.child_by_field_name("macro")
@@ -49,19 +46,19 @@ def read_tokens(builder: "TableBuilder", node: Node) -> None:
         _read_attribute(builder, node)
 
 
-def _macro(builder: "TableBuilder", name: Node) -> Term:
+def _macro(builder: TableBuilder, name: Node) -> Term:
     spelling = builder.source.text(name)
     return forms.rule(forms.MACRO, spelling, builder.expressions.within(name.start_byte))
 
 
-def _pass_over(builder: "TableBuilder", tree: Node | None) -> None:
+def _pass_over(builder: TableBuilder, tree: Node | None) -> None:
     waiting = [tree] if tree else []
     for node in waiting:
         builder.taken.add(node.start_byte)
         waiting += node.named_children
 
 
-def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
+def _read_attribute(builder: TableBuilder, attribute: Node) -> None:
     """Its words are keys and options, but for its own imported name, what it derives, and what follows a `=`."""
     name, text = attribute.children[0], builder.source.text
     if name.type == "identifier" and not any(
@@ -86,7 +83,7 @@ def _read_attribute(builder: "TableBuilder", attribute: Node) -> None:
                 waiting += [(token, text(tokens[place - 1]))] if token.type in _TREES else []
 
 
-def _read_derived(builder: "TableBuilder", tokens: list[Node]) -> None:
+def _read_derived(builder: TableBuilder, tokens: list[Node]) -> None:
     """The macro is mostly named after the trait that it implements."""
     for token in tokens:
         name = builder.source.text(token)
@@ -94,7 +91,7 @@ def _read_derived(builder: "TableBuilder", tokens: list[Node]) -> None:
             builder.add_use(token, "extends", forms.rule(forms.PERHAPS, name, UNKNOWN))
 
 
-def _read_quoted_path(builder: "TableBuilder", string: Node) -> None:
+def _read_quoted_path(builder: TableBuilder, string: Node) -> None:
     if quoted := _QUOTED_PATH.fullmatch(builder.source.text(string)):
         row, column = string.start_point[0], string.start_point[1] + 1
         first, *rest = quoted[1].split("::")
@@ -110,7 +107,7 @@ def _read_quoted_path(builder: "TableBuilder", string: Node) -> None:
 class _Reader:
     """Reads one macro. Each waiting list of tokens has the struct whose fields it may list."""
 
-    def __init__(self, builder: "TableBuilder") -> None:
+    def __init__(self, builder: TableBuilder) -> None:
         self._builder = builder
         self._expressions = builder.expressions
         self._text = builder.source.text

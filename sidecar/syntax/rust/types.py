@@ -2,17 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.rust import forms, standard
 from sidecar.syntax.rust.standard import ANYTHING, Named, named
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import Foreign, Instance, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 Arguments = tuple[Values, ...]
 
@@ -28,7 +25,7 @@ _DERIVED = standard.words("clone fmt eq ne cmp partial_cmp hash")
 _MOST_STEPS = 4
 
 
-def values(meanings: "Meanings", path: str, term: Term, given: Arguments = (), steps: int = 0) -> Values:
+def values(meanings: Meanings, path: str, term: Term, given: Arguments = (), steps: int = 0) -> Values:
     """What an expression may be. `given` are the arguments of the generic type in whose definition it stands."""
 
     def of(inner: Term) -> Values:
@@ -51,7 +48,7 @@ def values(meanings: "Meanings", path: str, term: Term, given: Arguments = (), s
     return _computed(meanings, path, term)
 
 
-def _computed(meanings: "Meanings", path: str, term: Term) -> Values:
+def _computed(meanings: Meanings, path: str, term: Term) -> Values:
     def of(inner: Term) -> Values:
         return values(meanings, path, inner)
 
@@ -72,7 +69,7 @@ def _computed(meanings: "Meanings", path: str, term: Term) -> Values:
     return _all(_value_named(meanings, each) for each in meanings.of(path, term)) or ANYTHING
 
 
-def methods(meanings: "Meanings", receivers: Values, name: str) -> Values:
+def methods(meanings: Meanings, receivers: Values, name: str) -> Values:
     """A value with several traits has the method of whichever declares it."""
     found = _all(_looked_up(meanings, each, name, _methods_of)[1] for each in receivers)
     is_derived = name in _DERIVED and all(_is_concrete(meanings, each) for each in receivers)
@@ -81,18 +78,18 @@ def methods(meanings: "Meanings", receivers: Values, name: str) -> Values:
     )
 
 
-def fields(meanings: "Meanings", structs: Values, name: str) -> Values:
+def fields(meanings: Meanings, structs: Values, name: str) -> Values:
     return _all(_looked_up(meanings, each, name, _fields_of)[1] for each in structs)
 
 
-def associated(meanings: "Meanings", owner: Value, name: str) -> Values:
+def associated(meanings: Meanings, owner: Value, name: str) -> Values:
     """What `Type::name` names."""
     types = _instances_of(meanings, owner, "", (), 0) if isinstance(owner, Symbol) else [owner]
     found = (_methods_of(meanings, each, name) or _ANY_MEMBER for each in types)
     return _all(found)
 
 
-def blocks(meanings: "Meanings", member: Symbol) -> Iterator[Definition]:
+def blocks(meanings: Meanings, member: Symbol) -> Iterator[Definition]:
     """The `impl` blocks in which it stands."""
     found = meanings.definitions(member)
     lines = sorted(each.line for each in found)
@@ -105,11 +102,11 @@ def _all(groups: Iterable[Iterable[Value]]) -> Values:
     return frozenset[Value]().union(*groups)
 
 
-def _is_concrete(meanings: "Meanings", value: Value) -> bool:
+def _is_concrete(meanings: Meanings, value: Value) -> bool:
     return isinstance(value, Instance) and meanings.is_kind(value.type, _CONCRETE)
 
 
-def _concrete_types(meanings: "Meanings", found: Values) -> set[Symbol]:
+def _concrete_types(meanings: Meanings, found: Values) -> set[Symbol]:
     """A variant stands for its enum."""
     types = (each.type for each in found if isinstance(each, Instance) and _is_concrete(meanings, each))
     return {meanings.owner(each) or each for each in types}
@@ -122,12 +119,12 @@ def _tells(bound: Value) -> bool:
     )
 
 
-def _instances(meanings: "Meanings", path: str, written: Term, arguments: Arguments, steps: int) -> Values:
+def _instances(meanings: Meanings, path: str, written: Term, arguments: Arguments, steps: int) -> Values:
     found = (_instances_of(meanings, each, last_name(written), arguments, steps) for each in meanings.of(path, written))
     return _all(found) or ANYTHING
 
 
-def _instances_of(meanings: "Meanings", written: Value, name: str, arguments: Arguments, steps: int) -> Values:
+def _instances_of(meanings: Meanings, written: Value, name: str, arguments: Arguments, steps: int) -> Values:
     if isinstance(written, Foreign):
         return named(name, *arguments)
     if not isinstance(written, Symbol):
@@ -137,13 +134,13 @@ def _instances_of(meanings: "Meanings", written: Value, name: str, arguments: Ar
     return frozenset({Instance(written, arguments)}) if meanings.is_kind(written, TYPE_KINDS | _VARIANT) else ANYTHING
 
 
-def _declared(meanings: "Meanings", symbol: Symbol, given: Arguments = (), steps: int = 0) -> Values:
+def _declared(meanings: Meanings, symbol: Symbol, given: Arguments = (), steps: int = 0) -> Values:
     """The type that is written for a field, a constant, an alias, or a function's result."""
     written = (each.holds for each in meanings.definitions(symbol) if each.holds)
     return _all(values(meanings, symbol.path, each, given, steps) for each in written) or ANYTHING
 
 
-def _value_named(meanings: "Meanings", value: Value) -> Values:
+def _value_named(meanings: Meanings, value: Value) -> Values:
     if not isinstance(value, Symbol):
         return ANYTHING
     if meanings.is_kind(value, _CONSTANTS):
@@ -151,7 +148,7 @@ def _value_named(meanings: "Meanings", value: Value) -> Values:
     return frozenset({Instance(value)}) if meanings.is_kind(value, TYPE_KINDS | _VARIANT) else ANYTHING
 
 
-def _call_result(meanings: "Meanings", path: str, callee: Term, wrapped: Values) -> Values:
+def _call_result(meanings: Meanings, path: str, callee: Term, wrapped: Values) -> Values:
     name, prefix = last_name(callee), callee[1] if callee[0] == terms.MEMBER else None
     if not name or callee[0] == terms.INSTANCE or tuple(callee[:2]) == (terms.RULE, forms.FIELD):
         closures = values(meanings, path, callee)
@@ -185,7 +182,7 @@ def _foreign_result(owner: str, function: str, wrapped: Values) -> Values:
     return named(owner) if is_plain and function in ("new", "with_capacity", "from") else ANYTHING
 
 
-def _method_result(meanings: "Meanings", receiver: Value, name: str) -> Values:
+def _method_result(meanings: Meanings, receiver: Value, name: str) -> Values:
     holder, found = _looked_up(meanings, receiver, name, _methods_of)
     results: set[Value] = set()
     for each in holder:
@@ -202,13 +199,13 @@ def _method_result(meanings: "Meanings", receiver: Value, name: str) -> Values:
     return frozenset(results) or ANYTHING
 
 
-def _field_value(meanings: "Meanings", struct: Value, name: str) -> Values:
+def _field_value(meanings: Meanings, struct: Value, name: str) -> Values:
     holders, found = _looked_up(meanings, struct, name, _fields_of)
     arguments = next((each.arguments for each in holders if isinstance(each, Instance)), ())
     return _all(_declared(meanings, each, arguments) if isinstance(each, Symbol) else ANYTHING for each in found)
 
 
-def _payload(meanings: "Meanings", whole: Values, variants: Values, name: str, place: int) -> Values:
+def _payload(meanings: Meanings, whole: Values, variants: Values, name: str, place: int) -> Values:
     found: set[Value] = set()
     for variant in variants:
         if isinstance(variant, Symbol):
@@ -220,7 +217,7 @@ def _payload(meanings: "Meanings", whole: Values, variants: Values, name: str, p
     return frozenset(found) or ANYTHING
 
 
-def _at(meanings: "Meanings", whole: Value, place: int) -> Values:
+def _at(meanings: Meanings, whole: Value, place: int) -> Values:
     tuples = _declared(meanings, whole.type, whole.arguments) if isinstance(whole, Instance) else [whole]
     found: set[Value] = set()
     for each in tuples:
@@ -231,7 +228,7 @@ def _at(meanings: "Meanings", whole: Value, place: int) -> Values:
     return frozenset(found) or ANYTHING
 
 
-def _taken(meanings: "Meanings", whole: Value, take: Callable[[Named], Values]) -> Values:
+def _taken(meanings: Meanings, whole: Value, take: Callable[[Named], Values]) -> Values:
     """What comes out of a foreign wrapper or collection, behind any pointers."""
     if not isinstance(whole, Named):
         return ANYTHING
@@ -242,7 +239,7 @@ def _taken(meanings: "Meanings", whole: Value, take: Callable[[Named], Values]) 
 
 
 def _looked_up(
-    meanings: "Meanings", value: Value, name: str, members: Callable[["Meanings", Value, str], Values]
+    meanings: Meanings, value: Value, name: str, members: Callable[[Meanings, Value, str], Values]
 ) -> tuple[Values, Values]:
     """The value that has the member, after as many dereferences as it takes, and that member."""
     level: Values = frozenset({value})
@@ -254,7 +251,7 @@ def _looked_up(
     return frozenset(), _ANY_MEMBER
 
 
-def _dereferenced(meanings: "Meanings", value: Value) -> Iterator[Value]:
+def _dereferenced(meanings: Meanings, value: Value) -> Iterator[Value]:
     if isinstance(value, Named) and value.name in standard.POINTERS:
         yield from value.argument(0)
     elif isinstance(value, Instance):
@@ -269,14 +266,14 @@ def _is_opaque(value: Named) -> bool:
     return value.name in standard.SELF_CONTAINED or not value.arguments
 
 
-def _fields_of(meanings: "Meanings", value: Value, name: str) -> Values:
+def _fields_of(meanings: Meanings, value: Value, name: str) -> Values:
     if isinstance(value, Instance):
         found = (Symbol(value.type.path, f"{value.type.name}.{name}{suffix}") for suffix in ("", "@2"))
         return frozenset(each for each in found if meanings.is_kind(each, FIELD))
     return frozenset({Foreign()}) if isinstance(value, Named) and _is_opaque(value) else frozenset()
 
 
-def _methods_of(meanings: "Meanings", value: Value, name: str) -> Values:
+def _methods_of(meanings: Meanings, value: Value, name: str) -> Values:
     if isinstance(value, Instance):
         found = meanings.remembered(_members, value.type, name)
         return _for_arguments(meanings, value, found) if len(found) > 1 else found
@@ -287,7 +284,7 @@ def _methods_of(meanings: "Meanings", value: Value, name: str) -> Values:
     return frozenset({Foreign()}) if _is_opaque(value) or standard.is_own_method(value, name) else frozenset()
 
 
-def _members(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]:
+def _members(meanings: Meanings, owner: Symbol, name: str) -> Iterable[Value]:
     """All but its fields: what its `impl` blocks define, or else what one of its traits does."""
     if meanings.is_kind(owner, _VARIANT):
         owner = meanings.owner(owner) or owner
@@ -296,14 +293,14 @@ def _members(meanings: "Meanings", owner: Symbol, name: str) -> Iterable[Value]:
     return own or [each for trait in meanings.ancestors(owner) for each in by_owner.get(meanings.identity(trait), ())]
 
 
-def _for_arguments(meanings: "Meanings", value: Instance, members: Values) -> Values:
+def _for_arguments(meanings: Meanings, value: Instance, members: Values) -> Values:
     """`impl Builder<Client>` and `impl Builder<Server>` may each have a method of one name."""
     verdicts = {each: _is_for(meanings, each, value.arguments) for each in members if isinstance(each, Symbol)}
     fitting = frozenset(each for each, verdict in verdicts.items() if verdict is not False)
     return fitting if len(fitting) == 1 or (fitting and None not in verdicts.values()) else _ANY_MEMBER
 
 
-def _is_for(meanings: "Meanings", member: Symbol, given: Arguments) -> bool | None:
+def _is_for(meanings: Meanings, member: Symbol, given: Arguments) -> bool | None:
     """None if the arguments that would tell are unknown."""
     verdicts: set[bool | None] = set()
     for block in blocks(meanings, member):

@@ -2,28 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.rust import forms, modules
 from sidecar.syntax.rust.types import blocks
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import EXTENSION, Definition, Use
 from sidecar.syntax.symbols.terms import Term, last_name
 from sidecar.syntax.symbols.values import Foreign, Symbol, Value
 
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
-
 _TAKES_SELF = re.compile(r"[(&\s]self\b(?!::)|…$")
 
 
-def implements(meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+def implements(meanings: Meanings, member: Symbol, other: Symbol) -> bool:
     trait = meanings.owner(other)
     return trait is not None and member != other and trait in meanings.remembered(_implemented, member)
 
 
-def weigh(meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]) -> bool | None:
+def weigh(meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]) -> bool | None:
     """A call on a trait may reach any implementation. One on a foreign type may reach a trait that it was given."""
     if isinstance(value, Foreign) and (owner := meanings.owner(symbol)):
         return False if _fits_other_types(meanings, owner) else None
@@ -38,7 +35,7 @@ def weigh(meanings: "Meanings", symbol: Symbol, value: Value, usual: Callable[[V
     return False if implements(meanings, symbol, value) else None
 
 
-def judge(meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+def judge(meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
     if usual is None:
         return False if _names_its_foreign_trait(meanings, symbol, path, use.term) else None
     case = use.term[1] if use.term[0] == terms.RULE else ""
@@ -52,17 +49,17 @@ def judge(meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool
     return None if is_ruled_out else False
 
 
-def _fits_other_types(meanings: "Meanings", owner: Symbol) -> bool:
+def _fits_other_types(meanings: Meanings, owner: Symbol) -> bool:
     """Whether it is a trait, an alias, or an `impl` for a type that the repository does not define."""
     return all(each.kind in (EXTENSION, "trait", "type") for each in meanings.definitions(owner))
 
 
-def _implemented(meanings: "Meanings", member: Symbol) -> Iterable[Value]:
+def _implemented(meanings: Meanings, member: Symbol) -> Iterable[Value]:
     traits = (base for block in blocks(meanings, member) for base in block.bases)
     return [value for trait in traits for value in meanings.of(member.path, trait)]
 
 
-def _names_its_foreign_trait(meanings: "Meanings", symbol: Symbol, path: str, term: Term) -> bool:
+def _names_its_foreign_trait(meanings: Meanings, symbol: Symbol, path: str, term: Term) -> bool:
     """As `Default::default()` does."""
     if term[0] != terms.MEMBER or not meanings.remembered(_implemented, symbol):
         return False
@@ -70,7 +67,7 @@ def _names_its_foreign_trait(meanings: "Meanings", symbol: Symbol, path: str, te
     return any(isinstance(each, Foreign) for each in meanings.of(path, term)) and last_name(term[1]) in traits
 
 
-def _names_another_type(meanings: "Meanings", symbol: Symbol, path: str, term: Term) -> bool:
+def _names_another_type(meanings: Meanings, symbol: Symbol, path: str, term: Term) -> bool:
     """Whatever `Other::new` is, it is not `Cart::new`, unless `Other` is an alias, a trait or a type parameter."""
     owner = meanings.owner(symbol)
     if term[0] != terms.MEMBER or owner is None or _fits_other_types(meanings, owner):
@@ -99,7 +96,7 @@ def _is_written_so(definition: Definition, case: str, use: Use) -> bool:
     return case not in (forms.HEAD, forms.STEP) or kind in modules.PATH_KINDS
 
 
-def _is_hidden(meanings: "Meanings", symbol: Symbol, path: str) -> bool:
+def _is_hidden(meanings: Meanings, symbol: Symbol, path: str) -> bool:
     """A crate's root may have any name and `#[path]` may put a module anywhere, so an import counts as well."""
     home, importers = symbol.path, meanings.codebase.importers
     if modules.is_under(path, home):
@@ -110,7 +107,7 @@ def _is_hidden(meanings: "Meanings", symbol: Symbol, path: str) -> bool:
     return (is_program or _is_private(meanings, symbol)) and home not in importers(path)
 
 
-def _is_private(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_private(meanings: Meanings, symbol: Symbol) -> bool:
     """Only a member counts, since a macro from elsewhere may spell any other name."""
     owner = meanings.owner(symbol)
     if owner is None or meanings.remembered(_implemented, symbol) or meanings.is_kind(owner, frozenset({"trait"})):

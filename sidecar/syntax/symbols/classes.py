@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Final
+from typing import ClassVar, Final
 
 from tree_sitter import Node
 
@@ -10,6 +10,8 @@ from sidecar.syntax.parser import code_children
 from sidecar.syntax.resolver import nearest
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.build import TableBuilder
+from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.generics import (
     PARAMETER,
     UNTOLD,
@@ -20,8 +22,10 @@ from sidecar.syntax.symbols.generics import (
     given_to,
     with_arguments,
 )
+from sidecar.syntax.symbols.matches import Declaration
 from sidecar.syntax.symbols.namesakes import ANY, TYPE, Wanted, count_fits, kind_fits
 from sidecar.syntax.symbols.packages import PackageRules
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import BareMembers
 from sidecar.syntax.symbols.scopes import Binding, Parts
 from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Definition, Use
@@ -36,12 +40,6 @@ from sidecar.syntax.symbols.values import (
     Value,
     Values,
 )
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.build import TableBuilder
-    from sidecar.syntax.symbols.expressions import Expressions
-    from sidecar.syntax.symbols.matches import Declaration
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # The cases of `RULE` terms, each with the operands that follow its name.
 RESULT: Final = "()"  # the callee; the values of the call's own type arguments
@@ -69,7 +67,7 @@ class ClassRules(PackageRules):
     calls_values: ClassVar[bool] = False
     containers: ClassVar[Containers] = Containers()
 
-    def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
+    def read(self, builder: TableBuilder, role: str, parts: Parts) -> None:
         node = parts[f"rule.{role}"][0]
         if role == "ignore":
             builder.taken.update(each.start_byte for each in names_in(node))
@@ -80,7 +78,7 @@ class ClassRules(PackageRules):
         else:
             super().read(builder, role, parts)
 
-    def _bind_type_parameters(self, builder: "TableBuilder", listed: Node) -> None:
+    def _bind_type_parameters(self, builder: TableBuilder, listed: Node) -> None:
         scope = builder.scopes.at(listed.start_byte)
         for place, parameter in enumerate(code_children(listed)):
             children = code_children(parameter)
@@ -93,14 +91,14 @@ class ClassRules(PackageRules):
                 builder.taken.add(name.start_byte)
                 builder.bind(builder.source.text(name), scope, Binding({}, 0, term=term, kind="type"))
 
-    def finish(self, builder: "TableBuilder", definition: Definition, declaration: "Declaration") -> Definition:
+    def finish(self, builder: TableBuilder, definition: Definition, declaration: Declaration) -> Definition:
         """A type with no name is known by what stands before its body."""
         around = declaration.node.parent if declaration.role.endswith(".anonymous") else None
         if around is None:
             return definition
         return definition._replace(signature=signature_of(builder.source, around, declaration.node))
 
-    def term(self, expressions: "Expressions", form: str, node: Node, parts: Parts) -> Term:
+    def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         if form == "call":
             callee = expressions.term(parts["callee"][0])
             callee, *written = callee[1:] if callee[0] == terms.GENERIC else (callee,)
@@ -108,7 +106,7 @@ class ClassRules(PackageRules):
         case = {"item": ITEM, "indexed": INDEXED, "handed": HANDED}[form]
         return (RULE, case, "", bounded(expressions.term(parts["argument"][0])))
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         case, _, *operands = term[1:]
         if case == PARAMETER:
             return meanings.of(path, operands[2])
@@ -130,12 +128,12 @@ class ClassRules(PackageRules):
             return frozenset(callee for _, callee in self.callees(meanings, path, term))
         return UNTOLD
 
-    def _item(self, meanings: "Meanings", collection: Value, place: int | None) -> Values:
+    def _item(self, meanings: Meanings, collection: Value, place: int | None) -> Values:
         """A type of the repository may be indexed in a way of its own."""
         is_own = place is not None and isinstance(collection, Instance)
         return UNTOLD if is_own else contents(meanings, collection, place) or UNTOLD
 
-    def callees(self, meanings: "Meanings", path: str, term: Term) -> Iterable[Found]:
+    def callees(self, meanings: Meanings, path: str, term: Term) -> Iterable[Found]:
         """What the term names, each with the value that it was found on."""
         is_extended = term[0] == RULE and term[1] == EXTENDED
         inner, wanted = unpicked(term[3] if is_extended else term)
@@ -151,12 +149,12 @@ class ClassRules(PackageRules):
             pairs += [(receiver, each) for each in found]
         return pairs
 
-    def extensions(self, meanings: "Meanings", path: str, term: Term) -> Sequence[Symbol]:
+    def extensions(self, meanings: Meanings, path: str, term: Term) -> Sequence[Symbol]:
         """The extensions that are in sight of an `EXTENDED` term, and have its name."""
         return ()
 
     def result(
-        self, meanings: "Meanings", receiver: Value | None, callee: Value, term: Term, arguments: tuple[Values, ...]
+        self, meanings: Meanings, receiver: Value | None, callee: Value, term: Term, arguments: tuple[Values, ...]
     ) -> Values:
         if not isinstance(callee, Symbol):
             return (receiver and self.containers.given_by(meanings, receiver, last_name(term))) or UNTOLD
@@ -170,12 +168,12 @@ class ClassRules(PackageRules):
             called = [each for each in called if _extends(meanings, callee.path, each, receiver)] or called
         return union(filled(meanings, callee.path, each.holds, given) for each in called if each.holds) or UNTOLD
 
-    def handed(self, meanings: "Meanings", receiver: Value | None, callee: Value, name: str) -> Values:
+    def handed(self, meanings: Meanings, receiver: Value | None, callee: Value, name: str) -> Values:
         """What the one parameter of a lambda holds, when the lambda is given to this callee."""
         is_visitor = name in self.containers.visitors and not isinstance(callee, Symbol)
         return (is_visitor and receiver and contents(meanings, receiver)) or UNTOLD
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         """What a known type lacks comes from its foreign base, if it has one."""
         found = meanings.member(value, name)
         owner = value.type if isinstance(value, Instance) else value
@@ -185,7 +183,7 @@ class ClassRules(PackageRules):
             return frozenset({ForeignMember()})
         return found
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         if self.sees_outer_packages:
             return super().module(meanings, path, spelling)
         values: Values = frozenset({Package(self.package("").home, nests=True, seen_from=path)})
@@ -194,10 +192,10 @@ class ClassRules(PackageRules):
             values = union(_held(meanings, each) for each in values)
         return values
 
-    def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def package_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         return self.nearest(meanings, path, frozenset(super().package_name(meanings, path, name, within)))
 
-    def nearest(self, meanings: "Meanings", path: str, found: Values) -> Values:
+    def nearest(self, meanings: Meanings, path: str, found: Values) -> Values:
         """Where several modules define one class, a file means the nearest. What is private is its own file's."""
         symbols = [each for each in symbols_in(found) if each.path == path or not self.is_private(meanings, each)]
         types = [
@@ -206,17 +204,17 @@ class ClassRules(PackageRules):
         others = set(types) - {nearest(path, types)} if len(types) > 1 else set()
         return frozenset(each for each in symbols if each.path not in others) or found
 
-    def is_shared(self, meanings: "Meanings", symbol: Symbol) -> bool:
+    def is_shared(self, meanings: Meanings, symbol: Symbol) -> bool:
         """Whether the definitions of its full name in other files are the same symbol."""
         return False
 
-    def is_private(self, meanings: "Meanings", symbol: Symbol) -> bool:
+    def is_private(self, meanings: Meanings, symbol: Symbol) -> bool:
         return all("private" in words for words in modifiers(meanings, symbol))
 
-    def can_reach(self, meanings: "Meanings", symbol: Symbol, path: str) -> bool:
+    def can_reach(self, meanings: Meanings, symbol: Symbol, path: str) -> bool:
         return path == symbol.path or not self.is_private(meanings, symbol)
 
-    def overrides(self, meanings: "Meanings", member: Symbol, other: Symbol) -> bool:
+    def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         """A field, a nested type, and what is static or private, can only be hidden."""
         if not super().overrides(meanings, member, other):
             return False
@@ -228,7 +226,7 @@ class ClassRules(PackageRules):
             for theirs in open_ones
         )
 
-    def judge(self, meanings: "Meanings", symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
+    def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """The count of arguments rules nothing out, since the signature may just have changed."""
         if usual is not False:
             return usual
@@ -245,7 +243,7 @@ class ClassRules(PackageRules):
         return False if any(self._may_mean(meanings, symbol, owner, *pair) for pair in pairs) else None
 
     def _may_mean(
-        self, meanings: "Meanings", symbol: Symbol, owner: Symbol, receiver: Value | None, found: Value
+        self, meanings: Meanings, symbol: Symbol, owner: Symbol, receiver: Value | None, found: Value
     ) -> bool:
         """A call that names another method reaches this one only if this one overrides it, and suits the receiver."""
         if not isinstance(found, Symbol) or found.simple_name != symbol.simple_name:
@@ -263,18 +261,18 @@ def names_in(node: Node) -> Iterator[Node]:
         waiting += reversed(inner.named_children)
 
 
-def modifiers(meanings: "Meanings", symbol: Symbol) -> list[set[str]]:
+def modifiers(meanings: Meanings, symbol: Symbol) -> list[set[str]]:
     """The keywords that each of its definitions starts with."""
     matches = (_MODIFIERS.match(each.signature) for each in meanings.definitions(symbol))
     return [set(match[0].split() if match else ()) for match in matches]
 
 
-def inputs(meanings: "Meanings", symbol: Symbol, place: int) -> list[Term]:
+def inputs(meanings: Meanings, symbol: Symbol, place: int) -> list[Term]:
     """That operand of the `INPUTS` of each overload that has it."""
     return [each.inputs[3 + place] for each in meanings.definitions(symbol) if each.inputs and each.inputs[3 + place]]
 
 
-def own_instance(meanings: "Meanings", path: str, within: str) -> Instance | None:
+def own_instance(meanings: Meanings, path: str, within: str) -> Instance | None:
     """What `this` is in the definition of that qualified name."""
     symbol = Symbol(path, within)
     while symbol.name and not meanings.is_kind(symbol, TYPE_KINDS):
@@ -303,17 +301,17 @@ def union(groups: Iterable[Iterable[Value]]) -> Values:
     return frozenset().union(*groups)
 
 
-def _extends(meanings: "Meanings", path: str, overload: Definition, receiver: Instance) -> bool:
+def _extends(meanings: Meanings, path: str, overload: Definition, receiver: Instance) -> bool:
     """Whether it is an extension of the receiver's very type."""
     targets = meanings.held(path, overload.inputs[3]) if overload.inputs and overload.inputs[3] else ()
     return any(isinstance(each, Instance) and each.type == receiver.type for each in targets)
 
 
-def _held(meanings: "Meanings", value: Value) -> Values:
+def _held(meanings: Meanings, value: Value) -> Values:
     return meanings.held(value.path, (terms.DEFINED, value.name)) if isinstance(value, Symbol) else frozenset({value})
 
 
-def _may_reach(meanings: "Meanings", receiver: Value | None, owner: Symbol) -> bool:
+def _may_reach(meanings: Meanings, receiver: Value | None, owner: Symbol) -> bool:
     """Whether a value of the receiver's type may be one of the owner's. Any class may have an interface."""
     if not isinstance(receiver, Instance):
         return True
@@ -331,7 +329,7 @@ def _takes_as_many(own: Sequence[int] | None, theirs: Sequence[int] | None) -> b
     return own[1] == theirs[1] if own and theirs else not own and not theirs
 
 
-def applicable(meanings: "Meanings", extensions: Sequence[Symbol], receiver: Value) -> Values:
+def applicable(meanings: Meanings, extensions: Sequence[Symbol], receiver: Value) -> Values:
     """The extensions whose type the receiver has. Where its type cannot decide, only one without a rival is certain."""
     fits = {each: max(_fits(meanings, each, receiver)) for each in extensions}
     best = max(fits.values())
@@ -350,7 +348,7 @@ def applicable(meanings: "Meanings", extensions: Sequence[Symbol], receiver: Val
 _UNFIT, _UNDECIDED, _FITS_AS_ANY_DOES, _FITS = range(4)
 
 
-def _fits(meanings: "Meanings", extension: Symbol, receiver: Value) -> Iterator[int]:
+def _fits(meanings: Meanings, extension: Symbol, receiver: Value) -> Iterator[int]:
     own = receiver.type if isinstance(receiver, Instance) else receiver
     is_known = isinstance(own, Symbol | ForeignInstance)
     for target in (each for term in inputs(meanings, extension, 0) for each in meanings.held(extension.path, term)):

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 from sidecar.syntax.symbols import terms
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import ForeignInstance, Instance, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 # A `RULE` term for a type parameter: the qualified name of the definition that declares it; its place; its bound.
 PARAMETER: Final = "T"
@@ -42,7 +40,7 @@ class Containers:
     def of(cls, **names: str) -> "Containers":
         return cls(**{sort: frozenset(words.split()) for sort, words in names.items()})
 
-    def given_by(self, meanings: "Meanings", receiver: Value, name: str) -> Values:
+    def given_by(self, meanings: Meanings, receiver: Value, name: str) -> Values:
         """Nothing if the member is none of these, or the receiver's type arguments are not known."""
         if name in self.text:
             return frozenset({BUILT_IN})
@@ -56,7 +54,7 @@ class Containers:
         return frozenset()
 
 
-def contents(meanings: "Meanings", container: Value, place: int | None = None) -> Values:
+def contents(meanings: Meanings, container: Value, place: int | None = None) -> Values:
     """The type argument at that place, or else an item, of a foreign type or of one that derives from a foreign one."""
     lineage = meanings.remembered(_lineage, container) if isinstance(container, Instance) else (container,)
     found = {each.arguments for each in lineage if isinstance(each, ForeignInstance) and each.arguments}
@@ -67,7 +65,7 @@ def contents(meanings: "Meanings", container: Value, place: int | None = None) -
     return frozenset({ForeignInstance(arguments)}) if is_entry else arguments[place or 0]
 
 
-def given_to(meanings: "Meanings", member: Symbol, receiver: Value | None) -> Given:
+def given_to(meanings: Meanings, member: Symbol, receiver: Value | None) -> Given:
     """The type arguments that a receiver gives the type in which the member stands."""
     owner = meanings.owner(member)
     if owner is None or not isinstance(receiver, Instance):
@@ -77,7 +75,7 @@ def given_to(meanings: "Meanings", member: Symbol, receiver: Value | None) -> Gi
     return {owner.name: found.pop()} if len(found) == 1 else {}
 
 
-def filled(meanings: "Meanings", path: str, term: Term, given: Given) -> Values:
+def filled(meanings: Meanings, path: str, term: Term, given: Given) -> Values:
     """The term's values, with each type parameter replaced by its argument, where that is known."""
     if term[0] != terms.INSTANCE or not any(given.values()):
         return meanings.held(path, term)
@@ -100,7 +98,7 @@ def as_instance(written: Term) -> Term:
     return (terms.INSTANCE, written)
 
 
-def _lineage(meanings: "Meanings", instance: Instance) -> Iterable[Value]:
+def _lineage(meanings: Meanings, instance: Instance) -> Iterable[Value]:
     """The instance as a value of its own type and of each ancestor."""
     found: list[Value] = [instance]
     seen: set[Symbol] = set()

@@ -5,14 +5,12 @@ with nothing in it, and counts as foreign wherever a type or a function is wante
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import dotted
 from sidecar.syntax.symbols.values import Package, Symbol, Value
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 
 class PackageRules(SymbolRules):
@@ -24,11 +22,11 @@ class PackageRules(SymbolRules):
     def package(self, name: str) -> Package:
         return Package(f"{self.family}:{name}", nests=True)
 
-    def home(self, meanings: "Meanings", symbol: Symbol) -> str:
+    def home(self, meanings: Meanings, symbol: Symbol) -> str:
         table = meanings.codebase.table(symbol.path)
         return self.package(table.package_of(symbol.name)).home
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         """The spelling may go on past the package, to a type or a member."""
         names = dotted(spelling).split(".")
         values: Iterable[Value] = [self.package("")]
@@ -37,16 +35,16 @@ class PackageRules(SymbolRules):
         outer = self._visible_packages(meanings, path, "") if self.sees_outer_packages else ()
         return [*values, *(self.package(".".join([each, *names])) for each in outer if each)]
 
-    def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def package_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         homes = (self.package(each).home for each in self._visible_packages(meanings, path, within))
         return next(filter(None, (meanings.in_package(home, name) for home in homes)), ())
 
-    def global_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """A name that nothing defines may start a package's."""
         outer = self._visible_packages(meanings, path, within) if self.sees_outer_packages else [""]
         return [self.package(each).inner(name) for each in outer]
 
-    def _visible_packages(self, meanings: "Meanings", path: str, within: str) -> Sequence[str]:
+    def _visible_packages(self, meanings: Meanings, path: str, within: str) -> Sequence[str]:
         """The innermost first. Outside any definition, all of the file's count."""
         table = meanings.codebase.table(path)
         own = [table.package_of(within)] if within else [name for _, name in table.packages if name] or [""]

@@ -7,8 +7,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from sidecar.syntax.registry import symbol_rules_for, symbol_rules_of
-from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
 from sidecar.syntax.symbols.foreign import name_of
@@ -62,13 +60,13 @@ def _remembered(
 class Meanings:
     """Remembers its answers, so it holds only as long as the codebase stays as it is. For one thread."""
 
-    def __init__(self, codebase: Codebase) -> None:
+    def __init__(self, codebase: Codebase, rules_of: Callable[[str], SymbolRules]) -> None:
         self.codebase = codebase
+        self._rules_of = rules_of
         self._memory = Memory()
 
     def rules(self, path: str) -> SymbolRules:
-        rules = symbol_rules_of(path)
-        return rules if rules.family or extension_of(path) else symbol_rules_for(self.codebase.table(path).read_as)
+        return self._rules_of(path)
 
     @_remembered(NONE)
     def remembered(self, question: Callable[..., Iterable[Value]], *arguments: Hashable) -> Values:

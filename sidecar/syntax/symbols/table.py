@@ -188,9 +188,20 @@ class Uses:
         return [use._replace(term=renamed(use.term, name)) for key in keys for use in self.named(json.loads(key))]
 
     def __iter__(self) -> Iterator[tuple[str, Use]]:
-        for line in self.text.split("\n")[1:-1]:
-            name, uses = map(json.loads, line.split("\t"))
-            yield from ((name, Use._make(use)) for use in uses)
+        return _decoded(self.text.split("\n")[1:-1])
+
+    def between(self, first: int, last: int) -> Iterator[tuple[str, Use]]:
+        """Those on these lines. It decodes only the names that have a use on a line with the same leading digits."""
+        openings = [f"[{tens or ''}" for tens in range(first // 10, last // 10 + 1)]
+        pattern = re.compile(r"\d,|".join(map(re.escape, openings)) + r"\d,")
+        rows = filter(pattern.search, self.text.split("\n")[1:-1])
+        return (each for each in _decoded(rows) if first <= each[1].line <= last)
+
+
+def _decoded(rows: Iterable[str]) -> Iterator[tuple[str, Use]]:
+    for row in rows:
+        name, uses = map(json.loads, row.split("\t"))
+        yield from ((name, Use._make(use)) for use in uses)
 
 
 def dotted(spelling: str) -> str:

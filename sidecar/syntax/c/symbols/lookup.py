@@ -5,17 +5,14 @@ No build file is read, so every branch of an `#if` counts, and a name that two i
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from sidecar.syntax.c.definitions import is_header_extension
 from sidecar.syntax.c.symbols.declarations import PROTOTYPE
 from sidecar.syntax.c.symbols.loose_tokens import MACRO
 from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Definition, dotted
 from sidecar.syntax.symbols.values import Foreign, Instance, Module, Package, Symbol, Unknown, Value
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 FAMILY = "c"
 
@@ -31,12 +28,12 @@ def namespace(name: str) -> Package:
     return Package(f"{FAMILY}:{name}", nests=True)
 
 
-def spelled(meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+def spelled(meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
     """The namespaces that the file may mean by `a::b`."""
     return [namespace(each).inner(dotted(spelling)) for each in _namespaces(meanings, path, "")]
 
 
-def free_name(meanings: "Meanings", path: str, name: str, within: str, is_scope: bool = False) -> Iterable[Value]:
+def free_name(meanings: Meanings, path: str, name: str, within: str, is_scope: bool = False) -> Iterable[Value]:
     """A macro of the name counts as well as whatever it may stand for. Before `::`, no value or function does."""
     candidates = _namesakes(meanings, name)
     if is_scope:
@@ -56,7 +53,7 @@ def free_name(meanings: "Meanings", path: str, name: str, within: str, is_scope:
     return found or [*_unsure(meanings, path, candidates), *(namespace(each).inner(name) for each in spaces)]
 
 
-def tag(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+def tag(meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
     """A struct may be named where its definition is not included, as behind an opaque pointer."""
     found: list[Value] = []
     for owner in enclosing_types(meanings, path, within):
@@ -70,7 +67,7 @@ def tag(meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Val
     return own if len(own) == 1 else [Unknown() if types else Foreign()]
 
 
-def scoped(meanings: "Meanings", path: str, owners: Iterable[Value], name: str) -> Iterable[Value]:
+def scoped(meanings: Meanings, path: str, owners: Iterable[Value], name: str) -> Iterable[Value]:
     """What `owner::name` means. The candidates for the namespace come together, and those that have it win."""
     found: list[Value] = []
     spaces: list[str] = []
@@ -97,14 +94,14 @@ def scoped(meanings: "Meanings", path: str, owners: Iterable[Value], name: str) 
     return [*found, *unsure, *macros(meanings, path, name), *(namespace(each).inner(name) for each in spaces)]
 
 
-def member(meanings: "Meanings", value: Value, name: str) -> Iterable[Value]:
+def member(meanings: Meanings, value: Value, name: str) -> Iterable[Value]:
     owner = value.type if isinstance(value, Instance) else value
     if isinstance(owner, Symbol):
         return members(meanings, owner, name) or [Unknown(is_member=True)]
     return [Unknown(is_member=True)] if isinstance(value, Package) else meanings.member(value, name)
 
 
-def members(meanings: "Meanings", owner: Symbol, name: str) -> list[Value]:
+def members(meanings: Meanings, owner: Symbol, name: str) -> list[Value]:
     """A type's members include those of its plain enums."""
     if found := meanings.inherited(owner, name):
         return list(found)
@@ -117,12 +114,12 @@ def members(meanings: "Meanings", owner: Symbol, name: str) -> list[Value]:
     return [each for each, holder in holders.items() if holder and meanings.identity(holder) in lineage]
 
 
-def macros(meanings: "Meanings", path: str, name: str) -> list[Value]:
+def macros(meanings: Meanings, path: str, name: str) -> list[Value]:
     found = [each for each in _namesakes(meanings, name) if meanings.is_kind(each, _MACROS)]
     return list(_visible(meanings, path, found))
 
 
-def enclosing_types(meanings: "Meanings", path: str, within: str) -> Iterator[Symbol]:
+def enclosing_types(meanings: Meanings, path: str, within: str) -> Iterator[Symbol]:
     """The innermost first. A test that names a fixture is taken to stand in it."""
     symbol: Symbol | None = Symbol(path, within)
     seen = set()
@@ -135,17 +132,17 @@ def enclosing_types(meanings: "Meanings", path: str, within: str) -> Iterator[Sy
         symbol = meanings.owner(symbol) or Symbol(symbol.path, found[0].parent)
 
 
-def _fixtures(meanings: "Meanings", test: Symbol) -> Iterable[Value]:
+def _fixtures(meanings: Meanings, test: Symbol) -> Iterable[Value]:
     return meanings.remembered(_held, test)
 
 
-def _held(meanings: "Meanings", symbol: Symbol) -> Iterable[Value]:
+def _held(meanings: Meanings, symbol: Symbol) -> Iterable[Value]:
     return (
         value for each in meanings.definitions(symbol) if each.holds for value in meanings.held(symbol.path, each.holds)
     )
 
 
-def identity(meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+def identity(meanings: Meanings, symbol: Symbol) -> tuple[str, str] | None:
     """What the linker would join is one symbol. Any other top-level definition belongs to its file."""
     found = meanings.definitions(symbol)
     if not found or found[0].is_local or meanings.owner(symbol):
@@ -180,7 +177,7 @@ def _only_declares(definition: Definition) -> bool:
     )
 
 
-def _is_linked(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_linked(meanings: Meanings, symbol: Symbol) -> bool:
     found = meanings.definitions(symbol)
     if found[0].parent or any(_STATIC.match(each.signature) for each in found):
         return False
@@ -196,27 +193,27 @@ def _is_announcement(definitions: Sequence[Definition]) -> bool:
     return all(_SAME_NAME.fullmatch(each.signature) for each in definitions)
 
 
-def _records(meanings: "Meanings", announced: Symbol) -> list[Symbol]:
+def _records(meanings: Meanings, announced: Symbol) -> list[Symbol]:
     found = [each for each in _namesakes(meanings, announced.name) if meanings.is_kind(each, TYPE_KINDS)]
     return [each for each in found if "." not in each.name and _share_a_unit(meanings, each.path, announced.path)]
 
 
-def _namesakes(meanings: "Meanings", name: str) -> list[Symbol]:
+def _namesakes(meanings: Meanings, name: str) -> list[Symbol]:
     return [each for each in meanings.named(name) if meanings.rules(each.path).family == FAMILY]
 
 
-def _are(meanings: "Meanings", values: Sequence[Value], kinds: frozenset[str]) -> bool:
+def _are(meanings: Meanings, values: Sequence[Value], kinds: frozenset[str]) -> bool:
     return all(isinstance(each, Symbol) and meanings.is_kind(each, kinds) for each in values)
 
 
-def _plain_enum(meanings: "Meanings", symbol: Symbol) -> Symbol | None:
+def _plain_enum(meanings: Meanings, symbol: Symbol) -> Symbol | None:
     """The enum around it, if that leaves its members in the scope outside."""
     enum = Symbol(symbol.path, meanings.definitions(symbol)[0].parent)
     found = (each for each in meanings.definitions(enum) if each.kind == "enum")
     return enum if any(not _SCOPED_ENUM.search(each.signature) for each in found) else None
 
 
-def _homes(meanings: "Meanings", symbol: Symbol) -> set[str | None]:
+def _homes(meanings: Meanings, symbol: Symbol) -> set[str | None]:
     """The namespaces in which its bare name is declared. It has none if it is a member, a macro or a local."""
     table = meanings.codebase.table(symbol.path)
     found = [each for each in meanings.definitions(_plain_enum(meanings, symbol) or symbol) if each.kind != MACRO]
@@ -231,7 +228,7 @@ def _homes(meanings: "Meanings", symbol: Symbol) -> set[str | None]:
     return homes
 
 
-def _namespaces(meanings: "Meanings", path: str, within: str) -> list[str]:
+def _namespaces(meanings: Meanings, path: str, within: str) -> list[str]:
     """The innermost first. Outside any definition, all of the file's count."""
     table = meanings.codebase.table(path)
     own = {table.package_at(each.line) for each in table.by_name.get(within, ())}
@@ -243,7 +240,7 @@ def _namespaces(meanings: "Meanings", path: str, within: str) -> list[str]:
 
 
 def _in_namespaces(
-    meanings: "Meanings", path: str, spaces: Sequence[str], candidates: Sequence[Symbol], with_usings: bool = True
+    meanings: Meanings, path: str, spaces: Sequence[str], candidates: Sequence[Symbol], with_usings: bool = True
 ) -> list[Value]:
     """The visible candidates in the first of the namespaces that has any."""
     by_home: dict[str | None, list[Symbol]] = {}
@@ -266,7 +263,7 @@ def _in_namespaces(
     return []
 
 
-def _may_be_announced(meanings: "Meanings", path: str, symbol: Symbol) -> bool:
+def _may_be_announced(meanings: Meanings, path: str, symbol: Symbol) -> bool:
     """After `class Cart;`, a file can name a class whose definition it does not include."""
     is_class = any(
         each.kind in TYPE_KINDS and not each.signature.startswith("typedef") for each in meanings.definitions(symbol)
@@ -274,12 +271,12 @@ def _may_be_announced(meanings: "Meanings", path: str, symbol: Symbol) -> bool:
     return is_class and (_is_header(symbol.path) or _share_a_unit(meanings, symbol.path, path))
 
 
-def _is_written_apart(meanings: "Meanings", symbol: Symbol) -> bool:
+def _is_written_apart(meanings: Meanings, symbol: Symbol) -> bool:
     """Such a definition declares nothing new."""
     return any(each.owner for each in meanings.definitions(symbol))
 
 
-def _completed(meanings: "Meanings", symbol: Symbol) -> list[Value]:
+def _completed(meanings: Meanings, symbol: Symbol) -> list[Value]:
     """A prototype that was copied into a source may mean any of the functions of its name."""
     found = meanings.definitions(symbol)
     if _is_announcement(found):
@@ -288,7 +285,7 @@ def _completed(meanings: "Meanings", symbol: Symbol) -> list[Value]:
     return [symbol]
 
 
-def _unsure(meanings: "Meanings", path: str, candidates: Sequence[Symbol]) -> list[Value]:
+def _unsure(meanings: Meanings, path: str, candidates: Sequence[Symbol]) -> list[Value]:
     """A name that was not found may come through an include that was not, or a namespace that a macro opens."""
     outer = [each for each in candidates if _plain_enum(meanings, each) or not meanings.owner(each)]
     if any(
@@ -298,28 +295,28 @@ def _unsure(meanings: "Meanings", path: str, candidates: Sequence[Symbol]) -> li
     return [Unknown(is_member=True)] if len(outer) < len(candidates) else []
 
 
-def _visible(meanings: "Meanings", path: str, candidates: Sequence[Symbol]) -> list[Symbol]:
+def _visible(meanings: Meanings, path: str, candidates: Sequence[Symbol]) -> list[Symbol]:
     """Those that the file includes. Failing that, a header sees what the files that include it see."""
     found = [each for each in candidates if _includes(meanings, path, each.path)]
     return found or [each for each in candidates if _is_seen_by_includers(meanings, path, each.path)]
 
 
-def _includes(meanings: "Meanings", path: str, header: str) -> bool:
+def _includes(meanings: Meanings, path: str, header: str) -> bool:
     return path == header or Module((path,)) in meanings.remembered(_includers, header)
 
 
-def _is_seen_by_includers(meanings: "Meanings", path: str, other: str) -> bool:
+def _is_seen_by_includers(meanings: Meanings, path: str, other: str) -> bool:
     """Whether every source that includes the file at `path` has the other too."""
     sources = [each.files[0] for each in meanings.remembered(_includers, path) if isinstance(each, Module)]
     sources = [each for each in sources if each != path and not _is_header(each)]
     return bool(sources) and all(_includes(meanings, each, other) for each in sources)
 
 
-def _share_a_unit(meanings: "Meanings", one: str, other: str) -> bool:
+def _share_a_unit(meanings: Meanings, one: str, other: str) -> bool:
     return not meanings.remembered(_includers, one).isdisjoint(meanings.remembered(_includers, other))
 
 
-def _includers(meanings: "Meanings", path: str) -> Iterable[Value]:
+def _includers(meanings: Meanings, path: str) -> Iterable[Value]:
     """The file, and all that include it, however indirectly."""
     found, waiting = {path}, [path]
     for each in waiting:

@@ -1,7 +1,6 @@
 """The rules of C and C++ for the shared machinery. `syntax/queries/c.scm` and `cpp.scm` have the rest."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -16,14 +15,12 @@ from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.matches import Matches
+from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import Definition
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import ForeignInstance, Instance, Symbol, Unknown, Value, Values
-
-if TYPE_CHECKING:
-    from sidecar.syntax.symbols.resolve import Meanings
 
 _NAMING_FORMS = ("form.arrow", "form.dot", "form.scoped", "form.tag", "form.initialized", "form.offset", "form.space")
 
@@ -78,22 +75,22 @@ class CSymbols(SymbolRules):
         if isinstance(builder.source, WholeSource):
             LooseTokens(builder, builder.source).read(parsed)
 
-    def module(self, meanings: "Meanings", path: str, spelling: str) -> Iterable[Value]:
+    def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         return lookup.spelled(meanings, path, spelling)
 
     def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
         return forms.term_of(expressions, form, node, parts)
 
-    def package_name(self, meanings: "Meanings", path: str, name: str, within: str) -> Iterable[Value]:
+    def package_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         return lookup.free_name(meanings, path, name, within)
 
-    def member(self, meanings: "Meanings", value: Value, name: str) -> Values:
+    def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         return frozenset(lookup.member(meanings, value, name))
 
-    def identity(self, meanings: "Meanings", symbol: Symbol) -> tuple[str, str] | None:
+    def identity(self, meanings: Meanings, symbol: Symbol) -> tuple[str, str] | None:
         return lookup.identity(meanings, symbol)
 
-    def evaluate(self, meanings: "Meanings", path: str, term: Term) -> Values:
+    def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         _, case, name, operand, *rest = term
         if case == forms.TAG:
             return meanings.remembered(lookup.tag, path, name, operand)
@@ -119,7 +116,7 @@ def _is_template_parameter(builder: TableBuilder, role: str, node: Node) -> bool
     return role == "form.space" and builder.expressions.term(node) == terms.UNKNOWN
 
 
-def _through_pointer(meanings: "Meanings", value: Value, name: str) -> Iterable[Value]:
+def _through_pointer(meanings: Meanings, value: Value, name: str) -> Iterable[Value]:
     """A foreign value may be an iterator, or a smart pointer that is not known as one."""
     if isinstance(value, ForeignInstance):
         return [Unknown(is_member=True)]
@@ -128,7 +125,7 @@ def _through_pointer(meanings: "Meanings", value: Value, name: str) -> Iterable[
     return lookup.member(meanings, value, name)
 
 
-def _item(meanings: "Meanings", value: Value, operator: str) -> Iterable[Value]:
+def _item(meanings: Meanings, value: Value, operator: str) -> Iterable[Value]:
     """A pointer has the type of its target here, so a class with the operator may give itself or its result."""
     if isinstance(value, ForeignInstance):
         return value.arguments[-1] | {Unknown()} if value.arguments and operator == forms.ITEM else [Unknown()]
@@ -137,13 +134,13 @@ def _item(meanings: "Meanings", value: Value, operator: str) -> Iterable[Value]:
     return [value]
 
 
-def _result(meanings: "Meanings", value: Value, name: str, is_item: bool) -> Iterable[Value]:
+def _result(meanings: Meanings, value: Value, name: str, is_item: bool) -> Iterable[Value]:
     """What a method that containers or smart pointers have gives."""
     if isinstance(value, Instance):
         return [*_results(meanings, meanings.inherited(value.type, name)), *([] if is_item else [value])] or [Unknown()]
     return value.arguments[-1] if isinstance(value, ForeignInstance) and value.arguments and is_item else [Unknown()]
 
 
-def _results(meanings: "Meanings", functions: Values) -> list[Value]:
+def _results(meanings: Meanings, functions: Values) -> list[Value]:
     symbols = [each for each in functions if isinstance(each, Symbol)]
     return [value for each in symbols for value in meanings.of(each.path, (terms.CALL, (terms.DEFINED, each.name)))]
