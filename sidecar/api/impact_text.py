@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from sidecar.api.impact_values import (
+    MORE_LINES,
     ChangedSymbol,
     ChangeKind,
     CitingNote,
@@ -157,7 +158,7 @@ def _placed(symbol: ChangedSymbol) -> str:
     if symbol.line is None or symbol.change is ChangeKind.UNCHANGED:
         return name
     span = f"{symbol.line}" + (f"-{symbol.end_line}" if symbol.end_line != symbol.line else "")
-    is_told = symbol.diff or symbol.edited in ([span], [str(symbol.line)])
+    is_told = (symbol.diff and symbol.diff[-1] != MORE_LINES) or symbol.edited in ([span], [str(symbol.line)])
     edited = f" (at {_some(symbol.edited, _RANGES_A_SYMBOL)})" if symbol.edited and not is_told else ""
     return f"{name} L{span}{edited}"
 

@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from sidecar.api.codec import omitted
 
+# Ends a `diff` that has only the first lines.
+MORE_LINES = "…"
+
 
 class ChangeKind(StrEnum):
     """`UNCHANGED` is for a symbol that was only asked about. `MOVED` stands only in a collision."""
@@ -31,7 +34,7 @@ class CollisionKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ChangedSymbol:
-    """`edited` has the ranges of its lines that differ. In a small change `diff` has those lines, old and new."""
+    """`edited` has the ranges of its lines that differ. `diff` has those lines, old and new, or the first of them."""
 
     symbol: str
     change: ChangeKind

@@ -4,16 +4,17 @@ Each sign lies between 0 and 1, and counts for less the more tests share it.
 """
 
 import math
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 
 from sidecar.api.impact_values import TestToRun
-from sidecar.brains.index.path_rules import is_test
+from sidecar.brains.index.path_rules import is_test, lineage
 from sidecar.impact.changes import Changes
 from sidecar.impact.history import Commits, companions
 from sidecar.impact.users import Usage
@@ -69,6 +70,10 @@ _SUPPORT = re.compile(
     r"(?i)(^|/)(__init__|conftest|\w*helpers?|\w*utils?|setup|mod)\.\w+$|(^|/)_*(testdata|fixtures?|mocks?)_*/"
 )
 _INLINE_TESTS = re.compile(r"^\s*#\[(?:cfg\(|(?:\w+::)?)test\b", re.MULTILINE)
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "composer.json", "Gemfile")
+_MANIFESTS_OF_JAVA = ("pom.xml", "build.gradle", "build.gradle.kts")
+_RARE_WORDS = "has rare words of the changed lines"
+_WORDS_NAMED = 3
 _MOST_FILES = 30
 _MOST_NAMES = 40
 _MOST_WORDS = 60
@@ -133,10 +138,17 @@ def callers_of(index: SymbolIndex, usages: Sequence[Usage]) -> dict[str, Usage]:
 
 
 def choose_tests(
-    index: SymbolIndex, changes: Changes, paths: Sequence[str], usages: Sequence[Usage], commits: Commits
+    index: SymbolIndex,
+    changes: Changes,
+    paths: Sequence[str],
+    usages: Sequence[Usage],
+    commits: Commits,
+    *,
+    may_quote: bool,
 ) -> list[TestToRun]:
     """The tests that the change itself has touched come first. `paths` are all its files."""
-    signs = TestSigns(index, changes, paths, usages, commits).gather()
+    gatherer = TestSigns(index, changes, paths, usages, commits)
+    signs = gatherer.gather()
     ranked = sorted(signs, key=lambda path: (-score(signs[path]), path))
     found = {path: why for path in ranked if (why := _reason(signs[path]))}
     touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and _holds_cases(index, path)]
@@ -145,7 +157,11 @@ def choose_tests(
     inline = {each.path: "has tests of its own" for each in versions if _INLINE_TESTS.search(each.source.unmasked_text)}
     ordered = [*first, *list(inline)[:1], *list(found)[:3], *inline, *found]
     reasons = found | inline | first
-    return [TestToRun(path, reasons[path]) for path in dict.fromkeys(ordered)][: MOST_TESTS + len(first)]
+    chosen = list(dict.fromkeys(ordered))[: MOST_TESTS + len(first)]
+    for path in chosen:
+        if may_quote and reasons[path] == _RARE_WORDS and (words := gatherer.words_in(path)):
+            reasons[path] += f" ({', '.join(words)})"
+    return [TestToRun(path, reasons[path]) for path in chosen]
 
 
 def score(signs: Mapping[Sign, Evidence]) -> float:
@@ -174,6 +190,18 @@ class TestSigns:
         code = sorted(paths, key=lambda path: (_is_test(path), language_of(path) is None, -sizes[path]))
         self._paths = [path for path in code if not _is_test(path) or not _holds_cases(index, path)][:_MOST_FILES]
         self._found: defaultdict[str, dict[Sign, Evidence]] = defaultdict(dict)
+        self._shared_words: list[tuple[float, str, str, Collection[str]]] = []
+        self._package_of = cache(self._find_package)
+
+    def words_in(self, test: str) -> list[str]:
+        """The rarest words of the changed lines that it has. They are source text, but never a secret's."""
+        pairs = {pair.path: pair for pair in self._changes.pairs}
+        shown = (
+            word
+            for _, word, home, tests in sorted(self._shared_words, key=lambda each: -each[0])
+            if test in tests and any(each and word in each.source.text for each in (pairs[home].new, pairs[home].old))
+        )
+        return list(islice(shown, _WORDS_NAMED))
 
     def gather(self) -> Signs:
         self._add(Sign.USES, self._uses(certain=True))
@@ -268,8 +296,9 @@ class TestSigns:
         chosen = sorted(words, key=lambda word: (-len(_PART.findall(word)), -words[word]))[:_MOST_WORDS]
         for word in chosen:
             files = self._index.mentioning(word)
-            # The word itself is not shown, since it is source text.
-            yield self._hint(files, "has rare words of the changed lines", max(1, len(files) - 1) ** -0.5, homes[word])
+            tests, strength, why = self._hint(files, _RARE_WORDS, max(1, len(files) - 1) ** -0.5, homes[word])
+            self._shared_words.append((strength, word, homes[word], tests))
+            yield tests, strength, why
 
     def _named_for_symbols(self) -> Iterator[tuple[Collection[str], float, str]]:
         for name, (path, share) in self._changed_names().items():
@@ -279,36 +308,52 @@ class TestSigns:
                 )
 
     def _importers(self) -> Iterator[tuple[Collection[str], float, str]]:
-        return (self._hint(self._index.importers(path), f"imports {name_of(path)}") for path in self._paths)
+        return (self._hint(self._index.importers(path), f"imports {_label(path)}") for path in self._paths)
 
     def _second_importers(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
             between = sorted(each for each in self._index.importers(path) if not _is_test(each))
             for other in between if len(between) <= _MOST_IMPORTERS else ():
-                tests = [*self._index.importers(other), *self._tests.by_subject.get("".join(_subject(other)), ())]
-                yield self._hint(tests, f"tests {name_of(other)}, which imports {name_of(path)}", len(between) ** -0.5)
+                tests = [*self._index.importers(other), *self._named_after(other)]
+                yield self._hint(tests, f"tests {_label(other)}, which imports {_label(path)}", len(between) ** -0.5)
 
     def _namesakes(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
-            yield self._hint(self._tests.by_subject.get("".join(_subject(path)), ()), f"is named after {name_of(path)}")
+            yield self._hint(self._named_after(path), f"is named after {_label(path)}")
         certain = (each for each in self._usages if each.place.certain and not _is_test(each.place.path))
         users = {each.place.path: each.symbol.name for each in certain if each.place.path not in self._paths}
         for path, name in islice(users.items(), _MOST_IMPORTERS):
-            why = f"is named after {name_of(path)}, which uses {name}"
-            yield self._hint(self._tests.by_subject.get("".join(_subject(path)), ()), why, len(users) ** -0.5, path)
+            why = f"is named after {_label(path)}, which uses {name}"
+            yield self._hint(self._named_after(path), why, len(users) ** -0.5, path)
+
+    def _named_after(self, path: str) -> list[str]:
+        return self._in_package(self._tests.by_subject.get("".join(_subject(path)), ()), path)
+
+    def _in_package(self, tests: Sequence[str], path: str) -> list[str]:
+        """If the file's own package has tests, a like name in another is chance."""
+        package = self._package_of(folder_of(path)) if tests else ""
+        return [each for each in tests if each.startswith(package)]
+
+    def _find_package(self, folder: str) -> str:
+        """The start of the paths in the nearest package. It is empty if that is the root, or has no tests."""
+        for each in sorted(filter(None, lineage(folder)), key=len, reverse=True):
+            start = f"{self._index.worktree.root}/{each}/"
+            if any(os.path.isfile(start + name) for name in (*_MANIFESTS, *_MANIFESTS_OF_JAVA)):
+                return f"{each}/" if any(test.startswith(f"{each}/") for test in self._tests.paths) else ""
+        return ""
 
     def _like_names(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
             subject = _subject(path)
             for word in sorted(_path_words(path)):
-                why, share = (f"is named like {name_of(path)}", len(subject) ** -0.5) if word in subject else ("", 0.5)
-                yield self._hint(self._tests.by_word.get(word, ()), why, share, path)
+                why, share = (f"is named like {_label(path)}", len(subject) ** -0.5) if word in subject else ("", 0.5)
+                yield self._hint(self._in_package(self._tests.by_word.get(word, ()), path), why, share, path)
 
     def _companions(self) -> Iterator[tuple[Collection[str], float, str]]:
         for path in self._paths:
             total, others = companions(self._commits, path)
             for test in sorted(self._tests.paths.intersection(others)):
-                why = f"changed with {name_of(path)} in {counted(others[test], 'commit')}"
+                why = f"changed with {_label(path)} in {counted(others[test], 'commit')}"
                 yield [test], math.sqrt(others[test] / (total + 2)), why
 
     def _add_traits(self) -> None:
@@ -341,6 +386,11 @@ def _subject(path: str) -> list[str]:
     """What a file is about, by its name; or by its folder's, if it has a name such as `index`."""
     stem = name_of(path).rpartition(".")[0] or name_of(path)
     return name_parts(name_of(folder_of(path)) if stem in _FOLDER_FILES else stem)
+
+
+def _label(path: str) -> str:
+    """A name such as `__init__.py` comes with its folder's."""
+    return "/".join(path.split("/")[-2:]) if name_of(path).partition(".")[0] in _FOLDER_FILES else name_of(path)
 
 
 def _path_words(path: str) -> set[str]:

@@ -1,18 +1,24 @@
 """Describes changed symbols: where in each the code differs and, while they are few, the lines themselves."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import cache
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
-from sidecar.api.impact_values import ChangedSymbol, ChangeKind
+from sidecar.api.impact_values import MORE_LINES, ChangedSymbol, ChangeKind
 from sidecar.brains.index.path_rules import is_test
 from sidecar.impact.changes import Change
 from sidecar.impact.versions import Version
 from sidecar.text import clip
 
 _QUOTED_BYTES = 1500
+_LEAST_ROOM = 30
 _LINE_BYTES = 160
+_TURN = attrgetter("turn")
 _MOST_LINES_MATCHED = 3000
 _NO_CODE = re.compile(r"$|//|/\*|\*(?: |/|$)|#(?: |$)")
 
@@ -20,18 +26,54 @@ _NO_CODE = re.compile(r"$|//|/\*|\*(?: |/|$)|#(?: |$)")
 _Edit = tuple[Sequence[int], Sequence[int], int]
 
 
+class _Row(NamedTuple):
+    """A line to quote. Rows are given out by `turn`, which pairs an edit's old lines with its new ones."""
+
+    turn: tuple[int, int]
+    mark: str
+    version: Version
+    number: int
+
+
 def described(changes: Sequence[Change], *, may_quote: bool) -> list[ChangedSymbol]:
-    """A symbol's lines are quoted all or not at all, and those of tests last."""
-    found = {}
-    room = _QUOTED_BYTES if may_quote else 0
-    for place, change in sorted(enumerate(changes), key=lambda each: is_test(each[1].symbol.path)):
-        edits = _edits(change)
-        found[place] = _described(change, edits)
-        quoted = _quoted(change, edits) if room else []
-        if (size := sum(len(line.encode()) + 5 for line in quoted)) <= room:
-            found[place] = replace(found[place], diff=quoted or None)
+    """Each symbol has its first lines quoted before any has more. Those of tests come last."""
+    edits = list(map(_edits, changes))
+    masked = cache(lambda version: version.source.text.split("\n"))
+
+    def text_of(row: _Row) -> str:
+        return "".join(masked(row.version)[row.number - 1 : row.number]).strip()
+
+    rows = [_rows(change, own, text_of) if may_quote else [] for change, own in zip(changes, edits, strict=True)]
+    quoted: list[dict[_Row, str]] = [{} for _ in changes]
+    turns = sorted(
+        (is_test(changes[place].symbol.path), count, place, list(same))
+        for place, own in enumerate(rows)
+        for count, (_, same) in enumerate(groupby(sorted(own, key=_TURN), _TURN))
+    )
+    room, cut = _QUOTED_BYTES, set()
+    for _, _, place, same in turns:
+        if place in cut or room < _LEAST_ROOM:
+            cut.add(place)
+            continue
+        texts = {row: f"{row.mark} {clip(text_of(row), _LINE_BYTES)}" for row in same}
+        if (size := sum(len(text.encode()) + 5 for text in texts.values())) <= room:
+            quoted[place] |= texts
             room -= size
-    return [found[place] for place in sorted(found)]
+        else:
+            cut.add(place)
+    found = []
+    for place, change in enumerate(changes):
+        lines = [quoted[place][row] for row in rows[place] if row in quoted[place]]
+        diff = [*lines, MORE_LINES] if lines and place in cut else lines
+        found.append(replace(_described(change, edits[place]), diff=diff or None))
+    return found
+
+
+def edited_text(change: Change) -> str:
+    """Its old and new lines that differ. They are not masked, so never show them."""
+    old, new = (each.lines if each else () for each in (change.old, change.new))
+    sides = (side for gone, written, _ in _edits(change) for side in ((old, gone), (new, written)))
+    return "\n".join(lines[number - 1] for lines, numbers in sides for number in numbers)
 
 
 def _described(change: Change, edits: Sequence[_Edit]) -> ChangedSymbol:
@@ -71,17 +113,15 @@ def _code(version: Version, name: str) -> dict[int, str]:
     return {number: line for number, line in lines if not _NO_CODE.match(line)}
 
 
-def _quoted(change: Change, edits: Sequence[_Edit]) -> list[str]:
-    """With secrets masked, and without what the signatures already show."""
-    if not edits or change.old is None or change.new is None:
+def _rows(change: Change, edits: Sequence[_Edit], text_of: Callable[[_Row], str]) -> list[_Row]:
+    """Without what the signatures already show."""
+    if change.old is None or change.new is None:
         return []
-    old, new = change.old.source.text.split("\n"), change.new.source.text.split("\n")
     shown = " ".join(change.old_signatures + change.new_signatures) if change.kind is ChangeKind.SIGNATURE else ""
     found = []
-    for gone, written, at in edits:
-        rows = [(f"{at}-", old[number - 1 : number]) for number in gone]
-        rows += [(f"{number}+", new[number - 1 : number]) for number in written]
-        texts = [(mark, "".join(line).strip()) for mark, line in rows]
-        if not shown or any(text.rstrip(" :{;,") not in shown for _, text in texts):
-            found += [f"{mark} {clip(text, _LINE_BYTES)}" for mark, text in texts]
+    for count, (gone, written, at) in enumerate(edits):
+        rows = [_Row((count, step), f"{at}-", change.old, number) for step, number in enumerate(gone)]
+        rows += [_Row((count, step), f"{number}+", change.new, number) for step, number in enumerate(written)]
+        if not shown or any(text_of(row).rstrip(" :{;,") not in shown for row in rows):
+            found += rows
     return found

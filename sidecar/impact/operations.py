@@ -125,7 +125,8 @@ def _reach(index: SymbolIndex, subject: Subject, commits: Commits, *, may_quote:
     users = Users(index, changes)
     search = search_within_limits(users, changes)
     usages, unsearched = search.usages, search.unsearched
-    reach = _Reach(tests=with_cases(index, changes, usages, choose_tests(index, changes, paths, usages, commits)))
+    tests = choose_tests(index, changes, paths, usages, commits, may_quote=may_quote)
+    reach = _Reach(tests=with_cases(index, users.meanings, changes, usages, tests))
     inside = _changed_lines(changes)
     for usage in sorted(
         usages, key=lambda each: (not each.is_left_behind, not each.place.certain, is_test(each.place.path), each.place)

@@ -15,13 +15,13 @@ from sidecar.impact.changes import Change, Changes
 from sidecar.impact.construction import Constructors, changes_bases, is_constructor, reconstructed
 from sidecar.impact.overlay import Overlay, Unparsed
 from sidecar.impact.parameters import language_name, read_signature
-from sidecar.impact.versions import TEST, call_marks, decorators
+from sidecar.impact.versions import TEST, TOP_LEVEL, call_marks, decorators
 from sidecar.symbols.gaps import lasting_gaps_for
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.registry import code_of, meanings_in, symbol_rules_of
 from sidecar.syntax.symbols import terms
-from sidecar.syntax.symbols.references import Reference, find_references, overrides, subtypes
+from sidecar.syntax.symbols.references import Reference, find_constructions, find_references, overrides, subtypes
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import Use
 from sidecar.syntax.symbols.values import Symbol
@@ -84,7 +84,7 @@ class Users:
             return found
         signature = SignatureChange.of(change) if change.kind is ChangeKind.SIGNATURE else None
         known = {each.place for each in found}
-        for place in find_references(self.meanings, change.symbol):
+        for place in self._references(change):
             if place.kind != "import" and place not in known:
                 is_behind = signature is not None and self._is_behind(change, signature, place)
                 found.append(self._usage(change.symbol, place, is_behind))
@@ -123,7 +123,7 @@ class Users:
 
     def cost(self, change: Change) -> int:
         """How many files a search for its uses looks into."""
-        return 1 + len(self._index.mentioning(change.symbol.simple_name))
+        return 1 + len(self._index.mentioning(spelled_as(change).simple_name))
 
     def source(self, path: str) -> SourceFile:
         """An empty one if the file has just gone."""
@@ -139,6 +139,9 @@ class Users:
     @cached_property
     def _before(self) -> Meanings:
         return meanings_in(Overlay(self._index, self._changes.pairs))
+
+    def _references(self, change: Change) -> list[Reference]:
+        return (find_constructions if is_constructor(change) else find_references)(self.meanings, change.symbol)
 
     def _dangling(self, change: Change) -> list[Usage]:
         origin = change.origin
@@ -203,7 +206,7 @@ class Users:
             return
         calls = {}
         if is_constructor(change) and change.new:  # Such as `super().__init__()`.
-            calls = dict.fromkeys(find_references(self.meanings, change.symbol), own)
+            calls = dict.fromkeys(self._references(change), own)
         for each in (made, *subtypes(self.meanings, made)):
             if (signature := self._construction(each)).old != signature.new:
                 calls |= dict.fromkeys(find_references(self.meanings, each), signature)
@@ -234,7 +237,13 @@ class Users:
         if pair is None or pair.new is None:
             return False
         text = "".join(pair.new.lines[place.line - 1 : place.line]).strip()
-        return pair.old is None or text not in pair.old.source.unmasked_text
+        if pair.old is None:
+            return True
+        # The same line may have stood in another definition all along.
+        around = pair.new.table.around(place.line)
+        name = around.name if around and around.name in pair.old.symbols else TOP_LEVEL
+        lines = pair.old.lines
+        return all(line.strip() != text for start, end in pair.old.spans(name) for line in lines[start - 1 : end])
 
     def _overrides(self, change: Change) -> Iterator[Usage]:
         name, meanings = change.symbol.simple_name, self.meanings

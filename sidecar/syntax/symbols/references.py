@@ -3,7 +3,7 @@
 A use is certain when its meaning includes the symbol, and possible when only its name fits and nothing rules it out.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sidecar.syntax.symbols.namesakes import ANY
@@ -34,6 +34,27 @@ def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], b
         found += _constructions(meanings, classes, is_implicit=is_implicit)
     places = {(each.path, each.line, each.column): each for each in sorted(found)}
     return [each for each in places.values() if among is None or among(each.path)]
+
+
+def find_constructions(meanings: Meanings, symbol: Symbol) -> list[Reference]:
+    """The references of a constructor with a name such as `__init__`, without those that only share that name.
+
+    The name is sought only in files that name its class or an heir. Outside the heirs a use of it must be certain.
+    """
+    owner, codebase = meanings.owner(symbol), meanings.codebase
+    if owner is None or symbol.simple_name not in meanings.rules(symbol.path).constructors:
+        return find_references(meanings, symbol)
+    family = {owner, *subtypes(meanings, owner)}
+    files = {symbol.path, *(path for each in family for path in codebase.mentioning(each.simple_name))}
+
+    def is_in_family(use: Reference) -> bool:
+        around = _around(meanings, use)
+        return around is not None and Symbol(use.path, around.parent) in family
+
+    found = [each for each in _Search(meanings, symbol).references(files) if each.certain or is_in_family(each)]
+    classes = [each for each in sorted(family) if symbol in meanings.inherited(each, symbol.simple_name)]
+    found += _constructions(meanings, list(dict.fromkeys([owner, *classes])), is_implicit=False)
+    return list({(each.path, each.line, each.column): each for each in sorted(found)}.values())
 
 
 def _constructions(meanings: Meanings, classes: list[Symbol], *, is_implicit: bool) -> Iterator[Reference]:
@@ -125,10 +146,10 @@ class _Search:
         self._aliases = self._rules.aliases(meanings, symbol)
         self._verdicts: dict[Value, bool | None] = {}
 
-    def references(self) -> Iterator[Reference]:
+    def references(self, within: Container[str] | None = None) -> Iterator[Reference]:
         symbol = self._symbol
         files = [symbol.path] if self._is_local else self._codebase.mentioning(symbol.simple_name)
-        waiting = [(symbol.simple_name, path) for path in files]
+        waiting = [(symbol.simple_name, path) for path in files if within is None or path in within]
         waiting += [(name, path) for name in self._aliases for path in self._codebase.mentioning(name)]
         seen = set(waiting)
         for name, path in waiting:
