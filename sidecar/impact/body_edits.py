@@ -7,6 +7,7 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
+from sidecar.brains.index.entry import Entry
 from sidecar.impact.files import FilePair
 from sidecar.impact.parameters import without_layout
 from sidecar.impact.versions import TEST, Version
@@ -48,9 +49,7 @@ def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
 def _is_in_a_body(old: Version, hunk: Hunk) -> bool:
     kept, end, written = hunk
     definitions = old.table.definitions
-    function = next(
-        (each for each in definitions if each.kind in _FUNCTIONS and each.line <= kept <= end <= each.end), None
-    )
+    function = next((each for each in definitions if each.line <= kept <= end <= each.end and _has_body(each)), None)
     if function is None or any(kept < each.line <= end or each.kind == TEST for each in definitions):
         return False
     head = old.lines[function.line - 1]
@@ -59,6 +58,11 @@ def _is_in_a_body(old: Version, hunk: Hunk) -> bool:
     before = without_layout("".join(old.lines[function.start - 1 : kept]))[:-1]
     is_indented = all(line.startswith((f"{indent} ", f"{indent}\t")) for line in written if line.strip())
     return is_indented and without_layout(function.signature) in before
+
+
+def _has_body(definition: Definition) -> bool:
+    """Outside Python, what follows a property's name may declare its accessors."""
+    return definition.kind in _FUNCTIONS or (definition.kind == "property" and definition.signature.startswith("def "))
 
 
 def _moved(line: int, hunks: Sequence[Hunk], *, is_last: bool = False) -> int:
@@ -90,12 +94,14 @@ class EditedBodies(Version):
         return _MovedUses(self._old.uses.text, self._hunks)
 
     def _placed(self, definition: Definition) -> Definition:
+        if definition.end < self._hunks[0].kept:
+            return definition
         start, line = (_moved(each, self._hunks) for each in (definition.start, definition.line))
         return definition._replace(start=start, line=line, end=_moved(definition.end, self._hunks, is_last=True))
 
 
-def without_parsing(pair: FilePair) -> FilePair:
+def without_parsing(pair: FilePair, entry: Entry | None) -> FilePair:
     """The pair, with a new side that needs no table of its own if that can be had."""
-    if pair.old and pair.new and (hunks := body_edits(pair)) and pair.new.parses():
+    if pair.old and pair.new and (hunks := body_edits(pair)) and pair.new.parses(entry):
         return FilePair(pair.old, EditedBodies(pair.old, pair.new, hunks))
     return pair

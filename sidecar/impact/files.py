@@ -2,12 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.list_files import BRAIN_SUFFIX, is_foreign
 from sidecar.brains.index.path_rules import PathRules, is_test, lineage
 from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, read_source
@@ -66,6 +67,7 @@ class FileReader:
     def __init__(self, root: Path, settings: Settings, rules: PathRules, versions: Versions) -> None:
         self.root = root
         self.has_hidden_changes = False
+        self.entry_of: Callable[[str], Entry | None] = lambda _: None
         self._rules = rules
         self._limit = settings.limits.source_bytes
         self._versions = versions
@@ -167,7 +169,8 @@ class FileReader:
 
     def _on_disk(self, path: str) -> SourceFile | None:
         stamp = stamp_of(self.root / path)
-        return read_source(self.root, path, stamp, self._limit) if stamp else None
+        source, entry = read_source(self.root, path, stamp, self._limit) if stamp else None, self.entry_of(path)
+        return replace(source, clean_digest=entry.digest) if source and entry and entry.is_clean else source
 
     def _has_blob(self, path: str, blob: str) -> bool:
         """git also lists a file that was only touched."""

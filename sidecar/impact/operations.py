@@ -1,6 +1,5 @@
 """Carries out `impact` and `sidecar impact`."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -66,8 +65,7 @@ class ImpactOperations:
     async def impact(self, call: Call, asked: AskImpact) -> Impact:
         root, reader = call.root, self._worktrees.reader(call.root)
         worktree = await self._brains.worktree(root)
-        # Once the index has taken in the new versions, their tables are stored, and so made only once.
-        subject, _ = await asyncio.gather(find_subject(worktree, reader, asked), self._symbols.ask(root, id))
+        subject = await find_subject(worktree, reader, asked, lambda: self._symbols.ask(root, id))
         changes = subject.changes
         commits = await Executor.IMPACT.run(self._history.before, root, subject.start if subject.files.paths else None)
         may_quote = self._access.allows(call.actor, Permission.SOURCE)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from sidecar.api.impact import AskImpact
@@ -34,29 +34,36 @@ class Subject:
     changes: Changes = field(default_factory=lambda: Changes(()))
 
 
-async def find_subject(worktree: Worktree, reader: FileReader, asked: AskImpact) -> Subject:
+async def find_subject(
+    worktree: Worktree, reader: FileReader, asked: AskImpact, catch_up: Callable[[], Awaitable[object]]
+) -> Subject:
+    """git is asked while the index catches up. The files are read after that, so that none of its work is repeated."""
     root, given = worktree.root, without_lists(worktree.root, asked.paths or [])
     if len(given) > MOST_PATHS:
         raise InvalidRequest(f"{len(given):,} paths are too many; give at most {MOST_PATHS}, or their folders.")
     named = [(relative_path(root, path), name) for path, _, name in (each.partition("::") for each in given)]
-    if worktree.checkout is None:
-        if asked.base or not named:
-            raise InvalidRequest(
-                f"{root} is not in git, so there is no diff; give only `paths`, the files to be changed."
-            )
-        subject, differences = Subject(""), list[Difference]()
-    else:
-        paths = [path for path, _ in named] if all(path for path, _ in named) else []
-        (subject, tracked), untracked = await asyncio.gather(
-            Executor.IMPACT.run(_tracked, reader, asked.base.strip(), paths),
-            Executor.IMPACT.run(untracked_files, root, paths),
-        )
-        differences, subject.staged = await asyncio.gather(
-            Executor.IMPACT.run(reader.readable, tracked, untracked),
-            Executor.IMPACT.run(staged_files, root, subject.start, paths),
-        )
+    if worktree.checkout is None and (asked.base or not named):
+        raise InvalidRequest(f"{root} is not in git, so there is no diff; give only `paths`, the files to be changed.")
+    paths = [path for path, _ in named] if all(path for path, _ in named) else []
+    (subject, differences), _ = await asyncio.gather(_ask_git(worktree, reader, asked.base.strip(), paths), catch_up())
+    reader.entry_of = worktree.entry
     await Executor.IMPACT.run(_fill, subject, worktree, reader, differences, named)
     return subject
+
+
+async def _ask_git(
+    worktree: Worktree, reader: FileReader, base: str, paths: Sequence[str]
+) -> tuple[Subject, list[Difference]]:
+    if worktree.checkout is None:
+        return Subject(""), []
+    (subject, tracked), untracked = await asyncio.gather(
+        Executor.IMPACT.run(_tracked, reader, base, paths), Executor.IMPACT.run(untracked_files, reader.root, paths)
+    )
+    differences, subject.staged = await asyncio.gather(
+        Executor.IMPACT.run(reader.readable, tracked, untracked),
+        Executor.IMPACT.run(staged_files, reader.root, subject.start, paths),
+    )
+    return subject, differences
 
 
 def _tracked(reader: FileReader, base: str, paths: Sequence[str]) -> tuple[Subject, list[Difference]]:
@@ -80,7 +87,7 @@ def _fill(
     named: Sequence[tuple[str, str]],
 ) -> None:
     subject.files = files = reader.read(differences)
-    files.pairs = list(map(without_parsing, files.pairs))
+    files.pairs = [without_parsing(pair, worktree.entry(pair.path)) for pair in files.pairs]
     subject.changes = compare(files.pairs)
     on_disk = set(files.paths)
     if only_staged := [each for each in subject.staged if each.path not in on_disk]:

@@ -101,7 +101,10 @@ class Version:
             return self._digest(name) == other._digest(name) or ours[0].signature == theirs[0].signature
         return self._digest(name) == other._digest(name)
 
-    def parses(self) -> bool:
+    def parses(self, entry: Entry | None) -> bool:
+        """`entry` is the file's latest, which spares a parse if it describes these bytes."""
+        if entry and entry.digest == self.source.digest and entry.facts.language:
+            return entry.facts.error_line is None
         code = _line_code(self)
         return code is not None and not code.has_error
 

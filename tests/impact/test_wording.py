@@ -47,6 +47,17 @@ def test_reasons_keep_to_the_package_and_name_words_but_no_secret(project, start
     assert "oddLimit" not in daemon.client(token=new_token(daemon, code=True, spaces=())).call("impact").text
 
 
+def test_an_edited_property_moves_what_follows_and_a_broken_body_is_told(project, start):
+    code = "class A:\n    @property\n    def size(self):\n        return 1\n    def use(self):\n        self.size\n"
+    daemon = committed(project, start, {"a.py": code})
+    project.write("a.py", code.replace("return 1", "b = 2\n        return b"))
+    answer = daemon.command("impact")
+    assert [(each["symbol"], each["line"], each["end_line"]) for each in answer["changed"]] == [("a.py::A.size", 2, 5)]
+    assert [(each["symbol"], each["line"]) for each in answer["users"]] == [("A.use", 7)]
+    project.write("a.py", code.replace("return 1", "return 1 +* 2"))
+    assert daemon.command("impact")["incomplete"][0].startswith("a.py does not parse at line 4")
+
+
 def test_quoted_lines_are_shared_and_weak_likeness_names_no_test(project, start):
     long = "def first():\n" + "".join(f"    value_{number} = 1000\n" for number in range(40))
     code = f"{long}def read_limit_body():\n    return 1000\ndef read():\n    return read_limit_body()\n"

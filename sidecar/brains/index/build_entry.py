@@ -31,6 +31,8 @@ def examine(
     basis = (source.digest, source.encoding, FACTS_VERSION)
     is_unchanged = earlier is not None and (earlier.digest, earlier.encoding, earlier.facts_version) == basis
     entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
+    if is_unchanged and entry.is_clean:
+        source = replace(source, clean_digest=entry.digest)
     verdict = rules.facts_only(source.path)
     on_disk = [_without_secrets(brain, source) for brain in brain_files.look(source.path)]
     entry = replace(
