@@ -10,6 +10,7 @@ from sidecar.search.files import File, Label
 from sidecar.search.history import History
 from sidecar.search.hits import Matches
 from sidecar.search.imports import import_lines
+from sidecar.search.literals import literal_places
 from sidecar.search.names import (
     answer_name,
     definitions_for,
@@ -31,14 +32,18 @@ _WORDS_OF_A_MESSAGE = 5
 _LEAST_COVERAGE = 0.6
 _HITS_A_DOC = 3
 _MOST_ADDED_DOCS = 3
+_BUILT = "No source file has those very words; these lines may build them from values."
 _MOST_MISSING_NAMES = 3
+_MORE_FILES = "More files have it; grep lists them all."
 
 
 def find(code: Matches, docs: Matches, history: History, limit: int) -> Results:
     query = code.query
+    if query.literal:
+        return _answer_literal(code, docs, limit)
     if not query.terms:
         hits = list(islice(chain(_scan(code), _scan(docs)), limit + 1))
-        return Results(hits[:limit], note="More files have it; grep lists them all." if hits[limit:] else None)
+        return Results(hits[:limit], note=_MORE_FILES if hits[limit:] else None)
     if named := [(matches, file) for matches in (code, docs) for file in _files_named(matches)]:
         return Results([matches.hit(file, 1) for matches, file in named[:limit]], more=len(named[limit:]))
     if query.symbol and (query.is_exact or _is_a_type_name(code, docs)):
@@ -73,17 +78,43 @@ def _is_a_type_name(code: Matches, docs: Matches) -> bool:
     return is_defined or not (is_anywhere(code, word) or is_anywhere(docs, word))
 
 
+def _answer_literal(code: Matches, docs: Matches, limit: int) -> Results:
+    """Several words may also be a message that the code breaks over lines, or builds from values."""
+    query = code.query
+    may_be_a_message = query.is_exact and not query.symbol
+    matches, places = code, list(islice(literal_places(code), limit + 1))
+    # A test spells out the whole of a message that the code builds from pieces.
+    if may_be_a_message and not (places and (places[0][0].is_product or " " not in query.literal)):
+        loose = _answer_message(code, docs, limit)
+        shown = {hit.path for hit in loose.hits}
+        exact = {file.entry.path for file, _ in places or islice(literal_places(docs), limit)}
+        if loose.hits and exact.isdisjoint(shown) and not (loose.note or "").startswith(_BUILT):
+            note = "No line has it with that punctuation; these have its words."
+            loose = replace(loose, note=f"{note} {loose.note or ''}".rstrip())
+        if loose.hits and (not exact or not exact.isdisjoint(shown)):
+            return loose
+    if not places:
+        matches, places = docs, list(islice(literal_places(docs), limit + 1))
+    if not places:
+        return Results([], note=_text_nowhere(code))
+    return with_other_lines(matches, places[:limit], note=_MORE_FILES if places[limit:] else None)
+
+
+def _text_nowhere(code: Matches) -> str:
+    return f"That text is in {no_file(code)}. Without quotes, its words are searched one by one."
+
+
 def _answer_message(code: Matches, docs: Matches, limit: int) -> Results:
     found, more = quotations(code, limit)
     # A test spells out the whole of a message that the code builds from pieces.
     built = [] if any(each.file.is_product for each in found) else templates(code)
     built = [each for each in built if each.file.is_product or not found]
     if found or built:
-        note = None if found else "No source file has those very words; these lines may build them from values."
+        note = None if found else _BUILT
         places = [(each.file, _imports_last(code, each)) for each in (*built, *found)]
         return with_other_lines(code, places[:limit], more + len(places[limit:]), note)
     found, more = quotations(docs, limit)
-    note = None if found else f"That text is in {no_file(code)}. Without quotes, its words are searched one by one."
+    note = None if found else _text_nowhere(code)
     return with_other_lines(docs, [(each.file, each.lines) for each in found], more, note)
 
 

@@ -45,6 +45,7 @@ _ONLY_A_NAME = re.compile(
 _HUMP = re.compile(r"[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 _DECLARED = re.compile(rf"(?:{_KIND}) [A-Z]|(?:def|fn|func) ")
 _QUOTED = re.compile(r"""(?<!\w)(?:"(.+)"|'(.+)'|“(.+)”|`([^`]+)`)(?!\w)""")
+_PUNCTUATION = re.compile(r"[^\w\s]")
 # All that may stand around a quotation if the query is to be about that alone.
 _ASKING = _GRAMMAR.union(
     parts_in("find error exception warning message string text raise throw thrown log print emit come defined produce")
@@ -74,6 +75,7 @@ class Query:
     `message` is the text without quotes or a label such as `ValueError:`. `compounds` are neighbouring words as one,
     as `checksum` for "check sum". `symbol` is set if the query is nothing but a name, which it writes as `spelling`.
     It `is_exact` if that name can only be code, or if the message is in quotes: nothing else will do then.
+    `literal` is the text in quotes, if that has punctuation which must match too.
     """
 
     text: str
@@ -87,6 +89,7 @@ class Query:
     symbol: tuple[str, ...]
     spelling: str
     is_exact: bool
+    literal: str
     wanted: frozenset[FileRole]
     wants_docs: bool
     is_question: bool
@@ -106,7 +109,9 @@ def read_query(given: str) -> Query:
     only_a_name = _ONLY_A_NAME.fullmatch(text)
     spelling = only_a_name[1] if only_a_name else ""
     symbol = names_in(spelling) if spelling else ()
-    quoted = "" if spelling else _quoted(_LABEL.sub("", text))
+    inside = _quoted(_LABEL.sub("", text))
+    quoted = inside if not spelling and len(parts_in(inside)) > 1 else ""
+    is_a_name = spelling and (inside == spelling or text[0] not in "\"'")
     message = _LABEL.sub("", quoted or text).strip("\"'`")
     is_marked = any(mark in text for mark in "`(") or bool(_DECLARED.match(text))
     return Query(
@@ -121,6 +126,7 @@ def read_query(given: str) -> Query:
         symbol,
         spelling,
         bool(quoted) or (bool(symbol) and (is_marked or len(symbol) > 1 or is_compound(spelling))),
+        inside if _PUNCTUATION.search(inside) and not is_a_name else "",
         frozenset(role for role, words in _ROLE_WORDS.items() if words.search(asked)),
         bool(_DOC_WORDS.search(text.replace(quoted, ""))),
         bool(_QUESTION.search(text)),
@@ -139,7 +145,7 @@ def _quoted(text: str) -> str:
         return ""
     inside, mark = found[0][1:-1], found[0][0]
     is_several = re.search(f"{mark},? (?:and |or )?{mark}", inside)
-    return inside if len(parts_in(inside)) > 1 and not is_several else ""
+    return "" if is_several else inside
 
 
 def _compounds(text: str, terms: Mapping[str, float]) -> tuple[str, ...]:

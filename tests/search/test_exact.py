@@ -70,3 +70,19 @@ def test_a_quoted_message_is_found_as_it_stands_or_as_a_template_or_is_said_to_b
     }
 
     assert {query: told(shop, query) for query in expected} == expected
+
+
+def test_punctuation_in_quotes_is_matched_or_said_to_be_missing(project, shop):
+    project.write("shop/motor.py", "def halt(motor):\n    motor.halt = 1\n    motor.halt()\n    return motor ** 2\n")
+    nowhere = "That text is in no source file or doc. Without quotes, its words are searched one by one."
+    expected = {
+        '".halt()"': ["shop/motor.py:3"],
+        '"motor.halt()"': ["shop/motor.py:3"],
+        '"halt("': ["shop/motor.py:1:3"],
+        '".hal"': ["shop/motor.py:2:3"],
+        '" ** "': ["shop/motor.py:4"],
+        '".halt(1)"': ["shop/motor.py:2", "No line has it with that punctuation; these have its words."],
+        '".halt["': [nowhere],
+    }
+
+    assert {query: told(shop, query) for query in expected} == expected
