@@ -35,10 +35,10 @@ class ContextOperations:
     @handler
     async def read_symbols(self, call: Call, asked: ReadSymbols) -> ShownSymbols:
         definitions: list[ShownDefinition] = []
-        answered = set()
+        answered: set[str] = set()
 
         async def pieces_for(given: str) -> list[str]:
-            answer = await self._symbols.about(call, given)
+            answer = await self._symbols.about(call, given, [each for each in symbols if each.strip() != given.strip()])
             definitions.extend(answer.definitions)
             answered.add(given)
             return answer.pieces

@@ -30,9 +30,9 @@ class SymbolAnswers:
         self._questions = questions
         self._concerns = concerns
 
-    async def about(self, call: Call, given: str) -> SymbolAnswer:
+    async def about(self, call: Call, given: str, beside: Sequence[str] = ()) -> SymbolAnswer:
         def read(view: CodeView, spelling: Spelling) -> list[tuple[Reading, Entry | None, list[ShownDefinition]]]:
-            readings = readings_of(view, spelling)
+            readings = readings_of(view, spelling, beside)
             return [(each, view.index.worktree.entry(each.path), _shown(view, each)) for each in readings]
 
         rows: list[str] = []

@@ -10,9 +10,9 @@ from itertools import count, pairwise
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.lookup import relative_path
 from sidecar.errors import InvalidRequest, NotFound
-from sidecar.symbols.calls import CallGraph, Link, Step, is_function
-from sidecar.symbols.listing import symbol_rows, text_of
-from sidecar.symbols.outline import short_name, span_of
+from sidecar.symbols.calls import CallGraph, Link, Spans, Step, is_function
+from sidecar.symbols.listing import shortened, symbol_rows, text_of
+from sidecar.symbols.outline import short_name
 from sidecar.symbols.spelling import Spelling, names_in, symbols_spelt
 from sidecar.symbols.usage import choices, likeliest
 from sidecar.symbols.view import CodeView
@@ -38,6 +38,7 @@ _MARKS = {Link.VALUE: "as a value", Link.CLOSURE: "closure", Link.POSSIBLE: "pos
 _LATE = "The search ran out of time; ask again, since the files that it parsed are kept."
 
 Chain = tuple[Step, ...]
+Function = tuple[Symbol, Spans]
 
 
 def call_path_rows(view: CodeView, spelling: Spelling) -> list[str]:
@@ -66,13 +67,21 @@ def _leg(view: CodeView, start: Spelling, end: Spelling | None) -> list[str]:
         return choices(view, symbols, start.given).splitlines()
     starts = [each for symbol in starts for each in _functions_of(view, symbol)]
     goal = _Goal.of(view, end) if end else None
-    with_tests = any(is_test(each.path) for each in starts) or (goal is not None and goal.is_in_tests)
-    graph = CallGraph(view, with_tests=with_tests)
+    with_tests = any(_is_a_test(view, each.path) for each in starts) or (goal is not None and goal.is_in_tests)
+    graph = CallGraph(view, with_tests=with_tests, ends={each.path for each in starts})
     if goal is not None:
         return _chain_rows(view, graph, starts, goal, start.given)
     if len(starts) > 1:
         return [f"`{start.given}` is no function; start from one of its own:", *symbol_rows(view, starts[:50])]
     return _Tree(view, graph, starts[0]).rows()
+
+
+def _is_a_test(view: CodeView, path: str) -> bool:
+    """A module that is just called `test`, and that the product imports, is a library's aid for its users' tests."""
+    is_an_aid = name_of(path).partition(".")[0] in ("test", "tests") and not all(
+        map(is_test, view.index.importers(path))
+    )
+    return is_test(path) and not is_an_aid
 
 
 def _functions_of(view: CodeView, symbol: Symbol) -> list[Symbol]:
@@ -129,7 +138,7 @@ def _chains(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal: _G
     """The shortest first. No chain has a function twice, and no two have the same functions before their end."""
     order = count()
     waiting: list[tuple[float, int, Symbol, Chain, bool]] = [(0, next(order), each, (), False) for each in starts]
-    visits: Counter[Symbol] = Counter()
+    visits: Counter[Function] = Counter()
     longest = float("inf")
     while waiting:
         length, _, start, chain, is_whole = heapq.heappop(waiting)
@@ -137,20 +146,44 @@ def _chains(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal: _G
             return
         if is_whole:
             longest = min(longest, length + _SLACK)
-            yield start, chain
+            yield start, _through_namesakes(graph, goal, start, chain)
             continue
-        passed = [start, *(step.callee for step in chain if step.callee)]
+        passed: list[Function] = [(start, ()), *((step.callee, step.overloads) for step in chain if step.callee)]
         visits[passed[-1]] += 1
         if visits[passed[-1]] > _MOST_CHAINS or len(chain) >= _MOST_STEPS:
             continue
-        steps = sorted(graph.steps(passed[-1]), key=_length)
+        steps = sorted(graph.steps(*passed[-1]), key=_length)
         if last := next((step for step in steps if goal.reached_by(view, step)), None):
             heapq.heappush(waiting, (length + _length(last), next(order), start, (*chain, last), True))
-        seen = {*passed, None}
+        seen = set(passed)
         for step in steps:
-            if step.callee not in seen and not goal.reached_by(view, step):
-                seen.add(step.callee)
+            if step.callee and not _is_among(step.callee, step, seen) and not goal.reached_by(view, step):
+                seen.add((step.callee, step.overloads))
                 heapq.heappush(waiting, (length + _length(step), next(order), start, (*chain, step), False))
+
+
+def _is_among(callee: Symbol, step: Step, functions: set[Function]) -> bool:
+    return (callee, ()) in functions or (callee, step.overloads) in functions
+
+
+def _through_namesakes(graph: CallGraph, goal: _Goal, start: Symbol, chain: Chain) -> Chain:
+    """Goes on while the end calls another definition that fits the goal, as a method may call a function."""
+    while (last := chain[-1].callee) and (left := goal.symbols - {start, *(step.callee for step in chain)}):
+        steps = graph.steps(last, chain[-1].overloads)
+        onward = next((step for step in steps if step.link is Link.CALL and step.callee in left), None)
+        if onward is None:
+            break
+        chain = (*chain, onward)
+    return chain
+
+
+def _spans_of(view: CodeView, symbol: Symbol, overloads: Spans) -> Spans:
+    definition = view.definition(symbol)
+    return overloads or ((definition.start, definition.end),)
+
+
+def _written(spans: Spans) -> str:
+    return " ".join(f"L{first}" if first == last else f"L{first}-{last}" for first, last in spans)
 
 
 def _chain_rows(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal: _Goal, given: str) -> list[str]:
@@ -192,9 +225,10 @@ def _rows_of_chain(view: CodeView, graph: CallGraph, start: Symbol, chain: Chain
             yield f"{short_name(chain[-1].name)} (outside this repository, or on a value of unknown type)"
             return
         line = leaving.use.line if leaving and leaving.path == symbol.path else 0
-        around = (each for each in view.meanings.definitions(symbol) if each.start <= line <= each.end)
+        around = tuple((at.start, at.end) for at in view.meanings.definitions(symbol) if at.start <= line <= at.end)
+        spans = around[:1] or _spans_of(view, symbol, reaching.overloads if reaching else ())
         name = short_name(symbol.name) if symbol.path == path else f"{symbol.path}::{short_name(symbol.name)}"
-        row = f"{name} {span_of(next(around, view.definition(symbol)))}{_mark(view, graph, reaching)}"
+        row = f"{name} {_written(spans)}{_mark(view, graph, reaching)}"
         if leaving:
             text = text_of(view, Reference(leaving.path, leaving.use.line, leaving.use.column, "call", True))
             row += f"  {_place(leaving.path, leaving.use.line, symbol.path)}{text and ': '}{text}"
@@ -223,12 +257,7 @@ def _mark(view: CodeView, graph: CallGraph, step: Step | None) -> str:
 
 
 def _place(path: str, line: int, beside: str) -> str:
-    return str(line) if path == beside else f"{_shortened(path, beside)}:{line}"
-
-
-def _shortened(path: str, beside: str) -> str:
-    """A file in the same folder goes by its name, unless that would read as a file at the root."""
-    return name_of(path) if folder_of(path) == folder_of(beside) else path if "/" in path else f"./{path}"
+    return str(line) if path == beside else f"{shortened(path, beside)}:{line}"
 
 
 @dataclass
@@ -237,6 +266,7 @@ class _Branch:
     row: str
     depth: int = 0
     place: int = 0
+    overloads: Spans = ()
     branches: list["_Branch"] = field(default_factory=list)
 
 
@@ -246,8 +276,10 @@ class _Tree:
     def __init__(self, view: CodeView, graph: CallGraph, start: Symbol) -> None:
         self._view = view
         self._graph = graph
-        self._root = _Branch(start, f"{start.path}::{short_name(start.name)} {span_of(view.definition(start))}")
-        self._shown = {start}
+        overloads = tuple((each.start, each.end) for each in view.meanings.definitions(start) if each.takes)
+        spans = _written(_spans_of(view, start, overloads))
+        self._root = _Branch(start, f"{start.path}::{short_name(start.name)} {spans}")
+        self._shown: set[Function] = {(start, ())}
         self._is_cut = False
 
     def rows(self) -> list[str]:
@@ -263,16 +295,16 @@ class _Tree:
         cut = " Cut at each +N, with N callees left out; ask `name ->` there." if self._is_cut else ""
         return [*rows, *implemented, legend + cut, *spent]
 
-    def _steps(self, symbol: Symbol) -> Iterator[tuple[Symbol, Step]]:
+    def _steps(self, branch: _Branch) -> Iterator[tuple[Symbol, Step]]:
         """Leaves out a type with no constructor, and a property, constant or base method that calls nothing."""
-        steps = self._graph.steps(symbol)
+        steps = self._graph.steps(branch.symbol, branch.overloads)
         bases = {step.named for step in steps if step.link is Link.IMPLEMENTATION}
         for step in steps:
             if step.callee is None or step.rank >= _MOST_NAMED:
                 continue
             kind = self._view.definition(step.callee).kind
             may_be_idle = kind in ("property", "constant") or (step.callee in bases and step.link is Link.CALL)
-            is_idle = may_be_idle and not any(each.callee for each in self._graph.steps(step.callee))
+            is_idle = may_be_idle and not any(each.callee for each in self._graph.steps(step.callee, step.overloads))
             if kind not in CONTAINER_KINDS and not is_idle:
                 yield step.callee, step
 
@@ -281,7 +313,7 @@ class _Tree:
         waiting: list[tuple[float, int, _Branch, int, Symbol, Step]] = []
 
         def offer(branch: _Branch, distance: float) -> None:
-            for place, (callee, step) in enumerate(self._steps(branch.symbol)):
+            for place, (callee, step) in enumerate(self._steps(branch)):
                 further = distance + self._distance(branch, callee, step)
                 heapq.heappush(waiting, (further, next(order), branch, place, callee, step))
 
@@ -289,13 +321,13 @@ class _Tree:
         size = len(self._root.row)
         while waiting and not self._graph.is_spent:
             distance, _, parent, place, callee, step = heapq.heappop(waiting)
-            if callee in self._shown:
+            if _is_among(callee, step, self._shown):
                 continue
-            branch = _Branch(callee, self._row(parent.symbol, callee, step), parent.depth + 1, place)
+            branch = _Branch(callee, self._row(parent.symbol, callee, step), parent.depth + 1, place, step.overloads)
             size += branch.depth + len(branch.row.encode()) + len(" +9")
             if size > _TREE_BYTES:
                 return
-            self._shown.add(callee)
+            self._shown.add((callee, step.overloads))
             parent.branches.append(branch)
             offer(branch, distance)
 
@@ -314,12 +346,14 @@ class _Tree:
         return distance / 3 if is_main and not is_constructor else distance
 
     def _row(self, caller: Symbol, callee: Symbol, step: Step) -> str:
-        file = "" if callee.path == caller.path else f"{_shortened(callee.path, caller.path)}::"
-        call, line = _place(step.path, step.use.line, caller.path), self._view.definition(callee).line
+        file = "" if callee.path == caller.path else f"{shortened(callee.path, caller.path)}::"
+        call = _place(step.path, step.use.line, caller.path)
+        called = [each for each in self._view.meanings.definitions(callee) if (each.start, each.end) in step.overloads]
+        line = ",".join(str(each.line) for each in called or [self._view.definition(callee)])
         return f"{call} {file}{short_name(callee.name)} L{line}{_mark(self._view, self._graph, step)}"
 
     def _rows_of(self, branch: _Branch) -> Iterator[str]:
-        left = {callee for callee, _ in self._steps(branch.symbol)} - self._shown
+        left = {(each, step.overloads) for each, step in self._steps(branch) if not _is_among(each, step, self._shown)}
         self._is_cut |= bool(left)
         yield " " * branch.depth + branch.row + (f" +{len(left)}" if left else "")
         for each in sorted(branch.branches, key=lambda each: each.place):

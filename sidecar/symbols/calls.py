@@ -1,14 +1,15 @@
 """What a function leads to: its calls, their implementations, the functions that it passes on, and its closures."""
 
 import re
-import time
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import takewhile
 
 from sidecar.brains.index.path_rules import is_test
+from sidecar.symbols.deadline import Deadline
+from sidecar.symbols.overloads import overloads_called
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.resolver import folder_of
 from sidecar.syntax.symbols import terms
@@ -24,8 +25,6 @@ _NO_FUNCTION = VARIABLE_KINDS | CONTAINER_KINDS | {"type", ""}
 # Work is counted in uses resolved. Opening a file costs about as much as this many.
 _FILE_WORK = 50
 _MOST_WORK = 25_000
-# Files that are not parsed yet cost far more, and other questions wait meanwhile.
-_MOST_SECONDS = 4
 _MOST_NAMESAKES = 3
 _MOST_ASSIGNING_FILES = 30
 _MOST_ASSIGNMENTS = 6
@@ -34,6 +33,10 @@ _COMPOUND = re.compile(r"[a-z\d]_[a-z]|[a-z][A-Z]")
 _FUNCTION_TYPE = re.compile(r"(?:type )?\w+(?:\[.*?\])? func\(|.*\bdelegate ")
 _ASSIGNMENT = re.compile(r"(?:\[[^\]]*\])?\s*(?::[^=:()]+)?[|?+&:]{0,2}=(?![=>])")
 _KEY = re.compile(r":(?!:)\s*\S")
+
+
+# The first and last lines of some of a function's overloads. None at all stands for the whole function.
+Spans = tuple[tuple[int, int], ...]
 
 
 class Link(Enum):
@@ -53,7 +56,8 @@ class Step:
     """A use of `name`. There is no `callee` if that is outside the repository, or not known.
 
     `named` is what the code names in the callee's place: a class for its constructor, or a base method. Of that
-    method's `among` implementations this is the likeliest if its `rank` is 0.
+    method's `among` implementations this is the likeliest if its `rank` is 0. `overloads` are those of the
+    callee that the use may mean.
     """
 
     path: str
@@ -64,17 +68,19 @@ class Step:
     named: Symbol | None = None
     rank: int = 0
     among: int = 0
+    overloads: Spans = ()
 
 
 class CallGraph:
-    """Worked out as it is asked about. Tests are left out, unless it is `with_tests`."""
+    """Worked out as it is asked about. Tests are left out, unless it is `with_tests` or they are among the `ends`."""
 
-    def __init__(self, view: CodeView, *, with_tests: bool) -> None:
+    def __init__(self, view: CodeView, *, with_tests: bool, ends: Collection[str]) -> None:
         self._view = view
         self._meanings = view.meanings
         self._with_tests = with_tests
+        self._ends = ends
         self._work = 0
-        self._deadline = time.thread_time() + _MOST_SECONDS
+        self._deadline = Deadline(view.timed)
         self._steps: dict[Symbol, list[Step]] = {}
         self._uses: dict[str, list[Use]] = {}
         self._overrides: dict[Symbol, list[Symbol]] = {}
@@ -88,15 +94,22 @@ class CallGraph:
     @property
     def is_late(self) -> bool:
         """Then a second try gets further, since what was parsed for this one is kept."""
-        return time.thread_time() > self._deadline
+        return self._deadline.has_passed
 
-    def steps(self, symbol: Symbol) -> Sequence[Step]:
+    def steps(self, symbol: Symbol, overloads: Spans = ()) -> Sequence[Step]:
         """In the order of their lines."""
         if symbol not in self._steps:
             is_variable = self._view.definition(symbol).kind in VARIABLE_KINDS
             found = self._assigned_to(symbol) if is_variable else self._made_by(symbol)
-            self._steps[symbol] = [each for each in found if each.callee is None or self._is_wanted(each.callee.path)]
-        return self._steps[symbol]
+            wanted = (each for each in found if each.callee is None or self._is_wanted(each.callee.path))
+            self._steps[symbol] = [self._with_overloads(each) for each in wanted]
+        if not overloads:
+            return self._steps[symbol]
+        return [
+            each
+            for each in self._steps[symbol]
+            if each.path != symbol.path or any(first <= each.use.line <= last for first, last in overloads)
+        ]
 
     def implementations(self, method: Symbol, near: str) -> list[Symbol]:
         """Those nearest to the file `near` come first."""
@@ -121,15 +134,19 @@ class CallGraph:
             paths.sort(key=lambda each: (each != variable.path, folder_of(each) != folder_of(variable.path), each))
             places = [(variable.path, definition.line)] if "=" in definition.signature else []
             for path in takewhile(lambda _: not self.is_spent, paths[:_MOST_ASSIGNING_FILES]):
-                uses = self._view.index.uses(path).named(name)
+                uses = self._view.timed.uses(path).named(name)
                 self._work += 1 + len(uses)
                 own = (use for use in uses if use.kind == "use" and variable in self._meanings.of(path, use.term))
                 places += [(path, use.line) for use in own if self._assigns(path, use)]
             self._assignments[variable] = list(dict.fromkeys(places))
         return self._assignments[variable]
 
+    def _with_overloads(self, step: Step) -> Step:
+        called = overloads_called(self._view, step.callee, step.path, step.use) if step.callee else ()
+        return replace(step, overloads=tuple((each.start, each.end) for each in called)) if called else step
+
     def _is_wanted(self, path: str) -> bool:
-        return self._with_tests or not is_test(path)
+        return self._with_tests or path in self._ends or not is_test(path)
 
     def _line(self, path: str, number: int) -> str:
         return "".join(self._view.lines(path)[number - 1 : number])
@@ -144,7 +161,7 @@ class CallGraph:
     def _uses_in(self, path: str, first: int, last: int) -> Iterator[Use]:
         if path not in self._uses:
             self._work += _FILE_WORK
-            uses = (use for _, use in self._view.index.uses(path) if use.kind in ("call", "use"))
+            uses = (use for _, use in self._view.timed.uses(path) if use.kind in ("call", "use"))
             self._uses[path] = sorted(uses, key=lambda use: use[:2])
         uses_here = self._uses[path]
         start, end = (bisect_left(uses_here, line, key=lambda use: use.line) for line in (first, last + 1))
@@ -159,7 +176,7 @@ class CallGraph:
         for part in self._meanings.parts(function):
             for definition in filter(is_function, self._meanings.definitions(part)):
                 path = part.path
-                closures = _closures_in(self._view.index.table(path).definitions, definition)
+                closures = _closures_in(self._view.timed.table(path).definitions, definition)
                 theirs = {line for each in closures for line in range(each.start, each.end + 1)} - {definition.line}
                 uses = (use for use in self._uses_in(path, definition.line, definition.end) if use.line not in theirs)
                 steps = [step for use in uses for step in self._steps_at(path, use)]
@@ -258,7 +275,7 @@ class CallGraph:
 
     def _feeding(self, path: str, line: int, name: str) -> list[int]:
         """The earlier lines of the same function that assign a local which this line reads."""
-        around = self._view.index.table(path).around(line)
+        around = self._view.timed.table(path).around(line)
         if around is None or not is_function(around):
             return []
         value = self._line(path, line).partition(name)[2]

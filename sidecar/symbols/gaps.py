@@ -4,20 +4,24 @@ import codecs
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from sidecar.brains.index.path_rules import is_code
 from sidecar.brains.index.read_source import Skip, read_source
 from sidecar.brains.worktree import Worktree
 from sidecar.files import stamp_of
+from sidecar.symbols.listing import text_of
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.registry import EXTENSIONS, language_of, symbol_rules_for
 from sidecar.syntax.symbols.codebase import WORD
+from sidecar.syntax.symbols.references import Reference
 from sidecar.syntax.unparsed import REACHES
 
 _MOST_FILES = 4
 _MOST_LINES = 6
+_MOST_SHOWN = 3
 # Files with no entry are searched for the name up to this size in all. Any beyond it is taken to mention it.
 _MOST_BYTES_SEARCHED = 32_000_000
 # A larger file is searched anew each time, which is far quicker than collecting its words.
@@ -37,18 +41,11 @@ def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str
 
 def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
     """Those that asking again would not close."""
-    index, worktree, family = view.index, view.index.worktree, view.meanings.rules(home).family
-
-    def is_concerned(path: str, extension: str = "") -> bool:
-        return _can_use(extension or worktree.tree.extension_for(path), family) and path.startswith(prefix)
-
-    unparsed, broken = [], []
-    for path in sorted(filter(is_concerned, index.mentioning(name))):
-        entry = index.worktree.entry(path)
-        if language_of(path, entry.facts if entry else None) is None:
-            unparsed += _places(path, view.lines_naming(path, name))
-        elif entry and entry.facts.error_line is not None:
-            broken += _places(path, _unexplained(view, path, name))
+    worktree, is_concerned = view.index.worktree, partial(_is_concerned, view, home, prefix)
+    unparsed: list[str] = []
+    broken: list[str] = []
+    for path, lines, has_parser in _unread(view, name, home, prefix):
+        (broken if has_parser else unparsed).extend(_places(path, lines))
     others = [path for path, extension in worktree.other_code().items() if is_concerned(path, extension)]
     unparsed += _holding(worktree, others, name)
     skipped = [
@@ -61,6 +58,31 @@ def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> 
         "files that were skipped may use it": [*_holding(worktree, skipped, name), *sorted(unlisted)],
     }
     return [f"{reason} ({_few(places)})" for reason, places in reasons.items() if places]
+
+
+def gap_rows(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
+    """The text of the first few lines that the gaps name, for a caller who may read source."""
+    unread = _unread(view, name, home, prefix) if view.with_source else ()
+    rows = []
+    for path, line in islice(((path, line) for path, lines, _ in unread for line in lines), _MOST_SHOWN):
+        column = len(view.lines(path)[line - 1].partition(name)[0].encode(errors="replace"))
+        rows.append(f"{path}:{line}  {text_of(view, Reference(path, line, column, 'use', False))}")
+    return ["Not parsed:", *rows] if rows else []
+
+
+def _unread(view: CodeView, name: str, home: str, prefix: str) -> Iterator[tuple[str, list[int], bool]]:
+    """Files with their lines that have the name and were not understood, and whether they have a parser."""
+    for path in sorted(each for each in view.index.mentioning(name) if _is_concerned(view, home, prefix, each)):
+        entry = view.index.worktree.entry(path)
+        if language_of(path, entry.facts if entry else None) is None:
+            yield path, view.lines_naming(path, name), False
+        elif entry and entry.facts.error_line is not None:
+            yield path, _unexplained(view, path, name), True
+
+
+def _is_concerned(view: CodeView, home: str, prefix: str, path: str, extension: str = "") -> bool:
+    family = view.meanings.rules(home).family
+    return path.startswith(prefix) and _can_use(extension or view.index.worktree.tree.extension_for(path), family)
 
 
 @cache

@@ -7,7 +7,7 @@ from itertools import groupby
 from sidecar.brains.index.path_rules import is_test
 from sidecar.symbols.outline import short_name, span_of
 from sidecar.symbols.view import CodeView
-from sidecar.syntax.resolver import name_of
+from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.symbols.references import Reference
 from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, one_line
@@ -84,6 +84,11 @@ def symbol_rows(view: CodeView, symbols: Iterable[Symbol], ending: str = "") -> 
         name = symbol.name.removesuffix(ending)
         named.setdefault(symbol.path, []).append(f"{short_name(name)} {span_of(view.definition(symbol))}")
     return [f"{path}: {', '.join(names)}" for path, names in named.items()]
+
+
+def shortened(path: str, beside: str) -> str:
+    """A file in the same folder goes by its name, unless that would read as a file at the root."""
+    return name_of(path) if folder_of(path) == folder_of(beside) else path if "/" in path else f"./{path}"
 
 
 def text_of(view: CodeView, use: Reference) -> str:

@@ -13,7 +13,7 @@ from sidecar.syntax.brackets import OPENING, items_of
 from sidecar.syntax.symbols.classes import UNLIMITED
 from sidecar.syntax.symbols.namesakes import count_fits
 from sidecar.syntax.symbols.references import Reference
-from sidecar.syntax.symbols.table import Definition
+from sidecar.syntax.symbols.table import Definition, Use
 from sidecar.syntax.symbols.values import Symbol
 
 _UNFIT, _MAY_FIT, _EXACT = range(3)
@@ -56,16 +56,42 @@ def fits_no_overload(view: CodeView, symbol: Symbol, use: Reference) -> bool:
     return count is not None and not count_fits(every, count)
 
 
+def overloads_called(view: CodeView, symbol: Symbol, path: str, use: Use) -> list[Definition]:
+    """Every one that the use may mean. Nothing, unless the function has overloads with bodies of their own."""
+    every = view.meanings.definitions(symbol)
+    if len(every) < 2:
+        return []
+    if not all(each.takes for each in every):
+        is_c = view.meanings.rules(symbol.path).family == "c"
+        bodies = [each for each in every if is_c and each.kind in ("function", "method", "constructor")]
+        return bodies if len(bodies) > 1 else []
+    call = Reference(path, use.line, use.column, use.kind, True)
+    types = _argument_types(view, symbol, call)
+    fitting = [each for each in every if types is None or not _suits_another(view, symbol, [each], call, types)]
+    return fitting or list(every)
+
+
 def means_another(view: CodeView, symbol: Symbol, named: Sequence[Definition], use: Reference) -> bool:
     """Whether the call suits another overload better than any that is `named`."""
+    types = _argument_types(view, symbol, use)
+    return types is not None and _suits_another(view, symbol, named, use, types)
+
+
+def _argument_types(view: CodeView, symbol: Symbol, use: Reference) -> list[str] | None:
+    """An empty name for each that is not known. None if they cannot even be counted."""
     if use.kind != "call":
-        return False
+        return None
     count, arguments = _count(view, symbol.simple_name, use), _arguments(view, use)
     if count is None and (arguments is None or not use.path.endswith((".java", ".cs"))):
-        return False
+        return None
     count = len(arguments or ()) if count is None else count
     is_plain = arguments is not None and len(arguments) == count and not any(map(_NAMED.match, arguments))
-    types = [_type_of(view, use, each) for each in arguments or ()] if is_plain else [""] * count
+    return [_type_of(view, use, each) for each in arguments or ()] if is_plain else [""] * count
+
+
+def _suits_another(
+    view: CodeView, symbol: Symbol, named: Sequence[Definition], use: Reference, types: Sequence[str]
+) -> bool:
     others = [each for each in _overloads(view, symbol) if each not in named]
     # An exact fit wins only if the call is sure to see that overload.
     seen = [each for each in others if not each.inputs and (use.path == symbol.path or "public " in each.signature)]

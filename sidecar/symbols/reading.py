@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.symbols.call_paths import call_path_rows
-from sidecar.symbols.listing import around, by_line, symbol_rows
+from sidecar.symbols.callees import calls_row
+from sidecar.symbols.folding import MOST_COMMENT_LINES, folded_row, long_docstring
+from sidecar.symbols.listing import around, by_file, by_line, numbers_of, shortened, symbol_rows
 from sidecar.symbols.outline import outline, span_of
 from sidecar.symbols.spelling import Lines, Spelling, lines_spelt, symbols_spelt
 from sidecar.symbols.usage import also_fitting, choices, count_of, likeliest
@@ -34,8 +36,10 @@ _MOST_PARTS = 8
 # Telling uses from namesakes costs time for each file that has the name.
 _MOST_FILES_COUNTED = 60
 _MOST_USERS_NAMED = 4
+_USERS_BYTES = 160
 
-_HASH_COMMENTS = frozenset({".py", ".pyi", ".pyw", ".ipynb", ".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
+_PYTHON = frozenset({".py", ".pyi", ".pyw", ".ipynb"})
+_HASH_COMMENTS = _PYTHON.union({".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
 _LINE_COMMENT = re.compile(r"\s*//(?!!)")
 
 
@@ -49,8 +53,8 @@ class Reading:
     symbol: Symbol | None = None
 
 
-def readings_of(view: CodeView, spelling: Spelling) -> list[Reading]:
-    """One for each symbol that is meant, or one that lists them."""
+def readings_of(view: CodeView, spelling: Spelling, beside: Sequence[str] = ()) -> list[Reading]:
+    """One for each symbol that is meant, or one that lists them. `beside` is what else the same call asks for."""
     if spelling.onward:
         return [Reading(call_path_rows(view, spelling))]
     if (lines := lines_spelt(view, spelling)) and not _means_a_definition(view, lines):
@@ -64,7 +68,7 @@ def readings_of(view: CodeView, spelling: Spelling) -> list[Reading]:
                     return [Reading(call_path_rows(view, spaced))]
         raise
     meant = likeliest(view, symbols)
-    readings = [_read(view, each) for each in meant] if len(meant) <= _MOST_ANSWERED else []
+    readings = [_read(view, each, beside) for each in meant] if len(meant) <= _MOST_ANSWERED else []
     if len(meant) > 1 and (not readings or _size([row for each in readings for row in each.rows]) > _SHORT_BYTES):
         return [Reading(choices(view, symbols, spelling.given).splitlines())]
     others = also_fitting(view, symbols[len(meant) :])
@@ -120,11 +124,11 @@ def _read_lines(view: CodeView, asked: Lines) -> Reading:
     return Reading([*rows, *source], path, [each.name for each in inside if each.kind not in CONTAINER_KINDS])
 
 
-def _read(view: CodeView, symbol: Symbol) -> Reading:
+def _read(view: CodeView, symbol: Symbol, beside: Sequence[str]) -> Reading:
     parts = view.meanings.parts(symbol)
     is_container = view.meanings.is_kind(symbol, CONTAINER_KINDS)
     placed = [(part, each) for part in parts[:_MOST_PARTS] for each in view.meanings.definitions(part)]
-    sources = [_numbered(view, part.path, lines_of(view, part.path, each)) for part, each in placed]
+    sources = [_source(view, part.path, each) for part, each in placed]
     is_whole = view.with_source and (not is_container or sum(map(_size, sources)) <= _WHOLE_BYTES)
     rows: list[str] = []
     names, printed = [symbol.name], []
@@ -139,7 +143,7 @@ def _read(view: CodeView, symbol: Symbol) -> Reading:
             found = view.meanings.definitions(part)
             rows.append(one_line(f"{part} {', '.join(map(span_of, found))}"))
         if is_whole or not members:
-            rows += source
+            rows += _source(view, part.path, definition, [definition, *members]) if beside else source
             printed.append((part.path, definition))
             names += [each.name for each in members if part.path == symbol.path]
         else:
@@ -147,7 +151,23 @@ def _read(view: CodeView, symbol: Symbol) -> Reading:
     if len(parts) > _MOST_PARTS:
         rows.append(f"It has {len(parts) - _MOST_PARTS} more parts: {_row(view, parts[_MOST_PARTS:])}")
     rows += _members_apart(view, symbol, parts)
-    return Reading([*rows, *_relations(view, symbol, printed), _users(view, symbol)], symbol.path, names, symbol)
+    rows += filter(None, (*_relations(view, symbol), calls_row(view, symbol, printed, beside), _users(view, symbol)))
+    return Reading(rows, symbol.path, names, symbol)
+
+
+def _source(view: CodeView, path: str, definition: Definition, documented: Sequence[Definition] = ()) -> list[str]:
+    """A long comment above it is folded, and so are the long docstrings of those that are `documented`."""
+    lines, first = _current_lines(view, path), lines_of(view, path, definition).start
+    comment = range(first, definition.start)
+    folds = [(comment, "comment")] if len(comment) > MOST_COMMENT_LINES else []
+    if extension_for(path, lines[0]) in _PYTHON:
+        folds += [(span, "docstring") for each in documented if (span := long_docstring(lines, each))]
+    rows: list[str] = []
+    for span, kind in sorted(folds, key=lambda fold: fold[0].start):
+        if span.start >= first:
+            rows += [*_numbered(view, path, range(first, span.start)), folded_row(lines, span, kind)]
+            first = span.stop
+    return [*rows, *_numbered(view, path, range(first, definition.end + 1))]
 
 
 def _members_of(definitions: Sequence[Definition], owner: Definition) -> list[Definition]:
@@ -184,46 +204,34 @@ def _members_apart(view: CodeView, symbol: Symbol, parts: Sequence[Symbol]) -> I
             yield from _indented(outline(table, apart, with_source=view.with_source))
 
 
-def _relations(view: CodeView, symbol: Symbol, printed: Sequence[tuple[str, Definition]]) -> Iterator[str]:
-    """What it extends, overrides and calls in this repository. One in the same file goes without a path."""
+def _relations(view: CodeView, symbol: Symbol) -> Iterator[str]:
+    """What it extends and overrides in this repository. One in the same file goes without a path."""
     meanings = view.meanings
     bases = meanings.ancestors(symbol) if meanings.is_kind(symbol, TYPE_KINDS) else ()
-    called = [each for path, definition in printed for each in _called_by(view, path, definition) if each != symbol]
-    for title, related in (("Extends", bases), ("Overrides", overridden(meanings, symbol)), ("Calls", called)):
+    for title, related in (("Extends", bases), ("Overrides", overridden(meanings, symbol))):
         if related:
             ordered = sorted(dict.fromkeys(related), key=lambda each: each.path != symbol.path)
             yield f"{title}: {_row(view, ordered).removeprefix(f'{symbol.path}: ')}"
 
 
-def _called_by(view: CodeView, path: str, definition: Definition) -> Iterator[Symbol]:
-    """In the order of the calls. Reading a property is a call too."""
-    start, end = definition.start, definition.end
-    uses = (use for _, use in view.index.uses(path).between(start, end) if use.kind in ("call", "use"))
-    for use in sorted(uses, key=lambda use: use[:2]):
-        for callee in sorted(each for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)):
-            found = view.definition(callee)
-            is_inside = callee.path == path and start <= found.start <= end
-            if found.kind == "prototype":
-                yield max(view.meanings.parts(callee), key=lambda part: view.definition(part).kind != "prototype")
-            elif not is_inside and (use.kind == "call" or found.kind in ("property", "function", "method")):
-                yield callee
-
-
 def _users(view: CodeView, symbol: Symbol) -> str:
     owner = view.meanings.owner(symbol)
     is_constructor = owner is not None and symbol.simple_name in view.meanings.rules(symbol.path).constructors
-    files = len(view.index.mentioning(symbol.simple_name))
-    if files > _MOST_FILES_COUNTED and (is_constructor or not view.definition(symbol).is_local):
-        return f"Its name is in {files:,} files; find_references tells which use it."
+    naming = len(view.index.mentioning(symbol.simple_name))
+    if naming > _MOST_FILES_COUNTED and (is_constructor or not view.definition(symbol).is_local):
+        return f"Its name is in {naming:,} files; find_references tells which use it."
     lines = by_line(find_references(view.meanings, symbol), symbol.path)
     uses = [each for each in lines if each.certain and each.kind != "import"]
     possible = [each for each in lines if not each.certain]
     so_far = "" if view.index.worktree.scanned.is_set() else " so far"
     if not 0 < len(uses) <= _MOST_USERS_NAMED:
         return f"{count_of(uses, possible)}{so_far}."
-    places = (f"{'L' if at.path == symbol.path else f'{at.path}:'}{at.line} {around(view, at)}" for at in uses)
+    files = [("L" if path == symbol.path else f"{shortened(path, symbol.path)}:", at) for path, at in by_file(uses)]
+    named = ", ".join(f"{file}{use.line} {around(view, use)}".rstrip() for file, at in files for use in at)
+    bare = ", ".join(file + numbers_of(at) for file, at in files)
+    places = next((f": {each}" for each in (named, bare) if len(each.encode()) <= _USERS_BYTES), "")
     further = f"; {len(possible):,} more possible" if possible else ""
-    return one_line(f"{count_of(uses, [])}{so_far}: {', '.join(place.rstrip() for place in places)}{further}")
+    return one_line(f"{count_of(uses, [])}{so_far}{places}{further}")
 
 
 def _current_lines(view: CodeView, path: str) -> Sequence[str]:

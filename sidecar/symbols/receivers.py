@@ -14,6 +14,7 @@ _SHORTEST_WORD = 3
 _SHARED_START = 4
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME = re.compile(r"[\w$#]*")
+_ASSIGNED = re.compile(r"[\w$#]+\s*=(?![=>~])")
 _GROUP = r"[)\]](?:[^()\[\]]|[)\]][^()\[\]]*[(\[])*[(\[]"
 # Read from right to left: names, member signs, and brackets up to two deep.
 _BACKWARDS = re.compile(rf"(?:[\w$@.?!:\"']|>-|{_GROUP})*")
@@ -38,6 +39,12 @@ def likeliest_uses(
 def files_first_naming(view: CodeView, symbol: Symbol, uses: Sequence[Reference]) -> list[Reference]:
     naming = _files_naming(view, symbol)
     return sorted(uses, key=lambda each: each.path not in naming)
+
+
+def is_assigned(view: CodeView, use: Reference) -> bool:
+    """Whether it is the target of an assignment. By its text, since the tables do not tell a write from a read."""
+    line = "".join(view.lines(use.path)[use.line - 1 : use.line]) if use.kind == "use" else ""
+    return _ASSIGNED.match(line.encode(errors="replace")[use.column :].decode(errors="ignore")) is not None
 
 
 def receivers_row(view: CodeView, uses: Sequence[Reference]) -> str:

@@ -10,11 +10,11 @@ from itertools import islice
 from sidecar.api.paging import position_of
 from sidecar.brains.index.path_rules import is_test
 from sidecar.symbols.decorators import registering_decorators
-from sidecar.symbols.gaps import gaps_for
+from sidecar.symbols.gaps import gap_rows, gaps_for
 from sidecar.symbols.listing import around, brief_heading, by_file, by_line, file_rows, symbol_rows
 from sidecar.symbols.outline import head_of, span_of
 from sidecar.symbols.overloads import fits_no_overload, means_another, overloads_named
-from sidecar.symbols.receivers import files_first_naming, likeliest_uses, receivers_row
+from sidecar.symbols.receivers import files_first_naming, is_assigned, likeliest_uses, receivers_row
 from sidecar.symbols.spelling import rank_of
 from sidecar.symbols.view import NO_SOURCE, CodeView
 from sidecar.syntax.symbols.references import Reference, find_references, overridden, overrides, subtypes
@@ -59,6 +59,8 @@ class Usage:
     left_out: int
     # The possible lines whose calls have too few or too many arguments.
     misfits: frozenset[Reference]
+    # The possible lines that only assign to a method's name.
+    assigned: frozenset[Reference]
 
 
 def usage_of(view: CodeView, symbol: Symbol, prefix: str = "", overloads: Sequence[Definition] = ()) -> Usage:
@@ -76,8 +78,11 @@ def usage_of(view: CodeView, symbol: Symbol, prefix: str = "", overloads: Sequen
     fitting = {(at.path, at.line) for at in kept if at.certain or not fits_no_overload(view, symbol, at)}
     misfits = frozenset(each for each in lines if (each.path, each.line) not in fitting)
     certain, possible = [each for each in lines if each.certain], [each for each in lines if not each.certain]
+    is_method = view.definition(symbol).kind == "method"
+    reading = {(at.path, at.line) for at in kept if at.certain or not is_method or not is_assigned(view, at)}
+    assigned = frozenset(each for each in possible if (each.path, each.line) not in reading)
     bases = overridden(view.meanings, symbol)
-    return Usage(symbol, prefix, certain, possible, heirs, is_whole, bases, overloads, left_out, misfits)
+    return Usage(symbol, prefix, certain, possible, heirs, is_whole, bases, overloads, left_out, misfits, assigned)
 
 
 def count_of(certain: Sequence[Reference], possible: Sequence[Reference]) -> str:
@@ -156,6 +161,7 @@ def _page(view: CodeView, usage: Usage, start: int, room: int | None) -> str:
         rows += written
         title, path, end = block.title, block.uses[0].path if block.uses else "", end + 1
     gaps = gaps_for(view, usage.symbol.simple_name, usage.symbol.path, usage.prefix)
+    rows += gap_rows(view, usage.symbol.simple_name, usage.symbol.path, usage.prefix) if gaps and not start else []
     verdict = f"may be incomplete: {'; '.join(gaps)}" if gaps else "complete" if end >= len(blocks) else ""
     count = count_of(usage.certain, usage.possible) + (f" under {usage.prefix}" if usage.prefix else "")
     others = f"left out {counted(usage.left_out, 'call')} of other overloads" if usage.left_out else ""
@@ -197,7 +203,7 @@ def _possible_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     if not usage.possible:
         return
     ordered = files_first_naming(view, usage.symbol, usage.possible)
-    fitting = [each for each in ordered if each not in usage.misfits]
+    fitting = [each for each in ordered if each not in usage.misfits and each not in usage.assigned]
     most = _MOST_IN_FULL_UNDER_A_PATH if usage.prefix else _MOST_POSSIBLE_IN_FULL
     likely = likeliest_uses(view, usage.symbol, fitting, most, fills=bool(usage.prefix))
     for _, uses in by_file(likely):
@@ -208,6 +214,7 @@ def _possible_blocks(view: CodeView, usage: Usage) -> Iterator[_Block]:
     rest = {
         "Also possible:" if likely else "Possible, by name alone:": [each for each in fitting if each not in shown],
         "Unlikely, as no definition takes that many arguments:": [each for each in ordered if each in usage.misfits],
+        "Unlikely, as they assign to it:": [each for each in ordered if each in usage.assigned],
     }
     for title, lines in rest.items():
         for _, uses in by_file(lines):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from sidecar.symbols.deadline import TimedCodebase
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.outline import head_of, span_of
 from sidecar.symbols.tables import source_of
@@ -22,7 +23,8 @@ class CodeView:
 
     def __init__(self, index: SymbolIndex, *, with_source: bool) -> None:
         self.index = index
-        self.meanings = meanings_in(index)
+        self.timed = TimedCodebase(index)
+        self.meanings = meanings_in(self.timed)
         self.with_source = with_source
         self._lines: dict[str, Sequence[str]] = {}
         self._counts: dict[tuple[str, str], Mapping[tuple[int, int], int]] = {}

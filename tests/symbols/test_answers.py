@@ -164,7 +164,7 @@ def test_the_source_comes_with_its_comment_its_calls_and_its_users(agent):
         "8\t    def total(self):\n"
         "9\t        first = round_price(self._sum())\n"
         "10\t        return first or round_price(0)\n"
-        "Calls: Cart._sum L12-13; shop/money.py: round_price L9-11\n"
+        "Calls: round_price, _sum\n"
         "1 use in 1 file: tests/test_cart.py:5 test_total; 1 more possible\n"
     )
     assert agent.get_brain("shop/cart.py::Cart.total") == read(agent, "Cart.total")
