@@ -1,1 +1,1 @@
-"""Measures Sidecar from outside, as processes. Run `python -m bench --help`; docs/performance.md has the methods."""
+"""Measures Sidecar from outside, as processes. Run `python -m bench --help`; each benchmark's module has its method."""

@@ -1,7 +1,6 @@
 """A programmer who edits, renames and deletes sources and switches branches, and the check of the brains afterwards."""
 
 import contextlib
-import hashlib
 import os
 import re
 import shutil
@@ -79,9 +78,9 @@ class Programmer:
 
     def _edit_and_read(self):
         path = self._any_path()
-        digest = hashlib.sha256(self._save(path)).hexdigest()
+        names = re.findall(r"step_\d+", decode(self._save(path)))
         answer = self.agent.ask("get_brain", paths=[path])
-        if answer and digest not in answer["text"]:
+        if answer and re.findall(r"step_\d+", answer["text"]) != names:
             self.agent.fault(f"get_brain was stale right after a save of {path}: {answer['text']}")
 
     def _edit_and_search(self):
