@@ -28,7 +28,6 @@ _CASE = re.compile(r"(?i)test")
 _ANNOTATED = (".java", ".kt", ".cs", ".rs")
 # What a test gains by being in the diff, or by using a changed symbol or a caller. A word of its name gives at most 1.
 _EDITED, _USE, _CALLER = 9.0, 3.0, 1.5
-_LEAST_LIKENESS = 0.4
 
 
 def with_cases(
@@ -41,7 +40,8 @@ def with_cases(
     rare = list(callers_of(index, usages))[:_MOST_NAMES]
     direct = (each for each in usages if each.place.certain and each.within and not is_test(each.place.path))
     callers = list(dict.fromkeys(Symbol(each.place.path, each.within) for each in direct))[:_MOST_NAMES]
-    changed = [each for each in changed if each.symbol not in types][:_MOST_NAMES]
+    outermost = {each.symbol for each in changes.outermost()} - types
+    changed = [each for each in changed if each.symbol in outermost][:_MOST_NAMES]
     own_names = [name_parts(spelled_as(each).simple_name) for each in changed]
     names = [set(parts) for parts in (*own_names, *(each for each in map(name_parts, rare) if each[1:])) if parts]
     words = dict.fromkeys((part for each in changed for part in name_parts(edited_text(each))), 0.5)
@@ -74,21 +74,21 @@ def _is_case(path: str, definition: Definition) -> bool:
 def _best(
     cases: Sequence[Definition], lines: Mapping[int, float], words: Mapping[str, float], names: Sequence[set[str]]
 ) -> list[str]:
-    """A test that reaches nothing must have all the words of one of `names`.
+    """A test that reaches nothing must have all the words of one of `names`, and little else if that is one word.
 
     A word counts for less the more of the file's tests have it.
     """
     titles = [each.name if each.kind == TEST else each.simple_name for each in cases]
     parts = [set(name_parts(title)) for title in titles]
     counts = Counter(word for own in parts for word in own)
-    telling = [name for name in names if len(name) > 1 or counts[min(name)] <= _MOST_CASES]
     reaches = [max((lines.get(line, 0) for line in range(each.start, each.end + 1)), default=0) for each in cases]
     is_caller_common = reaches.count(_CALLER) > _MOST_CASES
     scores: dict[str, float] = {}
     for title, own, reach in zip(titles, parts, reaches, strict=True):
-        likeness = sum(words[word] / (1 + math.log(counts[word])) for word in sorted(words.keys() & own))
-        is_weak = reach == _CALLER and is_caller_common and likeness < _LEAST_LIKENESS
-        if (reach and not is_weak) or any(name <= own for name in telling):
+        shared = sorted(words.keys() & own)
+        likeness = sum(words[word] / (1 + math.log(counts[word])) for word in shared)
+        is_weak = reach == _CALLER and is_caller_common and len(shared) < 2
+        if (reach and not is_weak) or any(name <= own and (len(name) > 1 or len(own) <= 2) for name in names):
             scores.setdefault(title, reach + likeness)
     best = sorted(scores, key=lambda title: -scores[title])
     return [clip(title, _TITLE_BYTES) for title in best[:_MOST_CASES]]

@@ -1,7 +1,7 @@
 """Describes changed symbols: where in each the code differs and, while they are few, the lines themselves."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
@@ -113,13 +113,25 @@ def _code(version: Version, name: str) -> dict[int, str]:
     return {number: line for number, line in lines if not _NO_CODE.match(line)}
 
 
+def _head(version: Version, name: str, shown: str) -> Iterator[tuple[Version, int]]:
+    """The first lines of each definition, as far as `shown` has them."""
+    for each in version.symbols[name] if shown else ():
+        for number, line in enumerate(version.lines[each.line - 1 : each.end], each.line):
+            if line.strip().rstrip(" :{;,") not in shown:
+                break
+            yield version, number
+
+
 def _rows(change: Change, edits: Sequence[_Edit], text_of: Callable[[_Row], str]) -> list[_Row]:
     """Without what the signatures already show."""
     if change.old is None or change.new is None:
         return []
     shown = " ".join(change.old_signatures + change.new_signatures) if change.kind is ChangeKind.SIGNATURE else ""
+    heads = {row for version in (change.old, change.new) for row in _head(version, change.name, shown)}
     found = []
-    for count, (gone, written, at) in enumerate(edits):
+    for count, (was, now, at) in enumerate(edits):
+        gone = [number for number in was if (change.old, number) not in heads]
+        written = [number for number in now if (change.new, number) not in heads]
         rows = [_Row((count, step), f"{at}-", change.old, number) for step, number in enumerate(gone)]
         rows += [_Row((count, step), f"{number}+", change.new, number) for step, number in enumerate(written)]
         if not shown or any(text_of(row).rstrip(" :{;,") not in shown for row in rows):

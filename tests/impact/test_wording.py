@@ -74,3 +74,5 @@ def test_quoted_lines_are_shared_and_weak_likeness_names_no_test(project, start)
     assert second == ["43- return 1000", "43+ return 2000"]
     assert sorted(answer["tests"][0]["cases"]) == ["test_caller", "test_read_limit_body_twice"]
     assert "changed first L1-41 (at 2-41)\n" in daemon.client().call("impact").text
+    project.write("web.py", code.replace("body():\n    return 1000", "body(\n    size=1,\n):\n    return size"))
+    assert daemon.command("impact")["changed"][0]["diff"] == ["42- return 1000", "45+ return size"]
