@@ -1,6 +1,7 @@
 """What belongs to the daemon as a process: its log, its signals and its event loop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -23,6 +24,8 @@ from sidecar.text import printable
 OLD_LOGS = 2
 # Python's default of 5 ms would add that much to each hop of a request while a scan runs.
 _THREAD_SWITCH_SECONDS = 0.001
+# A parse makes many objects that live only as long as it does. By default they would set off full collections.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Formatter(logging.Formatter):
@@ -44,6 +47,7 @@ def run_daemon(
     start_log(location, settings.current.daemon.log_bytes, echo=echo_log)
     tune_allocator()
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     async def run() -> Path | None:
         daemon = Daemon(location, lock, settings)

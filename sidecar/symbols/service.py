@@ -25,6 +25,7 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
 QUIET_SECONDS = 1.0
+_MOST_WAITS = 10
 # Rests between short steps leave the interpreter to reads and saves.
 _REST_SECONDS = 0.02
 # Content that no worktree has any more is kept for a return to its branch, up to half as much as the rest.
@@ -67,8 +68,7 @@ class Symbols:
         self._changed.set()
         with self._brains.changed.subscribe(self._note_change):
             while await self._changed.wait():
-                await asyncio.sleep(QUIET_SECONDS)
-                self._changed.clear()
+                await self._until_quiet()
                 try:
                     await self._follow()
                 except Exception:
@@ -77,6 +77,14 @@ class Symbols:
     async def close(self) -> None:
         await self._run(self._store.close)
         self._thread.shutdown(wait=False)
+
+    async def _until_quiet(self) -> None:
+        """Work on a file that is still being edited is wasted, and holds up the saves and questions that follow."""
+        for _ in range(_MOST_WAITS):
+            self._changed.clear()
+            await asyncio.sleep(QUIET_SECONDS)
+            if not self._changed.is_set():
+                break
 
     def _note_change(self, _root: Path, _paths: Collection[str]) -> None:
         self.is_behind = True
