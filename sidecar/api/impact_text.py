@@ -22,7 +22,12 @@ TESTS_SHOWN = 6
 # The users take what the other sections leave of the first, and at least the second.
 _ANSWER_BYTES = 4000
 _USERS_BYTES = 1800
+# The changed symbols take what is left of the first, and at least the second. Quoted lines come on top.
+_LONG_ANSWER_BYTES = 6000
+_CHANGED_BYTES = 2400
 _RANGES_A_SYMBOL = 4
+_SYMBOLS_A_KIND = 36
+_CUT_FILES_NAMED = 12
 _SYMBOLS_A_LINE = 12
 _FILES_A_SYMBOL = 7
 _FILES_NAMED = 3
@@ -49,9 +54,8 @@ def text_of(impact: Impact) -> str:
     ]
     rest = [f"… and {len(tests) - TESTS_SHOWN} more"] if tests[TESTS_SHOWN:] else []
     quoted = sum(len(line.encode()) for each in impact.changed for line in each.diff or ())
+    title = f"{impact.subject}: {counted(len(impact.files), 'file')}, {counted(len(impact.changed), 'symbol')}."
     before = [
-        f"{impact.subject}: {counted(len(impact.files), 'file')}, {counted(len(impact.changed), 'symbol')}.",
-        *_fitted(_changed(impact), 2400 + quoted, "files; narrow `paths`"),
         *_section("Collisions", collision_lines(impact.collisions), 900, "collisions"),
         *(_section("Left behind", _left_behind(behind), 2400, "uses; narrow `paths`") or _all_fit(impact)),
     ]
@@ -62,9 +66,28 @@ def text_of(impact: Impact) -> str:
         *_section("Claims", map(_claim, impact.claims), 400, "claims"),
         *_fitted(impact.incomplete, 1200, "gaps"),
     ]
-    room = max(_USERS_BYTES, _ANSWER_BYTES - len("\n".join(before + after).encode()))
+    least = _changed_lines(impact, _CHANGED_BYTES + quoted)
+    room = max(_USERS_BYTES, _ANSWER_BYTES - _size([title, *least, *before, *after]))
     users = _section("Users outside the diff", _users(others), room, "symbols with users; ask find_references")
-    return "\n".join([*before, *users, *after])
+    below = [*before, *users, *after]
+    changed = _changed_lines(impact, max(_CHANGED_BYTES, _LONG_ANSWER_BYTES - _size(below)) + quoted)
+    # A diff that is far too large has to be narrowed anyway.
+    is_huge = len(impact.files) - len(changed) >= _CUT_FILES_NAMED
+    return "\n".join([title, *(least if is_huge else changed), *below])
+
+
+def _size(lines: Sequence[str]) -> int:
+    return len("\n".join(lines).encode())
+
+
+def _changed_lines(impact: Impact, size: int) -> list[str]:
+    """The files that do not fit are named."""
+    blocks = dict(_changed(impact))
+    fitted = _fitted(blocks.values(), size, "files")
+    if fitted and fitted[-1].startswith("… and "):
+        cut = _some(list(blocks)[len(fitted) - 1 :], _CUT_FILES_NAMED)
+        fitted[-1] += f"; narrow `paths`: {clip(printable(cut), _LINE_BYTES)}"
+    return fitted
 
 
 def _all_fit(impact: Impact) -> list[str]:
@@ -122,7 +145,7 @@ def _some(texts: Sequence[str], most: int) -> str:
     return ", ".join([*texts[:most], *([f"+{len(texts) - most:,} more"] if texts[most:] else [])])
 
 
-def _changed(impact: Impact) -> Iterator[Sequence[str]]:
+def _changed(impact: Impact) -> Iterator[tuple[str, Sequence[str]]]:
     """The files in which something may break others come first."""
     symbols = _grouped(impact.changed, lambda each: each.symbol.partition("::")[0])
     risky = {ChangeKind.SIGNATURE, ChangeKind.REMOVED}
@@ -133,7 +156,7 @@ def _changed(impact: Impact) -> Iterator[Sequence[str]]:
     for file in sorted(impact.files, key=lambda each: rank(each.path)):
         own = symbols.get(file.path, [])
         remark = "" if own and file.change in ("changed", "unchanged") else f" ({file.change})"
-        yield [file.path + remark, *_symbol_lines(own)]
+        yield file.path, [file.path + remark, *_symbol_lines(own)]
 
 
 def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
@@ -144,13 +167,19 @@ def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
         yield f"  signature {_placed(each)}: {old}  ->  {new}"
         yield from (f"    {line}" for line in each.diff or ())
     if resigned[_SYMBOLS_A_LINE:]:
-        yield f"  signature {_some(list(map(_placed, resigned[_SYMBOLS_A_LINE:])), _SYMBOLS_A_LINE)}"
+        yield from _listed(ChangeKind.SIGNATURE, resigned[_SYMBOLS_A_LINE:])
     for kind in ChangeKind:
         for each in groups.get(kind, ()):
             if each.diff:
                 yield from (f"  {kind} {_placed(each)}", *(f"    {line}" for line in each.diff))
-        if unquoted := [each for each in groups.get(kind, ()) if not each.diff]:
-            yield f"  {kind} {_some(list(map(_placed, unquoted)), _SYMBOLS_A_LINE)}"
+        yield from _listed(kind, [each for each in groups.get(kind, ()) if not each.diff])
+
+
+def _listed(kind: ChangeKind, symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
+    names = list(map(_placed, symbols))
+    for start in range(0, min(len(names), _SYMBOLS_A_KIND), _SYMBOLS_A_LINE):
+        end = start + _SYMBOLS_A_LINE
+        yield f"  {kind} {_some(names[start : end if end < _SYMBOLS_A_KIND else None], _SYMBOLS_A_LINE)}"
 
 
 def _placed(symbol: ChangedSymbol) -> str:
@@ -164,7 +193,9 @@ def _placed(symbol: ChangedSymbol) -> str:
 
 
 def _left_behind(users: Sequence[User]) -> Iterator[str]:
-    """A row for each line. The files in which all are only possible come last."""
+    """A row for each line. The files in which all are only possible come next, and common names' counts last."""
+    common = _grouped((each for each in users if each.common_name), lambda each: each.of)
+    users = [each for each in users if not each.common_name]
     sure = {each.path for each in users if each.certain}
     ordered = sorted(users, key=lambda each: (each.path not in sure, each.path, each.line))
     for place, same in _grouped(ordered, lambda each: f"{each.path}:{each.line}").items():
@@ -174,18 +205,28 @@ def _left_behind(users: Sequence[User]) -> Iterator[str]:
         unspelled = [name for name in names if name.rpartition(".")[2] not in text]
         line = f"{' '.join(filter(None, where))}  {text}".rstrip()
         yield f"{line} [{_some(unspelled, _USES_A_FILE)}]" if unspelled else line
+    for symbol, uses in common.items():
+        places = ", ".join(f"{each.path}:{each.line}" for each in uses[:_USES_A_FILE])
+        located = counted(len({each.path for each in uses}), "file") if uses[_USES_A_FILE:] else places
+        yield f"{symbol.partition('::')[2]} is a common name: {counted(len(uses), 'possible use')} in {located}"
 
 
 def _users(users: Sequence[User]) -> Iterator[str]:
-    """Possible ones are named only where there are few."""
+    """Possible ones are named only where there are few. Symbols that have only many of those share the last line."""
+    counts = []
     for symbol, uses in _grouped(users, lambda each: each.of).items():
         certain = [each for each in uses if each.certain]
         possible = [each for each in uses if not each.certain]
         parts = [_places(certain)] if certain else []
         if possible:
             is_few = len({each.path for each in possible}) <= _USES_A_FILE and len("".join(parts)) < _LINE_BYTES // 2
+            if not certain and not is_few:
+                counts.append(f"{symbol.partition('::')[2]} ({len(uses):,})")
+                continue
             parts.append(f"possibly {_places(possible)}" if is_few else f"{len(possible):,} possible")
         yield f"{symbol.partition('::')[2]} ({len(uses):,}): {'; '.join(parts)}"
+    if counts:
+        yield f"only possible users: {_some(counts, _SYMBOLS_A_LINE)}"
 
 
 def _places(uses: Sequence[User]) -> str:

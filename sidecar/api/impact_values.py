@@ -54,7 +54,10 @@ class ChangedFile:
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """A use of the symbol `of`, in the definition `symbol`. One `left_behind` no longer fits, and has `text`."""
+    """A use of the symbol `of`, in the definition `symbol`. One `left_behind` no longer fits, and has `text`.
+
+    `common_name` marks such a use that is only possible, where others have the name or very many use it.
+    """
 
     of: str
     path: str
@@ -64,6 +67,7 @@ class User:
     certain: bool
     left_behind: bool = omitted(default=False)
     text: str = omitted(default="")
+    common_name: bool = omitted(default=False)
 
 
 @dataclass(frozen=True, slots=True)

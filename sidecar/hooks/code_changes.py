@@ -23,12 +23,11 @@ from sidecar.hooks.claim_check import HookCaller
 from sidecar.impact.body_edits import body_edits
 from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FilePair, FileReader
-from sidecar.impact.users import Usage, Users, is_declared_export, is_risky, spelled_as
+from sidecar.impact.users import MOST_POSSIBLE, Usage, Users, is_declared_export, is_risky, spelled_as
 from sidecar.impact.versions import Outline, Version
 from sidecar.impact.worktrees import Heads, Worktrees, heads_around
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.service import Symbols
-from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, counted, printable
 
 _log = logging.getLogger(__name__)
@@ -45,8 +44,6 @@ _MOST_FILES_KEPT = 60
 _MOST_TOLD = 10_000
 _MOST_TRIES = 3
 _MOST_NAMED = 3
-# More possible uses than this belong to a common name rather than to the symbol.
-_MOST_POSSIBLE = 12
 
 _Session = tuple[Hashable, Path]
 
@@ -223,20 +220,17 @@ def _compare_whole(pairs: Sequence[FilePair]) -> Changes:
 def _left_behind(index: SymbolIndex, changes: Changes, risky: Sequence[Change]) -> _Behind:
     """Possible uses, and files that cannot be searched, count only where no other definition has the name."""
     users = Users(index, changes)
-
-    def is_unique(symbol: Symbol) -> bool:
-        namesakes = users.meanings.named(symbol.simple_name)
-        return all(each == symbol or each.name == f"{symbol.name}.{symbol.simple_name}" for each in namesakes)
-
     found = []
     for change in risky:
         behind, named = users.left_behind(change), spelled_as(change)
         certain = [each for each in behind if each.place.certain]
-        is_rare = 0 < len(behind) - len(certain) <= _MOST_POSSIBLE
-        if is_rare and is_unique(change.symbol):
+        is_rare = 0 < len(behind) - len(certain) <= MOST_POSSIBLE
+        if is_rare and users.is_unique(change.symbol):
             certain += [each for each in behind if not each.place.certain]
         unseen = users.gaps(named) if users.breaks_callers(change) else []
-        found.append(_Deed(_deed(_verb(change), change.name), certain, unseen if unseen and is_unique(named) else []))
+        found.append(
+            _Deed(_deed(_verb(change), change.name), certain, unseen if unseen and users.is_unique(named) else [])
+        )
     for each in changes.lost_exports():
         unseen = users.gaps(each) if is_declared_export(each) and len(users.meanings.named(each.name)) == 1 else []
         found.append(_Deed(_deed("stopped exporting", each.name), users.of_export(each), unseen))

@@ -13,7 +13,7 @@ from enum import StrEnum, auto
 from functools import cache, lru_cache
 from itertools import islice
 
-from sidecar.api.impact_values import TestToRun
+from sidecar.api.impact_values import ChangeKind, TestToRun
 from sidecar.brains.index.path_rules import is_test, lineage
 from sidecar.impact.changes import Changes
 from sidecar.impact.history import Commits, companions
@@ -21,7 +21,9 @@ from sidecar.impact.users import Usage
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.registry import language_of, symbol_rules_of
 from sidecar.syntax.resolver import folder_of, name_of
+from sidecar.syntax.symbols.table import TYPE_KINDS
 from sidecar.syntax.symbols.terms import simple_name
+from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import counted
 
 
@@ -150,9 +152,11 @@ def choose_tests(
     gatherer = TestSigns(index, changes, paths, usages, commits)
     signs = gatherer.gather()
     ranked = sorted(signs, key=lambda path: (-score(signs[path]), path))
+    ranked = _users_first(ranked, signs, _frequent_users(changes, usages))
     found = {path: why for path in ranked if (why := _reason(signs[path]))}
     touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and _holds_cases(index, path)]
     first = dict.fromkeys(sorted(touched, key=lambda path: -score(signs.get(path, {}))), "is among these files")
+    first |= dict.fromkeys(_with_edited_tests(changes), "has tests that this work changes")
     versions = (pair.new for pair in changes.pairs if pair.new and pair.path.endswith(".rs"))
     inline = {each.path: "has tests of its own" for each in versions if _INLINE_TESTS.search(each.source.unmasked_text)}
     ordered = [*first, *list(inline)[:1], *list(found)[:3], *inline, *found]
@@ -162,6 +166,47 @@ def choose_tests(
         if may_quote and reasons[path] == _RARE_WORDS and (words := gatherer.words_in(path)):
             reasons[path] += f" ({', '.join(words)})"
     return [TestToRun(path, reasons[path]) for path in chosen]
+
+
+def _with_edited_tests(changes: Changes) -> list[str]:
+    """The Rust files whose own tests the diff adds or changes. Those with more added tests come first."""
+    added: Counter[str] = Counter()
+    for change in changes.symbols:
+        path = change.symbol.path
+        if (
+            change.new
+            and change.kind not in (None, ChangeKind.UNCHANGED)
+            and path.endswith(".rs")
+            and not _is_test(path)
+        ):
+            lines = change.new.lines
+            functions = (each for each in change.after if each.kind in ("function", "method"))
+            if any(_INLINE_TESTS.search("\n".join(lines[each.start - 1 : each.line])) for each in functions):
+                added[path] += change.old is None
+    return [path for path, _ in added.most_common()]
+
+
+def _frequent_users(changes: Changes, usages: Sequence[Usage]) -> set[str]:
+    """The tests with several certain uses of a changed symbol, unless it is a type or very many tests use it."""
+    types = {each.symbol for each in changes.symbols if (each.after or each.before)[0].kind in TYPE_KINDS}
+    counts: defaultdict[Symbol, Counter[str]] = defaultdict(Counter)
+    for each in usages:
+        if each.place.certain and each.symbol not in types and _is_test(each.place.path):
+            counts[each.symbol][each.place.path] += 1
+    rare = (own for own in counts.values() if len(own) <= MOST_TESTS)
+    return {path for own in rare for path, count in own.items() if count > 1}
+
+
+def _users_first(ranked: Sequence[str], signs: Signs, users: Collection[str]) -> list[str]:
+    """Moves `users` ahead of the first test that only names a symbol, or only changed with its file before."""
+
+    def is_indirect(own: Mapping[Sign, Evidence]) -> bool:
+        reasons = [own[sign].why for sign in (Sign.NAMES, Sign.CHANGED_WITH) if sign in own]
+        is_related = Sign.CHANGED_WITH in own and Sign.LIKE_NAME in own and own[Sign.LIKE_NAME].why
+        return Sign.USES not in own and not is_related and _reason(own) in reasons
+
+    start = next((count for count, path in enumerate(ranked) if is_indirect(signs[path])), len(ranked))
+    return list(dict.fromkeys([*ranked[:start], *(path for path in ranked if path in users), *ranked]))
 
 
 def score(signs: Mapping[Sign, Evidence]) -> float:

@@ -23,11 +23,12 @@ from sidecar.executors import Executor
 from sidecar.impact.cases import with_cases
 from sidecar.impact.changes import Changes
 from sidecar.impact.choose_tests import choose_tests
+from sidecar.impact.construction import is_constructor
 from sidecar.impact.edits import described
 from sidecar.impact.files import MOST_FILES
 from sidecar.impact.history import Commits, History
 from sidecar.impact.subject import Subject, find_subject
-from sidecar.impact.users import Users, search_within_limits
+from sidecar.impact.users import MOST_POSSIBLE, Users, search_within_limits
 from sidecar.impact.versions import TOP_LEVEL
 from sidecar.impact.worktrees import Worktrees
 from sidecar.notes.read import NoteReader
@@ -126,17 +127,22 @@ def _reach(index: SymbolIndex, subject: Subject, commits: Commits, *, may_quote:
     tests = choose_tests(index, changes, paths, usages, commits, may_quote=may_quote)
     reach = _Reach(tests=with_cases(index, users.meanings, changes, usages, tests))
     inside = _changed_lines(changes)
+    new_files = {pair.path for pair in changes.pairs if pair.old is None} - changes.renamed.keys()
+    added = {each.symbol for each in changes.symbols if each.old is None and not is_constructor(each)}
+    doubts = Counter(each.symbol for each in usages if each.is_left_behind and not each.place.certain)
+    common = {symbol for symbol, count in doubts.items() if count > MOST_POSSIBLE or not users.is_unique(symbol)}
     for usage in sorted(
         usages, key=lambda each: (not each.is_left_behind, not each.place.certain, is_test(each.place.path), each.place)
     ):
         place = usage.place
-        if usage.is_left_behind or (place.path, place.line) not in inside:
+        is_outside = place.path not in new_files and (place.path, place.line) not in inside
+        if usage.is_left_behind or (is_outside and (place.certain or usage.symbol not in added)):
             is_quoted = may_quote and usage.is_left_behind and len(reach.users) < _MOST_QUOTED
             lines = users.source(place.path).text.split("\n")[place.line - 1 : place.line] if is_quoted else []
             where = (place.path, place.line, usage.within, place.kind, place.certain)
-            reach.users.append(
-                User(str(usage.symbol), *where, usage.is_left_behind, clip(one_line("".join(lines)), _LINE_BYTES))
-            )
+            text = clip(one_line("".join(lines)), _LINE_BYTES)
+            is_common = usage.is_left_behind and not place.certain and usage.symbol in common
+            reach.users.append(User(str(usage.symbol), *where, usage.is_left_behind, text, is_common))
     if unsearched:
         names = _few([each.name for each in unsearched])
         reach.gaps.append(

@@ -20,6 +20,7 @@ from sidecar.symbols.gaps import lasting_gaps_for
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.registry import code_of, meanings_in, symbol_rules_of
+from sidecar.syntax.resolver import folder_of
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.references import Reference, find_constructions, find_references, overrides, subtypes
 from sidecar.syntax.symbols.resolve import Meanings
@@ -27,6 +28,8 @@ from sidecar.syntax.symbols.table import Use
 from sidecar.syntax.symbols.values import Symbol
 
 OVERRIDE = "override"
+# More possible uses than this belong to a common name rather than to the symbol.
+MOST_POSSIBLE = 12
 # The files that one answer looks into, each counted once for every symbol whose name it has.
 _MOST_FILES = 1000
 _MOST_FILES_IF_URGENT = 20_000
@@ -106,6 +109,11 @@ class Users:
             return not self.meanings.exported(change.origin.path, change.name.partition(".")[0]) or _breaks(change)
         return _breaks(change)
 
+    def is_unique(self, symbol: Symbol) -> bool:
+        """Whether no other definition has its name, but for its constructor."""
+        namesakes = self.meanings.named(symbol.simple_name)
+        return all(each == symbol or each.name == f"{symbol.name}.{symbol.simple_name}" for each in namesakes)
+
     def gaps(self, symbol: Symbol) -> list[str]:
         """Why some of its uses cannot be seen."""
         return lasting_gaps_for(self._view, symbol.simple_name, symbol.path)
@@ -141,14 +149,16 @@ class Users:
         return meanings_in(Overlay(self._index, self._changes.pairs))
 
     def _references(self, change: Change) -> list[Reference]:
-        return (find_constructions if is_constructor(change) else find_references)(self.meanings, change.symbol)
+        found = (find_constructions if is_constructor(change) else find_references)(self.meanings, change.symbol)
+        return [each for each in found if each.certain or _may_see(each.path, change)]
 
     def _dangling(self, change: Change) -> list[Usage]:
         origin = change.origin
         owner = self._before.owner(origin)
         # A base outside the repository may have a member of that name, which takes over.
         is_sure = owner is None or not self._before.has_foreign_base(owner)
-        places = [each for each in find_references(self._before, origin) if each.certain or change.new is None]
+        before = find_references(self._before, origin)
+        places = [each for each in before if each.certain or (change.new is None and _may_see(each.path, change))]
         if owner is None:  # In its own file the name is now bound by nothing.
             own = self._index.uses(origin.path).named(origin.simple_name)
             places += [Reference(origin.path, *use[:3], True) for use in own if use.term[0] == terms.FREE]
@@ -305,6 +315,14 @@ def spelled_as(change: Change) -> Symbol:
     """What its users name, which for a constructor is the class."""
     is_by_class = is_constructor(change) or (change.old is None and reconstructed(change))
     return Symbol(change.symbol.path, change.name.rpartition(".")[0] or change.name) if is_by_class else change.symbol
+
+
+def _may_see(path: str, change: Change) -> bool:
+    """What is `pub(super)` in Rust, before and after, is hidden from all but the parent module."""
+    if not all(each.signature.startswith("pub(super)") for each in (*change.before, *change.after)):
+        return True
+    parent = folder_of(change.symbol.path.removesuffix("/mod.rs"))
+    return not parent or path == f"{parent}.rs" or path.startswith(f"{parent}/")
 
 
 def _reshapes(change: Change) -> bool:

@@ -76,3 +76,53 @@ def test_quoted_lines_are_shared_and_weak_likeness_names_no_test(project, start)
     assert "changed first L1-41 (at 2-41)\n" in daemon.client().call("impact").text
     project.write("web.py", code.replace("body():\n    return 1000", "body(\n    size=1,\n):\n    return size"))
     assert daemon.command("impact")["changed"][0]["diff"] == ["42- return 1000", "45+ return size"]
+
+
+def test_edited_inline_tests_and_direct_users_rank_first(project, start):
+    rust = "pub fn f() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn old() {}\n}\n"
+    code = "def price():\n    return 1000\n"
+    files = {"a.rs": rust, "b.rs": rust, "z.rs": rust, "money.py": code}
+    files["tests/test_z.py"] = "from money import price\ndef test_it():\n    price()\n    price()\n"
+    daemon = committed(project, start, files)
+    for number in range(4):
+        project.write("money.py", f"{code}# {number}\n")
+        project.write("tests/test_price_text.py", f"def test_it():\n    assert 'price odd_word {number}'\n")
+        project.commit()
+    project.write("money.py", code.replace("1000", "odd_word"))
+    project.write("a.rs", rust.replace("1", "2"))
+    project.write("b.rs", rust.replace("old() {}", "old() { f(); }"))
+    project.write("z.rs", rust.replace("old() {}", "old() {}\n    #[test]\n    fn new() {}"))
+    ranked = list(reasons(daemon.command("impact")))
+    assert ranked == ["z.rs", "b.rs", "a.rs", "tests/test_z.py", "tests/test_price_text.py"]
+
+
+def test_common_names_are_counted_and_cut_files_are_named(project, start):
+    def kind(name, *methods):
+        return f"class {name}:\n" + "".join(f"    def {each}(self):\n        return 1\n" for each in methods)
+
+    files = {"a.py": kind("A", "load", "rare", "save", "send"), "b.py": kind("B", "load")}
+    files |= {f"use{n}.py": "def f(x):\n    x.load()\n    x.save()\n    x.send()\n    x.fresh()\n" for n in range(4)}
+    daemon = committed(project, start, files | {"one.py": "def f(x):\n    x.rare()\n"})
+    project.write("a.py", kind("A", "save", "send", "fresh").replace("1", "2"))
+    project.write("new.py", "from a import A\nA().save()\n")
+    text = daemon.client().call("impact").text
+    assert text[text.index("Left behind") : text.index("No test")].splitlines() == [
+        "Left behind:",
+        "  one.py:2 f (possible)  x.rare()",
+        "  A.load is a common name: 4 possible uses in 4 files",
+        "Users outside the diff:",
+        "  only possible users: A.save (4), A.send (4)",
+    ]
+    for number in range(10):
+        project.write(f"z{number}.py", "".join(f"def long_function_{number}_{n}(): ...\n" for n in range(30)))
+    text = daemon.client().call("impact").text
+    assert "long_function_0_29 L30" in text
+    assert "z9.py, new.py\n" in text
+
+
+def test_what_only_the_parent_module_sees_has_no_possible_users_elsewhere(project, start):
+    code, use = "pub struct P;\nimpl P {\n    pub(super) fn pack(&self) {}\n}\n", "fn f() {\n    make().pack();\n}\n"
+    daemon = committed(project, start, {"src/a/part.rs": code, "src/a/near.rs": use, "src/far.rs": use})
+    for edited in (code.replace("&self", "&self, n: u8"), "pub struct P;\n"):
+        project.write("src/a/part.rs", edited)
+        assert behind(daemon.command("impact")) == ["src/a/near.rs:2"]
