@@ -23,7 +23,7 @@ from sidecar.syntax.units import digest
 TOP_LEVEL = ""
 # The kind of a test that has a title in place of a name.
 TEST = "test"
-_MOST_BYTES_KEPT = 2_000_000
+_MOST_BYTES_KEPT = 1_000_000
 _DECORATOR = re.compile(r"\s*@(?:\w+\.)*(\w+)")
 _CALL_MARKS = frozenset({"property", "cached_property", "staticmethod", "classmethod"})
 

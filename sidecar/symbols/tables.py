@@ -12,8 +12,8 @@ from sidecar.syntax.registry import name_key, searchable_text
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
 
-# The tables in memory hold about this many definitions, at some 700 bytes each.
-_MOST_DEFINITIONS = 15_000
+# The tables in memory hold about this many definitions.
+_MOST_DEFINITIONS = 8_000
 
 
 def key_of(entry: Entry) -> str:
