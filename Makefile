@@ -11,7 +11,7 @@ help:
 	@echo "make up [REPO=path]      start Sidecar on this repository, or on another"
 	@echo "make down [REPO=path]    stop it"
 	@echo "make test [ARGS=...]     run the linters, then pytest with ARGS"
-	@echo "make test-all            that, then test-slow: the soak, a real model, a browser, Node.js and PostgreSQL"
+	@echo "make test-all            that, then test-slow: many processes, a real model, a browser, Node.js and PostgreSQL"
 	@echo "make lint, make format   run the linters alone; fix what ruff can"
 	@echo "make bench [ARGS=...]    measure the figures of docs/performance.md; ARGS=--help lists them"
 	@echo "make docs                rewrite docs/reference/ from the declarations"

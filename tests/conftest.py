@@ -18,12 +18,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 SLOW_FIXTURES = {"live_ollama", "chromium", "postgres"}
-SLOW_PATHS = ("tests/soak/", "tests/team/", "tests/web/test_conformance.py", "tests/editors/test_typescript_client.py")
+SLOW_PATHS = (
+    *("tests/soak/", "tests/team/", "tests/web/test_conformance.py", "tests/editors/test_typescript_client.py"),
+    # These start or kill many processes.
+    *("tests/backup/", "tests/client/", "tests/daemon/test_lifetime.py", "tests/dispatch/", "tests/notes/test_sync"),
+    *("tests/editors/test_demo.py", "tests/tasks/test_contests.py", "tests/web/test_port.py"),
+)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The soak, and whatever drives a real model, a browser, Node.js or PostgreSQL, is for `make test-slow`."""
+    """Whatever drives many processes, a real model, a browser, Node.js or PostgreSQL is for `make test-slow`."""
     for item in items:
         if SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(SLOW_PATHS):
             item.add_marker("slow")
