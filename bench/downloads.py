@@ -6,11 +6,13 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 from bench.figures import require
 
 CACHE = Path(__file__).resolve().parents[1] / ".cache" / "bench"
+_APT = 'apt-get -o Dir::Etc::sourceparts="$1" -o Dir::State::lists="$1/lists" -o Dir::Cache="$1"'
 
 
 class Downloads:
@@ -40,14 +42,34 @@ class Downloads:
 
     def debian_source_files(self, package, version):
         """The bytes of every file in the upstream source of a Debian package, by path."""
-        require(shutil.which("apt-get"), f"{package} needs Debian's apt-get.")
-        apt = 'apt-get -o Dir::Etc::sourceparts="$1" -o Dir::State::lists="$1/lists" -o Dir::Cache="$1"'
-        sources = "sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources"
-        script = f'mkdir -p "$1/lists/partial" && {sources} > "$1/debian.sources" && {apt} update'
-        lists = self.fetch("debian-sources", ["sh", "-c", script, "sh"])
-        script = f'mkdir "$2" && cd "$2" && {apt} source --download-only "{package}={version}"'
+        lists = self._source_lists("debian-sources")
+        script = f'mkdir "$2" && cd "$2" && {_APT} source --download-only "{package}={version}"'
         (packed,) = self.fetch(f"{package}-{version}-source", ["sh", "-c", script, "sh", lists]).glob("*.orig.tar.*z*")
         return _unpacked(packed)
+
+    def newest_files(self, registry, name, is_wanted):
+        """The wanted files of the release that is newest when it is first fetched. Debian's is that of its stable."""
+        if registry == "npm":
+            command = ["sh", "-c", f'mkdir "$0" && npm pack --silent {name} --pack-destination "$0"']
+        elif registry == "pypi":
+            options = ["--no-deps", "--only-binary=:all:", "--python-version=3.14.9"]
+            command = [sys.executable, "-m", "pip", "download", *options, name, "--dest"]
+        else:
+            script = f'mkdir "$2" && cd "$2" && {_APT} source --download-only --only-source {name}'
+            command = ["sh", "-c", script, "sh", self._source_lists("debian-13-sources", "trixie")]
+        folder = self.fetch(f"{registry}-{name.replace('/', '-')}-newest", command)
+        for wheel in folder.glob("*.whl"):
+            with zipfile.ZipFile(wheel) as archive:
+                return {path: archive.read(path) for path in archive.namelist() if is_wanted(path)}
+        return _unpacked(next(chain(folder.glob("*.tgz"), folder.glob("*.orig.tar.*z*"))), is_wanted)
+
+    def _source_lists(self, name, suite=""):
+        """apt's lists of source packages, for this machine's suites or for another one."""
+        require(shutil.which("apt-get"), f"{name} needs Debian's apt-get.")
+        edit = "s/^Types: deb$/Types: deb-src/" + (suite and f"; s/^Suites: .*/Suites: {suite}/; /^$/q")
+        sources = f"sed '{edit}' /etc/apt/sources.list.d/debian.sources"
+        script = f'mkdir -p "$1/lists/partial" && {sources} > "$1/debian.sources" && {_APT} update'
+        return self.fetch(name, ["sh", "-c", script, "sh"])
 
     def conda_folder(self, name, packages):
         """The folder in which conda-forge's packages, and what they depend on, are installed."""
@@ -78,9 +100,10 @@ class Downloads:
         return folder
 
 
-def _unpacked(packed):
+def _unpacked(packed, is_wanted=bool):
     with tarfile.open(packed) as archive:
-        return {each.name.partition("/")[2]: archive.extractfile(each).read() for each in archive if each.isfile()}
+        members = ((each.name.partition("/")[2], each) for each in archive if each.isfile())
+        return {path: archive.extractfile(each).read() for path, each in members if is_wanted(path)}
 
 
 def files_in(folder):
