@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sidecar.api.codec import omitted
+from sidecar.api.model import Stall
 from sidecar.api.operation import Operation, argument
 from sidecar.api.search import CodeOperation
 
@@ -17,12 +18,14 @@ class PathReason:
 class QueueReport:
     """The files that wait for the model. `held_by` names the git operation that holds them.
 
-    The counts of calls are since the daemon started.
+    While they are `stalled`, none is `in_hand` and there is no estimate. The counts of calls are since the daemon
+    started.
     """
 
     files: int
     in_hand: list[str]
     held_by: str | None
+    stalled: Stall | None
     seconds_left: float | None
     calls: int
     calls_saved: int

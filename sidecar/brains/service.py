@@ -221,7 +221,7 @@ class Brains:
     async def report(self, root: Path) -> BrainsReport:
         watch_loop = await self._watch_loop(root)
         reuses = sum(each.worktree.index.reuses for each in self._watch_loops.values())
-        report = report_on(watch_loop, self._scheduler, self._supplier, reuses)
+        report = report_on(watch_loop, self._scheduler, self._supplier, reuses, self._model.stall)
         others = [self._cache.index.problem, await Executor.BRAINS.run(unused_settings, root, self._location.main)]
         report.problems.extend(filter(None, others))
         return report

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sidecar.api.brains import BrainsReport, PathReason, QueueReport
+from sidecar.api.model import Stall
 from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.brains.prose.scheduler import Scheduler
 from sidecar.brains.watch.loop import WatchLoop
@@ -12,12 +13,16 @@ from sidecar.client.location import SETTINGS_NAME
 from sidecar.text import counted
 
 
-def report_on(watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSupplier, reuses: int) -> BrainsReport:
+def report_on(
+    watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSupplier, reuses: int, stall: Stall | None
+) -> BrainsReport:
     worktree = watch_loop.worktree
     counts = worktree.index.counts()
     skipped = worktree.index.skipped() | worktree.tree.last.skipped
     waiting = scheduler.outstanding(worktree) if scheduler.enabled else 0
     pace = supplier.model_seconds / supplier.files_written / scheduler.concurrency if supplier.files_written else None
+    held_by = worktree.checkout.operation() if worktree.checkout else None
+    stalled = stall if waiting else None
     return BrainsReport(
         root=str(worktree.root),
         indexing=not worktree.scanned.is_set(),
@@ -26,9 +31,10 @@ def report_on(watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSuppli
         prose={state.value: count for state, count in counts.states.items()},
         queue=QueueReport(
             files=waiting,
-            in_hand=scheduler.in_hand(worktree),
-            held_by=worktree.checkout.operation() if worktree.checkout else None,
-            seconds_left=None if pace is None else round(waiting * pace, 1),
+            in_hand=[] if stalled else scheduler.in_hand(worktree),
+            held_by=held_by,
+            stalled=stalled,
+            seconds_left=None if pace is None or held_by or stalled else round(waiting * pace, 1),
             calls=supplier.calls,
             calls_saved=supplier.reuses + reuses,
         ),

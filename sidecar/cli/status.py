@@ -105,7 +105,7 @@ def prose_summary(report: DaemonStatus) -> str:
     name = report.model.name
     if not name and report.queue.files:
         return f"{counts}, until there is a model; the facts, search, notes and tasks work without one."
-    is_writing = name and report.queue.files and not report.model.paused
+    is_writing = name and report.queue.files and not (report.queue.stalled or report.queue.held_by)
     return f"{counts}; {name} is writing it in the background." if is_writing else f"{counts}."
 
 
@@ -196,6 +196,7 @@ def _queue_line(queue: QueueReport) -> Text:
     return _joined(
         counted(queue.files, "file") if queue.files else "empty",
         queue.files and queue.seconds_left is not None and f"about {duration(queue.seconds_left)} left",
+        queue.stalled and f"the model is {queue.stalled}",
         queue.held_by and f"held during the {queue.held_by}",
         f"{counted(queue.calls, 'call')} made, {queue.calls_saved:,} saved",
         queue.in_hand and f"now {queue.in_hand[0]}",

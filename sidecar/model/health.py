@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 
+from sidecar.api.model import Stall
 from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
 from sidecar.model.values import Choice, Pacing
 from sidecar.signals import Signal
@@ -40,6 +41,8 @@ class Readiness:
         # Retries renew a refusal that still holds. One that nothing retries must not be reported for ever.
         self._refusal_lifetime = 2 * pacing.longest_backoff
         self._refusal: tuple[str, float] | None = None
+        self._failure: tuple[str, float] | None = None
+        self.stall: Stall | None = None
         self.improved: Signal[()] = Signal()
 
     def backoff_left(self) -> float:
@@ -47,16 +50,27 @@ class Readiness:
 
     def refusal(self) -> str | None:
         """Why Ollama lately would not run a model that it lists."""
-        if self._refusal is None:
-            return None
-        message, when = self._refusal
-        return message if self._clock() - when < self._refusal_lifetime else None
+        return self._if_recent(self._refusal)
+
+    def failure(self) -> str | None:
+        """How the last call went wrong, if it did so lately."""
+        return self._if_recent(self._failure)
+
+    def missing(self) -> None:
+        """A probe found no usable model, which explains any failed call too."""
+        self.stall, self._failure = Stall.UNAVAILABLE, None
 
     def failed(self, failure: ModelError) -> None:
+        if self.stall is not Stall.UNAVAILABLE:
+            self.stall, self._failure = Stall.FAILING, (str(failure), self._clock())
         if isinstance(failure, ModelRefused):
             self._refusal = (str(failure), self._clock())
         backoff = self._outage if isinstance(failure, ModelUnavailable) else self._trouble
         backoff.fail()
+
+    def found(self) -> None:
+        if self.stall is Stall.UNAVAILABLE:
+            self.stall = None
 
     def reachable(self) -> None:
         """A probe found a usable model. That ends an outage, but says nothing of why calls went wrong."""
@@ -65,10 +79,13 @@ class Readiness:
         self.improved.emit()
 
     def clear(self) -> None:
-        self._refusal = None
+        self.stall = self._failure = self._refusal = None
         self._outage.reset()
         self._trouble.reset()
         self.improved.emit()
+
+    def _if_recent(self, seen: tuple[str, float] | None) -> str | None:
+        return seen[0] if seen and self._clock() - seen[1] < self._refusal_lifetime else None
 
 
 class Performance:
@@ -77,6 +94,7 @@ class Performance:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         self.gpu_share: float | None = None
+        self.is_loaded = False
         self._calls: deque[tuple[int, float]] = deque(maxlen=_RECENT_CALLS)
 
     def record(self, tokens: int, seconds: float) -> None:
@@ -90,9 +108,12 @@ class Performance:
         name = self.choice.name
         if self.gpu_share is None or self.gpu_share >= 1:
             return ()
+        runs, lies = ("runs", "is") if self.is_loaded else ("last ran", "last ran")
         if self.gpu_share == 0:
-            return (f"{name} runs on the CPU, not a GPU, so it is slow; check the GPU driver, or use a smaller model.",)
+            return (
+                f"{name} {runs} on the CPU, not a GPU, so it is slow; check the GPU driver, or use a smaller model.",
+            )
         return (
-            f"Only {int(self.gpu_share * 100)}% of {name} is on the GPU, so it is slow; "
+            f"Only {int(self.gpu_share * 100)}% of {name} {lies} on the GPU, so it is slow; "
             "free GPU memory, or use a smaller model or window.",
         )

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from sidecar.api.model import Health
+from sidecar.api.model import Health, Stall
 from sidecar.model.errors import ModelBusy, ModelTrouble, ModelUnavailable, OutputCut
 from sidecar.model.health import Backoff, Performance, Readiness
 from sidecar.model.ollama.address import is_direct, shown_url, warnings_about
@@ -55,6 +55,11 @@ class Model:
         self._selected = None
         self._queue.concurrency = max(1, options.concurrency)
         self._start_afresh()
+
+    @property
+    def stall(self) -> Stall | None:
+        """As last seen; it asks Ollama nothing."""
+        return Stall.PAUSED if self._queue.paused else self._readiness.stall
 
     async def choice(self) -> Choice:
         return (await self._selection()).choice
@@ -107,6 +112,7 @@ class Model:
             selection = await self._select(options, installed, timeout)
         except ModelUnavailable as failure:
             self._selected = None
+            self._readiness.missing()
             problem: str | None = str(failure)
         else:
             problem = self._readiness.refusal()
@@ -115,10 +121,12 @@ class Model:
         warnings = warnings_about(options)
         if selection and performance:
             warnings += selection.warnings + performance.warnings() + self._models.warnings(selection.choice.name)
+        if went_wrong := None if problem else self._readiness.failure():
+            warnings += (f"The last call failed: {went_wrong}",)
         return Health(
             name=selection.choice.name if selection else None,
             reachable=installed is not None,
-            gpu_share=performance.gpu_share if performance else None,
+            gpu_share=performance.gpu_share if performance and performance.is_loaded else None,
             installed=tuple(sorted(model.name for model in installed or ())),
             url=shown_url(options.url),
             window=selection.choice.window if selection else None,
@@ -128,6 +136,7 @@ class Model:
             paused=self._queue.paused,
             running=self._queue.running,
             waiting=self._queue.waiting,
+            is_failing=bool(went_wrong),
         )
 
     async def pause(self) -> None:
@@ -198,12 +207,17 @@ class Model:
                 return selection
         options = self._options
         timeout = self._pacing.probe_timeout
-        return await self._select(options, await self._models.installed(options, timeout), timeout)
+        try:
+            return await self._select(options, await self._models.installed(options, timeout), timeout)
+        except ModelUnavailable:
+            self._readiness.missing()
+            raise
 
     async def _select(self, options: ModelOptions, installed: list[Installed], timeout: float) -> Selection:
         selection = await select(options, installed, partial(self._models.abilities, options, timeout=timeout))
         if options is self._options:
             self._selected = (selection, self._clock())
+        self._readiness.found()
         self.was_found = True
         self.found.emit()
         return selection
@@ -217,6 +231,7 @@ class Model:
         performance = self._performance_of(choice)
         with contextlib.suppress(ModelUnavailable):
             share = await self._models.gpu_share(options, choice.name, self._pacing.health_timeout)
+            performance.is_loaded = share is not None
             if share is not None:
                 performance.gpu_share = share
         return performance

@@ -119,8 +119,9 @@ class OffloadOperations:
     async def status(self, call: Call, asked: ShowModel) -> str:
         if self._is_guest(call):
             return describe_status_for_guest(await self._model.health())
+        health = await self._model.health()
         queue = (await self._brains.report(call.root)).queue
-        return describe_status(await self._model.health(), queue, self._jobs.running, set_up=self._brains.is_set_up)
+        return describe_status(health, queue, self._jobs.running, set_up=self._brains.is_set_up)
 
     @handler
     async def follow(self, call: Call, asked: FollowJob) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sidecar.model.errors import ModelUnavailable
+from sidecar.model.errors import ModelTrouble, ModelUnavailable
 from sidecar.model.ollama.address import parse_address
 from sidecar.model.values import CallPriority, ModelOptions, ModelRequest
 from tests.support.fake_ollama import FakeOllama
@@ -36,8 +36,26 @@ async def test_a_model_off_the_gpu_is_warned_of_even_after_it_is_unloaded(fake, 
     health = await model.health()
 
     assert fake.loaded == []
-    assert health.gpu_share == share
+    assert health.gpu_share is None
     assert said in health.warnings[0]
+    assert "last ran" in health.warnings[0]
+
+
+async def test_a_stall_is_known_by_its_cause_until_that_ends(fake, make_model):
+    model = make_model()
+    fake.fail_next("500")
+    with pytest.raises(ModelTrouble):
+        await model.ask(ModelRequest("hello"), CallPriority.CALLER)
+    health = await model.health()
+    assert (model.stall, health.is_failing, health.problem) == ("failing", True, None)
+    assert health.warnings[0].startswith("The last call failed")
+
+    fake.stop()
+    assert ((await model.health()).is_failing, model.stall) == (False, "unavailable")
+    fake.start()
+    assert ((await model.health()).warnings, model.stall) == ((), None)
+    await model.pause()
+    assert model.stall == "paused"
 
 
 @pytest.mark.parametrize("installed", [True, False])

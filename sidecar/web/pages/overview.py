@@ -41,8 +41,8 @@ class OverviewPage:
         return [page("", self._show, None)]
 
     async def _show(self, request: PageRequest) -> Response:
-        report = await self._brains.report(self._root) if request.may(Permission.CODE) else None
         health = await self._model.health() if request.may(Permission.MODEL) else None
+        report = await self._brains.report(self._root) if request.may(Permission.CODE) else None
         problems = [*await self._problems(), *report.problems] if report and request.may(Permission.ADMIN) else []
         try:
             recent = ListAudit(wanted=RECENT_CHANGES, limit=_MOST_ROWS)

@@ -40,7 +40,7 @@ def test_a_token_holder_is_shown_only_what_its_grants_allow_and_no_link_that_it_
             waiting += links_in(page)
     everything = " ".join(seen.values())
     assert "shared-word" in everything
-    assert not any(hidden in everything for hidden in ("team", "Brain coverage", "Audit log", "New task", "qwen"))
+    assert not any(hidden in everything for hidden in ("team", "have facts", "Audit log", "New task", "qwen"))
     assert {address.split("?")[0].split("/")[2] for address in seen.keys() - {"/admin"}} == {
         *("inbox", "tasks", "notes", "claims")
     }
@@ -111,7 +111,7 @@ def test_without_the_database_the_pages_say_so_and_nobody_loses_a_session_or_a_t
         outage.setattr(State, "writing", unreachable)
         overview = owner.read()
         assert "out of reach" in overview
-        assert "Brain coverage" in overview
+        assert "have facts" in overview
         assert "Outline" in owner.read("/brains", path="shop/cart.py")
         assert "cannot be used now" in agent.read("/tasks", 503)
         assert "out of reach" not in agent.read()
@@ -122,7 +122,7 @@ def test_without_the_database_the_pages_say_so_and_nobody_loses_a_session_or_a_t
 def test_the_overview_names_an_unreachable_model_and_what_was_left_out(project, daemon, owner, ollama):
     project.write("noise.py", b"\0\1\2" * 100)
     daemon.settle()
-    assert re.search(r"100% of 2 files fresh.*1 left out.*qwen2.5-coder:14b 100% on the GPU", owner.read())
+    assert re.search(r"2 files have facts Prose: 2 fresh 1 left out.*qwen2.5-coder:14b 100% on the GPU", owner.read())
     assert "noise.py" in owner.read("/brains/left-out")
     ollama.stop()
     assert "Unreachable" in owner.read()
