@@ -1,7 +1,6 @@
 """Turns bytes, as people's editors save them, into text; and makes any text safe to show on one line."""
 
 import re
-from contextlib import suppress
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -9,8 +8,12 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udf
 def encoding_of(data: bytes) -> str | None:
     """The name of the codec that reads `data`, or None for binary data. It is "utf-8" with a byte-order mark too."""
     if b"\0" not in data:
-        with suppress(UnicodeDecodeError):
+        try:
             data.decode("utf-8")
+        except UnicodeDecodeError:
+            if _is_mostly_utf8(data):
+                return "utf-8"
+        else:
             return "utf-8"
     # Imported late: it costs start-up time, and most repositories are wholly UTF-8.
     import chardet
@@ -24,6 +27,12 @@ def encoding_of(data: bytes) -> str | None:
     # Almost any bytes are valid UTF-16, so without a byte-order mark only whole lines count as text.
     is_unmarked_noise = encoding.endswith(("-le", "-be")) and "\n" not in plain_lines(text)
     return None if "\0" in text or is_unmarked_noise else encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Whether whole characters outweigh stray bytes. Text in a code page seldom spells one of UTF-8 by chance."""
+    text = data.decode("utf-8", errors="ignore")
+    return len(text) - len(text.encode("ascii", errors="ignore")) >= len(data) - len(text.encode())
 
 
 def decode(data: bytes, encoding: str | None = None) -> str | None:

@@ -29,6 +29,12 @@ def test_text_is_read_in_the_encoding_in_which_it_was_saved(text, saved_as, name
     assert (decode(data), encoding_of(data)) == (text, named)
 
 
+@pytest.mark.parametrize("text", ["def größe(): pass\n", "\ufeffx = 1\n", "名前 = 1\n", "é = 1\n"])
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xff"])
+def test_a_stray_byte_spoils_no_other_character_of_utf8(text, stray):
+    assert decode(text.encode() + b"# caf" + stray + b"\n") == text.removeprefix("\ufeff") + "# caf\ufffd\n"
+
+
 @pytest.mark.parametrize(
     "data",
     [
