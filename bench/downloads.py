@@ -6,7 +6,6 @@ import sys
 import tarfile
 import tempfile
 import zipfile
-from itertools import chain
 from pathlib import Path
 
 from bench.figures import require
@@ -61,7 +60,7 @@ class Downloads:
         for wheel in folder.glob("*.whl"):
             with zipfile.ZipFile(wheel) as archive:
                 return {path: archive.read(path) for path in archive.namelist() if is_wanted(path)}
-        return _unpacked(next(chain(folder.glob("*.tgz"), folder.glob("*.orig.tar.*z*"))), is_wanted)
+        return _unpacked(min([*folder.glob("*.tgz"), *folder.glob("*.orig.tar.*")]), is_wanted)
 
     def _source_lists(self, name, suite=""):
         """apt's lists of source packages, for this machine's suites or for another one."""
