@@ -21,6 +21,22 @@ A = TypeVar("A", bound=Operation[Any])
 
 Admit = Callable[[Call, Operation[Any]], Awaitable[None]]
 
+_OTHER_WORDS = {
+    other: word
+    for word, others in {
+        "p1": "1 critical urgent",
+        "p2": "2 high",
+        "p3": "3 medium normal",
+        "p4": "4 low",
+        "claimed": "in_progress",
+        "completed": "done",
+        "cancelled": "canceled",
+        "accept": "accepted approve approved",
+        "reject": "rejected",
+    }.items()
+    for other in others.split()
+}
+
 
 class Router:
     """Each of `features` has methods marked `@handler`. `admit` raises unless the caller may make that request."""
@@ -72,10 +88,11 @@ def parse(operation: type[A], given: Mapping[str, Any], label: str, known: Itera
     names = list(types if known is None else known)
     for name in given:
         if name not in names:
-            close = difflib.get_close_matches(name, names, n=1)
+            close = difflib.get_close_matches(name, [each for each in names if each not in given], n=1)
             advice = f"did you mean `{close[0]}`?" if close else f"it takes {', '.join(names) or 'none'}."
             raise InvalidRequest(f"{label} has no argument `{name}`; {advice}")
-    present = {name: _forgiven(value, types[name]) for name, value in given.items() if value is not None}
+    forgiven = {name: _forgiven(value, types[name]) for name, value in given.items()}
+    present = {name: value for name, value in forgiven.items() if value is not None}
     try:
         return cast(A, adapter_for(kind).validate_python(present))
     except ValidationError as error:
@@ -84,21 +101,44 @@ def parse(operation: type[A], given: Mapping[str, Any], label: str, known: Itera
         if fault["type"] == "missing":
             raise InvalidRequest(f"{label} needs the argument `{where}`.") from None
         reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InvalidRequest(f"The argument `{where}` is wrong: {reason}." if where else f"{reason}.") from None
+        advice = "".join(each.metadata.get("advice", "") for each in fields(operation) if each.name == where)
+        message = f"The argument `{where}` is wrong: {reason}. {advice}" if where else f"{reason}."
+        raise InvalidRequest(message.rstrip()) from None
 
 
 def _forgiven(value: object, kind: Any) -> object:
-    """A choice comes in any letter case, and a list as one string or as a string that holds a JSON list."""
+    """Gives None for an empty string where no string can stand, as some clients leave an argument out so."""
     origin, options = get_origin(kind), [each for each in get_args(kind) if each is not NoneType]
-    if not isinstance(value, str):
-        return value
     if origin in (Union, UnionType) and len(options) == 1:
         return _forgiven(value, options[0])
     if origin in (list, tuple):
-        with suppress(ValueError, RecursionError):
-            if isinstance(items := json.loads(value), list) and all(isinstance(each, str) for each in items):
-                return items
-        return [value]
+        items = (_list_in(value) if value else None) if isinstance(value, str) else value
+        return [_forgiven(each, options[0]) for each in items] if isinstance(items, list) else items
     is_enum = origin is None and isinstance(kind, type) and issubclass(kind, StrEnum)
     choices = list(kind) if is_enum else options if origin is Literal else []
-    return next((each for each in choices if str(each).lower() == value.strip().lower()), value)
+    if kind is str or choices:
+        value = value[0] if isinstance(value, list) and len(value) == 1 else value
+        value = str(value) if type(value) is int else value
+    if value == "" and (choices or kind in (int, float, bool)):
+        return None
+    return _chosen(value, choices) if choices and isinstance(value, str) else value
+
+
+def _list_in(text: str) -> list[Any]:
+    """A list comes as one string, or as a string that holds a list as JSON or Python writes it."""
+    with suppress(ValueError, RecursionError):
+        items = json.loads(text.replace("'", '"') if text.startswith("['") and '"' not in text else text)
+        if isinstance(items, list) and all(isinstance(each, str) for each in items):
+            return items
+    return [text]
+
+
+def _chosen(given: str, choices: Iterable[object]) -> object:
+    """A choice comes in any letter case, with spaces or hyphens, or by another word for it."""
+    word = _folded(given)
+    by_word = {_folded(str(each)): each for each in choices}
+    return by_word.get(word, by_word.get(_OTHER_WORDS.get(word, ""), given))
+
+
+def _folded(word: str) -> str:
+    return word.strip().lower().replace(" ", "_").replace("-", "_")

@@ -183,8 +183,14 @@ class DiffNote(NoteRead[str], name="notes.diff"):
 class NoteChange(Operation[R], permission=Permission.WRITE, toolset="knowledge"):
     """One commit to a note. An `expected_git_commit` is one at which the writer saw the note."""
 
+    verb: ClassVar[str] = "Write"
+
     path: str
-    commit_message: str
+    commit_message: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.commit_message.strip():
+            object.__setattr__(self, "commit_message", f"{self.verb} {self.path}")
 
 
 class WriteNote(NoteChange[Written], name="notes.write", tool="write_document", effect=Effect.DESTROYS):
@@ -202,12 +208,16 @@ class SaveTypedNote(WriteNote, permission=Permission.PROPOSE):
 class AppendToNote(NoteChange[Written], name="notes.append", tool="append_document"):
     """Adds lines to a note's end, creating it if need be."""
 
+    verb = "Append to"
+
     text: str
     expected_git_commit: str | None = None
 
 
 class EditNote(NoteChange[Written], name="notes.edit", tool="edit_document", effect=Effect.DESTROYS):
     """Replaces old_text, which must stand exactly once in the note."""
+
+    verb = "Edit"
 
     old_text: str
     new_text: str
@@ -218,12 +228,16 @@ class MoveNote(NoteChange[Written], name="notes.move", tool="move_document"):
 
     Without `may_expose`, a move out of a private space is refused."""
 
+    verb = "Move"
+
     new_path: str
     expected_git_commit: str | None = argument(default=None, in_tool=False)
     may_expose: bool = argument(default=True, in_tool=False)
 
 
 class DeleteNote(NoteChange[Written], name="notes.delete", effect=Effect.DESTROYS):
+    verb = "Delete"
+
     expected_git_commit: str | None = None
 
 

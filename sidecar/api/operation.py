@@ -62,15 +62,16 @@ def argument(
     description: str | None = None,
     needs: Permission | None = None,
     in_tool: bool = True,
+    advice: str = "",
     schema: dict[str, Any] | None = None,
     **bounds: Any,
 ) -> Any:
     """`needs` is a further permission for whoever gives it. `schema` replaces the one that its type would give.
 
-    With an empty `schema` a tool takes the argument, but does not list it.
+    With an empty `schema` a tool takes the argument, but does not list it. `advice` ends the refusal of a wrong value.
     `bounds` are pydantic's: `ge`, `le`, `min_length`, `max_length`, and `alias` for another name on the wire.
     """
-    marks = {"needs": needs, "in_tool": in_tool, "schema": schema}
+    marks = {"needs": needs, "in_tool": in_tool, "advice": advice, "schema": schema}
     return field(default=default, metadata={"description": description, **marks, **bounds})
 
 

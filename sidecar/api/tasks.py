@@ -142,6 +142,7 @@ class CreateTask(
 ):
     """Files a task, which waits for its dependencies (ids). target_ref may name a file."""
 
+    space: str = "shared"
     status: FirstStatus = FirstStatus.READY
 
 
@@ -199,7 +200,7 @@ class UpdateTask(
     A field that is None stays as it is, unless `cleared` names it. So do dependencies that the caller may not read."""
 
     note: str = ""
-    status: SettableStatus | None = None
+    status: SettableStatus | None = argument(default=None, advice="To do a task, use claim_task and complete_task.")
     priority: Priority | None = None
     dependencies: tuple[str, ...] | None = None
     title: str | None = argument(default=None, in_tool=False)

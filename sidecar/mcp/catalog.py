@@ -3,6 +3,7 @@
 A caller is shown, and can call, only what its permissions allow within its toolsets.
 """
 
+import difflib
 import json
 import logging
 import re
@@ -146,6 +147,7 @@ class Catalog:
             tool = self._tool(caller, name)
             if tool.toolset not in _WITHOUT_STATE:
                 await self._access.until_loaded()
+            arguments = tool.as_meant(arguments)
             for permission in tool.needs(arguments):
                 self._access.require(caller.actor, permission, action="tool.call", target=name)
             asked = tool.parse(arguments)
@@ -162,7 +164,9 @@ class Catalog:
     def _tool(self, caller: Caller, name: str) -> Tool:
         tool = self._tools.get(name)
         if tool is None:
-            raise NotFound(f"There is no tool `{name}`; list the tools to see their names.")
+            close = difflib.get_close_matches(name[:100], [each.name for each in self.tools_for(caller)], n=1)
+            advice = f"did you mean `{close[0]}`?" if close else "list the tools to see their names."
+            raise NotFound(f"There is no tool `{name}`; {advice}")
         if tool.toolset not in caller.toolsets:
             place = "`sidecar mcp --toolsets`" if _is_on_the_socket(caller) else "the address, as `/mcp?toolsets=A,B`"
             raise Forbidden(f"{name} is in the toolset `{tool.toolset}`; add that to {place}.")

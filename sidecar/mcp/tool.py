@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from sidecar.api.actors import NOBODY, Actor, Permission
 from sidecar.api.operation import Effect, Operation
+from sidecar.mcp.arguments import as_meant
 from sidecar.router import adapter_for, parse
 
 _TOOLSET_PERMISSIONS = {
@@ -50,6 +51,10 @@ class Tool:
     def needs(self, given: Mapping[str, Any] | None = None) -> list[Permission]:
         """The permissions for a call with these arguments, or with only the required ones."""
         return [permission_for(self.toolset), *self.operation.permissions(given or {})]
+
+    def as_meant(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Call it first, since `needs` goes by the arguments' names."""
+        return as_meant(given, self._fields, is_about_notes=self.toolset == "knowledge")
 
     def parse(self, given: Mapping[str, Any]) -> Operation[Any]:
         return parse(self.operation, given, self.name, self._fields)

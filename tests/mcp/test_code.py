@@ -66,7 +66,7 @@ def test_what_is_private_or_outside_is_never_read(project, client, tmp_path):
 
 
 def test_wrong_arguments_are_refused_by_name(client):
-    assert "no argument `path`; did you mean `paths`?" in client.call("get_brain", path="a.py").json["message"]
+    assert "no argument `pths`; did you mean `paths`?" in client.call("get_brain", pths="a.py").json["message"]
     assert "needs the argument `paths`" in client.call("get_brain").json["message"]
     assert client.call("get_brain", paths=["src"], cursor="-1").json["error"] == "invalid_request"
 
