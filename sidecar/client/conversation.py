@@ -3,6 +3,7 @@
 A request is sent again only if that cannot do anything twice: it is read-only, or it never left the proxy.
 """
 
+import json
 import threading
 from collections.abc import Collection
 from typing import Any
@@ -12,7 +13,7 @@ from sidecar.client.socket import encode
 Message = dict[str, Any]
 
 _OWN_ID = "sidecar-replay"
-_LISTEN = "subscriptions/listen"
+LISTEN = "subscriptions/listen"
 _MOST_REPEATS = 3
 _INTERNAL_ERROR = -32603
 
@@ -41,7 +42,7 @@ class Conversation:
             elif method == "notifications/initialized":
                 self._handshake.append(message)
             elif method == "notifications/cancelled":
-                self._open.pop(repr(_parameter(message, "requestId")), None)
+                self._open.pop(repr(parameter(message, "requestId")), None)
 
     def undelivered(self, message: Message) -> None:
         with self._changed:
@@ -59,7 +60,7 @@ class Conversation:
             self._changed.notify_all()
 
     def _remember(self, request: Message) -> None:
-        uri = repr(_parameter(request, "uri"))
+        uri = repr(parameter(request, "uri"))
         if request["method"] == "initialize":
             self._handshake = [request, *(message for message in self._handshake if not is_request(message))]
         elif request["method"] == "resources/subscribe":
@@ -91,12 +92,22 @@ class Conversation:
         with self._changed:
             return self._drop(self._awaiting_answers())
 
+    def tools_changed(self) -> list[Message]:
+        """The notifications that make the editor list the tools again."""
+        method = "notifications/tools/list_changed"
+        with self._changed:
+            if self._handshake:
+                return [{"jsonrpc": "2.0", "method": method}]
+            streams = (request.message for request in self._open.values() if request.message["method"] == LISTEN)
+            wanting = (each for each in streams if parameter(each, "notifications", "toolsListChanged"))
+            return [subscription_notice(each, method, {}) for each in wanting]
+
     def wait_until_answered(self, timeout: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._awaiting_answers(), timeout)
 
     def _awaiting_answers(self) -> list[str]:
-        return [key for key, request in self._open.items() if request.message["method"] != _LISTEN]
+        return [key for key, request in self._open.items() if request.message["method"] != LISTEN]
 
     def _drop(self, keys: list[str]) -> list[Message]:
         self._changed.notify_all()
@@ -111,11 +122,16 @@ def answers_replay(message: Message) -> bool:
     return "method" not in message and str(message.get("id")).startswith(_OWN_ID)
 
 
+def subscription_notice(listen: Message, method: str, parameters: Message) -> Message:
+    stream = {"io.modelcontextprotocol/subscriptionId": listen["id"]}
+    return {"jsonrpc": "2.0", "method": method, "params": {"_meta": stream, **parameters}}
+
+
 def refusal(request: Message, code: str, reason: str) -> Message:
     """The proxy's own answer to `request`. A tool call fails as a tool does, so that the model reads the reason."""
     if request["method"] != "tools/call":
         return {"jsonrpc": "2.0", "id": request["id"], "error": {"code": _INTERNAL_ERROR, "message": reason}}
-    text = failure_text(str(_parameter(request, "name")), code, reason)
+    text = failure_text(str(parameter(request, "name")), code, reason)
     result = {"content": [{"type": "text", "text": text}], "isError": True, "resultType": "complete"}
     return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
@@ -129,13 +145,24 @@ def failure_text(tool: str, code: str, reason: str, **details: object) -> str:
 
 def _may_repeat(request: _Request, read_only_tools: Collection[str]) -> bool:
     method = request.message["method"]
-    if method == _LISTEN:
+    if method == LISTEN:
         return True
     if request.repeats >= _MOST_REPEATS:
         return False
-    return not request.delivered or method != "tools/call" or _parameter(request.message, "name") in read_only_tools
+    return not request.delivered or method != "tools/call" or parameter(request.message, "name") in read_only_tools
 
 
-def _parameter(message: Message, name: str) -> object:
-    parameters = message.get("params")
-    return parameters.get(name) if isinstance(parameters, dict) else None
+def parameter(message: Message, *keys: str) -> object:
+    value = message.get("params")
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def parse(line: bytes) -> Message:
+    """The message in `line`. Anything else counts as empty, and is the daemon's to refuse."""
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        return {}
+    return message if isinstance(message, dict) else {}

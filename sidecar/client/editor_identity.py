@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -43,12 +43,12 @@ class Introduction:
         """They go into each greeting, so that a new daemon learns them too."""
         return {"holder": self._holder, "sessions": self._sessions, "client": self._client}
 
-    def watching(self, lines: Iterable[bytes], location: Location) -> Iterator[bytes]:
+    def watching(self, lines: Iterable[bytes], project: Callable[[], Location | None]) -> Iterator[bytes]:
         """Passes the editor's lines on, once the daemon has heard what is new in them."""
         for line in lines:
             known = self.facts()
             self._learn(line)
-            if self.facts() != known:
+            if self.facts() != known and (location := project()):
                 ask_quietly(location, "hook.introduce", self.facts())
             yield line
 

@@ -76,6 +76,11 @@ class Location(NamedTuple):
         """Whether the state is in the user's data folder, for want of a `.git` that could take it."""
         return self.state.parent != self.common_dir
 
+    @property
+    def is_project(self) -> bool:
+        """False for a folder that is neither in git nor known to Sidecar."""
+        return self.git_dir is not None or _is_marked(self.worktree) or os.path.isdir(self.state)
+
     def make_state_folder(self) -> None:
         """Refuses one that cannot be written."""
         if self.is_state_apart:
@@ -117,11 +122,14 @@ def locate(start: str | Path | None = None) -> Location:
         git_dir = _git_dir_of(candidate)
         if git_dir is not None:
             return _in_git(candidate, git_dir)
-    marked = (path for path in candidates if (path / SETTINGS_NAME).is_file() or (path / BRAIN_FOLDER).is_dir())
-    root = next(marked, folder)
+    root = next(filter(_is_marked, candidates), folder)
     return Location(
         root, root, None, None, existing_state(_projects(), root, [root]) or unused_state(_projects(), root)
     )
+
+
+def _is_marked(folder: Path) -> bool:
+    return (folder / SETTINGS_NAME).is_file() or (folder / BRAIN_FOLDER).is_dir()
 
 
 def _project_of_state_around(folder: Path) -> Path | None:

@@ -9,7 +9,9 @@ from sidecar.client.demo import demo_link, demo_repository
 from sidecar.client.editor_identity import Introduction
 from sidecar.client.launch import connect_or_start
 from sidecar.client.location import Location, locate
+from sidecar.client.offer import Offer
 from sidecar.client.proxy import Proxy
+from sidecar.client.roots import Roots
 from sidecar.client.socket import DaemonSocket, release
 from sidecar.errors import DaemonUnavailable, SidecarError
 
@@ -35,8 +37,8 @@ def run_proxy(arguments: list[str]) -> int:
     if options.demo and options.root:
         parser.error("--demo brings its own repository; leave --root out")
     try:
-        with demo_repository() if options.demo else nullcontext(locate(options.root)) as location:
-            _carry(location, options)
+        with demo_repository() if options.demo else nullcontext(_start(options.root)) as start:
+            _carry(start, options)
     except SidecarError as error:
         print(f"sidecar: {error}", file=sys.stderr)
         return 1
@@ -46,7 +48,16 @@ def run_proxy(arguments: list[str]) -> int:
     os._exit(0)
 
 
-def _carry(location: Location, options: argparse.Namespace) -> None:
+def _start(root: str | None) -> Location | SidecarError:
+    try:
+        return locate(root)
+    except SidecarError as error:
+        if root:
+            raise
+        return error
+
+
+def _carry(start: Location | SidecarError, options: argparse.Namespace) -> None:
     toolsets = [name.strip() for name in (options.toolsets or "").split(",") if name.strip()]
     # The holder tells this proxy from the same agent's others, whichever daemon it talks to.
     introduction = Introduction(holder=os.urandom(8).hex())
@@ -54,7 +65,13 @@ def _carry(location: Location, options: argparse.Namespace) -> None:
     greeting = {"mode": "mcp", "name": options.name, "toolsets": toolsets, "pid": os.getpid(), "release": release()}
     greeting["token"] = None if options.demo else _token()
 
-    def open_link(*, deliberate: bool = False) -> DaemonSocket:
+    roots = Roots(start, Offer(toolsets))
+    reached: set[Location] = set()
+
+    def open_link() -> DaemonSocket:
+        location = roots.require()
+        deliberate = location not in reached
+        reached.add(location)
         if options.demo:
             return demo_link(location, greeting | introduction.facts())
         try:
@@ -62,5 +79,14 @@ def _carry(location: Location, options: argparse.Namespace) -> None:
         except OSError as error:
             raise DaemonUnavailable(f"The daemon could not be started ({error}); run `sidecar doctor`.") from None
 
-    proxy = Proxy(open_link(deliberate=True), open_link, sys.stdout.buffer)
-    proxy.run(introduction.watching(sys.stdin.buffer, location))
+    proxy = Proxy(open_link, sys.stdout.buffer)
+    said = introduction.watching(sys.stdin.buffer, lambda: roots.location)
+    lines = (line if line.endswith(b"\n") else line + b"\n" for line in said if line.strip())
+    if isinstance(start, Location) and (options.root or start.is_project):
+        roots.location = start
+        proxy.connect()
+        for line in lines:
+            proxy.forward(line)
+    else:
+        roots.serve(proxy, lines)
+    proxy.close()

@@ -3,13 +3,12 @@
 Every request gets exactly one answer: the daemon's, or the proxy's own with the reason why there is none.
 """
 
-import json
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO
 
-from sidecar.client.conversation import Conversation, Message, answers_replay, is_request, refusal
+from sidecar.client.conversation import Conversation, Message, answers_replay, is_request, parse, refusal
 from sidecar.client.socket import DaemonSocket, check_message_size, encode
 from sidecar.errors import SidecarError
 
@@ -19,7 +18,7 @@ _INTERRUPTED = "The daemon restarted during this call, which may or may not have
 
 
 class Proxy:
-    def __init__(self, link: DaemonSocket, reconnect: Callable[[], DaemonSocket], output: BinaryIO) -> None:
+    def __init__(self, reconnect: Callable[[], DaemonSocket], output: BinaryIO) -> None:
         self._reconnect = reconnect
         self._output = output
         self._conversation = Conversation()
@@ -27,18 +26,39 @@ class Proxy:
         self._link_lock = threading.Lock()
         self._closed = threading.Event()
         self._link: DaemonSocket | None = None
-        self._adopt(link)
 
-    def run(self, lines: Iterable[bytes]) -> None:
-        """Forwards `lines` until the editor closes them."""
-        for line in lines:
-            if line.strip():
-                self._forward(line if line.endswith(b"\n") else line + b"\n")
+    def connect(self) -> None:
+        with self._link_lock:
+            self._connected()
+
+    def start_over(self, *, has_daemon: bool, has_listed: bool) -> None:
+        """Leaves the daemon, once it has answered, for the one that `reconnect` now leads to."""
+        self._conversation.wait_until_answered(_LAST_ANSWERS_SECONDS)
+        with self._link_lock:
+            if self._link is not None:
+                self._link.hang_up()
+            elif has_daemon:
+                threading.Thread(target=self._recover, daemon=True).start()
+        for notification in self._conversation.tools_changed() if has_listed else ():
+            self.tell(notification)
+
+    def keep(self, message: Message, answer: Message | None = None) -> None:
+        """Notes a message for the daemon to come, and gives the editor the `answer` in its place."""
+        self._conversation.from_editor(message)
+        if answer is not None:
+            self._conversation.from_daemon(answer)
+            self.tell(answer)
+
+    def tell(self, message: Message) -> None:
+        self._emit(encode(message))
+
+    def close(self) -> None:
+        """Waits for the last answers."""
         self._conversation.wait_until_answered(_LAST_ANSWERS_SECONDS)
         self._closed.set()
 
-    def _forward(self, line: bytes) -> None:
-        message = _parse(line)
+    def forward(self, line: bytes) -> None:
+        message = parse(line)
         with self._link_lock:
             try:
                 link = self._connected()
@@ -56,19 +76,16 @@ class Proxy:
         if self._link is not None:
             return self._link
         link = self._reconnect()
-        self._adopt(link)
+        self._link = link
+        threading.Thread(target=self._pump, args=(link,), daemon=True).start()
         with suppress(OSError):
             for line in self._conversation.replay():
                 link.send(line)
         return link
 
-    def _adopt(self, link: DaemonSocket) -> None:
-        self._link = link
-        threading.Thread(target=self._pump, args=(link,), daemon=True).start()
-
     def _pump(self, link: DaemonSocket) -> None:
         while line := link.receive():
-            message = _parse(line)
+            message = parse(line)
             if not answers_replay(message):
                 self._emit(line)
                 self._conversation.from_daemon(message)
@@ -94,19 +111,10 @@ class Proxy:
 
     def _refuse(self, requests: list[Message], error: SidecarError) -> None:
         for request in requests:
-            self._emit(encode(refusal(request, error.code, str(error))))
+            self.tell(refusal(request, error.code, str(error)))
 
     def _emit(self, line: bytes) -> None:
         # An editor that stopped reading is about to close the input too.
         with self._output_lock, suppress(OSError):
             self._output.write(line)
             self._output.flush()
-
-
-def _parse(line: bytes) -> Message:
-    """The message in `line`. Anything else counts as empty, and is the daemon's to refuse."""
-    try:
-        message = json.loads(line)
-    except (ValueError, RecursionError):
-        return {}
-    return message if isinstance(message, dict) else {}

@@ -69,9 +69,13 @@ class DaemonSocket:
             return b""
         return line if line.endswith(b"\n") else b""
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
+        """Ends the connection from any thread. Whoever reads it still closes it."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self.hang_up()
         self._reader.close()
         self._socket.close()
 
