@@ -24,6 +24,7 @@ from sidecar.text import clip, counted, has_controls, one_line, printable
 
 _LINE_BYTES = 160
 _LEAST_LIKENESS = 0.85
+_MOST_IMPORTERS = 20
 # How many other files a look-up may read before the first scan has come to them.
 _MOST_READ_AHEAD = 30
 
@@ -157,7 +158,7 @@ def look_up(worktree: Worktree, path: str) -> FoundFile | FoundFolder:
 def explain_no_brain(worktree: Worktree, path: str) -> NoReturn:
     """Raises the reason why a path has no entry."""
     if reason := worktree.index.skip_reason(path):
-        raise InvalidRequest(f"{path} has no brain ({reason}); open it directly.")
+        raise InvalidRequest(f"{path} has no brain ({reason}); open it directly.{_importers(worktree, path)}")
     _check_is_source(worktree, path)
     if not worktree.scanned.is_set():
         raise NotFound(f"Sidecar is still reading this repository, and has not come to {path}; try again shortly.")
@@ -169,8 +170,15 @@ def _check_is_source(worktree: Worktree, path: str) -> None:
     if not worktree.tree.is_source(path):
         raise InvalidRequest(
             f"{path} has no brain, since `{extension_of(path) or path}` is not a source extension; "
-            "open it directly, or add the extension to brains.extra_extensions."
+            f"open it directly, or add the extension to brains.extra_extensions.{_importers(worktree, path)}"
         )
+
+
+def _importers(worktree: Worktree, path: str) -> str:
+    """A sentence on the files that import one which has no brain to list them."""
+    importers = sorted(worktree.index.importers(path))
+    rest = f" and {len(importers) - _MOST_IMPORTERS:,} more" if len(importers) > _MOST_IMPORTERS else ""
+    return f" Imported by: {', '.join(importers[:_MOST_IMPORTERS])}{rest}." if importers else ""
 
 
 def _entries_below(worktree: Worktree, folder: str) -> list[Entry]:

@@ -26,7 +26,7 @@ from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
 from sidecar.brains.index.path_rules import PathRules, is_code
-from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, Unreadable, read_source
+from sidecar.brains.index.read_source import Skip, SourceFile, Unreadable, read_source
 from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
@@ -70,9 +70,9 @@ class Worktree:
         self.stop = threading.Event()
         self.scanned = threading.Event()
         self.progress = (0, 0)
+        self.index = Entries(str(self.root), cache, self._changed)
         self.tree = FileLister(self.root, self.checkout, self._rules())
         self.brain_files = BrainFiles(self.root, self.checkout)
-        self.index = Entries(str(self.root), cache, self._changed)
         self.write_queue = WriteQueue(self.index, self.brain_files, self.stop)
         self._excludes = ExcludeBlock(location)
         self._cache = cache
@@ -222,6 +222,7 @@ class Worktree:
             doubtful = self._refresh_in_batches(doubtful)
         while doubtful and not self.stop.is_set():
             doubtful = self._record([self._look(path) for path in doubtful])
+        self._meet_demands()
 
     def changed_in(self, folders: Set[str]) -> list[str]:
         """The known files directly in `folders` whose stamps do not vouch for them."""
@@ -261,7 +262,7 @@ class Worktree:
         main = self._location.main
         notes = Path(os.path.realpath(main / os.path.expanduser(self.settings.knowledge.folder)))
         inside = [notes.relative_to(root).as_posix() for root in (main, self.root) if root in notes.parents]
-        return PathRules(self.settings.brains, inside)
+        return PathRules(self.settings.brains, inside, self.index.is_in_demand)
 
     def _refresh_in_batches(self, paths: list[str]) -> list[str]:
         def look_unless_paused(path: str) -> tuple[Finding, Stamp | None]:
@@ -286,6 +287,15 @@ class Worktree:
         self.progress = (len(paths), len(paths))
         return overtaken
 
+    def _meet_demands(self) -> None:
+        """Takes in the images and the like that imports have come to name, and drops those that none names any more."""
+        while (paths := self.index.take_demands()) and not self.stop.is_set():
+            known = set(filter(self.index.revision, paths))
+            new = (path for path in paths - known if folder_of(path) in self.tree.last.folders)
+            doubtful = [*known, *self.tree.admit([path for path in new if os.path.isfile(f"{self.root}/{path}")])]
+            while doubtful:
+                doubtful = self._record([self._look(path) for path in doubtful])
+
     def _record(self, looks: list[tuple[Finding, Stamp | None]]) -> list[str]:
         overtaken = self.index.record(finding for finding, _ in looks)
         self._arrivals.extend(finding.path for finding, _ in looks if not finding.since)
@@ -303,7 +313,7 @@ class Worktree:
 
     def _look(self, path: str) -> tuple[Finding, Stamp | None]:
         """What `path` is now, and its stamp if that is old enough to vouch for the bytes that were read."""
-        finding = Finding(path, self.index.revision(path))
+        finding = Finding(path, self.index.revision(path), importable=self.index.is_asked_for(path))
         now = time.time_ns()
         stamp = stamp_of(os.path.join(self.root, path))
         if stamp is None or stat.S_ISDIR(stamp.mode):
@@ -313,7 +323,7 @@ class Worktree:
         except Unreadable as skip:
             return replace(finding, skipped=str(skip)), None
         except Skip as skip:
-            finding = replace(finding, skipped=str(skip), importable=isinstance(skip, TooShort))
+            finding = replace(finding, skipped=str(skip), importable=True)
         except Exception as error:
             _log.exception("Unexpected failure while reading %s", path)
             finding = replace(finding, skipped=f"could not be parsed: {error!r}")
@@ -322,13 +332,14 @@ class Worktree:
     def _examine(self, finding: Finding, stamp: Stamp) -> Finding:
         path, rules = finding.path, self.tree.rules
         extension = self.tree.extension_for(path)
+        is_read_for_imports = is_manifest(path) or self.index.is_followed(path)
         if not rules.is_source(path, extension):
             if is_code(path) or not extension_of(path):
                 finding = replace(finding, other_code=extension or None)
-            if not is_manifest(path) and not rules.is_doc(path):
+            if not is_read_for_imports and not rules.is_doc(path):
                 return finding
         source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
-        if is_manifest(path):
+        if is_read_for_imports:
             finding = replace(finding, manifest=source.text)
             if path == "pyproject.toml":
                 self.brain_files.excludes_are_due = True

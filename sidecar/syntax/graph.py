@@ -129,6 +129,8 @@ class ImportGraph:
         self._edges = Relation()
         self._barrels: dict[str, Origins] = {}
         self._barrel_questions = Questions()
+        self._asked_for = Relation()
+        self._demands: set[str] = set()
 
     def update(self, files: Mapping[str, Facts | None], manifests: Mapping[str, str | None]) -> set[str]:
         """Applies changes, where None removes. Returns every present file whose imports or importers changed."""
@@ -148,6 +150,7 @@ class ImportGraph:
             targets, lookup = self.resolve(path)
             targets |= self._behind_barrels(path, targets, lookup)
             self._questions.assign(path, lookup.keys)
+            self._ask_for(path, lookup.asked_for)
             if difference := self._edges.assign(path, targets):
                 changed.update(difference, [path])
         return {path for path in changed if path in self._files}
@@ -159,8 +162,21 @@ class ImportGraph:
         return frozenset(self._edges.files_of(path))
 
     def importer_count(self, path: str) -> int:
-        """The one method that any thread may call."""
+        """For any thread."""
         return len(self._edges.files_of(path))
+
+    def is_asked_for(self, path: str) -> bool:
+        """Whether an import would name this file, which is no source, if the graph had it. For any thread."""
+        return bool(self._asked_for.files_of(path))
+
+    def is_followed(self, path: str) -> bool:
+        """Whether a manifest refers to this file, which makes it one too. For any thread."""
+        return any(path in resolver.followed for resolver in self._resolvers.values())
+
+    def take_demands(self) -> set[str]:
+        """The paths for which one of those two answers has changed since the last call."""
+        demands, self._demands = self._demands, set()
+        return demands
 
     def consulted(self, path: str) -> AbstractSet[str]:
         """The folders, existing or not, in which a new file could change what this file's imports resolve to."""
@@ -183,6 +199,11 @@ class ImportGraph:
         resolver = self._resolvers[language.resolver]
         lookup = Lookup(files, self._offers_with(resolver, absent) if absent else self._offers.files)
         return sorted(set(filter(None, resolver.locate(path, files[path], wanted, lookup))))
+
+    def _ask_for(self, path: str, others: Collection[str]) -> None:
+        is_new = {other for other in others if not self.is_asked_for(other)}
+        changed = self._asked_for.assign(path, others)
+        self._demands.update(other for other in changed if other in is_new or not self.is_asked_for(other))
 
     def _located(self, path: str, wanted: Import, lookup: Lookup) -> list[str]:
         resolver = self._resolver_of(path)
@@ -253,11 +274,16 @@ class ImportGraph:
         """Rebuilds the resolvers whose manifests changed, and returns the files that they resolve."""
         affected: set[str] = set()
         for kind, resolver in self._resolvers.items():
-            own = {path: text for path, text in changes.items() if kind.reads(name_of(path))}
+            own = {
+                path: text
+                for path, text in changes.items()
+                if kind.reads(name_of(path)) or (kind.follows_manifests and not is_manifest(path))
+            }
             if all(resolver.manifests.get(path) == text for path, text in own.items()):
                 continue
             merged = sorted({**resolver.manifests, **own}.items())
             successor = kind({path: text for path, text in merged if text is not None})
+            self._demands |= successor.followed ^ resolver.followed
             is_changed = successor.basis != resolver.basis
             paths = [path for path in self._files if self._resolver_of(path) is resolver] if is_changed else []
             for path in paths:

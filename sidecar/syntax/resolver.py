@@ -175,6 +175,13 @@ class Lookup:
         self._paths: list[str] = []
         self._places: list[Iterable[str]] = []
         self.keys: set[Key] = set()
+        self.asked_for: set[str] = set()
+
+    def asks_for(self, path: str) -> bool:
+        """Whether a file exists that may be no source, such as an image. The graph is told of those only on demand."""
+        if not is_outside(path) and not (path in self._files and self._files[path].language):
+            self.asked_for.add(path)
+        return self.exists(path)
 
     def exists(self, path: str) -> bool:
         return self.with_suffix(path, ("",)) is not None
@@ -218,14 +225,17 @@ class Lookup:
 class Resolver(ABC):
     """Finds the files that imports name. It is built anew whenever one of its manifests changes.
 
-    `basis` is all that it takes from its manifests. While that stays equal, no file is resolved again.
+    `basis` is all that it takes from its manifests. While that stays equal, no file is resolved again. One that
+    `follows_manifests` lists as `followed` the files of any name that its manifests refer to, and is given those too.
     """
 
     manifest_names: ClassVar[tuple[str, ...]] = ()
+    follows_manifests: ClassVar[bool] = False
 
     def __init__(self, manifests: Mapping[str, str]) -> None:
         self.manifests = manifests
         self.basis: object = manifests
+        self.followed: set[str] = set()
 
     @classmethod
     def reads(cls, name: str) -> bool:

@@ -175,6 +175,20 @@ class Entries:
         """Takes no lock, since the event loop asks."""
         return self._graph.importer_count(path)
 
+    def is_asked_for(self, path: str) -> bool:
+        return self._graph.is_asked_for(path)
+
+    def is_followed(self, path: str) -> bool:
+        return self._graph.is_followed(path)
+
+    def is_in_demand(self, path: str) -> bool:
+        """Whether an import or a manifest names this file, which therefore counts whatever its kind."""
+        return self.is_asked_for(path) or self.is_followed(path)
+
+    def take_demands(self) -> set[str]:
+        with self._lock:
+            return self._graph.take_demands()
+
     def imports(self, path: str) -> list[str]:
         with self._lock:
             return list(self._graph.imports(path))

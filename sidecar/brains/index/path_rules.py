@@ -1,7 +1,7 @@
 """Judges paths by their names alone: which may be sources or docs, which are vendored, which are tests."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pathspec import GitIgnoreSpec
 
@@ -40,7 +40,13 @@ _DOC_PATH = re.compile(r"\.(?:mdx?|markdown|rst)$|(?:^|/)docs?/(?:.*/)?(?!requir
 class PathRules:
     """Paths are relative to the worktree's root, with forward slashes. Nothing in `notes_folders` is a doc."""
 
-    def __init__(self, settings: BrainSettings, notes_folders: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        settings: BrainSettings,
+        notes_folders: Iterable[str] = (),
+        is_in_demand: Callable[[str], bool] = lambda _path: False,
+    ) -> None:
+        self._is_in_demand = is_in_demand
         self._notes = tuple(f"{folder.casefold()}/" for folder in notes_folders)
         self._extensions = frozenset(settings.extensions + settings.extra_extensions)
         self._excluded = GitIgnoreSpec.from_lines(_NEVER_SOURCES + settings.exclude)
@@ -55,8 +61,9 @@ class PathRules:
         return bool(_DOC_PATH.search(path)) and not self.is_source(path) and not path.casefold().startswith(self._notes)
 
     def is_of_interest(self, path: str) -> bool:
-        """Whether `path` is code, a doc, or a manifest that says how imports resolve. With no extension it may be."""
-        return self.is_source(path) or is_code(path) or not extension_of(path) or is_manifest(path) or self.is_doc(path)
+        """Whether `path` is code, a doc, a manifest, or a file that one of those names. With no extension it may be."""
+        is_known_kind = self.is_source(path) or is_code(path) or is_manifest(path) or self.is_doc(path)
+        return is_known_kind or not extension_of(path) or self._is_in_demand(path)
 
     def is_excluded(self, path: str, *, folder: bool = False) -> bool:
         return is_hidden(path) or self._excluded.match_file(f"{path}/" if folder else path)

@@ -1,8 +1,9 @@
 """What `package.json` and the workspace files say: which packages are in the repository, and their entry points."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from fnmatch import fnmatchcase
+from itertools import islice
 
 from sidecar.syntax.javascript.tsconfig import match_pattern
 from sidecar.syntax.resolver import (
@@ -22,7 +23,10 @@ from sidecar.syntax.resolver import (
 MANIFESTS = frozenset({"package.json", "pnpm-workspace.yaml", "lerna.json"})
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
-_ENTRY_FIELDS = ("source", "main", "module", "types", "typings", "browser")
+_ENTRY_FIELDS = ("main", "module", "source", "browser")
+_TYPE_FIELDS = ("typings", "types")
+_FIELDS = ("name", "type", "exports", "imports", "typesVersions", "tsconfig", *_ENTRY_FIELDS, *_TYPE_FIELDS)
+_UPPER_BOUND = re.compile(r"[<~^]|^\s*=?\d")
 _PNPM_PACKAGES = re.compile(r"^packages:(.*(?:\n(?:[ \t#-].*)?)*)", re.MULTILINE)
 _PNPM_PATTERN = re.compile(r"#.*|(?:^[ \t]*-|[\[,])\s*['\"]?([^\s'\",\]#]+)", re.MULTILINE)
 
@@ -67,26 +71,44 @@ class Packages:
                 return folder
             if target := string(settings, "links", name):
                 return join(folder, target)
+            name = string(settings, "renames", name) or name
         return min(self._members.get(name, ()), key=lambda other: (-nearness(path, other + "/"), other), default=None)
 
-    def locate(self, path: str, module: str) -> str | None:
-        """The place that a module names if `exports` is left aside."""
+    def is_module(self, path: str) -> bool:
+        return any(self._settings[folder]["type"] == "module" for folder in islice(self.holding(path), 1))
+
+    def configs(self, path: str, module: str) -> Iterator[str]:
+        """The places that a module may name in a tsconfig's `extends`."""
         name, inner = split_name(module)
-        folder = self.named(path, name)
-        return None if folder is None else join(folder, inner)
+        if (folder := self.named(path, name)) is not None:
+            settings = self._settings.get(folder, {})
+            exported = _targets(_exports(settings), _subpath(inner), frozenset({"default", "require", "node", "types"}))
+            targets = [each for each in exported if each.endswith(".json")]
+            yield from (join(folder, each) for each in (*targets, inner or string(settings, "tsconfig")))
 
-    def entries(self, folder: str, inner: str) -> Iterator[str]:
-        """The files, relative to the package, that it declares for a path inside it."""
-        settings = self._settings.get(folder, {})
-        exports = settings.get("exports")
-        if not any(key.startswith(".") for key in table(exports)):
-            exports = {".": exports}
-        yield from _targets(table(exports), f"./{inner}" if inner else ".")
-        if not inner:
-            yield from filter(None, (string(settings, field) for field in _ENTRY_FIELDS))
+    def entries(self, folder: str, inner: str, conditions: Set[str], *, reads_exports: bool) -> Iterator[str]:
+        """The files, relative to the package, that it declares for a path inside it. Those that count come first."""
+        settings = self._settings.get(folder)
+        if settings is None:
+            return
+        exported = list(_targets(_exports(settings), _subpath(inner), conditions))
+        yield from exported if reads_exports else ()
+        fields = _TYPE_FIELDS + _ENTRY_FIELDS if "types" in conditions else _ENTRY_FIELDS + _TYPE_FIELDS
+        plain = [inner] if inner else [each for field in fields if (each := string(settings, field))]
+        versions = table(settings, "typesVersions") if "types" in conditions else {}
+        moved = next((table(versions, each) for each in versions if _admits_typescript(each)), {})
+        if match := match_pattern(moved, join("", plain[0]) if plain else "index"):
+            yield from (target.replace("*", match[1]) for target in strings(moved, match[0]))
+        yield from plain
+        yield from () if reads_exports else exported
 
-    def aliases(self, folder: str, alias: str) -> Iterator[str]:
-        return _targets(table(self._settings[folder], "imports"), alias)
+    def hides(self, folder: str, inner: str) -> bool:
+        """Whether the package has `exports`, and they leave this path out."""
+        exports = _exports(self._settings.get(folder, {}))
+        return bool(exports) and not any(_targets(exports, _subpath(inner), frozenset()))
+
+    def aliases(self, folder: str, alias: str, conditions: Set[str]) -> Iterator[str]:
+        return _targets(table(self._settings[folder], "imports"), alias, conditions)
 
     def _is_member(self, folder: str) -> bool:
         for root in ancestors(folder):
@@ -101,14 +123,16 @@ class Packages:
 
 
 def _on_imports(settings: Table) -> Table:
-    """The fields that bear on imports, and as `links` the folders of the dependencies that lie in the repository."""
-    links = {}
+    """The fields that bear on imports, and the dependencies that are `links` to folders or `renames` of packages."""
+    links, renames = {}, {}
     for group in reversed(_DEPENDENCIES):
         for name in table(settings, group):
             protocol, _, target = string(settings, group, name).partition(":")
             if protocol in ("file", "link", "portal") or (protocol == "workspace" and target.startswith(".")):
                 links[name] = target or "."
-    return {field: settings.get(field) for field in ("name", "exports", "imports", *_ENTRY_FIELDS)} | {"links": links}
+            elif protocol in ("workspace", "npm") and "@" in target[1:]:
+                renames[name] = target.rpartition("@")[0] if protocol == "workspace" else f"npm:{name}"
+    return {field: settings.get(field) for field in _FIELDS} | {"links": links, "renames": renames}
 
 
 def _workspace_patterns(name: str, text: str) -> list[str]:
@@ -126,17 +150,37 @@ def _matches(folder: str, pattern: str) -> bool:
     return folder.count("/") == pattern.count("/") and fnmatchcase(folder, pattern)
 
 
-def _targets(mapping: Table, key: str) -> Iterator[str]:
-    """The targets for a key under every condition, with declarations of types last."""
+def _exports(settings: Table) -> Table:
+    exports = settings.get("exports")
+    return table(exports) if exports is None or any(key[:1] == "." for key in table(exports)) else {".": exports}
+
+
+def _subpath(inner: str) -> str:
+    return f"./{inner}" if inner else "."
+
+
+def _targets(mapping: Table, key: str, conditions: Set[str]) -> Iterator[str]:
+    """The targets for a key, those whose conditions hold first. The others may tell the source of one not yet built."""
     match = match_pattern(mapping, key)
     if match is None:
         return
-    stack = [mapping[match[0]]]
+    others = []
+    stack = [(mapping[match[0]], True)]
     while stack:
-        target = stack.pop()
-        if isinstance(target, str):
+        target, holds = stack.pop()
+        if isinstance(target, str) and holds:
             yield target.replace("*", match[1])
+        elif isinstance(target, str):
+            others.append(target.replace("*", match[1]))
         elif isinstance(target, list):
-            stack += reversed(target)
+            stack += [(each, holds) for each in reversed(target)]
         elif isinstance(target, dict):
-            stack += [target[name] for name in sorted(target, key=lambda name: name == "types")][::-1]
+            for name, each in reversed(target.items()):
+                condition, _, versions = name.partition("@") if name.startswith("types@") else (name, "", "")
+                stack.append((each, holds and condition in conditions and _admits_typescript(versions)))
+    yield from others
+
+
+def _admits_typescript(versions: str) -> bool:
+    """Whether a range such as `>=4.2` admits every future compiler, which is taken to be the one in use."""
+    return any(not _UPPER_BOUND.search(each) for each in versions.split("||"))

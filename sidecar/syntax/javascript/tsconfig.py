@@ -1,13 +1,17 @@
 """What `tsconfig.json` and `jsconfig.json` say about module names, following `extends` and `references`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from fnmatch import fnmatchcase
 
 from sidecar.syntax.resolver import (
     Table,
     ancestors,
+    below,
     child,
     folder_of,
+    is_outside,
     is_within,
     items,
     join,
@@ -20,91 +24,162 @@ from sidecar.syntax.resolver import (
 
 _MAIN_NAMES = ("tsconfig.json", "jsconfig.json")
 _CONFIG_DIR = "${configDir}"
+_FILE_LISTS = ("files", "include", "exclude")
+
+
+class Mode(Enum):
+    """The value of `moduleResolution`. `NODE16` stands for its successors too."""
+
+    UNSAID = auto()
+    CLASSIC = auto()
+    NODE10 = auto()
+    NODE16 = auto()
+    BUNDLER = auto()
+
+
+_MODES = {
+    "classic": Mode.CLASSIC,
+    **dict.fromkeys(("node", "node10"), Mode.NODE10),
+    **dict.fromkeys(("node16", "node18", "node20", "nodenext"), Mode.NODE16),
+    **dict.fromkeys(("bundler", "preserve"), Mode.BUNDLER),
+}
 
 
 def is_config(name: str) -> bool:
     return name.endswith(".json") and ("tsconfig" in name or "jsconfig" in name)
 
 
-def match_pattern(patterns: Iterable[str], name: str) -> tuple[str, str] | None:
+def starred(pattern: str, name: str) -> str | None:
+    """What the pattern's `*` stands for in the name, or None if they do not match."""
+    prefix, star, suffix = pattern.partition("*")
+    matches = name.startswith(prefix) and name[len(prefix) :].endswith(suffix) if star else name == pattern
+    return name[len(prefix) : len(name) - len(suffix)] if matches else None
+
+
+def match_pattern(patterns: Table, name: str) -> tuple[str, str] | None:
     """The exact pattern, or else the matching one with the longest prefix, and what its `*` stands for."""
-    best: tuple[str, str] | None = None
-    for pattern in patterns:
-        prefix, star, suffix = pattern.partition("*")
-        if pattern == name:
-            return pattern, ""
-        matches = star and name.startswith(prefix) and name[len(prefix) :].endswith(suffix)
-        if matches and (best is None or (len(prefix), len(pattern)) > (best[0].index("*"), len(best[0]))):
-            best = pattern, name[len(prefix) : len(name) - len(suffix)]
-    return best
+    if name in patterns:
+        return name, ""
+    matches = ((each, star) for each in patterns if "*" in each and (star := starred(each, name)) is not None)
+    return max(matches, key=lambda match: (match[0].index("*"), len(match[0])), default=None)
 
 
 @dataclass(frozen=True, slots=True)
 class Config:
-    """One configuration with all that it inherits. Folders are relative to the worktree's root."""
+    """One configuration with all that it inherits. Every path is relative to the worktree's root."""
 
+    mode: Mode = Mode.UNSAID
     base_url: str | None = None
     paths: Table = field(default_factory=dict)
-    paths_folder: str = ""
-    included: tuple[str, ...] | None = None
-    out_dir: str | None = None
-    root_dir: str | None = None
+    root_dirs: tuple[str, ...] = ()
+    module_suffixes: tuple[str, ...] = ("",)
+    conditions: tuple[str, ...] = ()
+    reads_exports: bool = True
+    reads_imports: bool = True
+    files: frozenset[str] = frozenset()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    out_dirs: tuple[str, ...] = ()
+    source_dirs: tuple[str, ...] = ()
 
     def covers(self, path: str) -> bool:
-        return self.included is None or any(is_within(path, folder) for folder in self.included)
+        return path in self.files or (_any_holds(self.include, path) and not _any_holds(self.exclude, path))
 
-    def stems(self, module: str, folder: str) -> Iterator[str]:
-        """Where the module could be, for a configuration that stands in `folder`."""
+    def stems(self, module: str) -> Iterator[str]:
+        """Where `paths`, or else `baseUrl`, puts a module."""
         if match := match_pattern(self.paths, module):
-            base = self.paths_folder if self.base_url is None else self.base_url
-            for target in strings(self.paths, match[0]):
-                yield _locate(target.replace("*", match[1]), base, folder)
-        if self.base_url is not None:
+            yield from (join("", target.replace("*", match[1])) for target in strings(self.paths, match[0]))
+        elif self.base_url is not None:
             yield join(self.base_url, module)
+
+    def merged(self, stem: str) -> Iterator[str]:
+        """The same place in each other folder of `rootDirs`."""
+        own = max((folder for folder in self.root_dirs if is_within(stem, folder)), key=len, default=None)
+        if own is not None:
+            yield from (child(folder, below(stem, own)) for folder in self.root_dirs if folder != own)
 
 
 class Configs:
-    """All configurations of a repository. `package_folder` finds a workspace package that one of them extends."""
+    """All configurations of a repository. `in_package` gives the places that a package's file may have.
 
-    def __init__(self, manifests: Mapping[str, str], package_folder: Callable[[str, str], str | None]) -> None:
-        self._settings = {path: read_json(text) for path, text in manifests.items() if is_config(name_of(path))}
-        self._package_folder = package_folder
-        self._by_folder: dict[str, list[tuple[str, Config]]] = {}
-        for path in sorted(self._settings, key=lambda path: name_of(path) not in _MAIN_NAMES):
-            related = [path, *self._references(path)]
-            self._by_folder.setdefault(folder_of(path), []).extend(
-                (folder_of(other), self._load(other)) for other in related
-            )
+    `followed` are the files of other names that a configuration extends or refers to, whether or not they exist.
+    """
 
-    def in_folder(self, folder: str) -> list[Config]:
-        return [config for home, config in self._by_folder.get(folder, ()) if home == folder]
+    def __init__(self, manifests: Mapping[str, str], in_package: Callable[[str, str], Iterable[str]]) -> None:
+        self._manifests = manifests
+        self._in_package = in_package
+        self._settings: dict[str, Table] = {}
+        self._configs: dict[str, Config] = {}
+        self.followed: set[str] = set()
+        # For each folder, the projects that an editor would try there, and the configurations that only a build names.
+        self._projects: dict[str, list[Config]] = {}
+        self._others: dict[str, list[Config]] = {}
+        for path in sorted(filter(lambda path: is_config(name_of(path)), manifests), reverse=True):
+            if name_of(path) in _MAIN_NAMES:
+                self._projects.setdefault(folder_of(path), []).extend(map(self._load, self._with_references(path)))
+            else:
+                self._others.setdefault(folder_of(path), []).append(self._load(path))
+        self._sources: dict[str, dict[str, None]] = {}
+        for config in self._configs.values():
+            for folder in config.out_dirs:
+                self._sources.setdefault(folder, {}).update(dict.fromkeys(config.source_dirs))
 
-    def stems(self, path: str, module: str) -> Iterator[str]:
-        """Where the configurations that govern the file put the module. A file that none includes tries them all."""
-        passed: list[tuple[str, Config]] = []
+    def basis(self) -> object:
+        return self._projects, self._others
+
+    def governing(self, path: str) -> list[Config]:
+        """The project that includes the file. One that none includes may be imported by any above it."""
+        passed: list[Config] = []
         for folder in ancestors(path):
-            configs = self._by_folder.get(folder, [])
-            governing = [(home, config) for home, config in configs if _governs(home, config, path)]
-            if governing:
-                passed = governing
-                break
-            passed += configs
-        for home, config in passed:
-            yield from config.stems(module, home)
+            projects, others = self._projects.get(folder, []), self._others.get(folder, [])
+            if project := next((each for each in projects if each.covers(path)), None):
+                return [project, *passed]
+            if covering := [each for each in others if each.covers(path)]:
+                return covering + passed
+            passed += projects + others
+        return passed
 
-    def _references(self, path: str) -> list[str]:
-        targets = (join(folder_of(path), string(entry, "path")) for entry in items(self._settings[path], "references"))
-        return [found for target in targets if (found := self._find(target))]
+    def sources_of(self, built: str) -> Iterator[str]:
+        """The places from which a compiler would write to this one."""
+        for folder in (built, *ancestors(built)):
+            yield from (child(sources, below(built, folder)) for sources in self._sources.get(folder, ()))
 
-    def _find(self, target: str) -> str | None:
-        names = (target, f"{target}.json", child(target, "tsconfig.json"))
-        return next((name for name in names if name in self._settings), None)
+    def _read(self, path: str) -> Table:
+        if path not in self._settings:
+            self._settings[path] = read_json(self._manifests[path])
+        return self._settings[path]
+
+    def _find(self, targets: Iterable[str]) -> str | None:
+        for target in targets:
+            for path in (target,) if target.endswith(".json") else (f"{target}.json", child(target, "tsconfig.json")):
+                if not is_config(name_of(path)) and not is_outside(path):
+                    self.followed.add(path)
+                if path in self._manifests:
+                    return path
+        return None
+
+    def _with_references(self, path: str) -> list[str]:
+        found = [path]
+        for each in found:
+            for entry in items(self._read(each), "references"):
+                other = self._find([join(folder_of(each), string(entry, "path"))])
+                if other and other not in found:
+                    found.append(other)
+        return found
 
     def _load(self, path: str) -> Config:
-        config = Config()
-        for layer in reversed(self._lineage(path)):
-            config = _apply(config, self._settings[layer], folder_of(layer), folder_of(path))
-        return config
+        if path not in self._configs:
+            options: Table = {}
+            folders: dict[str, str] = {}
+            for layer in reversed(self._lineage(path)):
+                settings = self._read(layer)
+                own = table(settings, "compilerOptions") | {
+                    key: settings[key] for key in _FILE_LISTS if key in settings
+                }
+                options |= own
+                folders |= dict.fromkeys(own, folder_of(layer))
+            self._configs[path] = _config(options, folders, folder_of(path))
+        return self._configs[path]
 
     def _lineage(self, path: str) -> list[str]:
         """The configuration and those that it extends, strongest first."""
@@ -115,38 +190,62 @@ class Configs:
             if layer in lineage:
                 continue
             lineage.append(layer)
-            for name in strings(self._settings[layer], "extends"):
-                target = join(folder_of(layer), name) if name.startswith(".") else self._package_folder(layer, name)
-                if target is not None and (found := self._find(target)):
+            for name in strings(self._read(layer), "extends"):
+                targets = [join(folder_of(layer), name)] if name.startswith(".") else self._in_package(layer, name)
+                if found := self._find(targets):
                     stack.append(found)
         return lineage
 
 
-def _governs(home: str, config: Config, path: str) -> bool:
-    return config.covers(path) and (config.included is not None or is_within(path, home))
+def _config(options: Table, folders: Mapping[str, str], home: str) -> Config:
+    """`folders` tells where each option was written, since its paths start there."""
 
+    def locate(target: str, base: str) -> str:
+        target = target.replace("\\", "/")
+        return join(home, "./" + target[len(_CONFIG_DIR) :]) if target.startswith(_CONFIG_DIR) else join(base, target)
 
-def _apply(config: Config, settings: Table, folder: str, home: str) -> Config:
-    options = table(settings, "compilerOptions")
+    def places(*keys: str) -> tuple[str, ...]:
+        return tuple(locate(target, folders[key]) for key in keys for target in strings(options, key))
 
-    def place(key: str, inherited: str | None) -> str | None:
-        return _locate(string(options, key), folder, home) if key in options else inherited
-
-    config = replace(
-        config,
-        base_url=place("baseUrl", config.base_url),
-        out_dir=place("outDir", config.out_dir),
-        root_dir=place("rootDir", config.root_dir),
+    base_url = next(iter(places("baseUrl")), None)
+    base = folders.get("paths", home) if base_url is None else base_url
+    paths = table(options, "paths")
+    mode = _MODES.get((string(options, "moduleResolution") or string(options, "module")).lower(), Mode.UNSAID)
+    is_modern = mode not in (Mode.CLASSIC, Mode.NODE10)
+    include = places("include") if "include" in options or "files" in options else (home,)
+    out_dirs = places("outDir", "declarationDir")
+    # Without `rootDir` it is the folder that all the sources share.
+    likely = [folder_of(each.partition("*")[0]) if "*" in each else each for each in include]
+    return Config(
+        mode=mode,
+        base_url=base_url,
+        paths={key: [locate(target, base) for target in strings(paths, key)] for key in paths},
+        root_dirs=places("rootDirs"),
+        module_suffixes=tuple(strings(options, "moduleSuffixes")) or ("",),
+        conditions=tuple(strings(options, "customConditions")),
+        reads_exports=is_modern and options.get("resolvePackageJsonExports") is not False,
+        reads_imports=is_modern and options.get("resolvePackageJsonImports") is not False,
+        files=frozenset(places("files")),
+        include=include,
+        exclude=places("exclude"),
+        out_dirs=out_dirs,
+        source_dirs=places("rootDir") or (home, *likely, *sorted(set(map(folder_of, places("files"))))),
     )
-    if "paths" in options:
-        config = replace(config, paths=table(options, "paths"), paths_folder=folder)
-    if "include" in settings or "files" in settings:
-        patterns = (_locate(p, folder, home) for p in strings(settings, "include") + strings(settings, "files"))
-        config = replace(config, included=tuple(folder_of(p.partition("*")[0]) if "*" in p else p for p in patterns))
-    return config
 
 
-def _locate(target: str, base: str, home: str) -> str:
-    if target.startswith(_CONFIG_DIR):
-        return join(home, "." + target.removeprefix(_CONFIG_DIR))
-    return join(base, target)
+def _any_holds(patterns: Iterable[str], path: str) -> bool:
+    return any(_holds(each, path) if "*" in each or "?" in each else is_within(path, each) for each in patterns)
+
+
+def _holds(pattern: str, path: str) -> bool:
+    """Whether the glob names the file or a folder above it."""
+    parts = path.split("/")
+    reached = {0}
+    for step in pattern.replace("[", "[[]").split("/"):
+        if step == "**":
+            reached = set(range(min(reached), len(parts)))
+        else:
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], step)}
+        if not reached:
+            return False
+    return True
