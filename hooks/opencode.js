@@ -21,7 +21,7 @@ export const Sidecar = async ({ directory }) => {
 
   return {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      if (!briefings.has(sessionID)) briefings.set(sessionID, hook("session-start", {}))
+      if (!briefings.has(sessionID)) briefings.set(sessionID, hook("session-start", { session_id: sessionID }))
       const { text } = await briefings.get(sessionID)
       if (text) system.push(text)
     },

@@ -8,8 +8,11 @@ from sidecar.api.operation import Operation
 
 @dataclass(frozen=True)
 class HookAnswer:
+    """`context` is for the model alone, while `text` may be shown to the user too."""
+
     text: str = ""
     blocks: bool = False
+    context: str = ""
 
 
 class AskHook(Operation[HookAnswer], name="hook", needs_state=False):

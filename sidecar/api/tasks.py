@@ -1,5 +1,6 @@
 """The operations on tasks, and their results. No digest of a token is ever among those."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from enum import StrEnum
 from typing import Any
@@ -13,7 +14,8 @@ from sidecar.executors import Executor
 
 EDITABLE = tuple(each.name for each in fields(TaskDraft) if each.name != "space")
 
-_LONG_FIELDS = ("description", "feedback", "reason", "result", "result_refs", "history")
+_LONG_FIELDS = ("description", "feedback", "reason", "result", "result_refs", "history", "attempts")
+_LONG_IN_AN_ATTEMPT = ("note", "review_note", "result")
 _PIECE_CHARACTERS = 500
 # For choices that two tools would repeat in their schemas. A wrong one is answered with them.
 _ANY_WORD = {"type": "string"}
@@ -74,9 +76,51 @@ class StepView:
     note: str = omitted(default="")
 
 
+@dataclass(frozen=True)
+class AttemptView:
+    """One claim on a task. It `ended` with the `note` given then; `review` is accepted, rejected or sent back."""
+
+    number: int
+    by: str
+    began_at: str
+    ended: str = omitted(default="")
+    ended_at: str = omitted(default="")
+    note: str = omitted(default="")
+    review: str = omitted(default="")
+    reviewed_by: str = omitted(default="")
+    review_note: str = omitted(default="")
+    result_refs: tuple[str, ...] = omitted(default=())
+    result: str = omitted(default="")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover:
+    """How far a task had got when the last of its `attempts` was let go, `by` whom and `how`.
+
+    `progress` is a holder's last note, and `remark` a later one by someone else. The files `edited`, the keys `held`
+    and the `notes` written are those of every attempt. `worktree` has edits, and is not the reader's own.
+    """
+
+    by: str
+    how: str
+    at: str
+    attempts: int
+    progress: str = omitted(default="")
+    progress_by: str = omitted(default="")
+    remark: str = omitted(default="")
+    remark_by: str = omitted(default="")
+    edited: tuple[str, ...] = omitted(default=())
+    worktree: str = omitted(default="")
+    held: tuple[str, ...] = omitted(default=())
+    notes: tuple[str, ...] = omitted(default=())
+
+
 @dataclass(frozen=True, kw_only=True)
 class TaskDetail(TaskSummary):
-    """A task in full; the fields that it repeats are there even if empty. Only `GetTask` gives the `history`."""
+    """A task in full; the fields that it repeats are there even if empty.
+
+    Only `GetTask` gives the `history` and the `attempts`. It and `ClaimTask` give the `handover`.
+    """
 
     version: int
     type: TaskType | None = None
@@ -86,6 +130,7 @@ class TaskDetail(TaskSummary):
     preferred_agent: str | None = None
     required_capabilities: tuple[str, ...] = ()
     claim_token: str | None = omitted(default=None)
+    handover: Handover | None = omitted(default=None)
     runnable: bool
     risk_level: Risk | None
     action_class: ActionClass | None
@@ -100,6 +145,7 @@ class TaskDetail(TaskSummary):
     description: str
     result: str
     history: tuple[StepView, ...] = omitted(default=())
+    attempts: tuple[AttemptView, ...] = omitted(default=())
 
 
 @dataclass(frozen=True)
@@ -130,7 +176,7 @@ class TaskOperation(Operation[R], permission=Permission.READ_TASKS, executor=Exe
         return replace(call.actor, holder=self.terminal) if self.terminal else call.actor
 
     def tool_text(self, result: R) -> str:
-        return _task_page(result, 0) if isinstance(result, TaskDetail) else to_json_text(result)
+        return _task_page(to_json(result), 0) if isinstance(result, TaskDetail) else to_json_text(result)
 
 
 class OnTask(TaskOperation[TaskDetail]):
@@ -169,12 +215,17 @@ class ListRunnableTasks(ListTasks, name="task.runnable", tool="list_runnable_tas
 
 
 class GetTask(OnTask, name="task.show", tool="get_task", effect=Effect.READS):
-    """A task with its history and version."""
+    """A task with its history, attempts and version."""
 
     cursor: str | None = None
 
     def tool_text(self, result: TaskDetail) -> str:
-        return _task_page(result, position_of(self.cursor))
+        """The latest result is the task's own, and is given once."""
+        whole = to_json(result)
+        for latest in [each for each in whole.get("attempts", ()) if each.get("ended") == "completed"][-1:]:
+            latest.pop("result", None)
+            latest.pop("result_refs", None)
+        return _task_page(whole, position_of(self.cursor))
 
 
 class ShowBoard(TaskOperation[TaskBoard], name="task.board", effect=Effect.READS):
@@ -195,7 +246,7 @@ class ShowTree(TaskOperation[TaskList], name="task.tree", effect=Effect.READS):
 class UpdateTask(
     OnTask, name="task.update", tool="update_task", permission=Permission.CREATE_TASKS, effect=Effect.DESTROYS
 ):
-    """Changes or annotates a task.
+    """Changes a task, or notes progress.
 
     A field that is None stays as it is, unless `cleared` names it. So do dependencies that the caller may not read."""
 
@@ -235,6 +286,9 @@ class ClaimTask(TaskOperation[TaskDetail], name="task.claim", tool="claim_task",
     space: str | None = None
     lease_seconds: int | None = None
 
+    def tool_text(self, result: TaskDetail) -> str:
+        return _task_page({name: value for name, value in to_json(result).items() if value not in (None, "", [])}, 0)
+
 
 class RenewTask(TaskOperation[TaskLease], name="task.renew", tool="renew_claim", permission=Permission.CLAIM_TASKS):
     """Extends a task's lease."""
@@ -245,9 +299,10 @@ class RenewTask(TaskOperation[TaskLease], name="task.renew", tool="renew_claim",
 
 
 class ReleaseTask(OnTask, name="task.give_back", tool="release_task", permission=Permission.CLAIM_TASKS):
-    """Gives a task back."""
+    """Gives a task back. In note, say how far you got."""
 
     claim_token: str
+    note: str = ""
     lease_seconds: int | None = argument(default=None, schema={})
 
 
@@ -297,17 +352,28 @@ class ForceReleaseTask(OnTask, name="task.release", permission=Permission.ADMIN)
     version: int | None = None
 
 
-def _task_page(task: TaskDetail, start: int) -> str:
+def _task_page(whole: dict[str, Any], start: int) -> str:
     """The task's long fields go on, page by page, where the last page left off. The first page has all the others."""
-    whole = to_json(task)
     long = {name: whole[name] for name in _LONG_FIELDS if name in whole}
-    page = ({"task_id": task.task_id} if start else whole) | {name: value[:0] for name, value in long.items()}
-    pieces = []
-    for name, value in long.items():
-        step = _PIECE_CHARACTERS if isinstance(value, str) else 1
-        pieces += [(name, value[at : at + step]) for at in range(0, len(value), step)]
+    page = ({"task_id": whole["task_id"]} if start else whole) | {name: value[:0] for name, value in long.items()}
+    pieces = [(name, piece) for name, value in long.items() for piece in _pieces_of(name, value)]
     end = start + count_fitting((json_size(piece) for _, piece in pieces[start:]), PAGE_BYTES - json_size(page))
     for name, piece in pieces[start:end]:
-        page[name] += piece
+        if name == "attempts" and page[name] and (attempt := page[name][-1])["number"] == piece[0]["number"]:
+            attempt |= {key: attempt.get(key, "") + text for key, text in piece[0].items() if key != "number"}
+        else:
+            page[name] += piece
     more = {"next_cursor": str(end)} if end < len(pieces) else {}
     return to_json_text(page | ({"partial": True} if start or more else {}) | more)
+
+
+def _pieces_of(name: str, value: Any) -> Iterator[Any]:
+    """An attempt's long texts go on under its number."""
+    if name != "attempts":
+        step = _PIECE_CHARACTERS if isinstance(value, str) else 1
+        yield from (value[at : at + step] for at in range(0, len(value), step))
+        return
+    for attempt in value:
+        yield [{key: held for key, held in attempt.items() if key not in _LONG_IN_AN_ATTEMPT}]
+        for key in _LONG_IN_AN_ATTEMPT:
+            yield from ([{"number": attempt["number"], key: text}] for text in _pieces_of(key, attempt.get(key, "")))

@@ -111,6 +111,12 @@ class Outcome(NamedTuple):
     stderr: str = ""
 
 
+class _Answer(NamedTuple):
+    text: str = ""
+    blocks: bool = False
+    context: str = ""
+
+
 def run_hook(arguments: list[str]) -> int:
     if {"-h", "--help"} & set(arguments):
         print(f"{_USAGE}\n\n{SUMMARY} The editor's JSON comes on standard input.")
@@ -144,8 +150,9 @@ def run_hook(arguments: list[str]) -> int:
 def respond(hook: Hook, data: bytes, on_welcome: Callable[[], object] = lambda: None) -> Outcome:
     given = read_input(data)
     answers = [_ask(hook, given, location, paths, on_welcome) for location, paths in _subjects(hook, given).items()]
-    text = "\n".join(dict.fromkeys(text for text, _ in answers if text))
-    return _outcome(hook, text, blocks=any(blocks for _, blocks in answers))
+    text = "\n".join(dict.fromkeys(each.text for each in answers if each.text))
+    context = "\n".join(each.context for each in answers if each.context)
+    return _outcome(hook, text, blocks=any(each.blocks for each in answers), context=context)
 
 
 def claimed_until_file(location: Location) -> Path:
@@ -153,14 +160,14 @@ def claimed_until_file(location: Location) -> Path:
     return location.state / "claimed-until"
 
 
-def _outcome(hook: Hook, text: str, *, blocks: bool) -> Outcome:
+def _outcome(hook: Hook, text: str, *, blocks: bool, context: str = "") -> Outcome:
     if blocks:
         denial = {"permission": "deny", "user_message": text, "agent_message": text}
         return Outcome(_BLOCKED, json.dumps(denial) if hook.editor == "cursor" else "", text)
     # Cursor stops an edit whose hook prints JSON without a `permission`, and an `allow` is not ours to give.
     if hook.event == PRE_COMMIT or (hook.event, hook.editor) == (BEFORE_EDIT, "cursor"):
         return Outcome(stderr=text)
-    return Outcome(stdout=_as_context(hook, text) if text else "")
+    return Outcome(stdout=_as_context(hook, text, context) if text or context else "")
 
 
 def _parse(arguments: list[str]) -> Hook | None:
@@ -204,23 +211,23 @@ def _staged(location: Location) -> list[str]:
 
 def _ask(
     hook: Hook, given: HookInput, location: Location, paths: list[str], on_welcome: Callable[[], object]
-) -> tuple[str, bool]:
+) -> _Answer:
     if given.from_cursor and hook.editor != "cursor" and _cursor_has_own_hooks(location):
-        return "", False
+        return _Answer()
     session = session_in_environment() if hook.event == PRE_COMMIT else given.session
     question = {"event": hook.event, "editor": hook.editor, "session": session, "pid": os.getpid()}
     try:
         if link := connect(location, PASSIVE_GREETING):
             on_welcome()
             answer = run_command(link, "hook", {**question, "paths": paths})
-            return answer["text"], answer["blocks"]
+            return _Answer(answer["text"], answer["blocks"], answer.get("context", ""))
     except (SidecarError, OSError) as error:
-        return _unchecked(hook, str(error)), False
+        return _Answer(_unchecked(hook, str(error)))
     # At a session's start the editor's proxy is about to start the daemon.
     is_said_elsewhere = hook.event == SESSION_START or (
         hook.event == AFTER_EDIT and hook.editor not in TOLD_AFTER_THE_EDIT
     )
-    return _unchecked(hook, _NOT_RUNNING) if not is_said_elsewhere and _is_missed(hook, location) else "", False
+    return _Answer(_unchecked(hook, _NOT_RUNNING) if not is_said_elsewhere and _is_missed(hook, location) else "")
 
 
 def _is_missed(hook: Hook, location: Location) -> bool:
@@ -246,13 +253,14 @@ def _cursor_has_own_hooks(location: Location) -> bool:
     return False
 
 
-def _as_context(hook: Hook, text: str) -> str:
+def _as_context(hook: Hook, warning: str, context: str) -> str:
+    text = "\n".join(filter(None, [warning, context]))
     if hook.editor == "opencode":
         return text
     if hook.editor == "cursor":
         return json.dumps({"additional_context": text})
     names = _GEMINI_EVENT_NAMES if hook.editor == "gemini" else _EVENT_NAMES
-    for_user = {"systemMessage": text} if hook.event == BEFORE_EDIT else {}
+    for_user = {"systemMessage": warning} if warning and hook.event == BEFORE_EDIT else {}
     return json.dumps(
         {**for_user, "hookSpecificOutput": {"hookEventName": names[hook.event], "additionalContext": text}}
     )

@@ -137,8 +137,10 @@ class JobRun:
         return JobOutcome(JobStatus.TIMED_OUT, f"The job was stopped after {limit:g} s; {advice}.")
 
     async def _work(self) -> JobOutcome:
-        job = Job(self.id, self._record.attempt, self._actor, self._claimed.task, self._leave_note, self._track)
+        task, sent_back = self._claimed.task, self._services.work.handovers.answer_sent_back
         try:
+            last = await Executor.DISPATCH.run(lambda: sent_back(self._actor, task, only_own=self._worker.owner_only))
+            job = Job(self.id, self._record.attempt, self._actor, task, self._leave_note, self._track, last)
             result = await self._worker.run(job)
             if not isinstance(result, Result):
                 raise TypeError(f"run gave {type(result).__name__}, not a Result")

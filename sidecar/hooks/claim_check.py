@@ -1,6 +1,6 @@
 """Decides what claims mean for an edit or a commit. Only a claim that is surely another's, here, stops an edit."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +26,11 @@ class HookCaller:
     root: Path
     session: str
     match: Match
+
+    @property
+    def key(self) -> tuple[Hashable, Path]:
+        """Tells sessions apart. An editor that names no session has one for each proxy."""
+        return self.session or frozenset(proxy.holder for proxy in self.match.candidates), self.root
 
 
 class ClaimCheck:

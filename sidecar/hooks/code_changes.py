@@ -90,7 +90,7 @@ class CodeChanges:
         self._told: dict[Hashable, None] = {}
 
     async def before_edit(self, caller: HookCaller, paths: Sequence[str]) -> None:
-        session, reader = _session_of(caller), self._worktrees.reader(caller.root)
+        session, reader = caller.key, self._worktrees.reader(caller.root)
         with suppress(SidecarError):
             worktree = await self._brains.worktree(caller.root)
             for path in paths[:_MOST_FILES_KEPT]:
@@ -101,7 +101,7 @@ class CodeChanges:
 
     async def after_edit(self, caller: HookCaller, paths: Sequence[str], *, is_awaited: bool) -> str:
         """It gives up sooner if another notice `is_awaited`, and no failure of its own costs that notice."""
-        session, reader = _session_of(caller), self._worktrees.reader(caller.root)
+        session, reader = caller.key, self._worktrees.reader(caller.root)
         owed = [path for (whose, path), before in self._before.items() if whose == session and before.tries]
         paths = [path for path in dict.fromkeys([*paths, *owed]) if reader.is_parsed(path)][:_MOST_FILES_KEPT]
         for path in paths:
@@ -168,11 +168,6 @@ class CodeChanges:
         first, *rest = collision_lines([replace(each, signature="") for each in collisions])
         more = f" `impact` has {len(rest):,} more." if rest else ""
         return f"Sidecar: collision with another worktree: {clip(printable(first), _COLLISION_BYTES)}.{more}"
-
-
-def _session_of(caller: HookCaller) -> _Session:
-    """An editor that names no session has one for each proxy."""
-    return caller.session or frozenset(proxy.holder for proxy in caller.match.candidates), caller.root
 
 
 def _key(session: _Session, collision: Collision) -> Hashable:

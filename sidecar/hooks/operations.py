@@ -1,6 +1,7 @@
 """Answers the editors' hooks, as the agent whose editor is asking."""
 
 import asyncio
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,10 +14,12 @@ from sidecar.api.hooks import AskHook, HookAnswer, IntroduceProxy
 from sidecar.api.operation import Call, handler
 from sidecar.claims.lost_leases import notice_of
 from sidecar.client.hook import TOLD_AFTER_THE_EDIT
+from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.hooks.briefing import Briefing
 from sidecar.hooks.claim_check import ClaimCheck, HookCaller
 from sidecar.hooks.code_changes import CodeChanges
+from sidecar.hooks.first_edit import FirstEdits
 from sidecar.hooks.outdated_notes import OutdatedNotes
 from sidecar.hooks.proxies import ConnectedProxies, ConnectedProxy, Match, ancestors_of
 from sidecar.notes.read import NoteReader
@@ -32,6 +35,8 @@ _CLIENT_NAMES = {
     "vscode": "Visual Studio Code",
 }
 _NOTES_SECONDS = 1
+# OpenCode's plugin holds back what it is told before an edit, and loses it if the edit fails.
+_GIVEN_CONTEXT_AFTER_THE_EDIT = (*TOLD_AFTER_THE_EDIT, "opencode")
 
 
 class HookOperations:
@@ -47,6 +52,8 @@ class HookOperations:
         self._told_in_doubt: set[tuple[object, str]] = set()
         self._claims = ClaimCheck(work)
         self._outdated = OutdatedNotes(notes)
+        self._first_edits = FirstEdits(notes)
+        self._handovers = work.handovers
         self._code = code
         self._briefing = Briefing(main, access, work, notes, self._claims)
 
@@ -65,6 +72,7 @@ class HookOperations:
         match = self.proxies.match(asked.session, await Executor.HOOKS.run(ancestors_of, asked.pid))
         caller = HookCaller(await self._actor(asked, match), call.root, asked.session, match)
         if asked.event == "session-start":
+            self._first_edits.forget(caller)
             return HookAnswer(await self._briefing.text_for(caller))
         code_paths = list(filter(_is_relative, paths)) if self._access.allows(caller.actor, Permission.CODE) else []
         is_told_late = asked.editor in TOLD_AFTER_THE_EDIT
@@ -72,16 +80,33 @@ class HookOperations:
             claimed = await Executor.HOOKS.run(self._claims.after_edit, caller, paths) if is_told_late else ""
             outdated = await self._outdated.after_edit(caller, paths)
             notices = _joined(await self._notice(caller, reaches_agent=True), claimed, outdated)
-            code = await self._code.after_edit(caller, code_paths, is_awaited=bool(notices))
-            return HookAnswer(_joined(notices, code))
+            code, context, _ = await asyncio.gather(
+                self._code.after_edit(caller, code_paths, is_awaited=bool(notices)),
+                self._context(caller, paths),
+                _briefly(self._note_edits(caller, code_paths)),
+            )
+            return HookAnswer(_joined(notices, code), context=context)
         answer = await Executor.HOOKS.run(self._claims.before_edit, caller, paths)
         if not answer.blocks:
-            # What is known of the claims must not be held up by the notes or the code.
-            looks = (self._code.before_edit(caller, code_paths), self._outdated.before_edit(caller, paths))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(*looks), _NOTES_SECONDS)
+            context, *_ = await asyncio.gather(
+                self._context(caller, [] if asked.editor in _GIVEN_CONTEXT_AFTER_THE_EDIT else paths),
+                _briefly(self._code.before_edit(caller, code_paths)),
+                _briefly(self._outdated.before_edit(caller, paths)),
+            )
+            answer = replace(answer, context=context)
         notice = await self._notice(caller, reaches_agent=answer.blocks or not is_told_late)
         return replace(answer, text=_joined(notice, answer.text))
+
+    async def _context(self, caller: HookCaller, paths: Sequence[str]) -> str:
+        """What a session is told once. Whatever is not ready in time is told by its next hook."""
+        if not paths:
+            return ""
+        looks = (self._briefing.missed_by(caller), self._first_edits.notes_for(caller, paths))
+        return _joined(*await asyncio.gather(*map(_briefly, looks)))
+
+    async def _note_edits(self, caller: HookCaller, paths: Sequence[str]) -> None:
+        if paths and caller.match.proxy:
+            await Executor.TASKS.run(self._handovers.note_edits, caller.actor, caller.root, paths)
 
     async def _notice(self, caller: HookCaller, *, reaches_agent: bool) -> str:
         """What the caller has lost. One who only may be the holder is told too, but that does not count as told."""
@@ -115,6 +140,13 @@ class HookOperations:
             return self._sign_in.identify(proxy.token, "mcp", proxy.holder)
         name = proxy.name or name_for_client(proxy.client or client)
         return await Executor.HOOKS.run(self._sign_in.as_local_agent, name, proxy.holder)
+
+
+async def _briefly(look: Awaitable[str | None]) -> str:
+    """What is known of the claims must not be held up, or lost, by anything else."""
+    with suppress(TimeoutError, SidecarError):
+        return await asyncio.wait_for(look, _NOTES_SECONDS) or ""
+    return ""
 
 
 def _is_relative(path: str) -> bool:

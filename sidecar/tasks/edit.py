@@ -152,6 +152,8 @@ class TaskEditor:
         wanted = touched_by(actor, task)
         if move in (Move.REOPEN, Move.OVERRULE):
             wanted = replace(self._store.unapproved(tx, actor, wanted), decision=None)
+        if move is Move.OVERRULE and task.status is Status.COMPLETED:
+            wanted = replace(wanted, feedback="")
         if move in _STOPS and self._transactions.access.allows(actor, Permission.REVIEW, task.space):
             wanted = replace(wanted, decision=_STOPPED)
         elif move is Move.READY and task.decision == _STOPPED:

@@ -1,5 +1,6 @@
 """Carries out the operations of `api/tasks.py` that read or hold a task. `edit.py` and `review.py` have the others."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from sidecar.api import tasks as api
@@ -8,10 +9,13 @@ from sidecar.api.operation import Call, handler
 from sidecar.api.paging import count_fitting, json_size, position_of
 from sidecar.api.task_values import UNFINISHED, Status
 from sidecar.audit.write import moment
+from sidecar.store.state.database import StateUnavailable
 from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
 
 _MOST_FOR_A_TOOL = 1000
+# Created, and claimed.
+_VERSION_IF_NEW = 2
 
 
 class TaskOperations:
@@ -19,6 +23,7 @@ class TaskOperations:
         self._query = work.query
         self._claims = work.task_claims
         self._views = work.views
+        self._handovers = work.handovers
         self._now = work.now
 
     @handler
@@ -39,7 +44,8 @@ class TaskOperations:
         if is_first_page:
             self._views.seen.read(actor, task)
         history = (api.StepView(moment(step.at), step.actor, step.move, step.status, step.note) for step in steps)
-        return replace(self._views.detail(actor, task), history=tuple(history))
+        attempts, handover = self._handovers.past_of(actor, call.root, task)
+        return replace(self._views.detail(actor, task), history=tuple(history), attempts=attempts, handover=handover)
 
     @handler
     def board(self, call: Call, asked: api.ShowBoard) -> api.TaskBoard:
@@ -63,7 +69,12 @@ class TaskOperations:
     def claim(self, call: Call, asked: api.ClaimTask) -> api.TaskDetail:
         """The task comes along, which spares the one who took the next task a call to learn what it is."""
         claimed = self._claims.claim(call.actor, asked.task_id or None, asked.space, asked.lease_seconds)
-        return replace(self._views.changed(call.actor, claimed.task), claim_token=claimed.token)
+        handover = None
+        # The claim is made, so its token must arrive whatever else fails.
+        with suppress(StateUnavailable):
+            if claimed.task.version > _VERSION_IF_NEW:
+                _, handover = self._handovers.past_of(call.actor, call.root, claimed.task)
+        return replace(self._views.changed(call.actor, claimed.task), claim_token=claimed.token, handover=handover)
 
     @handler
     def renew(self, call: Call, asked: api.RenewTask) -> api.TaskLease:
@@ -72,7 +83,8 @@ class TaskOperations:
 
     @handler
     def release(self, call: Call, asked: api.ReleaseTask) -> api.TaskDetail:
-        return self._views.changed(call.actor, self._claims.release(call.actor, asked.task_id, asked.claim_token))
+        task = self._claims.release(call.actor, asked.task_id, asked.claim_token, asked.note)
+        return self._views.changed(call.actor, task)
 
     @handler
     def complete(self, call: Call, asked: api.CompleteTask) -> api.TaskDetail:

@@ -16,6 +16,7 @@ from sidecar.store.state.database import StateUnavailable
 from sidecar.store.state.tables import claims, tasks
 from sidecar.tasks.claim import TaskClaims
 from sidecar.tasks.edit import TaskEditor
+from sidecar.tasks.handover import Handovers
 from sidecar.tasks.query import TaskQuery
 from sidecar.tasks.review import TaskDecisions
 from sidecar.tasks.seen_versions import SeenVersions
@@ -47,6 +48,7 @@ class Work:
         self.task_claims = TaskClaims(self._store)
         self.decisions = TaskDecisions(self._store, self.views)
         self.query = TaskQuery(self._store)
+        self.handovers = Handovers(self._store)
         self.claims = Claims(transactions)
         self.lost_leases = LostLeases(transactions)
         transactions.state.news[TOPIC].subscribe(transactions.changed.emit)

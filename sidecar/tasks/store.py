@@ -26,7 +26,7 @@ from sidecar.store.state.database import StateUnavailable
 from sidecar.store.state.member import ALONE, Member, member_of
 from sidecar.store.state.tables import task_dependencies as edges
 from sidecar.store.state.tables import task_history, tasks
-from sidecar.tasks import transitions
+from sidecar.tasks import traces, transitions
 from sidecar.tasks.seen_versions import Seen
 from sidecar.tasks.transitions import TRANSITIONS, Move
 
@@ -34,7 +34,11 @@ VERSION = select(func.count()).where(task_history.c.task == tasks.c.id).scalar_s
 
 _EXPIRED = select(tasks).where(tasks.c.ended_as.is_(None), tasks.c.lease_until <= bindparam("now"))
 _VERSIONS = select(tasks.c.id, VERSION).where(tasks.c.id.in_(bindparam("ids", expanding=True)))
-_HISTORY = select(task_history).where(task_history.c.task == bindparam("task_id")).order_by(task_history.c.number)
+_HISTORY = (
+    select(*task_history.c["at", "actor", "move", "status", "note"])
+    .where(task_history.c.task == bindparam("task_id"))
+    .order_by(task_history.c.number)
+)
 _IDS_A_QUERY = 500
 _GIVEN_UP_BY_TOKEN = (Move.RELEASE, Move.COMPLETE, Move.FAIL)
 # These write what a worker reads.
@@ -158,10 +162,16 @@ class TaskStore:
             if move not in _GIVEN_UP_BY_TOKEN:
                 done = "released" if after.status is Status.READY else f"ended, and the task made {after.status},"
                 record_loss(self.transactions, tx, actor, after.lease, task.space, f"the task {task.id}", done)
+            if after.status is not Status.COMPLETED:
+                traces.keep(tx.connection, task.id, traces.gather(tx.connection, task.id, after.lease))
             after = replace(after, lease=after.lease.ended(move, tx.now))
         if not save(tx.connection, task, after):
             raise Conflict(f"{task.id} changed just now; look at it again.")
         step = {"task": task.id, "at": tx.now, "move": move, "status": after.status, "note": note}
+        if move is Move.COMPLETE:
+            step |= {"result": after.result, "result_refs": json.dumps(after.result_refs)}
+            if actor.via == "dispatcher" and task.owner_vouched:
+                step["seal"] = self.transactions.state.member.seal(task.id, actor.name, after.result)
         tx.connection.execute(insert(task_history), step | {"actor": self.transactions.audit.name_of(actor)})
         before = {} if move is Move.CREATE else {"from": task.status}
         tx.record(actor, f"task.{move}", task.id, task.space, **before, to=after.status)

@@ -30,8 +30,9 @@ class TaskViews:
 
     def detail(self, reader: Actor, task: Task) -> TaskDetail:
         worker = task.lease.holder if task.lease and task.lease.ended_as in (Move.COMPLETE, Move.FAIL) else None
-        updated_at = moment(task.updated_at)
-        return self._view(TaskDetail, reader, task, runnable=task.is_runnable, worked_by=worker, updated_at=updated_at)
+        values = {"runnable": task.is_runnable, "worked_by": worker, "updated_at": moment(task.updated_at)}
+        feedback = "" if task.status is Status.COMPLETED else task.feedback
+        return self._view(TaskDetail, reader, task, feedback=feedback, **values)
 
     def changed(self, actor: Actor, task: Task) -> TaskDetail:
         """The answer to the actor's own change.

@@ -46,7 +46,8 @@ def test_tasks_go_by_priority_after_their_dependencies_and_through_the_review_ga
     driver.wait(low, "AWAITING_REVIEW")
     assert [job["task_id"] for job in driver.jobs()] == [high, low]
     driver.command("task.review", task_id=low, decision="reject", rework=True, note="Mention the tax.")
-    assert "Mention the tax." in driver.wait(low, "AWAITING_REVIEW")["result"]
+    given = driver.wait(low, "AWAITING_REVIEW")["result"]
+    assert "Mention the tax." in given and "\n> # Tidy up\n" in given
     driver.command("task.review", task_id=low, decision="accept")
     assert driver.wait(after_review)["worked_by"] == "coder"
 

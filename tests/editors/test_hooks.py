@@ -168,7 +168,7 @@ def test_after_an_edit_it_names_just_the_notes_that_this_edit_outdated(project, 
     for name in ("total", "count"):
         call(ada, "write_document", path=f"shared/{name}.md", content=f"`src/cart.py::{name}`", commit_message="Add")
     project.write("src/cart.py", CART.replace("len", "bool"))
-    assert hook(project, "before-edit", "ada") == Outcome()
+    assert "shared/total.md" in context(hook(project, "before-edit", "ada"))
     project.write("src/cart.py", CART.replace("len", "bool").replace("sum", "max"))
     told = context(hook(project, "after-edit", "ada", "gemini"))
     assert "`shared/total.md` cites `src/cart.py::total`" in told

@@ -83,6 +83,8 @@ def finish_the_held_work(world):
     world.work.follow_proxies()
     world.now += 3600
     assert world.task(HELD).owner_vouched
+    (attempt,), _ = world.work.handovers.past_of(OWNER, world.root, world.task(DONE))
+    assert (attempt.ended, attempt.result) == ("completed", world.task(DONE).result)
     (claim,) = world.work.claims.on_file(world.root, "cart.py")
     assert claim.lease.is_held_by(claude)
     assert claim.lease.site == world.task(HELD).lease.site == world.state.member.site

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sidecar.api.task_values import Mode, Status
-from sidecar.api.tasks import TaskBoard, TaskDetail, TaskList, TaskSummary
+from sidecar.api.tasks import AttemptView, Handover, TaskBoard, TaskDetail, TaskList, TaskSummary
 from sidecar.cli.output import local_time, print_fields, print_table, say
 
 _NO_TASKS = "No tasks; `sidecar tasks create TITLE` files one."
@@ -71,8 +71,12 @@ def print_task(task: TaskDetail) -> None:
     for heading, text in texts.items():
         if text:
             _print_heading(heading)
-            for line in _revealed(text).expandtabs(4).rstrip().split("\n"):
-                say(f"  {line}")
+            _print_text(text)
+    if task.handover:
+        _print_handover(task.handover)
+    completed = [each for each in task.attempts if each.ended == "completed"]
+    for attempt in completed:
+        _print_attempt(attempt, is_latest=attempt is completed[-1])
     _print_heading("History")
     steps = [
         (local_time(step.at), step.actor, step.action, step.status, " ".join(step.note.split()))
@@ -80,6 +84,33 @@ def print_task(task: TaskDetail) -> None:
     ]
     print_table(("when", "who", "did", "status", "note"), steps, empty="None.")
     _say_next(task.status, task.task_id)
+
+
+def _print_handover(handover: Handover) -> None:
+    _print_heading(f"Hand-over from {handover.by} ({handover.how}, {local_time(handover.at)})")
+    lines = {
+        f"note by {handover.progress_by or handover.by}": handover.progress,
+        f"remark by {handover.remark_by}": handover.remark,
+        f"edited in {handover.worktree}" if handover.worktree else "edited": ", ".join(handover.edited),
+        "held": ", ".join(handover.held),
+        "notes written": ", ".join(handover.notes),
+    }
+    _print_text("\n".join(f"{name}: {text}" for name, text in lines.items() if text) or "It left no note.")
+
+
+def _print_attempt(attempt: AttemptView, *, is_latest: bool) -> None:
+    """The latest result is the task's own, and stands above."""
+    review = f", {attempt.review} by {attempt.reviewed_by}" if attempt.review else ""
+    _print_heading(f"Attempt {attempt.number} by {attempt.by}, {local_time(attempt.ended_at)}{review}")
+    result = "The result above." if is_latest else "\n".join([attempt.result, *attempt.result_refs]).strip()
+    _print_text(result or "No result is on record.")
+    if attempt.review_note:
+        _print_text(f"Review: {attempt.review_note}")
+
+
+def _print_text(text: str) -> None:
+    for line in _revealed(text).expandtabs(4).rstrip().split("\n"):
+        say(f"  {line}")
 
 
 def print_board(answer: TaskBoard) -> None:

@@ -54,7 +54,7 @@ class CommandWorker(Worker):
             return await self._run_in_worktree(job)
         if _changes_code(job.task):
             raise TaskUnfit("A code change needs a git commit to branch from; make one, then reopen the task.")
-        return Result(await self._run_in(job, location.main, os.environ, task_text(job.task)))
+        return Result(await self._run_in(job, location.main, os.environ, task_text(job.task, job.last_answer)))
 
     async def _run_in_worktree(self, job: Job) -> Result:
         worktree = TaskWorktree(self.services.location, job.task.id)
@@ -71,7 +71,7 @@ class CommandWorker(Worker):
             async with self._one_change:
                 await to_the_end(Executor.DISPATCH.run(worktree.open))
             await job.leave_note(f"It works in {worktree.folder}, on the branch {worktree.branch}.")
-            text = prompt("worker_command", task=task_text(job.task), branch=worktree.branch)
+            text = prompt("worker_command", task=task_text(job.task, job.last_answer), branch=worktree.branch)
             output = await self._run_in(job, worktree.folder, await Executor.DISPATCH.run(worktree.environment), text)
         finally:
             await to_the_end(keep())

@@ -26,6 +26,7 @@ from sidecar.model.tokens import estimate_tokens
 from sidecar.model.values import CallPriority, ModelRequest, Reply
 from sidecar.notes.paths import space_of
 from sidecar.templates import prompt
+from sidecar.text import clip
 from sidecar.work.dispatch.worker import (
     Job,
     Result,
@@ -166,10 +167,12 @@ class OllamaWorker(Worker):
     async def _answer(self, job: Job) -> Result:
         window = (await self.services.model.choice()).window
         system = prompt("worker_ollama_system")
-        task = task_text(job.task)
+        room = window * 2 // 3 - _TEMPLATE_TOKENS
+        # No token is shorter than a byte, so the last answer never costs the task its room.
+        spare = room - estimate_tokens(system + task_text(job.task, "…"))
+        task = task_text(job.task, clip(job.last_answer, spare) if spare > _TEMPLATE_TOKENS else "")
         sources, lacks_target = await Sources(self.services, job).gather()
         fixed = system + prompt("worker_ollama", sources="", task=task)
-        room = window * 2 // 3 - _TEMPLATE_TOKENS
         shown = await Executor.DISPATCH.run(_those_that_fit, sources, room, fixed)
 
         text = prompt("worker_ollama", sources="\n\n".join(map(_quoted, shown)), task=task) if shown else task

@@ -46,10 +46,12 @@ class Member:
         own = [self._seal(task)] if vouches and self.key else []
         return {"owner_vouched": vouches and not self.key, "seals": " ".join([*others_seals, *own])}
 
+    def seal(self, *texts: str | None) -> str:
+        """Nobody else in a team can make it, or change the texts under it, not even with SQL."""
+        return f"{self.site}:{hmac.digest(self.key.encode(), json.dumps(texts).encode(), 'sha256')[:16].hex()}"
+
     def _seal(self, task: Mapping[str, Any]) -> str:
-        """Nobody else can make it, or change the task under it, not even with SQL."""
-        text = json.dumps([task[name] for name in _SEALED])
-        return f"{self.site}:{hmac.digest(self.key.encode(), text.encode(), 'sha256')[:16].hex()}"
+        return self.seal(*(task[name] for name in _SEALED))
 
 
 ALONE = Member()

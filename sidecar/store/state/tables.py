@@ -248,6 +248,8 @@ task_dependencies = Table(
     Index("task_dependencies_by_needs", "needs"),
 )
 
+# A claim's line has the `traces` of `tasks/traces.py`, and a completion's its result. `seal` marks a result that a
+# daemon's own job gave for a task that its owner had vouched for.
 task_history = Table(
     "task_history",
     metadata,
@@ -258,6 +260,10 @@ task_history = Table(
     Column("move", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("note", Text, nullable=False),
+    Column("traces", Text, nullable=False, server_default="[]"),
+    Column("seal", Text, nullable=False, server_default=""),
+    Column("result_refs", Text, nullable=False, server_default="[]"),
+    Column("result", Text, nullable=False, server_default=""),
     Index("task_history_by_task", "task"),
 )
 

@@ -4,6 +4,7 @@ The dispatcher owns the claim, the time-out, the retries and the review gate. A 
 stops when it is cancelled.
 """
 
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ class Job:
 
     `leave_note` says where the work lies. The last note ends the result or the reason, however the job ends.
     `track_process` takes the pid of a process in a session of its own, to be ended if it outlives the daemon.
+    `last_answer` is the result that a reviewer sent back. An `owner_only` worker gets only its own agent's.
     """
 
     job_id: str
@@ -58,6 +60,7 @@ class Job:
     task: Task
     leave_note: Callable[[str], Awaitable[None]]
     track_process: Callable[[int], Awaitable[None]]
+    last_answer: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,13 @@ class Worker(ABC):
         """Raises `WorkFailed`, `TaskUnfit` or `WorkerUnavailable`."""
 
 
-def task_text(task: Task) -> str:
+def task_text(task: Task, last_answer: str = "") -> str:
     """The task in Markdown, for a model or an agent to read."""
     parts = [
         f"# {task.title}",
         task.description.strip(),
         task.target_ref and f"Target: {task.target_ref}",
+        last_answer and prompt("worker_last_answer", answer=textwrap.indent(last_answer.strip(), "> ", bool)),
         task.feedback and prompt("worker_rework", remarks=task.feedback),
     ]
     return "\n\n".join(filter(None, parts))
