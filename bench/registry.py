@@ -9,6 +9,7 @@ NAMES = (
     "footprint",
     "restart",
     "importers",
+    "typescript_imports",
     "size",
     "replay",
     "reuse",

@@ -17,7 +17,7 @@ class TextCodebase:
         self._read: dict[str, tuple[SymbolTable, Uses]] = {}
         self._words = {path: words_in(searchable_text(path, text).lower()) for path, text in texts.items()}
         self._graph = ImportGraph()
-        manifests = {path: text for path, text in texts.items() if is_manifest(path)}
+        manifests = {path: text for path, text in texts.items() if is_manifest(path) or path.endswith(".json")}
         self._graph.update({path: read_facts(path, text) for path, text in texts.items()}, manifests)
 
     def table(self, path: str) -> SymbolTable:

@@ -167,7 +167,11 @@ class JavaScriptResolver(Resolver):
         if config.reads_exports and config.mode is not Mode.UNSAID and self._packages.hides(folder, inner):
             return
         entries = self._packages.entries(folder, inner, importer.conditions, reads_exports=config.reads_exports)
-        yield from self._in_package(folder, [*entries, inner or "index"])
+        for target in (*entries, inner or "index"):
+            yield from self._in_package(folder, [target])
+            if not inner and _BUILD_FOLDER.fullmatch(join("", target).partition("/")[0]):
+                # A bundle is often named after its package, and not after its source.
+                yield child(folder, "src/index")
 
     def _in_package(self, folder: str, targets: Iterable[str]) -> Iterator[str]:
         """Each target, followed by the sources that it may be built from."""

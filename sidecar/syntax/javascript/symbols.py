@@ -141,6 +141,8 @@ class JavaScriptSymbols(SymbolRules):
 
     def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         files = meanings.codebase.locate(path, Import(spelling)) if spelling else [path]
+        if files and not any(meanings.rules(each).family for each in files):
+            return [Foreign()]  # A style sheet, an image or data.
         return [Module(tuple(files), path, spelling) if files else Foreign(spelling)]
 
     def submodule(self, meanings: Meanings, module: Module, name: str) -> Iterable[Value]:

@@ -130,14 +130,15 @@ class Configs:
     def governing(self, path: str) -> list[Config]:
         """The project that includes the file. One that none includes may be imported by any above it."""
         passed: list[Config] = []
+        named: list[Config] = []
         for folder in ancestors(path):
-            projects, others = self._projects.get(folder, []), self._others.get(folder, [])
+            projects = self._projects.get(folder, [])
             if project := next((each for each in projects if each.covers(path)), None):
-                return [project, *passed]
-            if covering := [each for each in others if each.covers(path)]:
-                return covering + passed
+                return [project, *named, *passed]
+            others = self._others.get(folder, [])
+            named += [each for each in others if each.covers(path)]
             passed += projects + others
-        return passed
+        return named + passed
 
     def sources_of(self, built: str) -> Iterator[str]:
         """The places from which a compiler would write to this one."""
