@@ -10,12 +10,14 @@ import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from sidecar.api.brains import BrainsReport, ScanReport
 from sidecar.api.operation import Progress
 from sidecar.brains import lookup
 from sidecar.brains.files.exposure import git_hints, packager_hints
 from sidecar.brains.index.cache import EntryCache
+from sidecar.brains.index.parse_source import Extract
 from sidecar.brains.lookup import FoundFile, FoundFolder
 from sidecar.brains.prose.project_context import read_context, write_context
 from sidecar.brains.prose.reuse import ProseSupplier
@@ -40,7 +42,10 @@ _LOOK_UP_SECONDS = 1
 class Brains:
     """Serves every worktree's brains. A `root` argument is the caller's worktree, served from its first use on."""
 
-    def __init__(self, location: Location, settings: Settings, index: Index, model: Model) -> None:
+    def __init__(
+        self, location: Location, settings: Settings, index: Index, model: Model, extracts: Sequence[Extract[Any]] = ()
+    ) -> None:
+        self._extracts = extracts
         self._location = location
         self._settings = settings
         self._model = model
@@ -262,7 +267,9 @@ class Brains:
         location = locate(root)
         if location.state != self._location.state or location.worktree != root:
             raise InvalidRequest(f"{root} is not a worktree of this repository; run `sidecar up` there.")
-        worktree = Worktree(location, self._settings, self._cache, self._changed_on_any_thread, self._may_scan)
+        worktree = Worktree(
+            location, self._settings, self._cache, self._changed_on_any_thread, self._may_scan, self._extracts
+        )
         self._cache.index.add_worktree(str(root))
         return worktree
 

@@ -11,22 +11,25 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Set
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sidecar.brains.files.disk import BrainFiles, WriteQueue, source_of
 from sidecar.brains.files.mirror import MIRROR_RULES
 from sidecar.brains.files.siblings import ExcludeBlock, placement_in
-from sidecar.brains.index.build_entry import examine
+from sidecar.brains.index.build_entry import describes, examine
+from sidecar.brains.index.bulk import Look, parsed_in_batches
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
+from sidecar.brains.index.parse_source import Extract, doc_entry
 from sidecar.brains.index.path_rules import PathRules, is_code
 from sidecar.brains.index.read_source import Skip, SourceFile, Unreadable, read_source
+from sidecar.brains.index.snapshot import Snapshot
 from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
 from sidecar.files import Stamp, stamp_of, still_has
@@ -39,9 +42,8 @@ _log = logging.getLogger(__name__)
 
 # A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
 _LONGEST_TICK_NS = 2_000_000_000
-# More files than this are parsed on several threads, and recorded this many at a time.
+# More files than this are parsed on every core, and recorded this many at a time.
 BATCH = 200
-_PARSERS = 2
 _BRAINS_A_CHECK = 16
 # A scan of more files than this keeps its results away from the garbage collector.
 FILES_WORTH_FREEZING = 4000
@@ -52,7 +54,7 @@ RESTORE_SECONDS = 0.5
 class Worktree:
     """One checkout's source files. Safe to use from any thread. Long scans wait while `may_scan` is clear.
 
-    Code outside brains/ uses only `root`, `scanned`, and the methods from `entry` to `read`.
+    Code outside brains/ uses only `root`, `scanned`, and the methods from `entry` to `source_of`.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class Worktree:
         cache: EntryCache,
         on_change: Callable[["Worktree", Collection[str]], None],
         may_scan: threading.Event,
+        extracts: Sequence[Extract[Any]],
     ) -> None:
         self.root = location.worktree
         self._location = location
@@ -81,6 +84,12 @@ class Worktree:
         self._trusted: dict[str, Stamp] = {}
         self._arrivals: deque[str] = deque()
         self._unchecked: list[str] = []
+        self._extracts = extracts
+        self.snapshot_is_due = False
+        snapshot = cache.snapshot(str(self.root))
+        self._last_run: tuple[Snapshot, dict[str, Finding], bool] | None = (snapshot, *self.index.load(snapshot))
+        self.brain_files.recall(snapshot.brain_stamps)
+        self.brain_files.shown_to_git = snapshot.shown_to_git
 
     def entry(self, path: str) -> Entry | None:
         return self.index.entry(path)
@@ -138,6 +147,13 @@ class Worktree:
         source, entry = read_source(self.root, path, stamp, self.settings.limits.source_bytes), self.entry(path)
         return replace(source, clean_digest=entry.digest) if entry and entry.is_clean else source
 
+    def source_of(self, entry: Entry) -> SourceFile | None:
+        """The file that `entry` describes, unless it has changed since."""
+        with suppress(Skip):
+            source = self.read(entry.path)
+            return source if source.digest == entry.digest else None
+        return None
+
     def exists(self) -> bool:
         """Whether it is still there, and still in git or outside it as it was."""
         is_in_git = os.path.exists((self._location.git_dir or self.root / ".git") / "HEAD")
@@ -188,9 +204,25 @@ class Worktree:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
         gone = known_before - survey.files
         self.index.record(self._gone(path) for path in gone)
-        self.refresh(survey.files)
+        self.refresh(survey.files - self._take_back_unchanged(survey.files))
         self.tidy(survey.brains)
         self.brain_files.mirror.restrict(survey.folders)
+
+    def save_snapshot(self) -> None:
+        """Stores what spares the next start from reading the files that are still the same."""
+        self.snapshot_is_due = False
+        if not self.scanned.is_set():
+            return
+        with self.write_queue.paused() as unwritten:
+            # The stamps are taken first, so that none is newer than what it vouches for.
+            stamps, brain_stamps = self._trusted.copy(), self.brain_files.stamps()
+            if (snapshot := self.index.snapshot()) is None:
+                return
+            snapshot.unwritten = unwritten()
+        snapshot.stamps = {path: tuple(stamp) for path, stamp in stamps.items()}
+        snapshot.brain_stamps, snapshot.shown_to_git = brain_stamps, self.brain_files.shown_to_git
+        snapshot.settings = self._settings_in_use()
+        self._cache.save_snapshot(str(self.root), snapshot)
 
     def tidy(self, brains: Collection[str]) -> None:
         """Has those of `brains` removed that have no source, and refills an index that was lost."""
@@ -217,9 +249,9 @@ class Worktree:
 
     def refresh(self, paths: Collection[str], *, urgent: bool = False) -> None:
         """Brings `paths`, which the tree has admitted, up to date with the disk. An `urgent` call is never paused."""
-        doubtful = [path for path in paths if not self._is_current(path)]
+        doubtful: Collection[str] = [path for path in paths if not self._is_current(path)]
         if len(doubtful) > BATCH and not urgent:
-            doubtful = self._refresh_in_batches(doubtful)
+            doubtful = self._refresh_in_batches(list(doubtful))
         while doubtful and not self.stop.is_set():
             doubtful = self._record([self._look(path) for path in doubtful])
         self._meet_demands()
@@ -264,27 +296,54 @@ class Worktree:
         inside = [notes.relative_to(root).as_posix() for root in (main, self.root) if root in notes.parents]
         return PathRules(self.settings.brains, inside, self.index.is_in_demand)
 
-    def _refresh_in_batches(self, paths: list[str]) -> list[str]:
-        def look_unless_paused(path: str) -> tuple[Finding, Stamp | None]:
-            self._may_scan.wait()
-            return self._look(path)
+    def _settings_in_use(self) -> str:
+        return repr((_bearing_on_files(self.settings), self.brain_files.placement, self.write_queue.enabled))
 
+    def _take_back_unchanged(self, paths: Set[str]) -> set[str]:
+        """At the first scan, takes the last run's findings for those of `paths` that still have their stamps."""
+        last_run, self._last_run = self._last_run, None
+        if last_run is None or last_run[0].settings != self._settings_in_use():
+            return set()
+        snapshot, findings, has_graph = last_run
+        stamps = {path: Stamp._make(snapshot.stamps[path]) for path in findings.keys() & snapshot.stamps.keys() & paths}
+        unchanged = {
+            path
+            for path, stamp in stamps.items()
+            if still_has(f"{self.root}/{path}", stamp) and not self.brain_files.was_touched(path)
+        }
+        if not has_graph:
+            # Manifests go first, so that imports are not resolved twice.
+            self.refresh(list(filter(is_manifest, paths)))
+        ordered = sorted(unchanged)
+        for start in range(0, len(ordered), BATCH):
+            batch = ordered[start : start + BATCH]
+            unchanged -= self._record([Look(findings[path], stamps[path], True) for path in batch], has_graph)
+        self.write_queue.mark(snapshot.unwritten)
+        if unchanged and self.brain_files.mirror.exists() and self.write_queue.enabled:
+            with suppress(OSError):
+                self.brain_files.make_mirror()
+        return unchanged
+
+    def _refresh_in_batches(self, paths: list[str]) -> set[str]:
         # Manifests go first, so that imports are not resolved twice.
         paths.sort(key=lambda path: (not is_manifest(path), path))
-        overtaken = []
+        overtaken = set()
+        self.progress = (0, len(paths))
         is_huge = len(paths) > FILES_WORTH_FREEZING
-        with ThreadPoolExecutor(_PARSERS, "parse") as pool, ExitStack() as stack:
+        batches = parsed_in_batches(map(self._look, paths), BATCH, self._extracts, self._may_scan)
+        with closing(batches), ExitStack() as stack:
             if is_huge:
                 stack.callback(_thaw)
-            for start in range(0, len(paths), BATCH):
+            for batch in batches:
+                overtaken |= self._record(batch)
+                self.index.save()
+                self.snapshot_is_due |= any(look.parsed for look in batch)
+                self.progress = (self.progress[0] + len(batch), len(paths))
                 if self.stop.is_set():
                     break
-                self.progress = (start, len(paths))
-                overtaken += self._record(list(pool.map(look_unless_paused, paths[start : start + BATCH])))
                 if is_huge:
                     # Or the collector goes through all the facts so far again and again, and finds nothing.
                     gc.freeze()
-        self.progress = (len(paths), len(paths))
         return overtaken
 
     def _meet_demands(self) -> None:
@@ -292,80 +351,107 @@ class Worktree:
         while (paths := self.index.take_demands()) and not self.stop.is_set():
             known = set(filter(self.index.revision, paths))
             new = (path for path in paths - known if folder_of(path) in self.tree.last.folders)
-            doubtful = [*known, *self.tree.admit([path for path in new if os.path.isfile(f"{self.root}/{path}")])]
+            doubtful: Collection[str] = [
+                *known,
+                *self.tree.admit([path for path in new if os.path.isfile(f"{self.root}/{path}")]),
+            ]
             while doubtful:
                 doubtful = self._record([self._look(path) for path in doubtful])
 
-    def _record(self, looks: list[tuple[Finding, Stamp | None]]) -> list[str]:
-        overtaken = self.index.record(finding for finding, _ in looks)
-        self._arrivals.extend(finding.path for finding, _ in looks if not finding.since)
-        for finding, trusted in looks:
-            if trusted is None or finding.path in overtaken:
-                self._trusted.pop(finding.path, None)
+    def _record(self, looks: Sequence[Look], are_written: bool = False) -> set[str]:
+        for look in looks:
+            with _failure_noted(look):
+                self._examine(look)
+        overtaken = self.index.record((look.finding for look in looks), are_written=are_written)
+        self._arrivals.extend(look.finding.path for look in looks if not look.finding.since)
+        for look in looks:
+            if look.stamp and look.is_trusted and look.finding.path not in overtaken:
+                self._trusted[look.finding.path] = look.stamp
             else:
-                self._trusted[finding.path] = trusted
-        return list(overtaken)
+                self._trusted.pop(look.finding.path, None)
+        return overtaken
 
     def _is_current(self, path: str) -> bool:
         if not still_has(f"{self.root}/{path}", self._trusted.get(path)):
             return False
         return self.index.entry(path) is None or not self.brain_files.was_touched(path)
 
-    def _look(self, path: str) -> tuple[Finding, Stamp | None]:
-        """What `path` is now, and its stamp if that is old enough to vouch for the bytes that were read."""
+    def _look(self, path: str) -> Look:
+        """Reads `path`, if it is worth that."""
         finding = Finding(path, self.index.revision(path), importable=self.index.is_asked_for(path))
         now = time.time_ns()
         stamp = stamp_of(os.path.join(self.root, path))
         if stamp is None or stat.S_ISDIR(stamp.mode):
-            return self._gone(path), None
-        try:
-            finding = self._examine(finding, stamp)
-        except Unreadable as skip:
-            return replace(finding, skipped=str(skip)), None
-        except Skip as skip:
-            finding = replace(finding, skipped=str(skip), importable=True)
-        except Exception as error:
-            _log.exception("Unexpected failure while reading %s", path)
-            finding = replace(finding, skipped=f"could not be parsed: {error!r}")
-        return finding, stamp if now - max(stamp.mtime_ns, stamp.ctime_ns) > _LONGEST_TICK_NS else None
+            return Look(self._gone(path))
+        look = Look(finding, stamp, is_trusted=now - max(stamp.mtime_ns, stamp.ctime_ns) > _LONGEST_TICK_NS)
+        with _failure_noted(look):
+            self._read_into(look, stamp)
+        return look
 
-    def _examine(self, finding: Finding, stamp: Stamp) -> Finding:
-        path, rules = finding.path, self.tree.rules
+    def _read_into(self, look: Look, stamp: Stamp) -> None:
+        path, rules = look.finding.path, self.tree.rules
         extension = self.tree.extension_for(path)
+        is_source, look.is_doc = rules.is_source(path, extension), rules.is_doc(path)
         is_read_for_imports = is_manifest(path) or self.index.is_followed(path)
-        if not rules.is_source(path, extension):
-            if is_code(path) or not extension_of(path):
-                finding = replace(finding, other_code=extension or None)
-            if not is_read_for_imports and not rules.is_doc(path):
-                return finding
+        if not is_source and (is_code(path) or not extension_of(path)):
+            look.finding = replace(look.finding, other_code=extension or None)
+        if not (is_source or look.is_doc or is_read_for_imports):
+            return
         source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
         if is_read_for_imports:
-            finding = replace(finding, manifest=source.text)
+            look.finding = replace(look.finding, manifest=source.text)
             if path == "pyproject.toml":
                 self.brain_files.excludes_are_due = True
-        if rules.is_doc(path):
-            return replace(finding, doc=Entry(path, source.digest, stamp.mtime_ns / 1e9, 0, Facts(), 0))
-        if not rules.is_source(path, extension):
-            return finding
-        earlier = self.index.last_known(path) or self.index.departed(path)
+        if look.is_doc:
+            known = self.index.doc(path)
+            look.source, look.is_new = source, known is None or known.digest != source.digest
+        elif is_source:
+            look.source, look.is_new = source, not describes(self._earlier(path), source)
+
+    def _examine(self, look: Look) -> None:
+        """Gives the finding its entry or its doc."""
+        path, source, stamp = look.finding.path, look.source, look.stamp
+        if source is None or stamp is None:
+            return
+        if look.is_doc:
+            look.finding = replace(look.finding, doc=doc_entry(path, source.digest, stamp.mtime_ns / 1e9))
+            return
+        earlier, parsed = self._earlier(path), look.parsed.entry if look.parsed else None
         if self.index.entry(path) is not None and self.brain_files.was_touched(path):
             self.write_queue.mark([path], RESTORE_SECONDS)
-        entry = examine(source, stamp, earlier, rules, self.brain_files, self._cache)
+        entry = examine(source, stamp, earlier, parsed, self.tree.rules, self.brain_files, self._cache)
         if self.brain_files.is_too_readable(path, stamp):
             self.write_queue.mark([path])
         if earlier is None and self.scanned.is_set():
             entry = replace(entry, edited_at=time.time())
         is_new = earlier is None or earlier.digest != entry.digest
-        return replace(finding, entry=entry, reused=is_new and entry.current)
+        look.finding = replace(look.finding, entry=entry, reused=is_new and entry.current)
+
+    def _earlier(self, path: str) -> Entry | None:
+        return self.index.last_known(path) or self.index.departed(path)
 
     def _gone(self, path: str) -> Finding:
         self._trusted.pop(path, None)
         self.brain_files.forget(path)
         return Finding(path, self.index.revision(path))
 
-    def _changed(self, paths: Collection[str]) -> None:
+    def _changed(self, paths: Set[str], back: Set[str]) -> None:
         self.write_queue.mark(paths)
-        self._on_change(self, paths)
+        self._on_change(self, paths | back)
+
+
+@contextmanager
+def _failure_noted(look: Look) -> Iterator[None]:
+    """One bad file never stops the others."""
+    try:
+        yield
+    except Unreadable as skip:
+        look.finding, look.is_trusted = replace(look.finding, skipped=str(skip)), False
+    except Skip as skip:
+        look.finding = replace(look.finding, skipped=str(skip), importable=True)
+    except Exception as error:
+        _log.exception("Unexpected failure while reading %s", look.finding.path)
+        look.finding = replace(look.finding, skipped=f"could not be parsed: {error!r}")
 
 
 def _thaw() -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.load import LiveSettings
+from sidecar.daemon.indexes import Indexes
 from sidecar.executors import Executor
 from sidecar.model.service import Model
 
@@ -25,6 +26,7 @@ class Core:
     settings: LiveSettings
     model: Model
     brains: Brains
+    indexes: Indexes
     _importing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def load(self, module: str) -> ModuleType:

@@ -22,13 +22,13 @@ from sidecar.config.load import LiveSettings
 from sidecar.config.settings import Settings
 from sidecar.daemon.connections import Connections
 from sidecar.daemon.core import Core, LateLoader
+from sidecar.daemon.indexes import Indexes
 from sidecar.daemon.status import status_of
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor, close_executors
 from sidecar.model.from_settings import model_options
 from sidecar.model.service import Model
 from sidecar.router import Router
-from sidecar.store.brain_index import Index
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.memory import give_back_free_memory
 
@@ -55,10 +55,10 @@ class Daemon:
         self._paused = False
         self._last_needed = time.monotonic()
         self.successor: Path | None = None
-        self._index = Index(location.index_file)
+        self._indexes = indexes = Indexes(location)
         self._model = Model(model_options(settings.loaded))
-        self._brains = Brains(location, settings.current, self._index, self._model)
-        self._core = core = Core(location, settings, self._model, self._brains)
+        self._brains = Brains(location, settings.current, indexes.brains, self._model, indexes.extracts)
+        self._core = core = Core(location, settings, self._model, self._brains, indexes)
         self._late = LateLoader(core, self._supervise)
         early = Router([self, BrainOperations(self._brains, self._model)])
         self._connections = Connections(core, self._late, early, self.stop)
@@ -72,7 +72,7 @@ class Daemon:
     async def run(self, on_listening: Callable[[], None]) -> None:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(close_executors)
-            stack.callback(self._index.close)
+            stack.callback(self._indexes.close)
             stack.push_async_callback(self._model.aclose)
             await Executor.DAEMON.run(put_notes_in_place, self._location, self._settings.loaded)
             await self._apply()

@@ -20,7 +20,6 @@ from sidecar.claims.leases import Leases
 from sidecar.claims.notices import ClaimNotices
 from sidecar.claims.transaction import Transactions
 from sidecar.client.hook import claimed_until_file
-from sidecar.client.location import CODE_INDEX_NAME, SYMBOL_STORE_NAME
 from sidecar.config.settings import Settings
 from sidecar.context.concerns import ConcernsReader
 from sidecar.context.file_answer import FileAnswers
@@ -48,8 +47,6 @@ from sidecar.notes.service import Notes
 from sidecar.offload.operations import OffloadOperations
 from sidecar.router import Router
 from sidecar.search.service import Search
-from sidecar.store.code_index import CodeIndex
-from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.operations import SymbolOperations
 from sidecar.symbols.questions import Questions
 from sidecar.symbols.service import Symbols
@@ -87,10 +84,8 @@ class Features:
         oauth = OAuth(state, audit, access, lambda: settings().oauth)
         self._sessions = BrowserSessions(location.state / "sessions.json", state, audit, access, sign_in)
 
-        self._symbols = symbols = Symbols(brains, SymbolStore(location.state / SYMBOL_STORE_NAME))
-        self._search = search = Search(
-            brains, CodeIndex(location.state / CODE_INDEX_NAME), access, symbols.tables.table
-        )
+        self._symbols = symbols = Symbols(brains, core.indexes.symbols)
+        self._search = search = Search(brains, core.indexes.search, access, symbols.tables.table)
         self._notes = notes = Notes(location, core.settings.loaded, state, access, audit)
         transactions = Transactions(state, audit, access, Leases(state.member.site), settings)
         work = Work(transactions, location.state / "task-reads.jsonl")

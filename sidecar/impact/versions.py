@@ -10,8 +10,7 @@ from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.read_source import SourceFile
 from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.outline import definitions_in
-from sidecar.symbols.stored import StoredTable, stored_table
-from sidecar.symbols.tables import key_of
+from sidecar.symbols.stored import StoredTable, key_of, stored_table
 from sidecar.syntax.facts import COMPONENT, Facts
 from sidecar.syntax.line_code import LineCode
 from sidecar.syntax.registry import FACTS_VERSION, Code, code_of, read_facts, searchable_text
@@ -148,7 +147,7 @@ class Version:
     @cached_property
     def _parsed(self) -> StoredTable:
         made = stored_table(self.path, self.source.text)
-        self._store.add_table(self._key, None, *made)
+        self._store.add_table(self._key, *made)
         return made
 
     def _text(self, spans: Sequence[Span]) -> str:

@@ -3,25 +3,17 @@
 Documents are named by content, so a restart, a new worktree or a return to a branch reads no file again.
 """
 
-import hashlib
-import re
 import time
-from collections.abc import Callable, Mapping, Sequence
-from itertools import filterfalse, islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from sidecar.brains.index.entry import Entry
-from sidecar.brains.index.read_source import Skip
 from sidecar.brains.worktree import Worktree
-from sidecar.search.definitions import definitions_in, owners_of_lines
+from sidecar.search.documents import content_document, keys_of, prose_document
 from sidecar.search.files import File, Files, role_of, role_of_doc
-from sidecar.search.headings import sections_in
-from sidecar.search.terms import terms_in
-from sidecar.store.code_index import HEADING, PASSAGE_LINES, CodeDocument, CodeIndex, Corpus, NewDocument
-from sidecar.syntax.registry import name_key
+from sidecar.store.code_index import CodeDocument, CodeIndex, Corpus, NewDocument
 
 _BATCH_FILES = 50
-_BRANCH = re.compile(r"\b(?:if|for|while|match|switch)\b")
-_COMMENT_LINE = re.compile(r"\s*(?:#(?!\[)|//|/?\*)")
 
 
 class Indexer:
@@ -74,16 +66,16 @@ class Indexer:
         """Indexes waiting files for about that long, and at least one."""
         deadline = time.monotonic() + seconds
         batch = list(islice(reversed(self._waiting.values()), _BATCH_FILES))
-        stored = self.index.documents([key for entry in batch for key in _keys_of(entry)])
-        documents: dict[str, NewDocument] = {}
+        stored = self.index.documents([key for entry in batch for key in keys_of(entry)])
+        documents: list[NewDocument] = []
         done: list[Entry] = []
         for entry in batch:
             if done and time.monotonic() >= deadline:
                 break
             done.append(entry)
-            documents |= self._missing_documents(entry, stored)
+            documents += self._missing_documents(entry, stored)
         if documents and not self.is_void:
-            self.index.add(self.corpus, documents)
+            self.index.add(documents)
         if not self.is_void:
             # A file that has changed again, or cannot be read just now, is left to the next review.
             self._unread.update(entry.path for entry in self._adopt(done))
@@ -92,7 +84,7 @@ class Indexer:
 
     def _adopt(self, entries: Sequence[Entry]) -> list[Entry]:
         """Takes in the entries whose documents are stored, and gives back the others."""
-        keys = [_keys_of(entry) for entry in entries]
+        keys = [keys_of(entry) for entry in entries]
         stored = self.index.documents([key for each in keys for key in each]) if entries else {}
         others = []
         for entry, own in zip(entries, keys, strict=True):
@@ -103,44 +95,14 @@ class Indexer:
                 others.append(entry)
         return others
 
-    def _missing_documents(self, entry: Entry, stored: Mapping[str, CodeDocument]) -> dict[str, NewDocument]:
-        content_key, *prose_keys = _keys_of(entry)
-        documents = {
-            key: NewDocument({(HEADING, 0): terms_in(_prose_of(entry))}) for key in prose_keys if key not in stored
-        }
-        if content_key not in stored and (lines := self.lines_of(entry)):
-            documents[content_key] = _document_of(entry, lines, self.corpus)
-        return documents
+    def _missing_documents(self, entry: Entry, stored: Mapping[str, CodeDocument]) -> Iterator[NewDocument]:
+        content_key, *prose_keys = keys_of(entry)
+        if prose_keys and prose_keys[0] not in stored:
+            yield prose_document(entry)
+        if content_key not in stored and (source := self.worktree.source_of(entry)):
+            yield content_document(entry, source)
 
     def lines_of(self, entry: Entry) -> list[str]:
         """The lines that `entry` describes, or none if the file has changed since."""
-        try:
-            source = self.worktree.read(entry.path)
-            return source.text.split("\n") if source.digest == entry.digest else []
-        except Skip:
-            return []
-
-
-def _document_of(entry: Entry, lines: Sequence[str], corpus: Corpus) -> NewDocument:
-    pieces: dict[tuple[int, int], list[str]] = {}
-    for at, owner in enumerate(owners_of_lines(entry.facts.symbols, len(lines))):
-        pieces.setdefault((1 + at // PASSAGE_LINES, owner), []).append(lines[at])
-    rows = {place: terms_in("\n".join(piece)) for place, piece in pieces.items()}
-    if corpus is Corpus.DOCS:
-        headings = "\n".join(section.name for section in sections_in(entry.path, lines))
-        return NewDocument({(HEADING, 0): terms_in(headings), **rows})
-    keys = sorted({key for definition in definitions_in(entry.facts.symbols) for key in definition.keys})
-    branches = _BRANCH.findall("\n".join(filterfalse(_COMMENT_LINE.match, lines)))
-    return NewDocument({(HEADING, 0): keys, **rows}, len(branches))
-
-
-def _keys_of(entry: Entry) -> list[str]:
-    """The key of its content, and of its prose if it has any."""
-    content = f"{entry.digest}{name_key(entry.path)} {entry.facts_version}"
-    return (
-        [content, hashlib.sha256(_prose_of(entry).encode(errors="replace")).hexdigest()] if entry.prose else [content]
-    )
-
-
-def _prose_of(entry: Entry) -> str:
-    return "\n".join([entry.prose.purpose, *entry.prose.gotchas, *entry.prose.conventions]) if entry.prose else ""
+        source = self.worktree.source_of(entry)
+        return source.text.split("\n") if source else []

@@ -6,20 +6,18 @@ The index, the map and the history have a thread each, so they need no lock and 
 """
 
 import asyncio
-import logging
 import os
 import time
-from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Permission
 from sidecar.api.operation import Call, handler
 from sidecar.api.search import MOST_HITS, MapRepository, RepoMap, Results, SearchCode
 from sidecar.brains import lookup
+from sidecar.brains.follower import REST_SECONDS, Follower, OneThread
 from sidecar.brains.service import Brains
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import NotFound
@@ -33,25 +31,18 @@ from sidecar.secrets.mask import mask
 from sidecar.store.code_index import CodeDocument, CodeIndex, Corpus
 from sidecar.text import clip, counted, one_line
 
-_log = logging.getLogger(__name__)
-
 # How long a search waits for the index, and how long after a change the index is brought up to date.
 WAIT_SECONDS = 10
 QUIET_SECONDS = 1.0
 # Docs that were not asked for, and the history, add little to an answer, so they hold it up for less.
 _SIDE_WAIT_SECONDS = 2
-# Short steps with long rests leave the interpreter to reads and saves.
 _STEP_SECONDS = 0.004
-_REST_SECONDS = 0.02
 _FOCUS_HITS = 5
 # Content that no worktree has any more is kept for a return to its branch, up to half the size of the rest.
 FEWEST_SPARE_TERMS = 50_000
 # Pruning goes through every document, so it waits until there is a good deal to remove.
 _OVERFULL = 1.2
 _REMOVALS_A_STEP = 20
-
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 
 
 class _Followed:
@@ -77,10 +68,10 @@ class Search:
         self._access = access
         self._index = index
         self._followed: dict[Path, _Followed] = {}
-        self._index_thread = ThreadPoolExecutor(1, "search")
-        self._map_thread = ThreadPoolExecutor(1, "map")
-        self._history_thread = ThreadPoolExecutor(1, "history")
-        self._changed = asyncio.Event()
+        self._index_thread = OneThread("search")
+        self._map_thread = OneThread("map")
+        self._history_thread = OneThread("history")
+        self._follower = Follower(brains, self._follow)
 
     @handler
     async def search(self, call: Call, asked: SearchCode) -> Results:
@@ -89,9 +80,9 @@ class Search:
         await self._read_history(followed)
         with_docs = self._access.allows(call.actor, Permission.SOURCE)
         deadline = time.monotonic() + WAIT_SECONDS
-        results = await _run(self._index_thread, self._search, followed, query, asked, with_docs, deadline)
+        results = await self._index_thread.run(self._search, followed, query, asked, with_docs, deadline)
         if results.incomplete:
-            self._changed.set()
+            self._follower.wake()
         if results.hits:
             return results
         unsearched = [] if with_docs else ["Docs were not searched, since that takes the grant --source."]
@@ -103,7 +94,7 @@ class Search:
     async def map(self, call: Call, asked: MapRepository) -> RepoMap:
         worktree = await self._brains.current(call.root)
         focus = await self._focus(call, worktree, one_line(asked.focus)) if asked.focus.strip() else None
-        return await _run(self._map_thread, draw, worktree, focus, asked.max_tokens)
+        return await self._map_thread.run(draw, worktree, focus, asked.max_tokens)
 
     @property
     def problem(self) -> str | None:
@@ -115,30 +106,17 @@ class Search:
 
     async def run(self) -> None:
         """Keeps the index current, until cancelled."""
-        self._changed.set()
-        with self._brains.changed.subscribe(lambda _root, _paths: self._changed.set()):
-            while await self._changed.wait():
-                await asyncio.sleep(QUIET_SECONDS)
-                self._changed.clear()
-                try:
-                    await self._follow()
-                except Exception:
-                    _log.exception("Unexpected failure while indexing for search")
+        await self._follower.run(QUIET_SECONDS)
 
     async def close(self) -> None:
-        await _run(self._index_thread, self._index.close)
-        self._index_thread.shutdown(wait=False)
+        self._index_thread.shutdown(wait=False, cancel_futures=True)
         self._map_thread.shutdown(wait=False)
         self._history_thread.shutdown(wait=False, cancel_futures=True)
 
-    async def _follow(self) -> None:
-        worktrees = [await self._brains.worktree(root) for root in self._brains.roots]
+    async def _follow(self, worktrees: Sequence[Worktree]) -> None:
         self._followed = {worktree.root: self._follow_worktree(worktree) for worktree in worktrees}
         followed = list(self._followed.values())
         indexers = [*(each.code for each in followed), *(each.docs for each in followed)]
-        if not all(worktree.scanned.is_set() for worktree in worktrees):
-            self._changed.set()
-            return
         # The second round fills an index that turned out corrupt. A full disk waits for the next change or search.
         for _ in range(2):
             for indexer in indexers:
@@ -150,10 +128,10 @@ class Search:
                 return
 
     async def _fill(self, indexer: Indexer) -> None:
-        await _run(self._index_thread, indexer.review)
+        await self._index_thread.run(indexer.review)
         while indexer.waiting and not indexer.is_void:
-            await _run(self._index_thread, indexer.advance, _STEP_SECONDS)
-            await asyncio.sleep(_REST_SECONDS)
+            await self._index_thread.run(indexer.advance, _STEP_SECONDS)
+            await asyncio.sleep(REST_SECONDS)
 
     def _follow_worktree(self, worktree: Worktree) -> _Followed:
         known = self._followed.get(worktree.root)
@@ -198,11 +176,11 @@ class Search:
 
     async def _prune(self) -> None:
         generation = self._index.generation
-        surplus = await _run(self._index_thread, self._surplus)
+        surplus = await self._index_thread.run(self._surplus)
         while surplus:
-            await _run(self._index_thread, self._remove, surplus[-_REMOVALS_A_STEP:], generation)
+            await self._index_thread.run(self._remove, surplus[-_REMOVALS_A_STEP:], generation)
             del surplus[-_REMOVALS_A_STEP:]
-            await asyncio.sleep(_REST_SECONDS)
+            await asyncio.sleep(REST_SECONDS)
 
     def _surplus(self) -> list[CodeDocument]:
         """The documents that no file uses and that there is no room for, newest first."""
@@ -226,7 +204,7 @@ class Search:
         return not any(indexer.files.uses(document) for each in self._followed.values() for indexer in each.indexers)
 
     async def _focus(self, call: Call, worktree: Worktree, label: str) -> Focus:
-        if files := await _run(self._map_thread, _files_at, worktree, label):
+        if files := await self._map_thread.run(_files_at, worktree, label):
             return Focus(label, files, {})
         results = await self.search(call, SearchCode(query=label, limit=_FOCUS_HITS))
         hits = [hit for hit in results.hits if worktree.entry(hit.path)]
@@ -234,10 +212,6 @@ class Search:
             advice = f"give a source file, a folder or a symbol as the focus. {results.note or ''}"
             raise NotFound(f"Nothing matches `{clip(label, 200)}`; {advice.strip()}")
         return Focus(label, [hit.path for hit in hits], {hit.path: hit.symbol for hit in hits})
-
-
-async def _run(thread: ThreadPoolExecutor, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
-    return await asyncio.wrap_future(thread.submit(work, *arguments))
 
 
 def _catch_up(indexer: Indexer, deadline: float) -> None:

@@ -9,9 +9,12 @@ from pathlib import Path
 from sidecar.secrets.mask import mask
 from sidecar.store.rebuildable import Rebuildable
 
-_VERSION = 2
+_VERSION = 3
 _VERSION_WITH_SECRETS = 1
-_SCHEMA = """
+_VERSION_WITHOUT_SNAPSHOTS = 2
+_SNAPSHOTS = "CREATE TABLE IF NOT EXISTS snapshots (root TEXT PRIMARY KEY, code TEXT NOT NULL, record BLOB NOT NULL);"
+_SCHEMA = f"""
+{_SNAPSHOTS}
 CREATE TABLE worktrees (root TEXT PRIMARY KEY);
 CREATE TABLE files (root TEXT, path TEXT, record BLOB NOT NULL, PRIMARY KEY (root, path));
 CREATE TABLE prose (fingerprint TEXT PRIMARY KEY, record BLOB NOT NULL, written_at REAL NOT NULL);
@@ -33,6 +36,7 @@ class Index(Rebuildable):
         self._write(
             ("DELETE FROM worktrees WHERE root = ?", [(root,)]),
             ("DELETE FROM files WHERE root = ?", [(root,)]),
+            ("DELETE FROM snapshots WHERE root = ?", [(root,)]),
         )
 
     def files(self, root: str) -> dict[str, bytes]:
@@ -46,6 +50,14 @@ class Index(Rebuildable):
             ("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", kept),
             ("DELETE FROM files WHERE root = ? AND path = ?", gone),
         )
+
+    def snapshot(self, root: str, code: str) -> bytes | None:
+        """The worktree's, if it was saved with that stamp of Sidecar's code."""
+        rows = self._read("SELECT record FROM snapshots WHERE root = ? AND code = ?", root, code)
+        return rows[0][0] if rows else None
+
+    def save_snapshot(self, root: str, code: str, record: bytes) -> None:
+        self._write(("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?)", [(root, code, record)]))
 
     def prose_by_fingerprint(self, fingerprint: str) -> bytes | None:
         rows = self._read("SELECT record FROM prose WHERE fingerprint = ?", fingerprint)
@@ -77,13 +89,14 @@ class Index(Rebuildable):
 
     def _upgrade(self, connection: sqlite3.Connection, version: int) -> None:
         """Format 1 was made from unmasked sources. Its facts are read again; its prose took the model, so it stays."""
-        if version != _VERSION_WITH_SECRETS:
+        if version == _VERSION_WITH_SECRETS:
+            connection.create_function("masked", 1, _masked_record)
+            connection.executescript(
+                "BEGIN; DELETE FROM files; UPDATE prose SET record = masked(record); COMMIT; VACUUM;"
+            )
+        elif version != _VERSION_WITHOUT_SNAPSHOTS:
             super()._upgrade(connection, version)
-        connection.create_function("masked", 1, _masked_record)
-        connection.executescript(
-            "BEGIN; DELETE FROM files; UPDATE prose SET record = masked(record); COMMIT; VACUUM;"
-            f"PRAGMA user_version = {_VERSION}; PRAGMA wal_checkpoint(TRUNCATE);"
-        )
+        connection.executescript(f"{_SNAPSHOTS} PRAGMA user_version = {_VERSION}; PRAGMA wal_checkpoint(TRUNCATE);")
 
 
 def _masked_record(record: bytes) -> bytes:

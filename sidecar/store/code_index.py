@@ -5,16 +5,18 @@ passage that belong to one symbol, so that matches can be summed either way.
 """
 
 import json
+import threading
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import repeat
 from operator import rshift
 from pathlib import Path
+from typing import Self
 
-from sidecar.store.rebuildable import Rebuildable
+from sidecar.store.rebuildable import Rebuildable, Statement
 
 PASSAGE_LINES = 40
 # The passage of what describes a document as a whole. Those of its text count from 1.
@@ -56,10 +58,18 @@ class CodeDocument:
 
 @dataclass(frozen=True, slots=True)
 class NewDocument:
-    """`rows` go by the numbers of their passage and their symbol, which is 0 for none."""
+    """A document as it is stored, so that a worker can do all but the write."""
 
-    rows: Mapping[tuple[int, int], Sequence[str]]
-    branches: int = 0
+    key: str
+    corpus: Corpus
+    length: int
+    branches: int
+    rows: Sequence[tuple[int, str]]
+
+    @classmethod
+    def of(cls, key: str, corpus: Corpus, rows: Mapping[tuple[int, int], Sequence[str]], branches: int = 0) -> Self:
+        """`rows` go by the numbers of their passage and their symbol, which is 0 for none."""
+        return cls(key, corpus, sum(map(len, rows.values())), branches, _numbered(rows))
 
 
 class Places:
@@ -99,6 +109,7 @@ class CodeIndex(Rebuildable):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, _SCHEMA, _VERSION)
+        self._adding = threading.Lock()
 
     def documents(self, keys: Collection[str]) -> dict[str, CodeDocument]:
         query = "SELECT key, id, length, branches FROM documents WHERE key IN (SELECT value FROM json_each(?))"
@@ -111,15 +122,17 @@ class CodeIndex(Rebuildable):
         """The number of terms in all documents."""
         return sum(int(total) for (total,) in self._read("SELECT total(length) FROM documents"))
 
-    def add(self, corpus: Corpus, documents: Mapping[str, NewDocument]) -> None:
-        """Stores documents whose keys are new."""
-        sums = [(key, sum(map(len, each.rows.values())), each.branches) for key, each in documents.items()]
-        rows = ((key, *row) for key, each in documents.items() for row in _numbered(each))
-        rowid = f"(SELECT id << {_ROW_BITS} FROM documents WHERE key = ?) + ?"
-        self._write(
-            ("INSERT INTO documents (key, length, branches) VALUES (?, ?, ?)", sums),
-            (f"INSERT INTO {corpus} (rowid, terms) VALUES ({rowid}, ?)", rows),
-        )
+    def add(self, documents: Iterable[NewDocument]) -> None:
+        """Stores those whose keys are new."""
+        by_key = {each.key: each for each in documents}
+        with self._adding:
+            stored = self.documents(by_key)
+            if new := [each for key, each in by_key.items() if key not in stored]:
+                sums = [(each.key, each.length, each.branches) for each in new]
+                self._write(
+                    ("INSERT INTO documents (key, length, branches) VALUES (?, ?, ?)", sums),
+                    *(_adding_rows(corpus, new) for corpus in Corpus),
+                )
 
     def remove(self, documents: Collection[CodeDocument]) -> None:
         spans = [(each.id << _ROW_BITS, (each.id + 1) << _ROW_BITS) for each in documents]
@@ -146,10 +159,16 @@ class CodeIndex(Rebuildable):
         return Places(json.loads(rows[0][0]) if rows else [])
 
 
-def _numbered(document: NewDocument) -> list[tuple[int, str]]:
+def _adding_rows(corpus: Corpus, documents: Iterable[NewDocument]) -> Statement:
+    rowid = f"(SELECT id << {_ROW_BITS} FROM documents WHERE key = ?) + ?"
+    rows = ((each.key, *row) for each in documents if each.corpus is corpus for row in each.rows)
+    return f"INSERT INTO {corpus} (rowid, terms) VALUES ({rowid}, ?)", rows
+
+
+def _numbered(by_place: Mapping[tuple[int, int], Sequence[str]]) -> list[tuple[int, str]]:
     """In rising order, which FTS5 writes fastest. Past the last number, symbols count as none."""
     rows: dict[int, list[str]] = {}
-    for (passage, symbol), terms in document.rows.items():
+    for (passage, symbol), terms in by_place.items():
         if terms and passage < _MOST_PASSAGES:
             rows.setdefault(passage << _SYMBOL_BITS | (symbol if symbol <= _SYMBOL_MASK else 0), []).extend(terms)
     return [(number, " ".join(rows[number])) for number in sorted(rows)]

@@ -1,19 +1,30 @@
 """`symbols.db`: the words of each content, and its symbol table once that is made. It knows no path or worktree."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from sidecar.store.rebuildable import Rebuildable, Statement
+from sidecar.store.rebuildable import Rebuildable
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
-CREATE TABLE contents (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL);
+CREATE TABLE contents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE NOT NULL, has_words INTEGER NOT NULL DEFAULT 0
+);
 CREATE VIRTUAL TABLE words USING fts5(text, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0);
 CREATE TABLE tables (id INTEGER PRIMARY KEY, names TEXT NOT NULL, definitions TEXT NOT NULL, uses TEXT NOT NULL);
 """
 _ID = "(SELECT id FROM contents WHERE key = ?)"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+_NEW_CONTENT = "INSERT INTO contents (key) SELECT ?1 WHERE NOT EXISTS (SELECT 1 FROM contents WHERE key = ?1)"
+
+
+class Words(NamedTuple):
+    """Those of one content, with spaces between them."""
+
+    key: str
+    text: str
 
 
 class SymbolStore(Rebuildable):
@@ -23,20 +34,30 @@ class SymbolStore(Rebuildable):
         super().__init__(path, _SCHEMA, _VERSION)
 
     def ids(self, keys: Collection[str]) -> dict[str, int]:
-        return dict(self._read(f"SELECT key, id FROM contents WHERE key {_AMONG}", json.dumps(list(keys))))
+        """Of the contents whose words are stored."""
+        query = f"SELECT key, id FROM contents WHERE key {_AMONG} AND has_words"
+        return dict(self._read(query, json.dumps(list(keys))))
 
     def newest_first(self) -> list[int]:
         return [number for (number,) in self._read("SELECT id FROM contents ORDER BY id DESC")]
 
-    def add_words(self, words: Mapping[str, Collection[str]]) -> None:
-        """Stores contents by their keys, unless they are there."""
-        self._write(*_adding(words))
+    def add_words(self, contents: Iterable[Words | None]) -> None:
+        """Stores those that are not there."""
+        texts = dict(filter(None, contents))
+        keys = [(key,) for key in texts]
+        words = "INSERT INTO words (rowid, text) SELECT id, ? FROM contents WHERE key = ? AND NOT has_words"
+        self._write(
+            (_NEW_CONTENT, keys),
+            (words, [(text, key) for key, text in texts.items()]),
+            ("UPDATE contents SET has_words = 1 WHERE key = ? AND NOT has_words", keys),
+        )
 
-    def add_table(self, key: str, words: Collection[str] | None, names: list[str], definitions: str, uses: str) -> None:
-        """Without `words`, it does nothing for a content that is not stored yet."""
-        row = (json.dumps(names), definitions, uses, key)
+    def add_table(self, key: str, names: list[str], definitions: str, uses: str) -> None:
         statement = "INSERT OR REPLACE INTO tables SELECT id, ?, ?, ? FROM contents WHERE key = ?"
-        self._write(*_adding({} if words is None else {key: words}), (statement, [row]))
+        self._write((_NEW_CONTENT, [(key,)]), (statement, [(json.dumps(names), definitions, uses, key)]))
+
+    def has_table(self, key: str) -> bool:
+        return bool(self._read(f"SELECT 1 FROM tables WHERE id = {_ID}", key))
 
     def definitions(self, key: str) -> str | None:
         return next((text for (text,) in self._read(f"SELECT definitions FROM tables WHERE id = {_ID}", key)), None)
@@ -44,8 +65,9 @@ class SymbolStore(Rebuildable):
     def uses(self, key: str) -> str | None:
         return next((text for (text,) in self._read(f"SELECT uses FROM tables WHERE id = {_ID}", key)), None)
 
-    def without_table(self) -> list[int]:
-        return [number for (number,) in self._read("SELECT id FROM contents EXCEPT SELECT id FROM tables")]
+    def lacking_table(self, ids: Collection[int]) -> list[int]:
+        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT id FROM tables)"
+        return [number for (number,) in self._read(query, json.dumps(list(ids)))]
 
     def with_words(self, words: Collection[str]) -> list[int]:
         return [number for (number,) in self._read("SELECT rowid FROM words WHERE words MATCH ?", _all_of(words))]
@@ -61,17 +83,6 @@ class SymbolStore(Rebuildable):
     def remove(self, ids: Collection[int]) -> None:
         rows = [(number,) for number in ids]
         self._write(*((f"DELETE FROM {table} WHERE rowid = ?", rows) for table in ("words", "tables", "contents")))
-
-
-def _adding(words: Mapping[str, Collection[str]]) -> list[Statement]:
-    new_words = (
-        "INSERT INTO words (rowid, text) SELECT id, ? FROM contents"
-        " WHERE key = ? AND NOT EXISTS (SELECT 1 FROM words WHERE rowid = contents.id)"
-    )
-    return [
-        ("INSERT OR IGNORE INTO contents (key) VALUES (?)", [(key,) for key in words]),
-        (new_words, [(" ".join(words[key]), key) for key in words]),
-    ]
 
 
 def _all_of(words: Collection[str]) -> str:

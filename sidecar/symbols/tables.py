@@ -4,33 +4,13 @@ import threading
 from collections import OrderedDict
 
 from sidecar.brains.index.entry import Entry
-from sidecar.brains.index.read_source import Skip, SourceFile
 from sidecar.brains.worktree import Worktree
 from sidecar.store.symbol_store import SymbolStore
-from sidecar.symbols.stored import StoredTable, stored_table
-from sidecar.syntax.registry import name_key, searchable_text
-from sidecar.syntax.symbols.codebase import words_in
-from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
+from sidecar.symbols.stored import StoredTable, key_of, stored_table
+from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # The tables in memory hold about this many definitions.
 _MOST_DEFINITIONS = 8_000
-
-
-def key_of(entry: Entry) -> str:
-    return f"{entry.digest}{name_key(entry.path)} {entry.encoding} {entry.facts_version}.{TABLE_VERSION}"
-
-
-def source_of(worktree: Worktree, entry: Entry) -> SourceFile | None:
-    """The file that `entry` describes, unless it has changed since."""
-    try:
-        source = worktree.read(entry.path)
-    except Skip:
-        return None
-    return source if source.digest == entry.digest else None
-
-
-def words_of(source: SourceFile) -> set[str]:
-    return words_in(searchable_text(source.path, source.text))
 
 
 class Tables:
@@ -62,11 +42,11 @@ class Tables:
         return Uses(made.uses) if made else None
 
     def make(self, worktree: Worktree, entry: Entry) -> StoredTable | None:
-        source = source_of(worktree, entry)
+        source = worktree.source_of(entry)
         if source is None:
             return None
         made = stored_table(entry.path, source.text)
-        self.store.add_table(key_of(entry), words_of(source), *made)
+        self.store.add_table(key_of(entry), *made)
         return made
 
     def _keep(self, key: str, table: SymbolTable) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from sidecar.symbols.deadline import TimedCodebase
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.outline import head_of, span_of
-from sidecar.symbols.tables import source_of
 from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.classes import wanted_by
 from sidecar.syntax.symbols.table import EXTENSION, Definition
@@ -33,7 +32,7 @@ class CodeView:
         """With secrets masked. There are none if the file has changed since its table was made."""
         if path not in self._lines:
             entry = self.index.worktree.entry(path) or self.index.worktree.doc(path)
-            source = source_of(self.index.worktree, entry) if entry else None
+            source = self.index.worktree.source_of(entry) if entry else None
             if source is None:
                 self.index.missed.add(path)
             self._lines[path] = source.text.removesuffix("\n").split("\n") if source else []

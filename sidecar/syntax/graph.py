@@ -6,8 +6,9 @@ asked may have. A file that takes a name through a barrel imports both the barre
 """
 
 import sys
+import zlib
 from array import array
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
@@ -34,10 +35,19 @@ _RESOLVERS = tuple(dict.fromkeys(language.resolver for language in LANGUAGES))
 class Relation:
     """Pairs of a file and a string, which can be read from either side."""
 
-    def __init__(self) -> None:
-        self._values: dict[str, tuple[str, ...]] = {}
+    def __init__(self, saved: Mapping[str, tuple[str, ...]] | None = None) -> None:
+        self._values = dict(saved or {})
+        holders = defaultdict(list)
+        for path, values in self._values.items():
+            for value in values:
+                holders[value].append(path)
         # Most values have one file, which then stands without a set around it.
-        self._files: dict[str, str | set[str]] = {}
+        self._files: dict[str, str | set[str]] = {
+            value: set(paths) if len(paths) > 1 else paths[0] for value, paths in holders.items()
+        }
+
+    def saved(self) -> dict[str, tuple[str, ...]]:
+        return self._values.copy()
 
     def values_of(self, path: str) -> Collection[str]:
         return self._values.get(path, ())
@@ -70,21 +80,29 @@ class Relation:
 class Questions:
     """Which file asked about which key. Keys are kept as hashes: a collision only resolves a file once too often."""
 
-    def __init__(self) -> None:
-        self._scopes = Relation()
-        self._hashes: dict[str, array[int]] = {}
+    def __init__(self, scopes: Any = None, hashes: Mapping[str, bytes] | None = None) -> None:
+        self._scopes = Relation(scopes)
+        self._hashes = dict(hashes or {})
+
+    def saved(self) -> tuple[Any, dict[str, bytes]]:
+        return self._scopes.saved(), self._hashes.copy()
 
     def assign(self, path: str, keys: Collection[Key]) -> None:
         self._scopes.assign(path, {scope for scope, _ in keys})
         if keys:
-            self._hashes[path] = array("q", map(hash, keys))
+            self._hashes[path] = array("I", map(_hash, keys)).tobytes()
         else:
             self._hashes.pop(path, None)
 
     def askers(self, keys: Collection[Key]) -> set[str]:
-        hashes = set(map(hash, keys))
+        hashes = set(map(_hash, keys))
         candidates = set[str]().union(*map(self._scopes.files_of, {scope for scope, _ in keys}))
-        return {path for path in candidates if not hashes.isdisjoint(self._hashes[path])}
+        return {path for path in candidates if not hashes.isdisjoint(array("I", self._hashes[path]))}
+
+
+def _hash(key: Key) -> int:
+    """The same in every process, unlike Python's own."""
+    return zlib.crc32("\0".join(key).encode(errors="replace"))
 
 
 class Offers:
@@ -131,6 +149,26 @@ class ImportGraph:
         self._barrel_questions = Questions()
         self._asked_for = Relation()
         self._demands: set[str] = set()
+
+    def saved(self) -> tuple[Any, ...]:
+        """All that it has worked out, in built-in types. Later updates do not change it."""
+        questions = (self._questions.saved(), self._barrel_questions.saved())
+        return self._edges.saved(), self._asked_for.saved(), self._barrels.copy(), *questions
+
+    def restore(self, files: Mapping[str, Facts], manifests: Mapping[str, str], saved: tuple[Any, ...]) -> None:
+        """Makes an empty graph what one with these very files and manifests was, and resolves nothing."""
+        self._update_manifests(manifests)
+        self._demands.clear()
+        self._files = dict(files)
+        for path in files:
+            self._offers.add(path, self._offers_of(path))
+        edges, asked_for, self._barrels, questions, barrel_questions = saved
+        self._edges, self._asked_for = Relation(edges), Relation(asked_for)
+        self._questions, self._barrel_questions = Questions(*questions), Questions(*barrel_questions)
+
+    @property
+    def files(self) -> Mapping[str, Facts]:
+        return self._files
 
     def update(self, files: Mapping[str, Facts | None], manifests: Mapping[str, str | None]) -> set[str]:
         """Applies changes, where None removes. Returns every present file whose imports or importers changed."""

@@ -11,14 +11,6 @@ def become_a_grandchild() -> None:
         os._exit(0)
 
 
-def give_way_to_others() -> None:
-    """Gives this process the lowest priority."""
-    import psutil
-
-    with suppress(psutil.Error):
-        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-
-
 def kill_if_it_has_open(pid: int, file: Path) -> bool:
     """The file shows that it is the process that was meant, since in a container its number can be another's."""
     import psutil  # Slow, and the daemon's start does not need it.

@@ -15,10 +15,10 @@ from sidecar.config.load import LiveSettings
 from sidecar.config.settings import all_settings, repository_may_set
 from sidecar.config.sources import variables_for
 from sidecar.daemon.core import Core
+from sidecar.daemon.indexes import Indexes
 from sidecar.daemon.wiring import Features
 from sidecar.model.from_settings import model_options
 from sidecar.model.service import Model
-from sidecar.store.brain_index import Index
 from tests.support.command_line import app
 
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
@@ -79,8 +79,9 @@ async def declared_tools():
         location = locate(folder)
         settings = LiveSettings(location, {})
         model = Model(model_options(settings.loaded))
-        brains = Brains(location, settings.current, Index(location.index_file), model)
-        return Features(Core(location, settings, model, brains)).catalog.tools
+        indexes = Indexes(location)
+        brains = Brains(location, settings.current, indexes.brains, model)
+        return Features(Core(location, settings, model, brains, indexes)).catalog.tools
 
 
 def tools_page():

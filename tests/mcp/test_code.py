@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from sidecar.brains.index import build_entry
+from sidecar.brains.index import parse_source
 from tests.support.official_client import official_client
 from tests.support.project import wait_until
 
@@ -99,16 +99,16 @@ def test_tools_are_listed_and_brains_given_while_the_first_scan_is_stuck(project
     project.write("src/cart.py", "from .tax import total\n")
     project.write("docs/conf.py", SOURCE)
     may_parse, gave_up, read_ahead = threading.Event(), [], []
-    read_facts = build_entry.read_facts
+    read_facts = parse_source.read_facts
 
     def held_in_a_scan(path, text):
-        if not threading.current_thread().name.startswith("parse"):
+        if not threading.current_thread().name.startswith("watch"):
             read_ahead.append(path)
         elif not may_parse.wait(15):
             gave_up.append(may_parse.set())
         return read_facts(path, text)
 
-    monkeypatch.setattr(build_entry, "read_facts", held_in_a_scan)
+    monkeypatch.setattr(parse_source, "read_facts", held_in_a_scan)
     daemon = start(set_up=False, wait=False)
     client = daemon.client()
 

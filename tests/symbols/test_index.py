@@ -8,6 +8,7 @@ import pytest
 from sidecar.client.location import SYMBOL_STORE_NAME
 from sidecar.symbols import service
 from tests.support.project import wait_until
+from tests.support.workers import workers_of
 
 MONEY = "def round_price(amount):\n    return round(amount, 2)\n"
 USER = "from money import round_price\n\nprice = round_price({})\n"
@@ -54,7 +55,7 @@ def test_many_tables_are_made_unasked_by_a_child_that_ends_and_a_restart_writes_
     daemon = start()
     prepared(daemon)
     assert count(shop, "tables") == 41
-    assert not [child for child in psutil.Process().children() if "sidecar.symbols.child" in child.cmdline()]
+    wait_until(lambda: not workers_of(psutil.Process()))
     daemon.stop()
     stored = (shop.location.state / SYMBOL_STORE_NAME).read_bytes()
 
@@ -88,5 +89,5 @@ def test_old_versions_are_dropped_once_there_are_too_many(shop, start, monkeypat
     for version in range(1, 10):
         shop.write("cart.py", USER.format(version))
         users(daemon)
-    wait_until(lambda: count(shop, "contents") == count(shop, "words") == 2 + 3)
+    wait_until(lambda: count(shop, "contents") == count(shop, "tables") == 2 + 3)
     assert users(daemon) == ["cart.py"]

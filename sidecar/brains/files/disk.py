@@ -8,8 +8,8 @@ import logging
 import stat
 import threading
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sidecar.brains.files.mirror import MIRROR, MIRROR_RULES, SCRATCH, Mirror
@@ -88,6 +88,14 @@ class BrainFiles:
         """Whether, at the last look, someone could read a brain of `path` who cannot read the source."""
         return any(_is_more_readable(self._seen.get(place), source) for place in places_of(path))
 
+    def stamps(self) -> dict[str, tuple[int, ...]]:
+        """Those of the brain files at the last look."""
+        return {place: tuple(stamp) for place, stamp in self._seen.copy().items()}
+
+    def recall(self, stamps: Mapping[str, tuple[int, ...]]) -> None:
+        """Takes those of an earlier run for the last look."""
+        self._seen = {place: Stamp._make(stamp) for place, stamp in stamps.items()}
+
     def look(self, path: str) -> list[BrainFile]:
         found = (self._read(place, stamp) for place in places_of(path) if (stamp := self._note(place)))
         return [brain for brain in found if brain.is_brain()]
@@ -109,16 +117,15 @@ class BrainFiles:
         if stamp and stamp != self._written.get(place) and (place in self.shown_to_git) == self.is_own(place):
             self.excludes_are_due = True
 
-    def put(self, path: str, digest: str, text: str, *, tracked_too: bool = False, force: bool = False) -> None:
-        """Makes `text` the brain of `path`, and removes Sidecar's own from the other place.
+    def put(self, path: str, digest: str, text: str, *, tracked_too: bool = False, force: bool = False) -> bool:
+        """Makes `text` the brain of `path`, and removes Sidecar's own from the other place. False if it was held back.
 
         `tracked_too` and `force` also reach a brain beside the source while brains go to the mirror.
         """
         beside, mirrored = places_of(path)
         sibling = self.read(beside)
         target = self._place_for(path, sibling)
-        if target is not None:
-            self._put_at(target, digest, text, tracked_too=tracked_too, force=force)
+        is_done = target is None or self._put_at(target, digest, text, tracked_too=tracked_too, force=force)
         if (
             target == mirrored
             and sibling
@@ -129,6 +136,7 @@ class BrainFiles:
         for place in (beside, mirrored):
             if place != target:
                 self.remove(place, prune=place == mirrored)
+        return is_done
 
     def remove(self, place: str, *, prune: bool = True) -> bool:
         """Removes a brain of Sidecar's that git does not track, and the folders that it alone kept alive."""
@@ -190,30 +198,32 @@ class BrainFiles:
             else beside
         )
 
-    def _put_at(self, place: str, digest: str, text: str, *, tracked_too: bool, force: bool) -> None:
+    def _put_at(self, place: str, digest: str, text: str, *, tracked_too: bool, force: bool) -> bool:
         source = self._stamp(source_of(place))
         # A folder that is being deleted must not get a new file.
         if source is None:
-            return
+            return False
         stamp = self._stamp(place)
         if stamp is None and place in self.stashed() and not tracked_too:
-            return
+            return False
         if goes_through_link(self._root, place):
             raise OSError(0, "its folder is a link")
         if _is_mirrored(place) and not self.make_mirror(folder_of(source_of(place))):
-            return
+            return False
         if stamp is not None:
             existing = self._read(place, stamp)
             is_current = existing.says_the_same_as(text) and not _is_more_readable(stamp, source)
             is_protected = not existing.ours and (existing.digest == digest or not existing.gives_way(self.model))
             if is_current or (is_protected and not force):
-                return
+                return is_current
             self._wait_for_git(place, stamp)
-        if tracked_too or not self._is_tracked(place):
-            replace_file(self._root / place, text.encode(), mode=_mode_for(source), scratch=SCRATCH)
-            self._written[place] = self._note(place)
-            if place in self.shown_to_git:
-                self.excludes_are_due = True
+        if not tracked_too and self._is_tracked(place):
+            return False
+        replace_file(self._root / place, text.encode(), mode=_mode_for(source), scratch=SCRATCH)
+        self._written[place] = self._note(place)
+        if place in self.shown_to_git:
+            self.excludes_are_due = True
+        return True
 
     def _read(self, place: str, stamp: Stamp) -> BrainFile:
         """A link, a folder or a binary file reads as someone else's file, and so is kept."""
@@ -257,6 +267,7 @@ class WriteQueue:
         self._list_lock = threading.Lock()
         self._write_lock = threading.Lock()
         self._due: dict[str, float] = {}
+        self._held_back: set[str] = set()
         self.enabled = False
         self.errors: dict[str, str] = {}
 
@@ -278,20 +289,36 @@ class WriteQueue:
             for path in paths:
                 self._publish(path)
 
+    @contextmanager
+    def paused(self) -> Iterator[Callable[[], set[str]]]:
+        """Nothing is written meanwhile. It gives a way to ask whose brain files may not say what is known."""
+
+        def unwritten() -> set[str]:
+            with self._list_lock:
+                return self._held_back.union(self._due)
+
+        with self._write_lock:
+            yield unwritten
+
     def publish_now(self, path: str, *, tracked_too: bool, force: bool) -> None:
         """Writes one brain: with `tracked_too` even if git tracks it, with `force` even if someone else wrote it."""
         with self._write_lock:
             self._publish(path, tracked_too=tracked_too, force=force)
 
     def _publish(self, path: str, *, tracked_too: bool = False, force: bool = False) -> None:
+        self._held_back.add(path)
         if self._stop.is_set() or not self.enabled:
             return
         try:
-            if brain := self._index.brain(path):
-                self._brain_files.put(path, brain.entry.digest, brain.text, tracked_too=tracked_too, force=force)
-            else:
+            # In this order, since a file may be checked at any moment.
+            if self._index.is_unchecked(path):
+                self.mark([path])
+            elif (brain := self._index.brain(path)) is None:
                 for place in places_of(path):
                     self._brain_files.remove(place)
+                self._held_back.discard(path)
+            elif self._brain_files.put(path, brain.entry.digest, brain.text, tracked_too=tracked_too, force=force):
+                self._held_back.discard(path)
         except GitIsWriting:
             self.mark([path], _AFTER_GIT_SECONDS)
         except OSError as error:

@@ -10,28 +10,39 @@ from sidecar.brains.files.disk import BrainFiles
 from sidecar.brains.files.parse import BrainFile
 from sidecar.brains.index.cache import Edition, EntryCache, unit_digests
 from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.parse_source import new_entry
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.index.read_source import SourceFile
 from sidecar.brains.prose.text import Prose, Vocabulary, without_secrets
 from sidecar.files import Stamp
 from sidecar.secrets.mask import without_values
-from sidecar.syntax.registry import FACTS_VERSION, read_facts
+from sidecar.syntax.registry import FACTS_VERSION
 from sidecar.syntax.shape import read_shape
+
+
+def describes(entry: Entry | None, source: SourceFile) -> bool:
+    """Whether the entry's facts are those of these bytes."""
+    if entry is None or (entry.digest, entry.facts_version) != (source.digest, FACTS_VERSION):
+        return False
+    return entry.encoding == source.encoding
 
 
 def examine(
     source: SourceFile,
     stamp: Stamp,
     earlier: Entry | None,
+    parsed: Entry | None,
     rules: PathRules,
     brain_files: BrainFiles,
     cache: EntryCache,
 ) -> Entry:
-    """The entry for `source`. It equals `earlier` if nothing that matters has changed."""
-    basis = (source.digest, source.encoding, FACTS_VERSION)
-    is_unchanged = earlier is not None and (earlier.digest, earlier.encoding, earlier.facts_version) == basis
-    entry = earlier if earlier is not None and is_unchanged else _parsed(source, stamp, earlier)
-    if is_unchanged and entry.is_clean:
+    """The entry for `source`, which may be `parsed` already. It equals `earlier` if nothing that matters differs."""
+    is_unchanged = describes(earlier, source)
+    if earlier is not None and is_unchanged:
+        entry = earlier
+    else:
+        entry = _succeeding(parsed or new_entry(source, stamp.mtime_ns / 1e9), earlier)
+    if entry.is_clean and (is_unchanged or parsed):
         source = replace(source, clean_digest=entry.digest)
     verdict = rules.facts_only(source.path)
     on_disk = [_without_secrets(brain, source) for brain in brain_files.look(source.path)]
@@ -50,21 +61,10 @@ def with_prose(entry: Entry, prose: Prose) -> Entry:
     return replace(entry, prose=prose, current=True, failure=None, generated_at=time.time())
 
 
-def _parsed(source: SourceFile, stamp: Stamp, earlier: Entry | None) -> Entry:
-    source.check_worth_a_brain()
-    now = time.time()
-    return Entry(
-        path=source.path,
-        digest=source.digest,
-        modified_at=stamp.mtime_ns / 1e9,
-        generated_at=now,
-        facts=read_facts(source.path, source.text),
-        facts_version=FACTS_VERSION,
-        edited_at=now if earlier is not None and earlier.digest != source.digest else 0,
-        prose=earlier.prose if earlier else None,
-        encoding=source.encoding,
-        is_clean=source.text == source.unmasked_text,
-    )
+def _succeeding(entry: Entry, earlier: Entry | None) -> Entry:
+    if earlier is None:
+        return entry
+    return replace(entry, edited_at=time.time() if earlier.digest != entry.digest else 0, prose=earlier.prose)
 
 
 def _without_secrets(brain: BrainFile, source: SourceFile) -> BrainFile:

@@ -1,16 +1,19 @@
 """Keeps entries and prose in the index. Prose is found by content, whatever the file's name, branch or worktree."""
 
 import time
-from collections.abc import Collection, Mapping
+import zlib
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from sidecar.brains.index.entry import Entry
+from sidecar.brains.index.snapshot import Snapshot
 from sidecar.brains.prose.text import Prose
 from sidecar.store.brain_index import Index
 from sidecar.syntax.facts import Shape
+from sidecar.system.code_stamp import LOADED_CODE
 
 _UNUSED_PROSE_SECONDS = 365 * 24 * 3600
 
@@ -42,17 +45,26 @@ class EntryCache:
         self._entries = TypeAdapter(Entry)
         self._editions = TypeAdapter(Edition)
 
-    def entries(self, root: str) -> dict[str, Entry]:
-        parsed = {path: _parse(self._entries, record) for path, record in self.index.files(root).items()}
-        return {path: entry for path, entry in parsed.items() if entry is not None}
+    def entries(self, root: str) -> Iterator[tuple[Entry, int]]:
+        """Each with its checksum."""
+        for record in self.index.files(root).values():
+            if entry := _parse(self._entries, record):
+                yield entry, zlib.crc32(record)
 
     def save_entries(self, root: str, entries: Mapping[str, Entry | None]) -> None:
         if entries:
-            records = {
-                path: None if entry is None else self._entries.dump_json(entry, exclude_defaults=True)
-                for path, entry in entries.items()
-            }
+            records = {path: self._record(entry) if entry else None for path, entry in entries.items()}
             self.index.save_files(root, records)
+
+    def checksum(self, entry: Entry) -> int:
+        return zlib.crc32(self._record(entry))
+
+    def snapshot(self, root: str) -> Snapshot:
+        return Snapshot.unpacked(self.index.snapshot(root, LOADED_CODE))
+
+    def save_snapshot(self, root: str, snapshot: Snapshot) -> None:
+        if snapshot != self.snapshot(root):
+            self.index.save_snapshot(root, LOADED_CODE, snapshot.packed())
 
     def by_digest(self, digest: str) -> Edition | None:
         return _parse(self._editions, self.index.prose_by_digest(digest))
@@ -66,6 +78,9 @@ class EntryCache:
 
     def prune(self, fingerprints_in_use: Collection[str]) -> None:
         self.index.prune_prose(fingerprints_in_use, time.time() - _UNUSED_PROSE_SECONDS)
+
+    def _record(self, entry: Entry) -> bytes:
+        return self._entries.dump_json(entry, exclude_defaults=True)
 
 
 def _parse(adapter: TypeAdapter[T], record: bytes | None) -> T | None:

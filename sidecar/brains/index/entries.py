@@ -6,7 +6,7 @@ It does no slow work under that lock, so a read never waits for a parse.
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TypeVar
@@ -14,8 +14,11 @@ from typing import TypeVar
 from sidecar.brains.files.render import render
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entry import Entry, ProseState
+from sidecar.brains.index.parse_source import doc_entry
+from sidecar.brains.index.snapshot import Snapshot
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import ImportGraph
+from sidecar.syntax.registry import FACTS_VERSION
 
 T = TypeVar("T")
 
@@ -24,6 +27,8 @@ _DEPARTED_SECONDS = 600
 _MOST_EARLIER = 50
 # How far back `changed_since` can tell.
 CHANGES_KEPT = 4096
+# Those of a file that can be imported, but has no entry.
+_NO_FACTS = Facts()
 
 
 @dataclass
@@ -84,9 +89,13 @@ class Brain:
 
 
 class Entries:
-    """What is known of a worktree's files. `on_change` gets the paths of changed brains, on the changing thread."""
+    """What is known of a worktree's files.
 
-    def __init__(self, key: str, cache: EntryCache, on_change: Callable[[Collection[str]], None]) -> None:
+    `on_change` gets the paths of changed brains, and those of the entries that are back as an earlier run left them. It
+    is called on the changing thread and under the lock.
+    """
+
+    def __init__(self, key: str, cache: EntryCache, on_change: Callable[[Set[str], Set[str]], None]) -> None:
         self._key = key
         self._cache = cache
         self._on_change = on_change
@@ -108,7 +117,51 @@ class Entries:
         # Apart from the other lock, since the event loop takes it.
         self._counts_lock = threading.Lock()
         self._generation = cache.index.generation
-        self._stored = cache.entries(key)
+        self._unsaved: dict[str, Entry | None] = {}
+        # The files of an earlier run that have not been checked yet.
+        self._stored: dict[str, Entry | None] = {}
+
+    def load(self, snapshot: Snapshot) -> tuple[dict[str, Finding], bool]:
+        """Takes in what an earlier run stored. Gives what the snapshot found of those files, and if its graph holds."""
+        findings = {path: Finding(path, 0, skipped=why, importable=True) for path, why in snapshot.skipped.items()}
+        findings |= {path: Finding(path, 0, doc=doc_entry(path, *doc)) for path, doc in snapshot.docs.items()}
+        entries = {}
+        for entry, checksum in self._cache.entries(self._key):
+            entries[entry.path] = entry
+            if snapshot.checksums.get(entry.path) == checksum:
+                findings[entry.path] = Finding(entry.path, 0, entry)
+        self._stored.update(entries)
+        digests = {path: entry.digest for path, entry in entries.items() if entry.facts_version == FACTS_VERSION}
+        has_graph = bool(snapshot.links) and digests == {path: each for path, each in snapshot.files.items() if each}
+        if has_graph:
+            facts = {path: entries[path].facts if digest else _NO_FACTS for path, digest in snapshot.files.items()}
+            self._graph.restore(facts, snapshot.manifests, snapshot.links)
+            self._manifests = dict(snapshot.manifests)
+            self._stored = dict.fromkeys([*facts, *snapshot.manifests]) | self._stored
+        # A manifest's text is not in its finding, and whether a file is one may depend on the others.
+        return {path: each for path, each in findings.items() if path not in snapshot.manifests}, has_graph
+
+    def snapshot(self) -> Snapshot | None:
+        """Its part of one. There is none until every stored file has been checked."""
+        self.save_again_if_lost()
+        with self._lock:
+            if self._stored:
+                return None
+            self._save()
+            entries, files = self._entries.copy(), list(self._graph.files)
+            snapshot = Snapshot(
+                manifests=self._manifests.copy(),
+                links=self._graph.saved(),
+                docs={path: (doc.digest, doc.modified_at) for path, doc in self._docs.items()},
+                skipped={path: why for path, why in self._skipped.items() if path in self._graph.files},
+            )
+        snapshot.files = {path: entries[path].digest if path in entries else "" for path in files}
+        snapshot.checksums = {path: self._cache.checksum(entry) for path, entry in entries.items()}
+        return snapshot
+
+    def is_unchecked(self, path: str) -> bool:
+        with self._lock:
+            return path in self._stored
 
     @property
     def size(self) -> int:
@@ -217,13 +270,16 @@ class Entries:
             imports, importers = set(self._graph.imports(path)), list(self._graph.importers(path))
         return Brain(entry, imports, importers, render(entry, imports, importers))
 
-    def record(self, findings: Iterable[Finding]) -> set[str]:
-        """Takes in `findings`, and returns the paths whose findings had been overtaken."""
+    def record(self, findings: Iterable[Finding], *, are_written: bool = False) -> set[str]:
+        """Takes in `findings`, and returns the paths whose findings had been overtaken. `save` stores them.
+
+        If they `are_written`, they are an earlier run's, and their brains are on disk.
+        """
         overtaken = set()
         facts: dict[str, Facts | None] = {}
         manifests: dict[str, str | None] = {}
-        unsaved: dict[str, Entry | None] = {}
-        changed = set()
+        changed: set[str] = set()
+        back: set[str] = set()
         with self._lock:
             for finding in findings:
                 path = finding.path
@@ -231,19 +287,19 @@ class Entries:
                     overtaken.add(path)
                     continue
                 if finding.entry != self.last_known(path):
-                    unsaved[path] = finding.entry
-                earlier = self._entries.get(path)
-                if finding.entry != earlier or path in unsaved:
+                    self._unsaved[path] = finding.entry
                     changed.add(path)
-                if earlier is None or finding.entry is None or finding.entry.facts is not earlier.facts:
-                    facts[path] = finding.entry.facts if finding.entry else Facts() if finding.importable else None
+                elif finding.entry and path not in self._entries:
+                    (back if are_written else changed).add(path)
+                found = finding.entry.facts if finding.entry else _NO_FACTS if finding.importable else None
+                if found is not self._graph.files.get(path):
+                    facts[path] = found
                 if finding.manifest != self._manifests.get(path):
                     manifests[path] = finding.manifest
                 self._keep(finding)
             changed |= self._graph.update(facts, manifests)
-            self._cache.save_entries(self._key, unsaved)
-        if changed:
-            self._on_change(changed)
+            if changed or back:
+                self._on_change(changed, back)
         return overtaken
 
     def amend(self, path: str, digest: str, change: Callable[[Entry], Entry]) -> bool:
@@ -255,9 +311,15 @@ class Entries:
             entry = change(entry)
             self._put(path, entry)
             self._revisions[path] = self._next_revision()
-            self._cache.save_entries(self._key, {path: entry})
-        self._on_change([path])
+            self._unsaved[path] = entry
+            self._save()
+            self._on_change({path}, set())
         return True
+
+    def save(self) -> None:
+        """No answer waits for this, since an entry that is lost costs only a parse."""
+        with self._lock:
+            self._save()
 
     def save_again_if_lost(self) -> None:
         """Refills an index that was rebuilt, or that could not be written for a while."""
@@ -270,7 +332,11 @@ class Entries:
 
     def fall_silent(self) -> None:
         """Drops `on_change`, which leads back here and would keep all this in memory until a full collection."""
-        self._on_change = lambda _paths: None
+        self._on_change = lambda _changed, _back: None
+
+    def _save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, {}
+        self._cache.save_entries(self._key, unsaved)
 
     def _keep(self, finding: Finding) -> None:
         path = finding.path

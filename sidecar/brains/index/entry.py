@@ -57,6 +57,11 @@ class Entry:
     is_clean: bool = False
 
     @property
+    def is_doc(self) -> bool:
+        """Whether it is Markdown or reST, which has no facts and no brain."""
+        return not self.facts_version
+
+    @property
     def state(self) -> ProseState:
         if self.current or (self.facts_only and self.prose is None):
             return ProseState.FRESH

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
-
-from sidecar.config.settings import BrainSettings
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.registry import EXTENSIONS
 from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.scripts import extension_by_name
 from sidecar.syntax.unparsed import REACHES
+
+if TYPE_CHECKING:
+    from sidecar.config.settings import BrainSettings
 
 _NEVER_SOURCES = ("node_modules/", "__pycache__/", "site-packages/")
 _NOT_WRITTEN_HERE = (
@@ -42,10 +43,12 @@ class PathRules:
 
     def __init__(
         self,
-        settings: BrainSettings,
+        settings: "BrainSettings",
         notes_folders: Iterable[str] = (),
         is_in_demand: Callable[[str], bool] = lambda _path: False,
     ) -> None:
+        from pathspec import GitIgnoreSpec  # Neither this nor the settings are worth a worker's time.
+
         self._is_in_demand = is_in_demand
         self._notes = tuple(f"{folder.casefold()}/" for folder in notes_folders)
         self._extensions = frozenset(settings.extensions + settings.extra_extensions)

@@ -106,6 +106,7 @@ class WatchLoop:
             self._inspector.join()
         with self._looking:
             self.plan.close()
+            self.worktree.save_snapshot()
         self._answer(self._take_requests())
 
     def _take_requests(self) -> list[Future[None]]:
@@ -148,11 +149,14 @@ class WatchLoop:
                 asked += self._rescan()
         self.worktree.restore_mirror()
         self.worktree.write_queue.flush(early=bool(asked))
+        self.worktree.index.save()
         if self.worktree.brain_files.excludes_are_due:
             self._update_excludes()
         # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
         if self.worktree.write_queue.enabled or not self._wake.is_set():
             self.worktree.scanned.set()
+        if self.worktree.snapshot_is_due and not (asked or events.paths):
+            self.worktree.save_snapshot()
         if self.plan.is_due:
             self._renew_watches()
         if time.monotonic() >= self._next_inspection and not (self._inspector and self._inspector.is_alive()):
