@@ -1,6 +1,6 @@
 """Spares a file's new symbol table, which is the dearest step, where only the bodies of functions were edited."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -73,9 +73,9 @@ def _moved(line: int, hunks: Sequence[Hunk], *, is_last: bool = False) -> int:
 class _MovedUses(Uses):
     hunks: Sequence[Hunk] = ()
 
-    def named(self, name: str) -> list[Use]:
-        hunks = self.hunks
-        left = (use for use in Uses.named(self, name) if not any(kept < use.line <= end for kept, end, _ in hunks))
+    def named(self, name: str, kinds: Collection[str] = ()) -> list[Use]:
+        hunks, uses = self.hunks, Uses.named(self, name, kinds)
+        left = (use for use in uses if not any(kept < use.line <= end for kept, end, _ in hunks))
         return [use._replace(line=_moved(use.line, hunks)) for use in left]
 
 

@@ -55,3 +55,23 @@ def test_every_cut_of_a_source_gives_a_table(references_case):
         for end in range(0, len(text), 37):
             lines = text.count("\n", 0, end) + 1
             assert all(1 <= each.start <= each.end <= lines for each in read_symbols(path, text[:end])[0].definitions)
+
+
+def test_heirs_and_overrides_are_the_same_where_very_many_files_share_the_names():
+    files = {
+        "shop/base.py": "class Command:\n    def __init__(self): ...\n    def run(self): ...\n",
+        "shop/names.py": "from shop.base import Command as Order\n",
+        "shop/pay.py": "from shop import names\nclass Pay(names.Order):\n    def __init__(self): super().__init__()\n",
+        "shop/tip.py": "from shop.pay import Pay\nclass Command(Pay):\n    def run(self): ...\n",
+    }
+    stranger = "class Command(made()):\n    def __init__(self): super().__init__()\n    def run(self): ...\n"
+    crowded = files | {f"other/m{number}.py": stranger for number in range(70)}
+    for texts in (files, crowded):
+        meanings = meanings_in(TextCodebase(texts))
+        assert list(map(str, subtypes(meanings, Symbol("shop/base.py", "Command")))) == [
+            "shop/pay.py::Pay",
+            "shop/tip.py::Command",
+        ]
+        assert overrides(meanings, Symbol("shop/base.py", "Command.run")) == [Symbol("shop/tip.py", "Command.run")]
+        uses = find_references(meanings, Symbol("shop/base.py", "Command.__init__"))
+        assert [(use.path, use.line) for use in uses if use.certain] == [("shop/pay.py", 3)]

@@ -7,11 +7,16 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sidecar.syntax.symbols.namesakes import ANY
-from sidecar.syntax.symbols.resolve import Meanings
+from sidecar.syntax.symbols.resolve import Identity, Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, VALUE_KINDS, Definition, Use
 from sidecar.syntax.symbols.terms import EITHER, MEMBER, PICKED, last_name
 from sidecar.syntax.symbols.unspelled import constructions, other_values
 from sidecar.syntax.symbols.values import Foreign, ForeignMember, Instance, Symbol, Unknown, Value
+
+_INHERITING = ("extends", "import")
+_FEW_FILES = 10
+# Where more files define a member's name, its overrides are found sooner by way of its type's heirs.
+_MANY_FILES = 60
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -25,7 +30,8 @@ class Reference:
 
 def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], bool] | None = None) -> list[Reference]:
     """In the order of paths and lines. A constructor's include the calls of its class. `among` picks the files."""
-    found = list(_Search(meanings, symbol).references())
+    family = _constructor_family(meanings, symbol)
+    found = list(_Search(meanings, symbol).references(_files_of(meanings, family) if family else None))
     if classes := constructed_by(meanings, symbol):
         is_implicit = symbol.simple_name == classes[0].simple_name
         # C++'s `using Base::Base` gives a class the constructors of its base.
@@ -37,24 +43,29 @@ def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], b
 
 
 def find_constructions(meanings: Meanings, symbol: Symbol) -> list[Reference]:
-    """The references of a constructor with a name such as `__init__`, without those that only share that name.
+    """A constructor's references, without the possible uses of a name such as `__init__` outside its class's heirs."""
+    family = _constructor_family(meanings, symbol)
 
-    The name is sought only in files that name its class or an heir. Outside the heirs a use of it must be certain.
-    """
-    owner, codebase = meanings.owner(symbol), meanings.codebase
-    if owner is None or symbol.simple_name not in meanings.rules(symbol.path).constructors:
-        return find_references(meanings, symbol)
-    family = {owner, *subtypes(meanings, owner)}
-    files = {symbol.path, *(path for each in family for path in codebase.mentioning(each.simple_name))}
-
-    def is_in_family(use: Reference) -> bool:
+    def is_foreign(use: Reference) -> bool:
         around = _around(meanings, use)
-        return around is not None and Symbol(use.path, around.parent) in family
+        named = meanings.codebase.uses(use.path).named(symbol.simple_name)
+        is_named = any(each[:2] == (use.line, use.column) for each in named)
+        return is_named and not (around and Symbol(use.path, around.parent) in family)
 
-    found = [each for each in _Search(meanings, symbol).references(files) if each.certain or is_in_family(each)]
-    classes = [each for each in sorted(family) if symbol in meanings.inherited(each, symbol.simple_name)]
-    found += _constructions(meanings, list(dict.fromkeys([owner, *classes])), is_implicit=False)
-    return list({(each.path, each.line, each.column): each for each in sorted(found)}.values())
+    return [each for each in find_references(meanings, symbol) if each.certain or not family or not is_foreign(each)]
+
+
+def _constructor_family(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    """If it has a name that every class's constructor has, such as `__init__`, its class and the heirs of that."""
+    owner = meanings.owner(symbol)
+    is_constructor = symbol.simple_name in meanings.rules(symbol.path).constructors
+    return [owner, *subtypes(meanings, owner)] if owner and is_constructor else []
+
+
+def _files_of(meanings: Meanings, family: Sequence[Symbol]) -> set[str]:
+    """Those that name one of the classes, or hold a class that one is mixed with."""
+    naming = {path for name in {each.simple_name for each in family} for path in meanings.codebase.mentioning(name)}
+    return naming.union(related.path for each in family for related in (each, *meanings.ancestors(each)))
 
 
 def _constructions(meanings: Meanings, classes: list[Symbol], *, is_implicit: bool) -> Iterator[Reference]:
@@ -98,15 +109,34 @@ def _named_subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     found = {symbol: None}
     waiting = [symbol] if meanings.is_kind(symbol, TYPE_KINDS) else []
     for base in waiting:
-        for use in _Search(meanings, base, kind="extends").references():
-            around = meanings.codebase.table(use.path).definitions if use.certain else ()
-            for each in around:
-                heir = Symbol(use.path, each.name)
-                is_heir = each.bases and each.start <= use.line <= each.end and meanings.derives_from(heir, base)
-                if is_heir and heir not in found:
-                    found[heir] = None
-                    waiting.append(heir)
+        heirs = [heir for heir in meanings.recalled(_direct_heirs, base) if heir not in found]
+        found |= dict.fromkeys(heirs)
+        waiting += heirs
     return list(found)[1:]
+
+
+def _direct_heirs(meanings: Meanings, base: Symbol) -> Iterator[Symbol]:
+    for use in _Search(meanings, base, kind="extends").references(_files_inheriting(meanings, base)):
+        for each in meanings.codebase.table(use.path).definitions if use.certain else ():
+            if each.bases and each.start <= use.line <= each.end:
+                heir = Symbol(use.path, each.name)
+                yield from [heir] if meanings.derives_from(heir, base) else ()
+
+
+def _files_inheriting(meanings: Meanings, base: Symbol) -> set[str] | None:
+    """Many types may share a name, and one pass over its files then serves them all. None means any file."""
+    if len(meanings.codebase.mentioning(base.simple_name)) <= _FEW_FILES or meanings.rules(base.path).ignores_case:
+        return None
+    own = meanings.identity(base)
+    return {base.path, *(path for meant, path in meanings.recalled(_types_meant, base.simple_name) if meant == own)}
+
+
+def _types_meant(meanings: Meanings, name: str) -> Iterator[tuple[Identity, str]]:
+    """What each file that extends or imports the name means by it."""
+    for path in meanings.codebase.mentioning(name):
+        for use in meanings.codebase.uses(path).named(name, _INHERITING):
+            meant = (each for each in meanings.of(path, use.term) if isinstance(each, Symbol))
+            yield from ((meanings.identity(each), path) for each in meant)
 
 
 def overrides(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
@@ -114,8 +144,13 @@ def overrides(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     owner = meanings.owner(symbol)
     if owner is None:
         return []
-    rules = meanings.rules(symbol.path)
-    return [each for each in meanings.named(symbol.simple_name) if rules.overrides(meanings, each, symbol)]
+    rules, name = meanings.rules(symbol.path), symbol.simple_name
+    if rules.has_structural_types or len(meanings.codebase.defining(name)) <= _MANY_FILES:
+        namesakes = meanings.named(name)
+    else:
+        members = (each for heir in subtypes(meanings, owner) for each in meanings.own_members(heir, name))
+        namesakes = sorted({each for each in members if isinstance(each, Symbol)})
+    return [each for each in namesakes if rules.overrides(meanings, each, symbol)]
 
 
 def overridden(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
@@ -164,7 +199,8 @@ class _Search:
 
     def _in_file(self, path: str, name: str) -> Iterator[Reference]:
         uses = self._codebase.uses(path)
-        for use in uses.named_in_any_case(name) if self._ignores_case else uses.named(name):
+        kinds = (self._kind, "import") if self._kind else ()
+        for use in uses.named_in_any_case(name) if self._ignores_case else uses.named(name, kinds):
             if self._kind in (None, use.kind) or use.kind == "import":
                 certain = self._judge(path, use)
                 if certain or (certain is not None and name in (self._symbol.simple_name, *self._aliases)):

@@ -73,6 +73,11 @@ class Meanings:
         """The answer of `question(meanings, *arguments)`, for a language's rule that is slow or may lead to itself."""
         return frozenset(question(self, *arguments))
 
+    def recalled(self, question: Callable[..., Iterable[T]], *arguments: Hashable) -> Sequence[T]:
+        """The same for an answer whose order matters, or that is not made of values."""
+        found: Sequence[T] = self._memory.recall((_listed, question, *arguments), self, ())
+        return found
+
     def definitions(self, symbol: Symbol) -> Sequence[Definition]:
         return self.codebase.table(symbol.path).by_name.get(symbol.name, ())
 
@@ -389,6 +394,10 @@ class Meanings:
 
 
 _EXACTLY_FOREIGN: Values = frozenset({ForeignInstance(is_exact=True)})
+
+
+def _listed(meanings: Meanings, question: Callable[..., Iterable[T]], *arguments: Hashable) -> Sequence[T]:
+    return list(dict.fromkeys(question(meanings, *arguments)))
 
 
 def _all(groups: Iterable[Iterable[Value]]) -> Values:

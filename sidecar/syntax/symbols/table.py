@@ -3,15 +3,15 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sidecar.syntax.symbols.terms import Term, renamed, simple_name
 
 # Raise it whenever the same file would give a different table, so that stored tables are made again.
-TABLE_VERSION = 3
+TABLE_VERSION = 4
 
 # A block that adds to a type which is defined elsewhere, such as Rust's `impl`.
 EXTENSION = "extension"
@@ -69,6 +69,55 @@ class Use(NamedTuple):
     term: Term
 
 
+class _StoredDefinitions(Sequence[Definition]):
+    """Decodes a definition when it is first read, since a question needs few of those in the files that it visits."""
+
+    def __init__(self, names: list[str], rows: list[str]) -> None:
+        self.names = names
+        self._rows: list[str | Definition] = list(rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return list(self)[place]
+        if isinstance(row := self._rows[place], str):
+            row = self._rows[place] = Definition(self.names[place], *json.loads(row))
+        return row
+
+    def __iter__(self) -> Iterator[Definition]:
+        return map(self.__getitem__, range(len(self._rows)))
+
+
+class _ByName(Mapping[str, Sequence[Definition]]):
+    def __init__(self, definitions: Sequence[Definition]) -> None:
+        self._definitions = definitions
+        self._places: dict[str, list[int]] = {}
+        names = definitions.names if isinstance(definitions, _StoredDefinitions) else [at.name for at in definitions]
+        for place, name in enumerate(names):
+            self._places.setdefault(name, []).append(place)
+        self._found: dict[str, Sequence[Definition]] = {}
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __getitem__(self, name: str) -> Sequence[Definition]:
+        if name not in self._found:
+            self._found[name] = [self._definitions[place] for place in self._places[name]]
+        return self._found[name]
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Without the exception that `Mapping` would raise and catch, on the hottest path of all."""
+        return self._found.get(name) or (self[name] if name in self._places else default)
+
+
 @dataclass(frozen=True)
 class SymbolTable:
     """A file's definitions in source order, and what it offers to others or takes from them wholesale.
@@ -89,10 +138,7 @@ class SymbolTable:
 
     @cached_property
     def by_name(self) -> Mapping[str, Sequence[Definition]]:
-        found: dict[str, list[Definition]] = {}
-        for definition in self.definitions:
-            found.setdefault(definition.name, []).append(definition)
-        return found
+        return _ByName(self.definitions)
 
     @property
     def package(self) -> str:
@@ -143,22 +189,16 @@ class SymbolTable:
         return lines
 
     def to_text(self) -> str:
-        return _compact(
-            [
-                self.definitions,
-                self.packages,
-                self.exports,
-                self.wildcards,
-                self.reexports,
-                self.error_line,
-                self.read_as,
-            ]
-        )
+        """A line for the file, and then one for each definition."""
+        names = [each.name for each in self.definitions]
+        head = [names, self.packages, self.exports, self.wildcards, self.reexports, self.error_line, self.read_as]
+        return "\n".join([_compact(head), *(_compact(each[1:]) for each in self.definitions)])
 
     @classmethod
     def from_text(cls, text: str) -> "SymbolTable":
-        definitions, *rest = json.loads(text)
-        return cls(list(map(Definition._make, definitions)), *rest)
+        head, *rows = text.split("\n")
+        names, *rest = json.loads(head)
+        return cls(_StoredDefinitions(names, rows), *rest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,13 +214,18 @@ class Uses:
     def of(cls, by_name: Mapping[str, Iterable[Use]]) -> "Uses":
         return cls("\n" + "".join(f"{_compact(name)}\t{_compact(uses)}\n" for name, uses in by_name.items()))
 
-    def named(self, name: str) -> list[Use]:
+    def named(self, name: str, kinds: Collection[str] = ()) -> list[Use]:
+        """Of these kinds, or of all."""
         key = f"\n{_compact(name)}\t"
         start = self.text.find(key)
         if start < 0:
             return []
         start += len(key)
-        return list(map(Use._make, json.loads(self.text[start : self.text.index("\n", start)])))
+        row = self.text[start : self.text.index("\n", start)]
+        if not kinds:
+            return list(map(Use._make, json.loads(row)))
+        is_there = any(f',"{kind}",' in row for kind in kinds)
+        return [Use._make(use) for use in json.loads(row) if use[2] in kinds] if is_there else []
 
     def named_in_any_case(self, name: str) -> list[Use]:
         """Each as if it were spelled so."""

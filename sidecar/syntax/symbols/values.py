@@ -2,14 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sidecar.syntax.symbols.terms import simple_name
 
 _WORD = re.compile(r"\w+")
 
 
-@dataclass(frozen=True, slots=True, order=True)
-class Symbol:
+class Symbol(NamedTuple):
     """All definitions of one qualified name in one file."""
 
     path: str
