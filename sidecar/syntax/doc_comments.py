@@ -11,7 +11,7 @@ from sidecar.syntax.parser import Source, first_line, is_comment, last_line
 SYMBOL_LIMIT = 100
 FILE_LIMIT = 240
 
-_LINE_MARK = re.compile(r"^\s*(?://+!?|#+:?)")
+_LINE_MARK = re.compile(r"^\s*(?://+!?|#+:?|--+(?:\[=*\[)?)")
 _BLOCK_ENDS = re.compile(r"\A/\*+!?|\*+/\s*\Z")
 _BLOCK_MARGIN = re.compile(r"^[ \t]*\*+(?=\s|$)", re.MULTILINE)
 _LEGAL_WORD = re.compile(r"copyright|\(c\)|©|spdx-|licen[sc]e|rights reserved|free software|hereby granted")

@@ -37,15 +37,17 @@ class Layout:
 
     `rewrites` go by node type and return what stands for the node, or None to leave it as it is. `optional` tokens are
     dropped everywhere. `prefixes` are the types of nodes, such as attributes, that belong to the sibling after them.
-    `sorts_imports` says that the order of adjacent imports has no meaning.
+    `sorts_imports` says that the order of adjacent imports has no meaning. `parts` may take the place of `part`, and
+    gives those of a whole file by their nodes' ranges of bytes.
     """
 
-    part: Callable[[Source, Node], Part]
+    part: Callable[[Source, Node], Part] = lambda source, node: Part()
     rewrites: Mapping[str, Rewrite] = field(default_factory=dict)
     optional: frozenset[str] = frozenset()
     prefixes: frozenset[str] = frozenset()
     comments_count: bool = True
     sorts_imports: bool = False
+    parts: Callable[[Source], Mapping[tuple[int, int], Part]] | None = None
 
 
 def verbatim(source: Source, node: Node) -> Sequence[str]:
@@ -104,6 +106,9 @@ def framed(node: Node, content: Sequence[Node | str]) -> list[Node | str]:
 
 
 def tree_pieces(source: Source, layout: Layout) -> list[Piece]:
+    if layout.parts:
+        parts = layout.parts(source)
+        layout = replace(layout, part=lambda _, node: parts.get(node.byte_range, Part()))
     pieces = _Cutter(source, layout).pieces(source.root.children, "", 0)
     return list(_with_sorted_imports(pieces)) if layout.sorts_imports else pieces
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python, ruby, rust
+from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python, ruby, rust, swift
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.components.names import component_name
 from sidecar.syntax.components.translate import translate
@@ -22,7 +22,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 9
+FACTS_VERSION = 10
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -38,6 +38,7 @@ LANGUAGES: tuple[Language, ...] = (
     csharp.CSHARP,
     ruby.RUBY,
     php.PHP,
+    swift.SWIFT,
 )
 
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.grammars}
