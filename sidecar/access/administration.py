@@ -64,6 +64,9 @@ class Administration:
     def change_principal(self, call: Call, asked: api.ChangePrincipal) -> Principal:
         with self._access.changing_principal(asked.name, asked.seen) as (connection, directory):
             before = principal_in(directory, asked.name)
+            if asked.flags:
+                grants = {space: flags_named(words) for space, words in asked.flags.items()}
+                self._store_grants(call.actor, before.name, grants, None)
             wanted = {key: getattr(asked, key) for key in ("role", "enabled", *api.ABILITIES)}
             changes = {key: value for key, value in wanted.items() if value not in (None, getattr(before, key))}
             if not changes:
@@ -120,11 +123,6 @@ class Administration:
     @handler
     def set_grant(self, call: Call, asked: api.SetGrant) -> Grant:
         return self._store_grants(call.actor, asked.name, {asked.space: flags_named(asked.flags)}, None)[0]
-
-    @handler
-    def set_grants(self, call: Call, asked: api.SetGrants) -> list[Grant]:
-        wanted = {space: flags_named(words) for space, words in asked.flags.items()}
-        return self._store_grants(call.actor, asked.name, wanted, asked.seen)
 
     @handler
     def reset_grant(self, call: Call, asked: api.ResetGrant) -> Grant:

@@ -149,9 +149,10 @@ class AddPrincipal(AccessOperation[Principal], name="principal.add"):
 
 
 class ChangePrincipal(AccessChange[Principal], name="principal.change"):
-    """What is None stays as it is."""
+    """What is None stays as it is. `flags` are the grants to set, by space. All is changed, or nothing."""
 
     name: str
+    flags: dict[str, list[str]] | None = None
     role: Role | None = None
     enabled: bool | None = None
     can_use_code: bool | None = None
@@ -190,13 +191,6 @@ class SetGrant(AccessOperation[Grant], name="grant.set"):
     name: str
     space: str
     flags: list[str]
-
-
-class SetGrants(AccessChange[list[Grant]], name="grant.set_many"):
-    """`flags` are by space. All are set, or none."""
-
-    name: str
-    flags: dict[str, list[str]]
 
 
 class ResetGrant(AccessChange[Grant], name="grant.reset"):

@@ -28,6 +28,9 @@ class Record:
 class AuditFilter:
     """`action` and `target` match from their beginning, so `note` finds `note.read` and `note.write`.
 
+    A claim's target matches without its `repo:` too. The three `_part`s match anywhere and in any case, that of the
+    target in a task's title too.
+
     In a team, the actor `claude` finds every member's, and `claude+alice@laptop` that one. `since_ago` and `until_ago`
     count back on the clock that the log goes by. `before` is a record's number. `among_the_last` bounds the cost of a
     query that is repeated.
@@ -38,6 +41,9 @@ class AuditFilter:
     outcome: str | None = None
     space: str | None = None
     target: str | None = None
+    actor_part: str | None = None
+    action_part: str | None = None
+    target_part: str | None = None
     since: float | None = None
     until: float | None = None
     since_ago: float | None = None

@@ -64,10 +64,13 @@ class Detail:
 
 @dataclass(frozen=True)
 class DecisionOutcome:
+    """`is_acceptance` says that what was approved was finished work."""
+
     ending: Ending
     by: str
     at: float
     reason: str = ""
+    is_acceptance: bool = False
 
 
 class DecideItem(Operation[DecisionOutcome], name="inbox.decide", permission=Permission.READ):

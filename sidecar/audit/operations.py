@@ -13,7 +13,7 @@ from sidecar.audit.write import Audit, moment
 from sidecar.errors import NotFound
 from sidecar.store.state.database import State
 from sidecar.store.state.storable import ascii_lower
-from sidecar.store.state.tables import audit, audit_head
+from sidecar.store.state.tables import audit, audit_head, tasks
 
 _READS = (".read", ".list", ".search", ".history")
 
@@ -60,16 +60,36 @@ def _details(text: str) -> object:
         return text
 
 
-def _conditions(wanted: AuditFilter, now: float) -> Iterator[ColumnElement[bool]]:
+def _begins(column: ColumnElement[str], start: str) -> ColumnElement[bool]:
+    return func.substr(column, 1, len(start)) == start
+
+
+def _holds(column: ColumnElement[str], part: str) -> ColumnElement[bool]:
+    return column.icontains(part, autoescape=True)
+
+
+def _text_conditions(wanted: AuditFilter) -> Iterator[ColumnElement[bool]]:
     if wanted.actor:
         name, actor = ascii_lower(wanted.actor), func.lower(audit.c.actor, type_=Text)
         yield (actor == name) | (actor.startswith(f"{name}+", autoescape=True) & actor.contains("@"))
     for column, value in ((audit.c.outcome, wanted.outcome), (audit.c.space, wanted.space)):
         if value:
             yield column == value
-    for column, value in ((audit.c.action, wanted.action), (audit.c.target, wanted.target)):
+    if wanted.action:
+        yield _begins(audit.c.action, wanted.action)
+    if wanted.target:
+        yield _begins(audit.c.target, wanted.target) | _begins(audit.c.target, f"repo:{wanted.target}")
+    for column, value in ((audit.c.actor, wanted.actor_part), (audit.c.action, wanted.action_part)):
         if value:
-            yield func.substr(column, 1, len(value)) == value
+            yield _holds(column, value)
+    if part := wanted.target_part:
+        path = part.removeprefix("repo:").replace("\\", "/").removeprefix("./")
+        titled = select(tasks.c.id).where(_holds(tasks.c.title, part))
+        yield _holds(audit.c.target, path or part) | audit.c.target.in_(titled)
+
+
+def _conditions(wanted: AuditFilter, now: float) -> Iterator[ColumnElement[bool]]:
+    yield from _text_conditions(wanted)
     if (since := wanted.since if wanted.since_ago is None else max(0, now - wanted.since_ago)) is not None:
         yield audit.c.at >= moment(since)
     if (until := wanted.until if wanted.until_ago is None else max(0, now - wanted.until_ago)) is not None:

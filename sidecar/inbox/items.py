@@ -113,7 +113,8 @@ class TaskItems:
             return None
         step = next((each for each in later if each.status is not waited_as or each.move in _ENDINGS), later[-1])
         undecided = Ending.CHANGED if step.status is waited_as else Ending.WITHDRAWN
-        return DecisionOutcome(_ENDINGS.get(step.move, undecided), step.actor, step.at, step.note)
+        ending = _ENDINGS.get(step.move, undecided)
+        return DecisionOutcome(ending, step.actor, step.at, step.note, is_acceptance=step.move == Move.ACCEPT)
 
     async def decide(self, call: Call, asked: DecideItem) -> None:
         task, steps = await Executor.INBOX.run(self._query.get, call.actor, asked.item_id)

@@ -25,7 +25,7 @@ _PROGRESS = select(
     select(func.count()).where(proposals.c.status == ProposalStatus.PENDING).scalar_subquery(),
 )
 _TOO_LATE = {
-    Ending.APPROVED: "was approved by {by} already, so nothing was changed",
+    Ending.APPROVED: "was {approved} by {by} already, so nothing was changed",
     Ending.REJECTED: "was rejected by {by} already, so nothing was changed",
     Ending.REWORKED: "was sent back by {by} already, so nothing was changed",
     Ending.CHANGED: "was changed by {by} after you saw it; look at it again",
@@ -105,4 +105,6 @@ class Inbox:
 
     async def _refuse_if_ended(self, call: Call, asked: DecideItem) -> None:
         if earlier := await self.outcome(call.actor, asked.item_id, asked.version):
-            raise Conflict(f"{clip(printable(asked.item_id), 50)} {_TOO_LATE[earlier.ending].format(by=earlier.by)}.")
+            approved = "accepted" if earlier.is_acceptance else "approved"
+            what = _TOO_LATE[earlier.ending].format(by=earlier.by, approved=approved)
+            raise Conflict(f"{clip(printable(asked.item_id), 50)} {what}.")

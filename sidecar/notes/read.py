@@ -21,6 +21,7 @@ from sidecar.notes.repository import OpenNotes
 from sidecar.notes.search import NoteQuery
 from sidecar.notes.sections import section_of
 from sidecar.notes.storage.encoding import SavedText
+from sidecar.notes.sync.merge_lines import with_both
 from sidecar.notes.sync.service import Sync
 from sidecar.notes.worker import BackgroundWork, NotesWorker, on_notes_thread
 from sidecar.secrets import find_secret
@@ -32,11 +33,15 @@ _WITHHELD_MESSAGE = "(The message is not shown.)"
 
 @dataclass(frozen=True)
 class Collision:
-    """`commit` is the note's latest, or None if it is gone. `merged` holds both changes, unless they overlap."""
+    """`commit` is the note's latest, or None if it is gone. `merged` holds both changes.
+
+    Where they `overlap`, it has the other side's lines and then the person's.
+    """
 
     commit: str | None
     their_diff: str = ""
-    merged: str | None = None
+    merged: str = ""
+    overlap: bool = False
 
 
 class NoteReader:
@@ -154,11 +159,11 @@ class NoteReader:
             now = await self.document(actor, root, given)
         except NotFound:
             return Collision(None)
-        begun = await self.document(actor, root, given, commit=base)
+        begun = (await self.document(actor, root, given, commit=base)).content if base else ""
 
         def job(notes: OpenNotes) -> Collision:
-            merged = notes.repository.merge(*map(plain_lines, (begun.content, now.content, text)))
-            return Collision(now.commit, unified_diff(now.path, begun.content, now.content), merged)
+            merged, overlap = with_both(*map(plain_lines, (begun, now.content, text)))
+            return Collision(now.commit, unified_diff(now.path, begun, now.content), merged, overlap)
 
         return await self._worker.run(job)
 

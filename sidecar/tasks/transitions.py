@@ -77,8 +77,11 @@ TRANSITIONS: Mapping[Move, Rule] = {
     Move.TIGHTEN: Rule(UNFINISHED, None, None, "tightened"),
 }
 
-_RISK_MODES = {Risk.HIGH: Mode.REVIEW, Risk.CRITICAL: Mode.APPROVAL}
-_CLASS_MODES = dict.fromkeys(ActionClass, Mode.APPROVAL) | {
+_MODES_ASKED: Mapping[StrEnum | None, Mode] = {
+    **{mode: mode for mode in Mode},
+    Risk.HIGH: Mode.REVIEW,
+    Risk.CRITICAL: Mode.APPROVAL,
+    **dict.fromkeys(ActionClass, Mode.APPROVAL),
     ActionClass.INTERNAL_READ: Mode.AUTO,
     ActionClass.RESEARCH: Mode.AUTO,
     ActionClass.INTERNAL_WRITE: Mode.REVIEW,
@@ -128,8 +131,8 @@ def overseen(task: Task, minimum: Mode) -> Task:
 
 
 def modes_asked_by(task: Task) -> set[Mode]:
-    return {
-        task.execution_mode or Mode.AUTO,
-        _RISK_MODES.get(task.risk_level or Risk.LOW, Mode.AUTO),
-        _CLASS_MODES[task.action_class or ActionClass.INTERNAL_READ],
-    }
+    return {mode_asked_by(choice) for choice in (task.execution_mode, task.risk_level, task.action_class)}
+
+
+def mode_asked_by(choice: Mode | Risk | ActionClass | None) -> Mode:
+    return _MODES_ASKED.get(choice, Mode.AUTO)

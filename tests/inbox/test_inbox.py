@@ -56,7 +56,7 @@ def test_each_kind_is_listed_shown_and_decided_once(requester):
         assert run(inbox.outcome(OWNER, item.id, item.version)) is None
         outcome = requester.decide(OWNER, item.id, item.version, Verdict.APPROVE, "Good.")
         assert (outcome.ending, outcome.by, outcome.reason) == (Ending.APPROVED, "owner", "Good.")
-        with pytest.raises(Conflict, match="approved by owner already"):
+        with pytest.raises(Conflict, match=f"{'accepted' if item is review else 'approved'} by owner already"):
             requester.decide(OWNER, item.id, item.version, Verdict.REJECT)
         assert run(inbox.detail(OWNER, item.id)) is None
     assert [requester.status_of(each) for each in ids] == ["approved", "READY", "COMPLETED"]

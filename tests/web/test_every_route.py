@@ -14,7 +14,7 @@ OPEN = {
     "GET /": 307,
     "GET /health": 200,
     "GET /admin/sign-in": 200,
-    "GET /admin/static/x": 404,
+    "GET /admin/static/x/x": 404,
     "GET /.well-known/oauth-protected-resource/mcp": 200,
     "GET /.well-known/oauth-protected-resource": 200,
     "GET /.well-known/oauth-authorization-server": 200,

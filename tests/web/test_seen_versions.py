@@ -178,7 +178,7 @@ class Scene(Requester):
 FORMS = [
     ("/principals/{name}/change", Scene.local_agent, "/principals/{}", "Save", {}),
     ("/principals/{name}/switch", Scene.disabled_principal, "/principals/{}", "Enable", {}),
-    ("/principals/{name}/grants", Scene.principal, "/principals/{}", "Save the grants", {"flags/shared": "all"}),
+    ("/principals/{name}/change", Scene.principal, "/principals/{}", "Save the grants", {"flags/shared": "all"}),
     ("/principals/{name}/reset", Scene.local_agent, "/principals/{}", "Reset", {}),
     ("/principals/{name}/tokens", Scene.principal, "/principals/{}", "Create a token", {}),
     ("/spaces/change", Scene.space, "/spaces", "Open to local agents", {}),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sidecar.access.administration import Administration
 from sidecar.access.directory import CEILINGS, FLAGS, Directory, Permissions
 from sidecar.access.form_versions import quoted
-from sidecar.api.access import ChangePrincipal, SetGrants
+from sidecar.api.access import ChangePrincipal
 from sidecar.api.actors import Permission, Role
 from sidecar.api.oauth import Level, Rights
 from sidecar.api.operation import Call
@@ -79,7 +79,7 @@ def give(administration: Administration, call: Call, directory: Directory, name:
     check_spaces(directory, rights)
     held = rights_of(directory, name)
     flags = {key: _FLAGS[level] for key, level in rights.spaces.items() if level is not held.spaces[key]}
-    administration.set_grants(call, SetGrants(name=name, flags=flags))
+    administration.change_principal(call, ChangePrincipal(name=name, flags=flags))
     source = rights.code and rights.source
     if (rights.code, rights.model, source) != (held.code, held.model, held.source):
         change = ChangePrincipal(

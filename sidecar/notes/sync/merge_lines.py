@@ -56,6 +56,21 @@ def merge_texts(base: SavedText | None, remote: SavedText, local: SavedText, app
     return Merged(*(_saved(lines + old[done:], base, remote, local) for lines in (present, other)))
 
 
+def with_both(base: str, theirs: str, mine: str) -> tuple[str, bool]:
+    """A text that loses no line which either side wrote, and whether their edits clashed."""
+    merged = merge_texts(SavedText(base), SavedText(theirs), SavedText(mine))
+    return lines_of_both(merged.present.text, merged.other.text), merged.present != merged.other
+
+
+def lines_of_both(one: str, other: str) -> str:
+    """What the two share stands once. Where they differ, the lines of `one` come first."""
+    old, lines, done = _lines(SavedText(one)), [], 0
+    for hunk in _hunks(old, _lines(SavedText(other)), True):
+        lines += old[done : hunk.end] + hunk.lines
+        done = hunk.end
+    return "\n".join(lines + old[done:]) + ("\n" if one.endswith("\n") else "")
+
+
 def _settled(old: list[str], group: list[_Hunk], start: int, end: int, appended: bool) -> tuple[list[str], list[str]]:
     if len(group) == 1:
         return group[0].lines, group[0].lines

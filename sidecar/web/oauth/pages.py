@@ -75,7 +75,9 @@ class OAuthPages:
             return await self._ask(request, error)
         answer = {"code": decision.code} if decision.code else {"error": "access_denied"}
         address = with_parameters(decision.redirect_uri, **answer, state=authorization.state, iss=self._site.url)
-        response = await request.render("leaving.html", client=decision.client, address=address, allowed=decision.code)
+        response = await request.render(
+            "leaving.html", client=decision.client, address=address, allowed=decision.code, is_done=True
+        )
         # Not by a redirect: browsers would hold it, and any that the client adds, to the form's `form-action`.
         response.headers["Refresh"] = f"0; url={address}"
         return response

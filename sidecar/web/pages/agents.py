@@ -9,6 +9,7 @@ from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_window, of
 from sidecar.web.pages.urls import url
 
 _RECENT_JOBS = 10
+_OPTIONS = ("worker", "capabilities", "concurrency", "timeout")
 
 
 async def _list(request: PageRequest) -> Response:
@@ -88,8 +89,8 @@ AGENT_PAGES = (
     page("/agents/jobs/{id}", _job, Permission.ADMIN),
     action("/agents/pause", _pause, Permission.ADMIN),
     action("/agents/resume", _resume, Permission.ADMIN),
-    action("/agents/add", _add, Permission.ADMIN),
-    action("/agents/change", _change, Permission.ADMIN),
+    action("/agents/add", _add, Permission.ADMIN, "name", *_OPTIONS),
+    action("/agents/change", _change, Permission.ADMIN, *_OPTIONS),
     action("/agents/switch", _switch, Permission.ADMIN),
     action("/agents/remove", _remove, Permission.ADMIN),
 )

@@ -50,7 +50,7 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     brains = BrainPages(root, services.brains, services.answers)
     yield from OverviewPage(root, services.brains, services.model, work, services.problems).pages()
     yield from InboxPages(services.inbox).pages()
-    yield from TaskForms(work.query).pages()
+    yield from TaskForms(work.query, lambda: services.settings().tasks.minimum_mode).pages()
     yield from TaskPages(work.query, services.inbox).pages()
     yield from NotePages(root, knowledge.reader, knowledge.writer, brains.finder).pages()
     yield from NoteForms(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
@@ -59,4 +59,4 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     yield from AGENT_PAGES
     yield from PrincipalPages(services.access).pages()
     yield from TokenPages(site.url).pages()
-    yield from AuditPages().pages()
+    yield from AuditPages(work.query).pages()

@@ -22,7 +22,7 @@ class ClaimPages:
     def pages(self) -> list[Page]:
         return [
             page("/claims", self._list, Permission.READ_TASKS),
-            action("/claims/take", self._take, Permission.CLAIM_TASKS),
+            action("/claims/take", self._take, Permission.CLAIM_TASKS, "key", "note"),
             action("/claims/release", self._release, Permission.ADMIN),
         ]
 

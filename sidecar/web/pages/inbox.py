@@ -28,7 +28,7 @@ class InboxPages:
             page("/inbox/news", self._news, Permission.READ),
             page("/inbox/proposals", self._all_proposals, Permission.READ),
             page("/inbox/proposals/{id}", self._proposal, Permission.READ),
-            action("/inbox/decide", self._decide, Permission.READ),
+            action("/inbox/decide", self._decide, Permission.READ, "reason"),
         ]
 
     async def _list(self, request: PageRequest) -> Response:
@@ -59,7 +59,8 @@ class InboxPages:
             raise InvalidRequest("The form names no decision; go back, and choose one of its buttons.")
         version, reason = request.number("version", 0), request.text("reason")
         outcome = await request.run(DecideItem(item_id=item_id, version=version, verdict=verdict, reason=reason))
-        return request.back(url("inbox"), f"{_DONE.get(outcome.ending, 'Decided on')} `{item_id}`.")
+        done = "Accepted" if outcome.is_acceptance else _DONE.get(outcome.ending, "Decided on")
+        return request.back(url("inbox"), f"{done} `{item_id}`.")
 
 
 def _seen(items: list[Item]) -> str:

@@ -48,9 +48,9 @@ class NoteForms:
         return [
             page("/notes/new", self._new, Permission.PROPOSE),
             page("/notes/edit", self._edit, Permission.PROPOSE),
-            action("/notes/new", self._save, Permission.PROPOSE),
-            action("/notes/edit", self._save, Permission.PROPOSE),
-            action("/notes/move", self._move, Permission.WRITE),
+            action("/notes/new", self._save, Permission.PROPOSE, "content", "message"),
+            action("/notes/edit", self._save, Permission.PROPOSE, "content", "message"),
+            action("/notes/move", self._move, Permission.WRITE, "new_path"),
             action("/notes/delete", self._delete, Permission.WRITE),
             action("/notes/revert", self._revert, Permission.WRITE),
             action("/notes/confirm", self._confirm, Permission.WRITE),
@@ -94,10 +94,10 @@ class NoteForms:
         how, content = request.line("how"), typed.content
         expected = request.line("seen") if how in ("merge", "replace") else typed.base
         if how == "merge":
-            merged = (await self._reader.collision(request.actor, self._root, typed.path, typed.base, content)).merged
-            if merged is None:
-                raise Conflict("The changes overlap.")
-            content = merged
+            collision = await self._reader.collision(request.actor, self._root, typed.path, typed.base, content)
+            if collision.commit != expected:
+                raise Conflict("That is not the note that you were shown; save again.", current_commit=collision.commit)
+            content = collision.merged
         written = await request.run(
             api.SaveTypedNote(
                 path=typed.path, content=content, commit_message=typed.commit_message, expected_git_commit=expected
@@ -113,13 +113,10 @@ class NoteForms:
         return request.redirect(url("inbox/proposals", proposal.proposal_id), "Proposed. It now waits for an approval.")
 
     async def _collided(self, request: PageRequest, typed: Typed, error: Conflict) -> Response:
-        if not typed.base and "current_commit" in error.details:
-            taken = Conflict(f"There is a note {typed.path} already; choose another path.")
-            return await self._editor(request, typed, taken)
         collision = None
-        if typed.base:
+        if typed.base or error.details.get("current_commit"):
             collision = await self._reader.collision(request.actor, self._root, typed.path, typed.base, typed.content)
-        is_news = collision is not None and (collision.commit is None or collision.their_diff)
+        is_news = collision is not None and (collision.commit is None or collision.their_diff or not typed.base)
         return await self._editor(request, typed, error, collision if is_news else None)
 
     async def _editor(
@@ -135,6 +132,7 @@ class NoteForms:
             "note_editor.html",
             status=status_of(error) if error else 200,
             typed=typed,
+            space=space_of(typed.path),
             may_write=request.may(Permission.WRITE, space_of(typed.path) if typed.base else None),
             error=error and request.told(error),
             collision=collision,

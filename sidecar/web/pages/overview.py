@@ -14,6 +14,7 @@ from sidecar.model.service import Model
 from sidecar.store.state.database import StateUnavailable
 from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
+from sidecar.web.pages.audit import target_titles
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.request import PageRequest
 
@@ -47,12 +48,15 @@ class OverviewPage:
         try:
             recent = ListAudit(wanted=RECENT_CHANGES, limit=_MOST_ROWS)
             activity = await request.run(recent) if request.may(Permission.ADMIN) else []
-            work = await Executor.WEB.run(self._work_of, request, activity)
+            titles = await target_titles(request, self._work.query, activity)
+            work = await Executor.WEB.run(self._work_of, request, activity, titles)
         except StateUnavailable as error:
             work, problems = None, [*problems, str(request.told(error))]
         return await request.render("overview.html", brains=report, model=health, work=work, problems=problems)
 
-    def _work_of(self, request: PageRequest, activity: list[Record]) -> dict[str, object] | None:
+    def _work_of(
+        self, request: PageRequest, activity: list[Record], titles: dict[str, str]
+    ) -> dict[str, object] | None:
         if not request.may(Permission.READ_TASKS):
             return None
         actor, board, is_admin = request.actor, self._work.query, request.may(Permission.ADMIN)
@@ -61,6 +65,6 @@ class OverviewPage:
             "tasks": board.scanned(actor, TaskFilter(statuses=[Status.CLAIMED]), _MOST_ROWS),
             "claims": self._work.claims.scanned(actor, None, _MOST_ROWS),
             "activity": activity[::-1],
-            "titles": board.titles(actor, {record.target for record in activity}),
+            "titles": titles,
             "changed": [] if is_admin else board.scanned(actor, TaskFilter(latest_first=True), _MOST_ROWS),
         }

@@ -19,6 +19,7 @@ class Page:
     path: str
     handler: Handler
     needs: Permission | None
+    typed: tuple[str, ...] = ()
 
 
 def page(path: str, handler: Handler, needs: Permission | None) -> Page:
@@ -26,6 +27,6 @@ def page(path: str, handler: Handler, needs: Permission | None) -> Page:
     return Page("GET", path, handler, needs)
 
 
-def action(path: str, handler: Handler, needs: Permission | None) -> Page:
-    """Answers a POST whose form has the session's CSRF token."""
-    return Page("POST", path, handler, needs)
+def action(path: str, handler: Handler, needs: Permission | None, *typed: str) -> Page:
+    """Answers a POST whose form has the session's CSRF token. The `typed` fields are shown again if it fails."""
+    return Page("POST", path, handler, needs, typed)

@@ -12,6 +12,7 @@ from sidecar.api import access as api
 from sidecar.api.actors import Permission, Role
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.request import PageRequest, list_page_of_all
+from sidecar.web.pages.tokens import connection_ids
 from sidecar.web.pages.urls import url
 
 
@@ -22,14 +23,13 @@ class PrincipalPages:
     def pages(self) -> list[Page]:
         return [
             page("/principals", self._list, Permission.ADMIN),
-            action("/principals", self._add, Permission.ADMIN),
+            action("/principals", self._add, Permission.ADMIN, "name"),
             page("/principals/{name}", self._show, Permission.ADMIN),
             action("/principals/{name}/change", self._change, Permission.ADMIN),
             action("/principals/{name}/switch", self._switch, Permission.ADMIN),
-            action("/principals/{name}/grants", self._set_grants, Permission.ADMIN),
             action("/principals/{name}/reset", self._reset_grant, Permission.ADMIN),
             page("/spaces", self._spaces, Permission.ADMIN),
-            action("/spaces", self._add_space, Permission.ADMIN),
+            action("/spaces", self._add_space, Permission.ADMIN, "key"),
             action("/spaces/change", self._change_space, Permission.ADMIN),
         ]
 
@@ -57,21 +57,30 @@ class PrincipalPages:
             spaces=await request.run(api.ListSpaces()),
             grants={grant.space: grant for grant in principal.grants},
             tokens=principal.tokens[::-1],
+            connections=await connection_ids(request),
             roles=list(Role),
             flags=FLAGS,
             ceiling=CEILINGS[principal.role],
         )
 
     async def _change(self, request: PageRequest) -> Response:
-        """A grant that the form did not offer, as to an ADMIN, stays as it is."""
+        """What the form did not offer stays as it is. So does a space left alone, so that a default stays a default."""
         offered = request.given.getlist("offered")
         code, model, source = (
             each in request.given if each in offered else None for each in ("code", "model", "source")
         )
         name, role, seen = request.part("name"), request.choice("role", Role), request.line("seen")
+        rows = {space: request.given.getlist(f"flags/{space}") for space in request.given.getlist("space")}
+        flags = {key: row for key, row in rows.items() if flags_named(row) != flags_named([request.text(f"was/{key}")])}
         await request.run(
             api.ChangePrincipal(
-                name=name, role=role, can_use_code=code, can_use_model=model, can_read_source=source, seen=seen
+                name=name,
+                role=role,
+                can_use_code=code,
+                can_use_model=model,
+                can_read_source=source,
+                flags=flags,
+                seen=seen,
             )
         )
         return request.redirect(url("principals", name), "Saved.")
@@ -80,16 +89,6 @@ class PrincipalPages:
         name, enabled = request.part("name"), bool(request.line("enabled"))
         await request.run(api.ChangePrincipal(name=name, enabled=enabled, seen=request.line("seen")))
         return request.redirect(url("principals", name), f"`{name}` is {'enabled' if enabled else 'disabled'}.")
-
-    async def _set_grants(self, request: PageRequest) -> Response:
-        """Only the rows that the person changed, so that a default which was left alone stays a default."""
-        name = request.part("name")
-        rows = {space: request.given.getlist(f"flags/{space}") for space in request.given.getlist("space")}
-        changed = {
-            key: row for key, row in rows.items() if flags_named(row) != flags_named([request.text(f"was/{key}")])
-        }
-        await request.run(api.SetGrants(name=name, flags=changed, seen=request.line("seen")))
-        return request.redirect(url("principals", name), "Saved the grants.")
 
     async def _reset_grant(self, request: PageRequest) -> Response:
         name, space = request.part("name"), request.text("reset")

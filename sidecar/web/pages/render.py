@@ -46,7 +46,7 @@ class Renderer:
             auto_reload=False,
         )
         self._templates.globals.update(repository=printable(repository), url=url, now=now)
-        self._templates.globals.update(static=partial(url, "static", v=_VERSION))
+        self._templates.globals.update(static=partial(url, "static", _VERSION))
         self._templates.filters.update(
             when=lambda moment: when(moment, now()),
             duration=duration,
@@ -64,7 +64,9 @@ class Renderer:
         )
 
     def page(self, template: str, values: Mapping[str, object], status: int = 200) -> Response:
-        html = self._templates.get_template(template).render({"request": None, "notice": None, **values})
+        html = self._templates.get_template(template).render(
+            {"request": None, "notice": None, "is_done": False, **values}
+        )
         return HTMLResponse(html.encode(errors="replace"), status)
 
 

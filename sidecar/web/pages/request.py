@@ -34,10 +34,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Notice:
-    """Shown once, at the top of the next page. `secret` is shown beside a button that copies it."""
+    """Shown once, at the top of the next page. `secret` is shown beside a button that copies it.
+
+    With the `tone` "bad" it tells of a failure, and `typed` is what the refused form held.
+    """
 
     text: str
+    tone: str = "good"
     secret: str | None = None
+    typed: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,11 @@ class PageRequest:
     def spaces(self, permission: str = Permission.READ) -> list[str]:
         return self.around.access.spaces(self.actor, Permission(permission))
 
+    def is_private(self, space: str) -> bool:
+        """Only to those who may read it."""
+        access = self.around.access
+        return self.may(Permission.READ, space) and access.space_key(space) in access.registry.current.private_spaces()
+
     def told(self, error: SidecarError) -> SidecarError:
         """As much of a failure as this person may know."""
         return error if self.may(Permission.ADMIN) else for_outsiders(error, self.around.root)
@@ -118,22 +128,24 @@ class PageRequest:
         return await self.around.operations.run(Call(self.actor, self.around.root), asked)
 
     async def render(self, template: str, /, *, status: int = 200, **values: object) -> Response:
+        notice = None if self.is_refresh else self.around.notices.pop(self.actor.holder, None)
         frame = {
             "request": self,
             "sections": sections_for(self.may, self.http.url.path),
             "waiting": await self.around.waiting(self.actor),
-            "notice": None if self.is_refresh else self.around.notices.pop(self.actor.holder, None),
+            "notice": notice,
+            "is_done": notice is not None and notice.tone == "good",
         }
         return await Executor.WEB.run(self.around.renderer.page, template, frame | values, status)
 
-    def redirect(self, address: str, notice: str | None = None, secret: str | None = None) -> Response:
+    def redirect(self, address: str, notice: Notice | str | None = None) -> Response:
         if notice:
-            self.around.notices[self.actor.holder] = Notice(notice, secret)
+            self.around.notices[self.actor.holder] = Notice(notice) if isinstance(notice, str) else notice
         return RedirectResponse(address, 303)
 
-    def back(self, otherwise: str, notice: str, secret: str | None = None) -> Response:
+    def back(self, otherwise: str, notice: Notice | str) -> Response:
         """To the page that the form's field `next` names."""
-        return self.redirect(within_the_pages(self.line("next"), otherwise), notice, secret)
+        return self.redirect(within_the_pages(self.line("next"), otherwise), notice)
 
 
 @dataclass(frozen=True)

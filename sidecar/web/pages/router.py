@@ -2,12 +2,13 @@
 
 No handler runs without a session, its permission and, for a POST, a CSRF token.
 
-Whatever fails, the text that a person typed comes back on the page that says so.
+A browser whose form is refused returns to the page of that form, as it is now. Whatever fails, the text that a person
+typed comes back on the page that says so.
 """
 
 import hmac
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,7 +28,7 @@ from sidecar.web.errors import status_of
 from sidecar.web.pages.cookies import PageRoute, SessionCookie, csrf_of, with_key
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.render import static_file
-from sidecar.web.pages.request import PageContext, PageRequest
+from sidecar.web.pages.request import Notice, PageContext, PageRequest
 from sidecar.web.pages.urls import HOME, url, within_the_pages
 from sidecar.web.site import RateLimits
 
@@ -44,11 +45,11 @@ _TITLES = {
     "unauthorized": "You are signed out",
     "forbidden": "That is not allowed",
     "not_found": "Not found",
-    "conflict": "Something has changed",
+    "conflict": "That was not done",
     "rate_limited": "Too many requests",
 }
-_TYPED = ("content", "description", "note", "reason")
-_SECRET = ("csrf", "token", "code")
+_NOT_SENT_AGAIN = ("csrf", "token", "back")
+_CAN_PASS = ("unauthorized", "forbidden", "invalid_request", "rate_limited")
 
 
 class PageRouter:
@@ -63,10 +64,11 @@ class PageRouter:
     def routes(self, pages: Iterable[Page]) -> list[Route]:
         """The last of them answers for every other address below /admin."""
         every = [*pages, page("/{rest:path}", _nowhere, None)]
-        static = PageRoute(f"{HOME}/static/{{name}}", self._static)
-        return [static, *(self.open_route(each.method, each.path, partial(self._serve, each)) for each in every)]
+        static = PageRoute(f"{HOME}/static/{{version}}/{{name}}", self._static)
+        served = (self.open_route(each.method, each.path, partial(self._serve, each), each.typed) for each in every)
+        return [static, *served]
 
-    def open_route(self, method: str, path: str, handler: OpenHandler) -> Route:
+    def open_route(self, method: str, path: str, handler: OpenHandler, typed: Collection[str] = ()) -> Route:
         """A route whose handler runs with or without a session."""
 
         async def answer(http: Request) -> Response:
@@ -78,11 +80,11 @@ class PageRouter:
                     actor = self._admitted(http)
                 return await handler(http, actor, given)
             except SidecarError as error:
-                return await self._failed(http, actor, given, error)
+                return await self._failed(http, actor, given, typed, error)
             except Exception:
                 _log.exception("Unexpected failure in the page %s", path)
                 failure = SidecarError("The daemon failed; `sidecar logs` has the details.")
-                return await self._failed(http, actor, given, failure)
+                return await self._failed(http, actor, given, typed, failure)
 
         async def endpoint(http: Request) -> Response:
             return with_key(http, await answer(http))
@@ -108,7 +110,13 @@ class PageRouter:
             raise Forbidden("That form is from another session, so nothing was changed; send it again.")
         if declared.needs:
             self._around.access.require(actor, declared.needs, action="page.open", target=HOME + declared.path)
-        return await declared.handler(request)
+        try:
+            return await declared.handler(request)
+        except SidecarError as error:
+            back = _came_from(http, given)
+            if not (declared.method == "POST" and back and status_of(error) < 500):
+                raise
+            return request.redirect(back, Notice(str(request.told(error)), "bad", typed=_typed(given, declared.typed)))
 
     def _page_request(self, http: Request, actor: Actor, given: Given) -> PageRequest:
         return PageRequest(http, actor, csrf_of(self._cookie.secret_in(http)), given, self._around)
@@ -117,10 +125,12 @@ class PageRouter:
         self._admitted(http)
         return static_file(http.path_params["name"])
 
-    async def _failed(self, http: Request, actor: Actor | None, given: Given, error: SidecarError) -> Response:
+    async def _failed(
+        self, http: Request, actor: Actor | None, given: Given, typed: Collection[str], error: SidecarError
+    ) -> Response:
         request = actor and self._page_request(http, actor, given)
         told = request.told(error) if request else for_outsiders(error)
-        failure, status = failure_of(http, given, told), status_of(error)
+        failure, status = _failure_of(http, given, typed, told), status_of(error)
         if request:
             response = await request.render("error.html", status=status, failure=failure)
         else:
@@ -149,20 +159,28 @@ async def _nowhere(request: PageRequest) -> Response:
 
 @dataclass(frozen=True)
 class ErrorPage:
-    """If a person had `typed` something, it and the form's `other` fields can be sent to `action` again."""
+    """What a person had `typed` can be sent again with the form's `other` fields, if there is an `action`."""
 
     title: str
     message: str
     back: str
-    action: str
+    action: str | None
     typed: list[tuple[str, str]]
     other: list[tuple[str, str]]
 
 
-def failure_of(http: Request, given: ImmutableMultiDict[str, str], error: SidecarError) -> ErrorPage:
-    fields = given.multi_items() if http.method == "POST" else []
-    typed = [(name, plain_lines(value)) for name, value in fields if name in _TYPED and value.strip()]
-    other = [(name, value) for name, value in fields if name not in (*_TYPED, *_SECRET)]
+def _failure_of(http: Request, given: Given, typed: Collection[str], error: SidecarError) -> ErrorPage:
+    other = [(name, value) for name, value in given.multi_items() if name not in (*typed, *_NOT_SENT_AGAIN)]
     title = _TITLES.get(error.code, "Sidecar cannot do that now")
-    came_from = http.headers.get("referer", "").partition(http.headers.get("host", "/"))[2]
-    return ErrorPage(title, str(error), within_the_pages(came_from), within_the_pages(http.url.path), typed, other)
+    action = within_the_pages(http.url.path) if error.code in _CAN_PASS or status_of(error) >= 500 else None
+    return ErrorPage(title, str(error), _came_from(http, given) or HOME, action, _typed(given, typed), other)
+
+
+def _typed(given: Given, names: Collection[str]) -> list[tuple[str, str]]:
+    return [(name, plain_lines(given[name])) for name in names if given.get(name, "").strip()]
+
+
+def _came_from(http: Request, given: Given) -> str:
+    """A page that answers a POST cannot be opened by its address, so its forms name another in `back`."""
+    referrer = http.headers.get("referer", "").partition(f"://{http.headers.get('host')}")[2]
+    return within_the_pages(given.get("back", referrer) if referrer else "", "")

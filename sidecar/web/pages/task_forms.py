@@ -1,7 +1,7 @@
 """Creating and changing tasks. An edit, a new status or a release holds only for the task as the person saw it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 
 from starlette.responses import Response
@@ -20,7 +20,9 @@ from sidecar.api.tasks import (
 )
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
+from sidecar.notes.sync.merge_lines import lines_of_both
 from sidecar.tasks.query import TaskFilter, TaskQuery
+from sidecar.tasks.transitions import mode_asked_by
 from sidecar.web.errors import status_of
 from sidecar.web.pages.page import Page, action, page
 from sidecar.web.pages.request import PageRequest
@@ -34,20 +36,24 @@ _CHOICES = {
     "risk_level": Risk,
     "action_class": ActionClass,
 }
+_TYPED = ("title", "description")
+_LISTS = ("dependencies", "tags", "required_capabilities")
+_JOINABLE = (*_TYPED, *_LISTS)
 _MOST_SUGGESTIONS = 100
 
 
 class TaskForms:
-    def __init__(self, query: TaskQuery) -> None:
+    def __init__(self, query: TaskQuery, minimum_mode: Callable[[], Mode]) -> None:
+        self._minimum_mode = minimum_mode
         self._query = query
 
     def pages(self) -> list[Page]:
         return [
             page("/tasks/new", self._ask_for_new, Permission.CREATE_TASKS),
-            action("/tasks/new", self._create, Permission.CREATE_TASKS),
+            action("/tasks/new", self._create, Permission.CREATE_TASKS, *_TYPED),
             page("/tasks/{id}/edit", self._ask_for_changes, Permission.CREATE_TASKS),
-            action("/tasks/{id}/edit", self._edit, Permission.CREATE_TASKS),
-            action("/tasks/{id}/update", self._update, Permission.CREATE_TASKS),
+            action("/tasks/{id}/edit", self._edit, Permission.CREATE_TASKS, *_TYPED),
+            action("/tasks/{id}/update", self._update, Permission.CREATE_TASKS, "note"),
             action("/tasks/{id}/release", self._release, Permission.ADMIN),
             action("/tasks/{id}/vouch", self._vouch, Permission.APPROVE),
         ]
@@ -72,14 +78,20 @@ class TaskForms:
         typed, current = _typed(request), _texts(task)
         was, wanted, now = {name: request.line(f"was_{name}") for name in _FIELDS}, _marks(typed), _marks(current)
         changed = [name for name in EDITABLE if name in request.given and wanted[name] != was[name]]
+        shown = current | {name: typed[name] for name in changed}
+        theirs = [name for name in _FIELDS if now[name] != was[name]]
+        clashes = {name: current[name] for name in theirs if shown[name] != current[name]}
+        if theirs:
+            conflict = Conflict(_changed_meanwhile(theirs, list(clashes)))
+            return await self._form(request, task.id, shown, now, conflict, clashes)
+        if kept := request.items("keep_both"):
+            both = {name: _both(name, current[name], shown[name]) for name in _JOINABLE if name in kept}
+            return await self._form(request, task.id, shown | both, now)
         try:
-            if theirs := [name for name in _FIELDS if now[name] != was[name]]:
-                raise Conflict(_changed_meanwhile(theirs, changed))
             changes = {name: getattr(_draft(request), name) for name in changed}
             cleared = tuple(name for name in changed if changes[name] is None)
             await request.run(UpdateTask(task_id=task.id, version=len(steps), cleared=cleared, **changes))
         except SidecarError as error:
-            shown = current | {name: typed[name] for name in changed}
             return await self._form(request, task.id, shown, now, error)
         return request.redirect(url("tasks", task.id), "Saved.")
 
@@ -90,6 +102,7 @@ class TaskForms:
         texts: Mapping[str, str],
         was: Mapping[str, str] | None = None,
         error: SidecarError | None = None,
+        clashes: Mapping[str, str] | None = None,
     ) -> Response:
         wanted = TaskFilter(statuses=UNFINISHED, latest_first=True)
         others = await Executor.TASKS.run(self._query.scanned, request.actor, wanted, _MOST_SUGGESTIONS)
@@ -100,7 +113,11 @@ class TaskForms:
             texts=texts,
             was=was or {},
             error=error and request.told(error),
+            clashes=clashes or {},
+            joinable=[name for name in clashes or () if name in _JOINABLE],
             choices=_CHOICES,
+            mode_asked_by=mode_asked_by,
+            minimum_mode=self._minimum_mode(),
             others=[task for task in others if task.id != task_id],
         )
 
@@ -119,10 +136,17 @@ class TaskForms:
         return request.redirect(url("tasks", task.task_id), "Approved the task as it stands.")
 
 
-def _changed_meanwhile(theirs: list[str], mine: list[str]) -> str:
-    clashing = ", ".join(name for name in theirs if name in mine)
+def _changed_meanwhile(theirs: list[str], clashes: list[str]) -> str:
+    clashing = ", ".join(clashes)
     advice = f"saving again replaces their {clashing} with yours" if clashing else "look it over, and save again"
     return f"Someone else has changed the {', '.join(theirs)} meanwhile; {advice}.".replace("_", " ")
+
+
+def _both(name: str, theirs: str, mine: str) -> str:
+    if name in _LISTS:
+        return ", ".join(dict.fromkeys(filter(None, map(str.strip, f"{theirs},{mine}".split(",")))))
+    both = lines_of_both(theirs, mine)
+    return both if name == "description" else both.replace("\n", " / ")
 
 
 def _typed(request: PageRequest) -> dict[str, str]:

@@ -80,7 +80,6 @@ def test_the_inbox_decides_in_one_click_and_only_what_was_seen(daemon, window):
     window.shows("The inbox has changed")
     window.press("Approve")
     window.shows("after you saw it")
-    window.press("Back")
     window.shows("And drop the database")
     window.press("Reject")
     window.shows("Nothing waits for you")

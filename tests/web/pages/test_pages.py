@@ -98,7 +98,7 @@ def test_odd_input_gets_a_page_that_explains(daemon, owner):
     for address in ("/tasks/%00", "/audit/%00", "/agents/jobs/x", "/inbox/proposals/x", "/principals/x", "/nowhere"):
         assert "Not found" in owner.read(address, 404)
     assert owner.post("/admin/tasks/new", files={"title": ("a.txt", b"a")}).status_code == 400
-    assert owner.get("/admin/static/nothing.js").status_code == 404
+    assert owner.get("/admin/static/1/nothing.js").status_code == 404
 
 
 def test_without_the_database_the_pages_say_so_and_nobody_loses_a_session_or_a_text(daemon, visit, owner, monkeypatch):
@@ -157,7 +157,7 @@ def test_saving_the_grants_leaves_untouched_defaults_as_defaults(daemon, owner):
     was = dict(re.findall(r'name="(was/\w+)" value="([\w,]*)"', page.text))
     form = {name.replace("was/", "flags/"): flags.split(",") for name, flags in was.items()} | {"flags/team": ["read"]}
     form["seen"] = field_in(page, "seen")
-    owner.submit("/principals/local one/grants", space=[name[4:] for name in was], **was, **form)
+    owner.submit("/principals/local one/change", space=[name[4:] for name in was], **was, **form)
 
     def granted():
         grants = daemon.command("grant.list", name="local one")

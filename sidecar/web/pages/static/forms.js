@@ -1,12 +1,17 @@
-// Sees to it that typed text is not lost: a form is sent only once the daemon has answered for the session, and the
-// draft of a form marked `data-draft` stays in this tab until it is saved.
+// Sends forms. One that holds typed text goes only once the daemon has answered for the session.
+
+import * as drafts from "./drafts.js";
+import { tell } from "./tell.js";
 
 const SIGNED_OUT = "Your session has ended, so nothing was sent. Run `sidecar ui` or sign in from another tab, then try again.";
-const NO_ANSWER = "The daemon does not answer, so nothing was sent. Run `sidecar up`, then try again.";
+const NO_ANSWER = "The daemon does not answer, so nothing was sent. Run `sidecar ui`, then try again in this tab.";
+const SOMEONE_ELSE = "This browser is signed in as someone else now, so nothing was sent. Sign in again from another tab.";
 const TOO_LARGE = "The note is larger than `limits.note_bytes`, so nothing was sent. Split it up.";
+const DRAFTS_END = "Signing out discards what you have typed and not saved. Sign out?";
 
 const DOUBLE_CLICK = 2000;
 
+const { signedIn } = document.documentElement.dataset;
 const sentAt = new WeakMap();
 const checked = new WeakSet();
 const checking = new WeakSet();
@@ -21,18 +26,6 @@ async function session() {
   }
 }
 
-function tell(form, message, tone) {
-  form.querySelector(".told")?.remove();
-  const box = Object.assign(document.createElement("p"), { className: `alert told ${tone}`, role: "alert" });
-  const text = box.appendChild(document.createElement("span"));
-  message.split("`").forEach((piece, index) => {
-    text.append(Object.assign(document.createElement(index % 2 ? "code" : "span"), { textContent: piece }));
-  });
-  form.prepend(box);
-  box.scrollIntoView({ block: "nearest" });
-  return box;
-}
-
 function isTooLarge(form) {
   const texts = [...form.querySelectorAll("textarea")].map((area) => area.value);
   return new Blob(texts).size > Number(form.dataset.mostBytes ?? Infinity);
@@ -45,9 +38,10 @@ function sendToOwnAddress(form) {
 
 async function sendIfItCanArrive(form, submitter) {
   checking.add(form);
-  const { csrf, fault } = isTooLarge(form) ? { fault: TOO_LARGE } : await session();
+  const { name, csrf, fault } = isTooLarge(form) ? { fault: TOO_LARGE } : await session();
   checking.delete(form);
-  if (fault) return tell(form, fault, "bad");
+  const obstacle = fault ?? (name && signedIn && name !== signedIn ? SOMEONE_ELSE : null);
+  if (obstacle) return tell(form, obstacle, "bad").scrollIntoView({ block: "nearest" });
   if (csrf) form.elements.csrf.value = csrf;
   sendToOwnAddress(form);
   checked.add(form);
@@ -57,80 +51,25 @@ async function sendIfItCanArrive(form, submitter) {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.matches("[data-leaves]")) drafts.clear();
+  const isLeaving = form.matches("[data-leaves]");
   if (checked.delete(form)) return drafts.sending(form);
   if (form.elements.csrf && event.timeStamp - sentAt.get(form) < DOUBLE_CLICK) return event.preventDefault();
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
-  if (form.elements.csrf && form.querySelector("textarea")) {
+  const question = isLeaving && drafts.exist() ? DRAFTS_END : form.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  if (drafts.isEditable(form)) {
     event.preventDefault();
     if (!checking.has(form)) sendIfItCanArrive(form, event.submitter);
-  } else {
-    sentAt.set(form, event.timeStamp);
+    return;
   }
+  if (isLeaving) {
+    drafts.clear();
+    forgetKey();
+  }
+  sentAt.set(form, event.timeStamp);
+  drafts.sending(form);
 });
 
-function stored(change) {
-  try {
-    return change(sessionStorage);
-  } catch {
-    return null; // Storage is full or switched off; leaving the page still asks first.
-  }
-}
-
-const drafts = {
-  isUnsaved: false,
-  keyOf: (form) => `draft ${form.dataset.draft}`,
-  fieldsOf: (form) => [...form.elements].filter((field) => field.name && field.name !== "csrf" && field.type !== "submit"),
-
-  keep(form) {
-    const values = Object.fromEntries(this.fieldsOf(form).map((field) => [field.name, field.value]));
-    stored((storage) => storage.setItem(this.keyOf(form), JSON.stringify(values)));
-  },
-
-  sending(form) {
-    this.isUnsaved = false;
-    if (form.dataset.draft) stored((storage) => storage.setItem("sent", this.keyOf(form)));
-  },
-
-  // The page that follows a saved form carries a notice.
-  settle() {
-    stored((storage) => {
-      if (document.querySelector("[data-done]")) storage.removeItem(storage.getItem("sent"));
-      storage.removeItem("sent");
-    });
-  },
-
-  // A draft brings back the version that it was based on, so it cannot overwrite a later one unnoticed.
-  restore(form) {
-    const values = JSON.parse(stored((storage) => storage.getItem(this.keyOf(form)))) ?? {};
-    const differing = this.fieldsOf(form).filter((field) => field.name in values && field.value !== values[field.name]);
-    if (!differing.some((field) => field.type !== "hidden")) return;
-    for (const field of differing) field.value = values[field.name];
-    this.isUnsaved = true;
-    const discard = Object.assign(document.createElement("button"), { type: "button", className: "button small" });
-    discard.textContent = "Discard it";
-    discard.addEventListener("click", () => {
-      this.isUnsaved = false;
-      stored((storage) => storage.removeItem(this.keyOf(form)));
-      location.replace(location.href.split("#")[0]);
-    });
-    tell(form, "This is the draft that you had not saved.", "info").append(discard);
-  },
-
-  clear: () => stored((storage) => storage.clear()),
-};
-
-drafts.settle();
-for (const form of document.querySelectorAll("form[data-draft]")) {
-  drafts.isUnsaved = "unsaved" in form.dataset;
-  if (drafts.isUnsaved) drafts.keep(form);
-  else drafts.restore(form);
-  form.addEventListener("input", () => {
-    drafts.isUnsaved = true;
-    drafts.keep(form);
-  });
-}
-addEventListener("beforeunload", (event) => drafts.isUnsaved && event.preventDefault());
+if (signedIn) drafts.start();
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-filter] :is(select, [type=checkbox])")) target.form.requestSubmit();

@@ -22,6 +22,14 @@ function keyToSignIn() {
   }
 }
 
+function forgetKey() {
+  try {
+    localStorage.removeItem("key");
+  } catch {
+    // Then none was kept.
+  }
+}
+
 function ownAddress(address) {
   const key = storedKey();
   return address.replace(START, key ? `/admin/~${key}` : "/admin");
@@ -31,12 +39,3 @@ if ("signedIn" in document.documentElement.dataset && ownAddress(location.pathna
   document.documentElement.hidden = true;
   location.replace(ownAddress(location.pathname) + location.search + location.hash);
 }
-
-document.addEventListener("submit", ({ target }) => {
-  if (!target.matches("[data-leaves]")) return;
-  try {
-    localStorage.removeItem("key");
-  } catch {
-    // Then none was kept.
-  }
-});
