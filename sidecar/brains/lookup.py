@@ -14,8 +14,8 @@ from typing import NoReturn
 from sidecar.brains.files.render import purpose_of
 from sidecar.brains.index.entries import Brain
 from sidecar.brains.index.entry import Entry, ProseState
-from sidecar.brains.index.path_rules import lineage
-from sidecar.brains.index.read_source import Skip
+from sidecar.brains.index.path_rules import is_code, lineage
+from sidecar.brains.index.read_source import TOO_SHORT, Skip
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import Forbidden, InvalidRequest, NotFound
 from sidecar.files import as_on_disk
@@ -23,6 +23,7 @@ from sidecar.syntax.resolver import extension_of, folder_of, name_of
 from sidecar.text import clip, counted, has_controls, one_line, printable
 
 _LINE_BYTES = 160
+_MOST_UNSEEN = 3
 _LEAST_LIKENESS = 0.85
 _MOST_IMPORTERS = 20
 # How many other files a look-up may read before the first scan has come to them.
@@ -153,6 +154,19 @@ def look_up(worktree: Worktree, path: str) -> FoundFile | FoundFolder:
     if brain is None:
         explain_no_brain(worktree, path)
     return FoundFile(worktree, brain, is_complete)
+
+
+def unseen(worktree: Worktree, prefix: str = "") -> str | None:
+    """What must go with "it is nowhere": the code that was not read, with a count."""
+    skipped = {path for path, why in worktree.skipped().items() if is_code(path) and why != TOO_SHORT}
+    found = skipped.union(worktree.other_code(), list(worktree.tree.last.skipped))
+    paths = sorted((path for path in found if path.startswith(prefix)), key=lambda path: (path[-1] != "/", path))
+    if not paths:
+        return None
+    folders = sum(path.endswith("/") for path in paths)
+    counts = [counted(count, kind) for count, kind in ((folders, "folder"), (len(paths) - folders, "file")) if count]
+    named = clip(printable(" ".join(paths[:_MOST_UNSEEN])), _LINE_BYTES) + (" …" if paths[_MOST_UNSEEN:] else "")
+    return f"Not read: {' and '.join(counts)} ({named})."
 
 
 def explain_no_brain(worktree: Worktree, path: str) -> NoReturn:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environment
-from sidecar.client.location import Location, locate
+from sidecar.client.location import Location, locate, projects_around
 from sidecar.client.socket import connect, read_endpoint, run_command
 from sidecar.errors import InvalidRequest, SidecarError
 
@@ -190,14 +190,37 @@ def _subjects(hook: Hook, given: HookInput) -> dict[Location, list[str]]:
             location = locate(hook.root or given.folder)
         except InvalidRequest:  # No project is there.
             return {}
-        return {location: _staged(location) if hook.event == PRE_COMMIT else []}
+        if hook.event == SESSION_START:
+            return {location: []}
+        staged = [location.worktree / path for path in _staged(location)]
+        return {each: [_within(each, path) for path in staged] for each in _serving(hook, location, given)}
     subjects: dict[Location, list[str]] = {}
     for spelt in given.paths:
         with suppress(SidecarError, OSError, ValueError, StopIteration):
             path = Path(os.path.realpath(os.path.join(hook.root or given.folder, spelt)))
             location = locate(next(filter(os.path.isdir, path.parents)))
-            subjects.setdefault(location, []).append(path.relative_to(location.worktree).as_posix())
+            for each in _serving(hook, location, given):
+                subjects.setdefault(each, []).append(_within(each, path))
     return subjects
+
+
+def _serving(hook: Hook, location: Location, given: HookInput) -> list[Location]:
+    """A repository may be served by its own daemon, by that of a tree around it, or by both.
+
+    A claim in any of them counts. What an edit did is told once, by the one in which the editor works.
+    """
+    around = [each for each in projects_around(location.worktree.parent) if each.state != location.state]
+    if not around:
+        return [location]
+    running = [each for each in (location, *around) if read_endpoint(each)]
+    if hook.event == AFTER_EDIT:
+        folder = Path(os.path.realpath(hook.root or given.folder))
+        running = sorted(running, key=lambda each: not folder.is_relative_to(each.worktree))[:1]
+    return running or [next((each for each in (location, *around) if _is_missed(hook, each)), location)]
+
+
+def _within(location: Location, path: Path) -> str:
+    return path.relative_to(location.worktree).as_posix()
 
 
 def _staged(location: Location) -> list[str]:

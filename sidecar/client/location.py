@@ -6,6 +6,8 @@ others: every client must arrive at the same daemon.
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ BRAIN_FOLDER = ".brain"
 CODE_INDEX_NAME = "search.db"
 SYMBOL_STORE_NAME = "symbols.db"
 NOTE_INDEX_NAME = "notes.db"
+_HOLDING_DISKS = ("/mnt", "/media", "/Volumes", "/mnt/c", "/mnt/c/Users")
 _LIKE_TMP = stat.S_ISVTX | stat.S_IWOTH
 
 
@@ -128,6 +131,18 @@ def locate(start: str | Path | None = None) -> Location:
     )
 
 
+def projects_around(folder: Path) -> Iterator[Location]:
+    """The repositories and served folders that hold `folder`, innermost first, each once whatever its worktrees."""
+    served = set(map(recorded_root, _projects().glob("*")))
+    states = set()
+    for candidate in (folder, *folder.parents):
+        if candidate in served or os.path.lexists(candidate / ".git"):
+            with suppress(SidecarError, OSError):
+                if (location := locate(candidate)).state not in states:
+                    states.add(location.state)
+                    yield location
+
+
 def _is_marked(folder: Path) -> bool:
     return (folder / SETTINGS_NAME).is_file() or (folder / BRAIN_FOLDER).is_dir()
 
@@ -160,7 +175,10 @@ def _existing_folder(start: str | Path | None) -> Path:
 
 def _is_too_wide(folder: Path) -> bool:
     is_shared = os.stat(folder).st_mode & _LIKE_TMP == _LIKE_TMP and not os.path.lexists(folder / ".git")
-    return is_shared or folder == folder.parent or folder in (Path.home().resolve(), Path("/home"), Path("/Users"))
+    home = Path.home().resolve()
+    holds_homes = (folder in home.parents or str(folder) in _HOLDING_DISKS) and not os.path.lexists(folder / ".git")
+    is_known = folder in (folder.parent, home, Path("/home"), Path("/Users"))
+    return is_shared or is_known or (holds_homes and not _is_marked(folder))
 
 
 def _git_dir_of(folder: Path) -> Path | None:

@@ -1,8 +1,8 @@
 """Asks git what has changed, and what a commit holds. It runs no diff driver, and writes nothing."""
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sidecar.errors import InvalidRequest, NotFound
@@ -67,6 +67,12 @@ def _commit(root: Path, revision: str) -> str | None:
     return name if name.isalnum() else None
 
 
+def recorded_commit(outer: Path, commit: str, folder: str) -> str | None:
+    """The submodule's commit that `commit` of the outer repository names, if the submodule has it."""
+    words = run_git(outer, *_OFFLINE, "--literal-pathspecs", "ls-tree", commit, "--", folder).split(maxsplit=3)
+    return _commit(outer / folder, words[2].decode()) if words[1:2] == [b"commit"] else None
+
+
 def merge_base(root: Path, one: str, other: str) -> str | None:
     return run_git(root, *_OFFLINE, "merge-base", one, other, succeeds=(0, 1)).decode().strip() or None
 
@@ -95,6 +101,11 @@ def _diff_index(root: Path, commit: str, paths: Collection[str], *more: str) -> 
         is_plain = all(mode.startswith(_PLAIN_FILE) for mode in (old_mode, new_mode) if mode.strip("0"))
         found.append((Difference(os.fsdecode(name), blob if blob.strip("0") else None, is_plain), other))
     return found
+
+
+def placed_in(folder: str, differences: Iterable[Difference]) -> list[Difference]:
+    """With the paths that they have in a tree that holds their repository at `folder`."""
+    return [replace(each, path=f"{folder}/{each.path}") if folder else each for each in differences]
 
 
 def untracked_files(root: Path, paths: Collection[str] = ()) -> list[Difference]:

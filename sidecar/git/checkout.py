@@ -61,8 +61,8 @@ class Checkout:
 
     def __init__(self, root: Path, git_dir: Path, common_dir: Path) -> None:
         self.root = root
-        self._git_dir = git_dir
-        self._common_dir = common_dir
+        self.git_dir = git_dir
+        self.common_dir = common_dir
         self._tracked_brains: tuple[Stamp | None, frozenset[str]] | None = None
         self._stashed_brains: tuple[Stamp | None, frozenset[str]] | None = None
         self._settings_files = (common_dir / "config", Path.home() / ".gitconfig", _user_git_folder() / "config")
@@ -86,7 +86,7 @@ class Checkout:
 
     def tracked_brains(self) -> frozenset[str]:
         """The brain files in git's index. git is asked only when the index has changed."""
-        index = stamp_of(self._git_dir / "index")
+        index = stamp_of(self.git_dir / "index")
         if self._tracked_brains is None or self._tracked_brains[0] != index:
             names = _names(run_git(self.root, "ls-files", "-z", "--", "*.brain")) if index else []
             self._tracked_brains = (index, frozenset(names))
@@ -112,7 +112,7 @@ class Checkout:
 
     def rules_stamp(self) -> object:
         """Changes with the ignore rules that lie outside the watched folders, and with the stash."""
-        rules = (self._common_dir / "info" / "exclude", self.user_ignore_file())
+        rules = (self.common_dir / "info" / "exclude", self.user_ignore_file())
         return [*(stamp_of(path, follow=True) for path in rules), self._stash_stamp()]
 
     def user_ignore_file(self) -> Path:
@@ -129,15 +129,15 @@ class Checkout:
         return _user_git_folder() / "ignore"
 
     def _stash_stamp(self) -> Stamp | None:
-        return stamp_of(f"{self._common_dir}/logs/refs/stash")
+        return stamp_of(f"{self.common_dir}/logs/refs/stash")
 
     def operation(self) -> str | None:
         """The name of the unfinished rebase or merge, if there is one."""
-        return next((name for marker, name in _OPERATIONS.items() if (self._git_dir / marker).exists()), None)
+        return next((name for marker, name in _OPERATIONS.items() if (self.git_dir / marker).exists()), None)
 
     def may_be_writing(self, file: Stamp) -> bool:
         """Whether a git command that is still running may have written `file`, so that its index lags behind."""
-        lock = stamp_of(self._git_dir / "index.lock")
+        lock = stamp_of(self.git_dir / "index.lock")
         if lock is None:
             return False
         age = time.time() - lock.mtime_ns / 1e9

@@ -5,9 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sidecar.client.location import Location
 from sidecar.files import stamp_of
-from sidecar.git.checkout import run_git
+from sidecar.git.checkout import Checkout, run_git
 
 # A partial clone would otherwise fetch the trees that it lacks.
 _OFFLINE = ("-c", "protocol.allow=never")
@@ -17,6 +16,7 @@ _OFFLINE = ("-c", "protocol.allow=never")
 class Commit:
     subject: str
     paths: list[str]
+    time: int
 
 
 def latest_commits(root: Path, count: int) -> list[str]:
@@ -26,22 +26,23 @@ def latest_commits(root: Path, count: int) -> list[str]:
 
 def read_commits(root: Path, ids: list[str]) -> dict[str, Commit]:
     """One that changed nothing, or has no parent here, is left out. Raises `GitFailed`."""
-    listing = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames", "--format=%x00%H %s")
+    listing = ("diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-renames", "--format=%x00%H %ct %s")
     output = run_git(root, *_OFFLINE, *listing, stdin="".join(f"{each}\n" for each in ids).encode())
     commits = {}
     for record in filter(None, output.strip(b"\0").split(b"\0\0")):
         heading, _, names = record.partition(b"\0")
-        commit, _, subject = heading.decode(errors="replace").partition(" ")
-        commits[commit] = Commit(subject, [os.fsdecode(name) for name in names.removeprefix(b"\n").split(b"\0")])
+        commit, time, subject = f"{heading.decode(errors='replace')} ".split(" ", 2)
+        paths = [os.fsdecode(name) for name in names.removeprefix(b"\n").split(b"\0")]
+        commits[commit] = Commit(subject.strip(), paths, int(time) if time.isdigit() else 0)
     return commits
 
 
-def head_stamp(location: Location) -> object:
+def head_stamp(checkout: Checkout | None) -> object:
     """Changes whenever HEAD comes to mean another commit. It runs no command."""
-    if location.git_dir is None or location.common_dir is None:
+    if checkout is None:
         return None
-    places = [location.git_dir / "HEAD", location.common_dir / "packed-refs"]
-    places += [folder / "reftable" / "tables.list" for folder in (location.git_dir, location.common_dir)]
+    places = [checkout.git_dir / "HEAD", checkout.common_dir / "packed-refs"]
+    places += [folder / "reftable" / "tables.list" for folder in (checkout.git_dir, checkout.common_dir)]
     with suppress(OSError):
-        places.append(location.common_dir / os.fsdecode(places[0].read_bytes().removeprefix(b"ref:").strip()))
+        places.append(checkout.common_dir / os.fsdecode(places[0].read_bytes().removeprefix(b"ref:").strip()))
     return list(map(stamp_of, places))

@@ -7,7 +7,7 @@ parse or time runs out, is judged with the session's next one.
 
 import asyncio
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +25,7 @@ from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FilePair, FileReader
 from sidecar.impact.users import MOST_POSSIBLE, Usage, Users, is_declared_export, is_risky, spelled_as
 from sidecar.impact.versions import Outline, Version
-from sidecar.impact.worktrees import Heads, Worktrees, heads_around
+from sidecar.impact.worktrees import Heads, Worktrees, heads_of
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.service import Symbols
 from sidecar.text import clip, counted, printable
@@ -71,9 +71,13 @@ class _Before:
 
 @dataclass(frozen=True)
 class _Edit:
-    """`before` pairs each file with what it was before the edit, and `committed` with what the last commit has."""
+    """`before` pairs each file with what it was before the edit, and `committed` with what the last commit has.
 
-    heads: Heads | None
+    `commits` has that commit for each file, in the repository that holds it.
+    """
+
+    heads: Sequence[Heads]
+    commits: Mapping[str, str | None]
     before: Sequence[FilePair]
     committed: Sequence[FilePair]
 
@@ -125,12 +129,12 @@ class CodeChanges:
 
     async def _read(self, session: _Session, reader: FileReader, paths: Sequence[str]) -> _Edit:
         worktree = await self._brains.worktree(reader.root)
-        heads = await Executor.IMPACT.run(heads_around, reader.root) if worktree.checkout else None
-        commit = heads.own.commit if heads else None
-        known = {path: self._judged[key] for path in paths if (key := (reader.root, commit, path)) in self._judged}
+        heads, commits = await Executor.IMPACT.run(_heads_for, worktree, paths)
+        keys = {path: (reader.root, commits.get(path), path) for path in paths}
+        known = {path: self._judged[key] for path, key in keys.items() if key in self._judged}
         seen = {path: self._before.get((session, path), _Before()) for path in paths}
         known |= {path: before.version for path, before in seen.items() if before.is_known}
-        edit = await Executor.IMPACT.run(_read_edit, worktree, reader, heads, paths, known)
+        edit = await Executor.IMPACT.run(_read_edit, worktree, reader, _Edit(heads, commits, (), ()), paths, known)
         for path in paths:
             self._before.pop((session, path), None)
         for pair in edit.before:
@@ -138,7 +142,7 @@ class CodeChanges:
         return edit
 
     async def _left_behind(self, session: _Session, edit: _Edit) -> _Behind:
-        root, commit = session[1], edit.heads.own.commit if edit.heads else None
+        root = session[1]
         changes, broken = await Executor.IMPACT.run(_compare_heads, edit.before)
         risky = [each for each in changes.outermost() if is_risky(each)]
         found = []
@@ -147,16 +151,16 @@ class CodeChanges:
         for pair in edit.before:
             before = self._before.pop((session, pair.path), None)
             if pair.path not in broken:
-                _keep(self._judged, (root, commit, pair.path), pair.new, _MOST_FILES_KEPT)
+                _keep(self._judged, (root, edit.commits.get(pair.path), pair.path), pair.new, _MOST_FILES_KEPT)
             elif before:
                 self._before[session, pair.path] = replace(before, tries=1)
         return found
 
     async def _collisions(self, session: _Session, edit: _Edit) -> list[Collision]:
-        if edit.heads is None or not edit.committed:
+        if not edit.committed:
             return []
         changes = await Executor.IMPACT.run(_compare_whole, edit.committed)
-        found, _ = await self._worktrees.collisions(edit.heads, changes)
+        found, _ = await self._worktrees.collisions(session[1], edit.heads, changes)
         return [each for each in found if not each.still_fits and _key(session, each) not in self._told]
 
     def _tell(self, session: _Session, collisions: Sequence[Collision]) -> str:
@@ -181,17 +185,23 @@ def _keep(kept: dict[K, V], key: K, value: V, most: int) -> None:
         del kept[next(iter(kept))]
 
 
+def _heads_for(worktree: Worktree, paths: Sequence[str]) -> tuple[list[Heads], dict[str, str | None]]:
+    """Those of the repositories that hold the files, and each file's last commit."""
+    groups = worktree.tree.repositories.grouped(paths)
+    heads = {repository: heads_of(repository) for repository in groups if repository.checkout}
+    return list(heads.values()), {path: heads[each].own.commit for each in heads for path in groups[each]}
+
+
 def _read_edit(
-    worktree: Worktree, reader: FileReader, heads: Heads | None, paths: Sequence[str], known: dict[str, Version | None]
+    worktree: Worktree, reader: FileReader, edit: _Edit, paths: Sequence[str], known: dict[str, Version | None]
 ) -> _Edit:
-    commit = heads.own.commit if heads else None
-    has_others = bool(heads and heads.others)
+    commits, has_others = edit.commits, any(each.others for each in edit.heads)
     paths = [path for path in paths if worktree.entry(path) or not worktree.tree.refusal(path)]
-    wanted = [path for path in paths if commit and (has_others or path not in known)]
-    stored = reader.stored({f"{commit}:{path}": path for path in wanted})
+    wanted = [path for path in paths if commits.get(path) and (has_others or path not in known)]
+    stored = reader.stored({f"{commits[path]}:{path}": path for path in wanted})
     before, committed = [], []
     for path in paths:
-        new, in_commit = reader.current(path), stored.get(f"{commit}:{path}")
+        new, in_commit = reader.current(path), stored.get(f"{commits.get(path)}:{path}")
         if new is None and (worktree.root / path).exists():
             continue
         old = known.get(path, in_commit)
@@ -199,7 +209,7 @@ def _read_edit(
             old = Outline(new, facts)
         before += [FilePair(old, new)] if old or new else []
         committed += [FilePair(in_commit, new)] if has_others and (in_commit or new) else []
-    return _Edit(heads, before, committed)
+    return replace(edit, before=before, committed=committed)
 
 
 def _compare_heads(pairs: Sequence[FilePair]) -> tuple[Changes, set[str]]:

@@ -22,6 +22,7 @@ from sidecar.impact.versions import Version
 from sidecar.notes.citations import TRUSTED_AGE_NS
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.registry import meanings_in
+from sidecar.syntax.resolver import below, is_within
 from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.table import TYPE_KINDS, Use
 from sidecar.syntax.symbols.values import Symbol
@@ -90,9 +91,10 @@ class Side:
     def has_had(self, change: Change) -> bool:
         """Whether the symbol is here, or has been since `base`, as that change of the other side leaves it."""
         path = change.symbol.path
+        inner = below(path, self.reader.folder)
         if _is_as_left(self.reader.current(path), change):
             return True
-        commits = _commits_changing(self.head.root, self.head.commit or self.base, self.base, path)
+        commits = _commits_changing(self.head.root, self.head.commit or self.base, self.base, inner)
         stored = self.reader.stored({f"{commit}:{path}": path for commit in (self.base, *commits)})
         return any(_is_as_left(version, change) for version in stored.values())
 
@@ -151,11 +153,11 @@ class OtherWorktrees:
 
     def _compare(self, meeting: Meeting, here: Side, there: Side, ours: Changes, needs: Needs) -> None:
         own = {each.origin: each for each in ours.symbols}
-        paths = {symbol.path for symbol in (*own, *needs)}
+        paths = {symbol.path for symbol in (*own, *needs) if is_within(symbol.path, here.reader.folder)}
         differences = self._differences(there, paths)
         files = there.reader.read(differences)
         theirs = compare(files.pairs)
-        risky = [each for each in ours.symbols if each.may_break]
+        risky = [each for each in ours.symbols if each.may_break and each.origin.path in paths]
         # What has gone from these files may have moved to others.
         gone = [each for each in theirs.symbols if each.has_left and (each.origin in own or each.origin in needs)]
         if names := _names_of([*risky, *gone]):
@@ -180,7 +182,7 @@ class OtherWorktrees:
 
     def _differences(self, side: Side, paths: Collection[str]) -> list[Difference]:
         root, now = side.head.root, time.time_ns()
-        stamps = {path: stamp_of(f"{root}/{path}") for path in paths}
+        stamps = {path: stamp_of(f"{root}/{below(path, side.reader.folder)}") for path in paths}
         known = {path: seen for path in paths if (seen := self._known.get((root, side.base, path)))}
         found = {path: difference for path, (stamp, difference) in known.items() if stamp == stamps[path]}
         if unknown := [path for path in paths if path not in found]:

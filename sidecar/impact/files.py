@@ -5,21 +5,21 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from sidecar.brains.index.entry import Entry
-from sidecar.brains.index.list_files import BRAIN_SUFFIX, is_foreign
+from sidecar.brains.index.list_files import BRAIN_SUFFIX, FileLister
 from sidecar.brains.index.path_rules import PathRules, is_test, lineage
 from sidecar.brains.index.read_source import Skip, SourceFile, TooShort, read_source
 from sidecar.client.location import BRAIN_FOLDER, SETTINGS_NAME, locate
 from sidecar.config.settings import Settings
 from sidecar.files import stamp_of
-from sidecar.git.changes import Difference, read_objects, tracked_differences, untracked_files
+from sidecar.git.changes import Difference, placed_in, read_objects, tracked_differences, untracked_files
 from sidecar.git.checkout import checkout_of
 from sidecar.impact.versions import Version, Versions
 from sidecar.syntax.registry import EXTENSIONS, language_of, searchable_text, syntax_error
-from sidecar.syntax.resolver import folder_of
+from sidecar.syntax.resolver import below, child, folder_of, name_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_by_name, extension_for
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.text import has_controls
@@ -62,26 +62,38 @@ class ChangedFiles:
 
 
 class FileReader:
-    """For one question about one worktree, which the daemon need not serve. Everything here blocks."""
+    """For one question about one worktree, which the daemon need not serve. Everything here blocks.
 
-    def __init__(self, root: Path, settings: Settings, rules: PathRules, versions: Versions) -> None:
+    With a `folder`, it is a worktree of the inner repository that stands there, and every path starts with that.
+    """
+
+    def __init__(self, root: Path, settings: Settings, rules: PathRules, versions: Versions, folder: str = "") -> None:
         self.root = root
+        self.folder = folder
         self.has_hidden_changes = False
         self.entry_of: Callable[[str], Entry | None] = lambda _: None
         self._rules = rules
         self._limit = settings.limits.source_bytes
         self._versions = versions
-        self._is_foreign = cache(lambda folder: os.path.islink(root / folder) or is_foreign(root / folder))
+        self._is_foreign = cache(lambda folder: os.path.islink(root / folder) or self.tree.is_foreign(folder))
+
+    @cached_property
+    def tree(self) -> FileLister:
+        return FileLister(self.root, checkout_of(locate(self.root)), self._rules)
 
     def differences(self, commit: str | None, paths: Collection[str] = ()) -> list[Difference]:
-        return self.readable(tracked_differences(self.root, commit, paths), untracked_files(self.root, paths))
+        inner = list(map(self._inside, paths))
+        tracked, untracked = tracked_differences(self.root, commit, inner), untracked_files(self.root, inner)
+        return self.readable(placed_in(self.folder, tracked), placed_in(self.folder, untracked))
 
     def readable(self, tracked: Iterable[Difference], untracked: Iterable[Difference]) -> list[Difference]:
         """Those that may be read and named. Sidecar's own files are nobody's change."""
-        new = {each.path: each for each in untracked if each.path != SETTINGS_NAME}
+        new = {each.path: each for each in untracked if name_of(each.path) != SETTINGS_NAME}
         found = new | {each.path: each for each in tracked}
         found = {path: each for path, each in found.items() if not _is_own(path)}
         hidden = {path for path in found if self._is_hidden(path)}
+        for repository, paths in self.tree.repositories.grouped(map(self._inside, found)).items():
+            hidden.update(child(self.folder, path) for path in repository.excluded(paths))
         self.has_hidden_changes |= not hidden <= new.keys()
         return [found[path] for path in sorted(found.keys() - hidden - self._ignored(found.keys() - new.keys()))]
 
@@ -91,7 +103,7 @@ class FileReader:
         taken: list[tuple[Difference, SourceFile | None]] = []
         size = 0
         for each in sorted(differences, key=lambda each: is_test(each.path)):
-            path, is_there = each.path, os.path.lexists(self.root / each.path)
+            path, is_there = each.path, os.path.lexists(self.root / self._inside(each.path))
             if self._has_blob(path, each.blob) if each.blob else not is_there:
                 continue
             try:
@@ -130,9 +142,15 @@ class FileReader:
     def stored(self, paths: dict[str, str]) -> dict[str, Version]:
         """Takes the path for each name of a blob. A name must always mean the same blob."""
         found = {name: version for name, path in paths.items() if (version := self._versions.known(path, name))}
-        for name, data in read_objects(self.root, [name for name in paths if name not in found], self._limit).items():
-            with suppress(Skip):
-                found[name] = self._version(SourceFile(paths[name], data), name)
+        wanted: dict[Path, dict[str, str]] = {}
+        for name in paths.keys() - found.keys():
+            repository = self.tree.repositories.holding(inner := self._inside(paths[name]))
+            commit, colon, _ = name.partition(":")
+            wanted.setdefault(repository.root, {})[f"{commit}:{repository.inside(inner)}" if colon else name] = name
+        for root, names in wanted.items():
+            for spelt, data in read_objects(root, list(names), self._limit).items():
+                with suppress(Skip):
+                    found[names[spelt]] = self._version(SourceFile(paths[names[spelt]], data), names[spelt])
         return found
 
     def is_parsed(self, path: str) -> bool:
@@ -168,12 +186,13 @@ class FileReader:
         return self._versions.of(source, name)
 
     def _on_disk(self, path: str) -> SourceFile | None:
-        stamp = stamp_of(self.root / path)
-        source, entry = read_source(self.root, path, stamp, self._limit) if stamp else None, self.entry_of(path)
+        stamp, entry = stamp_of(self.root / self._inside(path)), self.entry_of(path)
+        source = replace(read_source(self.root, self._inside(path), stamp, self._limit), path=path) if stamp else None
         return replace(source, clean_digest=entry.digest) if source and entry and entry.is_clean else source
 
     def _has_blob(self, path: str, blob: str) -> bool:
         """git also lists a file that was only touched."""
+        path = self._inside(path)
         with suppress(Skip, OSError):
             if os.path.islink(self.root / path):
                 return _is_blob(os.fsencode(os.readlink(self.root / path)), blob)
@@ -182,14 +201,15 @@ class FileReader:
         return False
 
     def _is_hidden(self, path: str) -> bool:
-        return (
-            has_controls(path) or self._rules.is_excluded(path) or any(map(self._is_foreign, lineage(folder_of(path))))
-        )
+        folders = lineage(folder_of(self._inside(path)))
+        return has_controls(path) or self._rules.is_excluded(path) or any(map(self._is_foreign, folders))
+
+    def _inside(self, path: str) -> str:
+        return below(path, self.folder)
 
     def _ignored(self, paths: Collection[str]) -> set[str]:
         """A file that has left git's index, and is ignored now, is still listed as a difference."""
-        checkout = checkout_of(locate(self.root))
-        return checkout.ignored(paths) if checkout else set()
+        return {child(self.folder, path) for path in self.tree.ignored(list(map(self._inside, paths)))}
 
 
 def _is_own(path: str) -> bool:

@@ -8,6 +8,7 @@ from sys import intern
 
 from sidecar.git.changes import commits_before, files_changed_by
 from sidecar.git.checkout import GitFailed
+from sidecar.syntax.resolver import child
 
 COMMITS = 1500
 # A larger commit is a reformat, a rename or a release, and says nothing of what belongs together.
@@ -17,9 +18,10 @@ Commits = Sequence[Collection[str]]
 
 
 class History:
-    """Asks git about each commit once. Safe to use from any thread."""
+    """That of the repository at `folder`. Asks git about each commit once. Safe to use from any thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
         self._lock = threading.Lock()
         self._files: dict[str, tuple[str, ...]] = {}
         self._latest: tuple[str, Commits] = ("", ())
@@ -40,7 +42,8 @@ class History:
             self._files = {each: self._files[each] for each in commits if each in self._files}
         if unknown := [each for each in commits if each not in self._files]:
             for each, files in files_changed_by(root, unknown).items():
-                self._files[each] = tuple(map(intern, files)) if len(files) <= _MOST_FILES else ()
+                placed = (child(self._folder, path) for path in files)
+                self._files[each] = tuple(map(intern, placed)) if len(files) <= _MOST_FILES else ()
         return [self._files[each] for each in commits]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Permission
@@ -25,7 +26,7 @@ from sidecar.impact.changes import Changes
 from sidecar.impact.choose_tests import choose_tests
 from sidecar.impact.construction import is_constructor
 from sidecar.impact.edits import described
-from sidecar.impact.files import MOST_FILES
+from sidecar.impact.files import MOST_FILES, FileReader
 from sidecar.impact.history import Commits, History
 from sidecar.impact.subject import Subject, find_subject
 from sidecar.impact.users import MOST_POSSIBLE, Users, search_within_limits
@@ -60,7 +61,7 @@ class ImpactOperations:
         self._notes = notes
         self._work = work
         self._access = access
-        self._history = History()
+        self._history = cache(History)
 
     @handler
     async def impact(self, call: Call, asked: AskImpact) -> Impact:
@@ -68,10 +69,12 @@ class ImpactOperations:
         worktree = await self._brains.worktree(root)
         subject = await find_subject(worktree, reader, asked, lambda: self._symbols.ask(root, id))
         changes = subject.changes
-        commits = await Executor.IMPACT.run(self._history.before, root, subject.start if subject.files.paths else None)
+        commits = await Executor.IMPACT.run(self._commits, subject, reader)
         may_quote = self._access.allows(call.actor, Permission.SOURCE)
         reach = await self._symbols.ask(root, lambda index: _reach(index, subject, commits, may_quote=may_quote))
-        collisions, gaps = await self._worktrees.collisions(subject.heads, changes) if subject.heads else ([], [])
+        collisions, gaps = await self._worktrees.collisions(
+            root, (part.heads for part in subject.parts.values()), changes
+        )
         gaps = [*_gaps(subject), *reach.gaps, *gaps]
         if reader.has_hidden_changes:
             gaps.append("Dot files and excluded files are not compared.")
@@ -80,6 +83,14 @@ class ImpactOperations:
         changed = await Executor.IMPACT.run(lambda: described(listed, may_quote=may_quote))
         files = await Executor.IMPACT.run(_files, subject)
         return Impact(subject.title, changed, files, reach.users, reach.tests, notes, claims, collisions, gaps)
+
+    def _commits(self, subject: Subject, reader: FileReader) -> Commits:
+        """Those before the change, in the repositories that it touches."""
+        touched = (
+            each for each in reader.tree.repositories.grouped(subject.files.paths) if each.folder in subject.parts
+        )
+        found = (self._history(each.folder).before(each.root, subject.parts[each.folder].start) for each in touched)
+        return [files for commits in found for files in commits]
 
     async def _notes_and_claims(
         self, call: Call, subject: Subject, gaps: list[str]
@@ -200,6 +211,7 @@ def _files(subject: Subject) -> list[ChangedFile]:
 
 
 def _gaps(subject: Subject) -> Iterator[str]:
+    yield from subject.gaps
     if left_out := subject.files.left_out:
         yield f"{counted(len(left_out), 'file')} past the limit of {MOST_FILES} were not compared; narrow `paths`."
     broken = [pair.new for pair in subject.changes.pairs if pair.new and pair.is_newly_broken]

@@ -1,9 +1,9 @@
 """Reads any worktree of the repository, and holds a change up against the others. Use it on the event loop."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from sidecar.api.impact_values import Collision
@@ -11,6 +11,7 @@ from sidecar.brains.index.path_rules import PathRules
 from sidecar.config.settings import Settings
 from sidecar.executors import Executor
 from sidecar.git.changes import Head, head_commit, heads
+from sidecar.git.repositories import Repository
 from sidecar.impact.changes import Changes
 from sidecar.impact.collisions import OtherWorktrees, needs_of
 from sidecar.impact.files import FileReader
@@ -22,15 +23,19 @@ from sidecar.syntax.registry import meanings_in
 
 @dataclass(frozen=True)
 class Heads:
+    """The worktrees of the repository that stands at `folder` of the tree."""
+
     own: Head
     others: Sequence[Head]
+    folder: str
 
 
-def heads_around(root: Path) -> Heads:
+def heads_of(repository: Repository) -> Heads:
     """Blocks."""
+    root = repository.root
     found = heads(root)
     own = next((head for head in found if head.root == root), None) or Head(root, head_commit(root), None)
-    return Heads(own, [head for head in found if head is not own])
+    return Heads(own, [head for head in found if head is not own], repository.folder)
 
 
 class Worktrees:
@@ -41,20 +46,19 @@ class Worktrees:
         self._others = OtherWorktrees()
         self._rules = lru_cache(maxsize=1)(PathRules)
 
-    def reader(self, root: Path) -> FileReader:
+    def reader(self, root: Path, folder: str = "") -> FileReader:
         settings = self._settings()
-        return FileReader(root, settings, self._rules(settings.brains), self._versions)
+        return FileReader(root, settings, self._rules(settings.brains), self._versions, folder)
 
-    async def collisions(self, around: Heads, ours: Changes) -> tuple[list[Collision], list[str]]:
+    async def collisions(self, root: Path, around: Iterable[Heads], ours: Changes) -> tuple[list[Collision], list[str]]:
         """The collisions, and a sentence for each worktree that could not be compared in full."""
-        if not around.others or not ours.pairs:
+        pairs = [
+            (each.own, other, partial(self.reader, folder=each.folder)) for each in around for other in each.others
+        ]
+        if not pairs or not ours.pairs:
             return [], []
-        root = around.own.root
         needs = await self._symbols.ask(root, lambda index: needs_of(meanings_in(index), ours))
-        meet = self._others.meet
-        meetings = await asyncio.gather(
-            *(Executor.IMPACT.run(meet, around.own, other, self.reader, ours, needs) for other in around.others)
-        )
+        meetings = await asyncio.gather(*(Executor.IMPACT.run(self._others.meet, *each, ours, needs) for each in pairs))
         found = [collision for meeting in meetings for collision in meeting.collisions]
 
         def broken_there(index: SymbolIndex) -> list[Collision]:

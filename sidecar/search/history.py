@@ -1,18 +1,21 @@
 """What a worktree's latest commits say of its files: which are being worked on, and in what words."""
 
+import heapq
 import math
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from operator import itemgetter
 
-from sidecar.client.location import Location, locate
+from sidecar.brains.index.list_files import FileLister
 from sidecar.errors import SidecarError
 from sidecar.git.history import Commit, head_stamp, latest_commits, read_commits
+from sidecar.git.repositories import Repository
 from sidecar.search.terms import terms_in
 
 _COMMITS = 1000
+_FEWEST_COMMITS = 100
 _HALF_LIFE_COMMITS = 5
 # A sweeping change says nothing of any one file.
 _MOST_FILES = 30
@@ -50,30 +53,41 @@ class History:
 
 
 class HistoryReader:
-    """Asks git only when HEAD has moved, and only about new commits. Call `refresh` from one thread at a time."""
+    """Asks git only when a HEAD has moved, and only about new commits. Call `refresh` from one thread at a time."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, tree: FileLister) -> None:
         self.history = History()
-        self._root = root
-        self._location: Location | None = None
-        self._stamp: object = None
-        self._changes: dict[str, Change] = {}
+        self._tree = tree
+        self._stamps: dict[str, object] = {}
+        self._changes: dict[str, dict[str, tuple[int, Change]]] = {}
 
     def refresh(self) -> None:
+        """The inner repositories' commits are merged in by their times. The more there are, the fewer each gives."""
+        inner = self._tree.inner_repositories()
+        repositories = [each for each in (self._tree.repositories.own, *inner) if each.checkout]
+        earlier, self._stamps = self._stamps, {each.folder: head_stamp(each.checkout) for each in repositories}
+        if self._stamps == earlier:
+            return
+        self._changes = {folder: self._changes.get(folder, {}) for folder in self._stamps}
+        for each in repositories:
+            if self._stamps[each.folder] != earlier.get(each.folder):
+                self._read(each, max(_FEWEST_COMMITS, _COMMITS // len(inner)) if each.folder else _COMMITS)
+        merged = heapq.merge(*(each.values() for each in self._changes.values()), key=itemgetter(0), reverse=True)
+        self.history = History([change for _, change in merged])
+
+    def _read(self, repository: Repository, count: int) -> None:
         """A repository with no commit, or whose commits cannot be read, keeps the history that it had."""
         with suppress(SidecarError):
-            self._location = self._location or locate(self._root)
-            earlier, self._stamp = self._stamp, head_stamp(self._location)
-            if self._stamp == earlier:
-                return
-            ids = latest_commits(self._root, _COMMITS)
-            new = read_commits(self._root, [each for each in ids if each not in self._changes])
-            self._changes = {each: self._changes.get(each) or _change(new.get(each)) for each in ids}
-            self.history = History(list(self._changes.values()))
+            ids, known = latest_commits(repository.root, count), self._changes[repository.folder]
+            new = read_commits(repository.root, [each for each in ids if each not in known])
+            self._changes[repository.folder] = {
+                each: known.get(each) or _change(repository, new.get(each)) for each in ids
+            }
 
 
-def _change(commit: Commit | None) -> Change:
+def _change(repository: Repository, commit: Commit | None) -> tuple[int, Change]:
+    """With its time. A commit that is not known holds back none of those behind it."""
     if commit is None or len(commit.paths) > _MOST_FILES:
-        return (), ()
-    terms = set(terms_in(commit.subject[:_SUBJECT_CHARACTERS]))
-    return tuple(map(sys.intern, terms)), tuple(map(sys.intern, commit.paths))
+        return commit.time if commit else sys.maxsize, ((), ())
+    terms, paths = set(terms_in(commit.subject[:_SUBJECT_CHARACTERS])), map(repository.outside, commit.paths)
+    return commit.time, (tuple(map(sys.intern, terms)), tuple(map(sys.intern, paths)))

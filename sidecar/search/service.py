@@ -52,7 +52,7 @@ class _Followed:
         self.worktree = worktree
         self.code = Indexer(worktree, index, Corpus.CODE)
         self.docs = Indexer(worktree, index, Corpus.DOCS)
-        self.commits = HistoryReader(worktree.root)
+        self.commits = HistoryReader(worktree.tree)
         self.reading: asyncio.Future[None] | None = None
         self.due = 0.0
 
@@ -162,7 +162,9 @@ class Search:
             results = find(code, docs, followed.commits.history, min(asked.limit, MOST_HITS))
             if not any(indexer.is_void for indexer in followed.indexers):
                 break
-        return replace(results, incomplete=self._gap_in(followed))
+        unseen = None if results.hits else lookup.unseen(followed.worktree, prefix)
+        note = " ".join(filter(None, [results.note, unseen])) or None
+        return replace(results, incomplete=self._gap_in(followed), note=note)
 
     def _gap_in(self, followed: _Followed) -> str | None:
         waiting = followed.code.waiting + followed.docs.waiting

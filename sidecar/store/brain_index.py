@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sidecar.secrets.mask import mask
@@ -97,6 +98,15 @@ class Index(Rebuildable):
         elif version != _VERSION_WITHOUT_SNAPSHOTS:
             super()._upgrade(connection, version)
         connection.executescript(f"{_SNAPSHOTS} PRAGMA user_version = {_VERSION}; PRAGMA wal_checkpoint(TRUNCATE);")
+
+
+def prose_in(file: Path, fingerprint: str) -> bytes | None:
+    """From the index of any daemon, running or not. It is only read, and never mended or upgraded."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+        if connection.execute("PRAGMA user_version").fetchone()[0] > _VERSION_WITH_SECRETS:
+            rows = connection.execute("SELECT record FROM prose WHERE fingerprint = ?", [fingerprint]).fetchall()
+            return rows[0][0] if rows else None
+    return None
 
 
 def _masked_record(record: bytes) -> bytes:

@@ -6,18 +6,19 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
-from weakref import WeakKeyDictionary
 
+from sidecar.brains.index.list_files import NOT_CHECKED_OUT
 from sidecar.brains.index.path_rules import is_code
 from sidecar.brains.index.read_source import Skip, read_source
-from sidecar.brains.worktree import Worktree
 from sidecar.files import stamp_of
+from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.listing import text_of
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.registry import EXTENSIONS, language_of, symbol_rules_for
 from sidecar.syntax.symbols.codebase import WORD
 from sidecar.syntax.symbols.references import Reference
 from sidecar.syntax.unparsed import REACHES
+from sidecar.text import counted
 
 _MOST_FILES = 4
 _MOST_LINES = 6
@@ -27,8 +28,6 @@ _MOST_BYTES_SEARCHED = 32_000_000
 # A larger file is searched anew each time, which is far quicker than collecting its words.
 _MOST_BYTES_KEPT = 100_000
 _WORD = re.compile(rb"[\w$\x80-\xff]+")
-# For each file with no entry that has been searched: its revision, its size and its words.
-_WORDS: WeakKeyDictionary[Worktree, dict[str, tuple[int, int, bytes]]] = WeakKeyDictionary()
 
 
 def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:
@@ -47,15 +46,17 @@ def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> 
     for path, lines, has_parser in _unread(view, name, home, prefix):
         (broken if has_parser else unparsed).extend(_places(path, lines))
     others = [path for path, extension in worktree.other_code().items() if is_concerned(path, extension)]
-    unparsed += _holding(worktree, others, name)
+    unparsed += _holding(view.index, others, name)
     skipped = [
         path for path in worktree.skipped() if is_concerned(path) and (is_code(path) or worktree.tree.is_source(path))
     ]
-    unlisted = [path for path in list(worktree.tree.last.skipped) if is_concerned(path)]
+    unlisted = {path: why for path, why in dict(worktree.tree.last.skipped).items() if is_concerned(path)}
+    absent = sorted(path for path, why in unlisted.items() if why == NOT_CHECKED_OUT)
     reasons = {
         "the name is also in files that have no parser": unparsed,
         "the name is also in files with a syntax error": broken,
-        "files that were skipped may use it": [*_holding(worktree, skipped, name), *sorted(unlisted)],
+        "files that were skipped may use it": [*_holding(view.index, skipped, name), *sorted(unlisted.keys() - absent)],
+        f"{counted(len(absent), 'submodule')} that may use it {'are' if absent[1:] else 'is'} not checked out": absent,
     }
     return [f"{reason} ({_few(places)})" for reason, places in reasons.items() if places]
 
@@ -99,9 +100,9 @@ def _unexplained(view: CodeView, path: str, name: str) -> list[int]:
     return [line for line in view.lines_naming(path, name) if line not in known]
 
 
-def _holding(worktree: Worktree, paths: Iterable[str], name: str) -> Iterator[str]:
+def _holding(index: SymbolIndex, paths: Iterable[str], name: str) -> Iterator[str]:
     """Those that have the name, or cannot be searched for it. A small file is read once, and its words are kept."""
-    kept, room = _WORDS.setdefault(worktree, {}), _MOST_BYTES_SEARCHED
+    worktree, kept, room = index.worktree, index.words_without_entry, _MOST_BYTES_SEARCHED
     wanted = [word.encode() for word in WORD.findall(name) or [name]]
     for path in sorted(paths):
         revision = worktree.index.revision(path)

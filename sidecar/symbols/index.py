@@ -29,6 +29,8 @@ class SymbolIndex:
     def __init__(self, worktree: Worktree, tables: Tables, ahead: TablesAhead) -> None:
         self.worktree = worktree
         self.missed: set[str] = set()
+        # For each file with no entry that has been searched: its revision, its size and its words.
+        self.words_without_entry: dict[str, tuple[int, int, bytes]] = {}
         self._tables = tables
         self._ahead = ahead
         self._store = tables.store

@@ -12,7 +12,7 @@ from itertools import islice
 from unicodedata import normalize
 
 from sidecar.brains.index.path_rules import is_test
-from sidecar.brains.lookup import explain_no_brain
+from sidecar.brains.lookup import explain_no_brain, unseen
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.symbols.outline import plain_name
 from sidecar.symbols.view import CodeView
@@ -295,7 +295,7 @@ def _absence(view: CodeView, spelling: Spelling, files: Sequence[str] | None, na
     if near := list(islice(dict.fromkeys(_nearest(view, files, names)), _MOST_NEAR)) if names else []:
         sentences.append(f"Nearest: {', '.join(near)}.")
     if names and not view.meanings.named(names[-1]):
-        sentences += _mentions(view, names[-1])
+        sentences += filter(None, [*_mentions(view, names[-1]), unseen(view.index.worktree)])
     if not view.index.worktree.scanned.is_set():
         sentences.append("Sidecar is still reading this repository.")
     return " ".join(sentences)

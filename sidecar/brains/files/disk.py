@@ -15,7 +15,7 @@ from pathlib import Path
 from sidecar.brains.files.mirror import MIRROR, MIRROR_RULES, SCRATCH, Mirror
 from sidecar.brains.files.parse import BrainFile, parse_brain
 from sidecar.brains.index.entries import Entries
-from sidecar.brains.index.list_files import BRAIN_SUFFIX
+from sidecar.brains.index.list_files import BRAIN_SUFFIX, is_in_inner_repository
 from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.index.read_source import goes_through_link
 from sidecar.config.settings import Placement
@@ -144,7 +144,7 @@ class BrainFiles:
         if stamp is None:
             self._written.pop(place, None)
             return False
-        if not self.is_own(place):
+        if not self.is_own(place) or self._is_anothers(place):
             return False
         self._wait_for_git(place, stamp)
         if self._is_tracked(place):
@@ -192,16 +192,17 @@ class BrainFiles:
         beside, mirrored = places_of(path)
         is_published = not PUBLISHED_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
         is_taken = not sibling.is_brain() if sibling and not sibling.ours else beside in self.shown_to_git
-        return (
-            mirrored
-            if is_published or is_taken or not extension_of(path) or self.placement is Placement.MIRROR
-            else beside
-        )
+        stays_away = self.placement is Placement.MIRROR or is_published or is_taken or not extension_of(path)
+        return mirrored if stays_away or self._is_anothers(beside) else beside
+
+    def _is_anothers(self, place: str) -> bool:
+        """Whether it lies in an inner repository, where only that one's own daemon writes."""
+        return not _is_mirrored(place) and is_in_inner_repository(self._root, place)
 
     def _put_at(self, place: str, digest: str, text: str, *, tracked_too: bool, force: bool) -> bool:
         source = self._stamp(source_of(place))
         # A folder that is being deleted must not get a new file.
-        if source is None:
+        if source is None or self._is_anothers(place):
             return False
         stamp = self._stamp(place)
         if stamp is None and place in self.stashed() and not tracked_too:

@@ -2,8 +2,9 @@
 
 import time
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.snapshot import Snapshot
 from sidecar.brains.prose.text import Prose
-from sidecar.store.brain_index import Index
+from sidecar.store.brain_index import Index, prose_in
 from sidecar.syntax.facts import Shape
 from sidecar.system.code_stamp import LOADED_CODE
 
@@ -71,6 +72,10 @@ class EntryCache:
 
     def by_fingerprint(self, fingerprint: str) -> Edition | None:
         return _parse(self._editions, self.index.prose_by_fingerprint(fingerprint))
+
+    def in_indexes(self, files: Iterable[Path], fingerprint: str) -> list[Edition]:
+        """What the daemons of those index files have for this content."""
+        return list(filter(None, (_parse(self._editions, prose_in(file, fingerprint)) for file in files)))
 
     def save(self, digest: str, edition: Edition) -> None:
         record = self._editions.dump_json(edition)

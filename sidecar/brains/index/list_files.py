@@ -1,4 +1,5 @@
-"""Knows which files and folders of a worktree count: not ignored, not excluded, and not in another repository.
+"""Knows which files and folders of a worktree count: not ignored and not excluded, by the rules of the
+repository that holds each, which may be a submodule or a clone inside the tree.
 
 The walk is the truth about what exists; git's listing only saves asking git about each name. Ignored trees are never
 entered, and links to folders are never followed.
@@ -16,6 +17,7 @@ from sidecar.brains.index.path_rules import PathRules, is_hidden, lineage
 from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.git.ignore_files import IgnoreFiles
+from sidecar.git.repositories import Repositories, Repository
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_for
@@ -25,14 +27,18 @@ _log = logging.getLogger(__name__)
 
 BRAIN_SUFFIX = ".brain"
 IGNORE_FILE = ".gitignore"
-# A folder that holds one of these is another repository or worktree, a virtual environment, or a cache.
-_FOREIGN_MARKS = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
+NOT_CHECKED_OUT = "a submodule that is not checked out; run `git submodule update --init`"
+# A folder that holds one of these is a virtual environment or a cache.
+_FOREIGN_MARKS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
 _CLOCK_TICK_NS = 50_000_000
 
 
 @dataclass
 class FileList:
-    """One walk. `folders` has each folder's modification time from just before it was read."""
+    """One walk. `folders` has each folder's modification time from just before it was read.
+
+    `repositories` has each folder with a `.git`, and the stamp of its rules, or None if it is no part of the tree.
+    """
 
     files: set[str] = field(default_factory=set)
     brains: set[str] = field(default_factory=set)
@@ -40,6 +46,7 @@ class FileList:
     passed_over: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)
     ignore_files: dict[str, Stamp | None] = field(default_factory=dict)
+    repositories: dict[str, object] = field(default_factory=dict)
 
     def without(self, folders: Collection[str]) -> "FileList":
         """What it knows of the folders and rules outside `folders`."""
@@ -49,6 +56,7 @@ class FileList:
             passed_over={path for path in self.passed_over if not path.startswith(prefixes)},
             skipped={path: why for path, why in self.skipped.items() if not path.startswith(prefixes)},
             ignore_files={path: stamp for path, stamp in self.ignore_files.items() if not path.startswith(prefixes)},
+            repositories={path: at for path, at in self.repositories.items() if not f"{path}/".startswith(prefixes)},
         )
 
     def take_in(self, other: "FileList") -> None:
@@ -56,19 +64,36 @@ class FileList:
         self.passed_over |= other.passed_over
         self.skipped |= other.skipped
         self.ignore_files |= other.ignore_files
+        self.repositories = self.repositories | other.repositories
 
 
 class FileLister:
     def __init__(self, root: Path, checkout: Checkout | None, rules: PathRules) -> None:
         self._root = root
-        self._checkout = checkout
+        self.repositories = Repositories(root, checkout)
         self.rules = rules
         self.last = FileList()
         self.problem: str | None = None
 
     def survey(self) -> FileList:
-        self.last = self._walk([""], self._listed(), FileList())
+        self.problem = None
+        self.last = self._walk([""], self._listed(self.repositories.own), FileList())
         return self.last
+
+    def inner_repositories(self) -> list[Repository]:
+        """Those that the last walk entered, outer ones first."""
+        folders = sorted(filter(self.last.folders.__contains__, self.last.repositories))
+        return list(filter(None, map(self.repositories.at, folders)))
+
+    def has_new_inner_rules(self) -> bool:
+        """Whether an inner repository has come about, gone, or changed rules that no watch covers."""
+        return any(self.repositories.rules_stamp(folder) != known for folder, known in self.last.repositories.items())
+
+    def is_foreign(self, folder: str) -> bool:
+        """Whether it is a virtual environment, a cache, or a repository or worktree that is no part of the tree."""
+        if os.path.lexists(self._root / folder / ".git") and self.repositories.at(folder) is None:
+            return True
+        return any(os.path.lexists(self._root / folder / mark) for mark in _FOREIGN_MARKS)
 
     def survey_again(self, folders: Collection[str]) -> FileList:
         """Walks `folders` alone, which lie in known folders and may be new or gone, and notes that in `last`."""
@@ -88,7 +113,7 @@ class FileLister:
     def admit(self, paths: Collection[str], *, folders: bool = False) -> set[str]:
         """Those of `paths`, all in known folders, that count."""
         allowed = {path for path in paths if not self.rules.is_excluded(path, folder=folders)}
-        allowed -= self._ignored(allowed, IgnoreFiles(self._root))
+        allowed -= self.ignored(allowed)
         return allowed if folders else set(filter(self._counts, allowed))
 
     def is_source(self, path: str) -> bool:
@@ -110,9 +135,12 @@ class FileLister:
             return "excluded by brains.exclude or as an installed package"
         unknown = [folder for folder in lineage(folder_of(path)) if folder not in self.last.folders]
         for folder in unknown:
-            if is_foreign(self._root / folder):
-                return f"inside {folder}, an environment, a cache or a repository of its own (run `sidecar up` there)"
-        if self._ignored([*unknown, path], IgnoreFiles(self._root)):
+            if self.is_foreign(folder):
+                return f"inside {folder}, which is an environment, a cache, notes or another worktree"
+        groups = self.repositories.grouped([*unknown, path])
+        if excluding := next((each for each, paths in groups.items() if each.excluded(paths)), None):
+            return f"excluded by the Sidecar settings of {excluding.folder}"
+        if self.ignored([*unknown, path]):
             return "ignored by git"
         return None
 
@@ -132,17 +160,31 @@ class FileLister:
         return news - self.last.passed_over
 
     def changes_the_rules(self, path: str) -> bool:
-        """Whether `path` is an ignore file that is not as the last walk saw it, or makes its folder a foreign one."""
+        """Whether `path` is an ignore file that is not as the last walk saw it, or changes what its folder is."""
         folder, _, name = path.rpartition("/")
         if name == IGNORE_FILE:
             return stamp_of(self._root / path) != self.last.ignore_files.get(path)
-        return bool(folder) and name in _FOREIGN_MARKS
+        if name == ".git" and folder:
+            return os.path.lexists(self._root / path) != (folder in self.last.repositories)
+        return bool(folder) and (name in _FOREIGN_MARKS or f"{folder}/" in self.last.skipped)
+
+    def ignored(self, paths: Collection[str], ignore_files: dict[str, IgnoreFiles] | None = None) -> set[str]:
+        """Those that their repository leaves out. `ignore_files` keeps the rules that were read without git."""
+        found: set[str] = set()
+        for repository, own in self.repositories.grouped(paths).items():
+            inner = self._ignored_in(repository, list(map(repository.inside, own)), ignore_files or {})
+            found.update(map(repository.outside, inner), repository.excluded(own))
+        return found
 
     def _walk(self, level: list[str], listed: set[str], survey: FileList) -> FileList:
-        ignore_files = IgnoreFiles(self._root)
+        ignore_files = {"": IgnoreFiles(self._root)}
         while level:
             files, folders = self._read_level(level, survey)
-            ignored = self._ignored([path for path in (*files, *folders) if path not in listed], ignore_files)
+            for repository in filter(
+                None, (self.repositories.at(each) for each in level if each in survey.repositories)
+            ):
+                listed |= self._listed(repository)
+            ignored = self.ignored([path for path in (*files, *folders) if path not in listed], ignore_files)
             survey.passed_over |= ignored
             survey.files.update(
                 self._well_named([path for path in files if path not in ignored and self._counts(path)], survey)
@@ -153,23 +195,23 @@ class FileLister:
     def _counts(self, path: str) -> bool:
         return bool(self.extension_for(path)) or is_manifest(path)
 
-    def _listed(self) -> set[str]:
-        self.problem = None
+    def _listed(self, repository: Repository) -> set[str]:
         try:
-            files = self._checkout.files() if self._checkout else []
+            files = list(map(repository.outside, repository.checkout.files())) if repository.checkout else []
         except GitFailed as error:
             self._note(error)
             return set()
         folders = {folder_of(path) for path in files}
-        return {*files, *(ancestor for folder in folders for ancestor in lineage(folder))}
+        listed = {*files, *(ancestor for folder in folders for ancestor in lineage(folder))}
+        return listed - repository.excluded(listed)
 
-    def _ignored(self, paths: Collection[str], ignore_files: IgnoreFiles) -> set[str]:
-        if self._checkout is not None:
+    def _ignored_in(self, repository: Repository, paths: list[str], ignore_files: dict[str, IgnoreFiles]) -> set[str]:
+        if repository.checkout is not None:
             try:
-                return self._checkout.ignored(paths)
+                return repository.checkout.ignored(paths)
             except GitFailed as error:
                 self._note(error)
-        return ignore_files.ignored(paths)
+        return ignore_files.setdefault(repository.folder, IgnoreFiles(repository.root)).ignored(paths)
 
     def _note(self, error: GitFailed) -> None:
         if self.problem is None:
@@ -188,7 +230,9 @@ class FileLister:
                 elif entry.name == IGNORE_FILE:
                     survey.ignore_files[path] = stamp_of(entry.path)
                 elif entry.name.endswith(BRAIN_SUFFIX):
-                    survey.brains.add(path)
+                    # Those in an inner repository are its own daemon's.
+                    if not is_in_inner_repository(self._root, path):
+                        survey.brains.add(path)
                 elif self.rules.is_of_interest(path) and not self.rules.is_excluded(path):
                     files.append(path)
         return files, folders
@@ -208,11 +252,23 @@ class FileLister:
             survey.skipped[f"{folder}/"] = f"unreadable: {error.strerror}"
             survey.passed_over.add(folder)
             return []
-        if folder and any(entry.name in _FOREIGN_MARKS for entry in entries):
+        if folder and not self._may_enter(folder, {entry.name for entry in entries}, survey):
             survey.passed_over.add(folder)
             return []
         survey.folders[folder] = modified
         return entries
+
+    def _may_enter(self, folder: str, names: set[str], survey: FileList) -> bool:
+        if not names and folder in self.repositories.holding(folder).submodules():
+            survey.skipped[f"{folder}/"] = NOT_CHECKED_OUT
+        if ".git" in names:
+            survey.repositories[folder] = self.repositories.rules_stamp(folder)
+            repository = self.repositories.at(folder)
+            if repository and repository.unusable:
+                survey.skipped[f"{folder}/"] = repository.unusable
+            if repository is None or repository.unusable:
+                return False
+        return names.isdisjoint(_FOREIGN_MARKS)
 
     @staticmethod
     def _well_named(paths: list[str], survey: FileList) -> list[str]:
@@ -222,9 +278,9 @@ class FileLister:
         return [path for path in paths if path not in survey.passed_over]
 
 
-def is_foreign(folder: Path) -> bool:
-    """Whether it is another repository or worktree, a virtual environment, or a cache."""
-    return any(os.path.lexists(folder / mark) for mark in _FOREIGN_MARKS)
+def is_in_inner_repository(root: Path, path: str) -> bool:
+    """Sidecar writes nothing of its own there."""
+    return any(os.path.lexists(f"{root}/{folder}/.git") for folder in lineage(folder_of(path)))
 
 
 def _join(folder: str, name: str) -> str:

@@ -21,6 +21,7 @@ from sidecar.syntax.scripts import extension_for
 from sidecar.text import decode, encoding_of
 
 _FEWEST_CHARACTERS = 10
+TOO_SHORT = f"under {_FEWEST_CHARACTERS} characters"
 _LONG_LINE = 1000
 _MINIFIED_NAME = re.compile(r"[.-]min\.\w+$", re.IGNORECASE)
 _COMMENT = r"^[ \t]*(?://|#|/?\*|--|<!--|\"\"\")[^\n]*"
@@ -96,7 +97,7 @@ class SourceFile:
     def check_worth_a_brain(self) -> None:
         text = self.unmasked_text
         if len(text.strip()) < _FEWEST_CHARACTERS:
-            raise TooShort(f"under {_FEWEST_CHARACTERS} characters")
+            raise TooShort(TOO_SHORT)
         if _MINIFIED_NAME.search(self.path) or _is_minified(text):
             raise Skip("minified")
 

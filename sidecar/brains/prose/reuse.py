@@ -14,6 +14,7 @@ from sidecar.brains.index.cache import Edition, EntryCache
 from sidecar.brains.index.entry import Recipe
 from sidecar.brains.index.read_source import Skip
 from sidecar.brains.prose.generate import ProseDraft, ProseGenerator, prompts_version
+from sidecar.brains.prose.neighbours import Neighbours
 from sidecar.brains.prose.project_context import context_for_brains
 from sidecar.brains.prose.text import Vocabulary
 from sidecar.brains.worktree import Worktree
@@ -62,20 +63,24 @@ class ProseSupplier:
             await self._in_hand[fingerprint].wait()
         finished = self._in_hand.setdefault(fingerprint, asyncio.Event())
         try:
-            edition, outcome = await self._edition(worktree, draft, priority, force)
-            # A finished answer is kept even if the file has moved on, since an undo may bring it back.
-            is_attached = await asyncio.shield(Executor.PROSE.run(self._keep, worktree, draft, edition))
+            neighbours = await Executor.PROSE.run(Neighbours, worktree.root / draft.path)
+            async with neighbours.turn(fingerprint, waits=priority is not CallPriority.CALLER):
+                edition, outcome = await self._edition(worktree, draft, neighbours, priority, force)
+                # A finished answer is kept even if the file has moved on, since an undo may bring it back.
+                is_attached = await asyncio.shield(Executor.PROSE.run(self._keep, worktree, draft, edition))
         finally:
             self._in_hand.pop(fingerprint, None)
             finished.set()
         return outcome if is_attached else ProseOutcome.OUTDATED
 
     async def _edition(
-        self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, force: bool
+        self, worktree: Worktree, draft: ProseDraft, neighbours: Neighbours, priority: CallPriority, force: bool
     ) -> tuple[Edition, ProseOutcome]:
         choice = await self._model.choice()
         recipe = Recipe(choice.name, prompts_version())
         stored, earlier, context = await Executor.PROSE.run(self._look_up, worktree, draft)
+        lent = await Executor.PROSE.run(lambda: self._cache.in_indexes(neighbours.indexes(), draft.shape.fingerprint))
+        stored = min(filter(None, [stored, *lent]), key=lambda each: recipe.would_change(each.prose), default=None)
         is_refresh = earlier is not None and earlier.prose.fingerprint == draft.shape.fingerprint
         if stored is not None and not force and not (is_refresh and recipe.would_change(stored.prose)):
             self.reuses += 1
