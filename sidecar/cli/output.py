@@ -157,10 +157,10 @@ def print_lines(text: str) -> None:
     sys.stdout.flush()
 
 
-def print_diff(diff: str) -> None:
+def print_diff(diff: str, *, stderr: bool = False) -> None:
     """All of it: a person decides on what they see here."""
     lines = (Text(line, _DIFF_STYLES.get(line[:1], "")) for line in _safe_lines(diff or "No difference."))
-    console().print(Text("\n").join(lines), soft_wrap=True)
+    console(stderr=stderr).print(Text("\n").join(lines), soft_wrap=True)
 
 
 def _safe_lines(text: str) -> list[str]:

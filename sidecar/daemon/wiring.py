@@ -86,7 +86,7 @@ class Features:
 
         self._symbols = symbols = Symbols(brains, core.indexes.symbols)
         self._search = search = Search(brains, core.indexes.search, access, symbols.tables.table)
-        self._notes = notes = Notes(location, core.settings.loaded, state, access, audit)
+        self._notes = notes = Notes(location, core.settings.loaded, state, access, audit, brains)
         transactions = Transactions(state, audit, access, Leases(state.member.site), settings)
         work = Work(transactions, location.state / "task-reads.jsonl")
         self._lease_timer = LeaseTimer(work)

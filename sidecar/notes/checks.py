@@ -1,17 +1,20 @@
 """The checks that a request passes before it touches a note. Permission comes first, so a refusal tells nothing."""
 
 import shlex
+from contextlib import suppress
 
 from sidecar.access.permissions import Access
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.errors import Conflict, InvalidRequest, NotFound
+from sidecar.notes.diffs import unified_diff
 from sidecar.notes.paths import as_spelt_on_disk, checked_path, real_path, space_of
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.worker import NotesWorker
 from sidecar.secrets.guard import refuse_secrets, refuse_secrets_in_note
-from sidecar.text import printable
+from sidecar.text import clip, printable
 
 LONGEST_MESSAGE_BYTES = 8000
+_LONGEST_DIFF_BYTES = 3000
 
 
 class WouldExpose(Conflict):
@@ -91,7 +94,31 @@ def known_commit(notes: OpenNotes, given: str) -> str:
 
 
 def missing(notes: OpenNotes, path: str) -> NotFound:
-    return NotFound(notes.warning_for(path) or f"There is no note {path}; list or search the notes to find its path.")
+    told = f"There is no note {path}; list or search the notes to find its path."
+    if last := next((each for each in notes.committed.index.revisions(path) if each.blob), None):
+        told += f" It was deleted or moved; commit {last.commit[:12]} has its last version."
+    return NotFound(notes.warning_for(path) or told)
+
+
+def check_unchanged(notes: OpenNotes, path: str, expected: str | None) -> None:
+    if expected is None:
+        return
+    committed = notes.committed
+    commit = notes.repository.find_commit(expected.strip())
+    seen, now = notes.repository.blob_at(commit, path), committed.blob_of(path)
+    if seen == now:
+        return
+    details = {"current_commit": committed.last_commit(path)}
+    if commit is None:
+        raise Conflict(
+            f"The notes here do not have the expected commit; read {path} again for its git_commit.", **details
+        )
+    with suppress(Conflict):  # The version that the writer saw is withheld.
+        texts = (blob and committed.text_of(path, blob) for blob in (seen, now))
+        details["diff"] = clip(unified_diff(path, *texts), _LONGEST_DIFF_BYTES)
+    if now is None:
+        raise Conflict(f"{path} was deleted or moved since that commit; expect no commit to create it anew.", **details)
+    raise Conflict(f"{path} has changed since that commit; read it again and redo your change on that.", **details)
 
 
 def _encoded(text: str, what: str) -> bytes:

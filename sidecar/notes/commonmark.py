@@ -32,15 +32,15 @@ class _OutlineTokens(list[Token]):
 
     def append(self, token: Token) -> None:
         is_heading = token.type == "heading_open" and token.level == 0
-        if is_heading or token.type == "fence" or (self and self[-1].type == "heading_open"):
+        if is_heading or token.type in ("fence", "code_block") or (self and self[-1].type == "heading_open"):
             super().append(token)
 
 
 _PARSER = new_parser(html=True)
 
 
-def headings_and_fences(text: str) -> list[Token]:
-    """Each `fence`, and each outermost `heading_open` followed by the token with its text."""
+def headings_and_code(text: str) -> list[Token]:
+    """Each `fence` and `code_block`, and each outermost `heading_open` followed by the token with its text."""
     tokens = _OutlineTokens()
     _PARSER.block.parse(text, _PARSER, {}, tokens)
     return tokens

@@ -1,6 +1,7 @@
 """Carries out the operations of `api/notes.py` and `api/proposals.py`.
 
-The changes to a note are handled in `write.py`, its history in `read.py`, and the sync in `sync/service.py`.
+The changes to a note are handled in `write.py`, its history in `read.py`, its check and confirmation in `review.py`,
+and the sync in `sync/service.py`.
 """
 
 from collections.abc import Callable
@@ -31,24 +32,28 @@ class NoteOperations:
         self._worker = notes.worker
         self._sync = notes.sync
         self._reader = notes.reader
+        self._review = notes.review
         self._proposals = notes.proposals
         self._notifies = notifies
-        self.handlers = (self, notes.reader, notes.writer, notes.sync)
+        self.handlers = (self, notes.reader, notes.writer, notes.review, notes.sync)
 
     @handler
     async def list_notes(self, call: Call, asked: api.ListNotes) -> list[api.Listed]:
-        return await self._reader.documents(call.actor, call.root, asked.space or None, asked.outdated)
+        if asked.deleted:
+            return await self._reader.deleted(call.actor, asked.space or None, asked.words)
+        listed = await self._reader.documents(call.actor, call.root, asked.space or None, asked.outdated)
+        return await self._review.with_changes(call, listed) if asked.in_detail else listed
 
     @handler
     async def read(self, call: Call, asked: api.ReadNote) -> api.Document:
-        commit, _ = asked.place()
-        return await self._reader.document(call.actor, call.root, asked.path, asked.section, commit)
+        commit, start = asked.place()
+        note = await self._reader.document(call.actor, call.root, asked.path, asked.section, commit)
+        return await self._review.in_detail(call, note) if asked.in_detail and not start else note
 
     @handler
     async def search(self, call: Call, asked: api.SearchNotes) -> list[api.NoteHit]:
-        return await self._reader.search(
-            call.actor, asked.query, asked.space or None, min(asked.limit, asked.most_hits)
-        )
+        space, limit = asked.space or None, min(asked.limit, asked.most_hits)
+        return await self._reader.search(call.actor, asked.query, space, limit, call.root, only_outdated=asked.outdated)
 
     @handler
     @on_notes_thread()

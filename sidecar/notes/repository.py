@@ -193,14 +193,14 @@ class OpenNotes:
 
     def _record_what_is_owed(self) -> None:
         if self._recorder.owes:
-            self._recorder.repair(self.repository, self.committed.head, self.committed.entries)
+            self._recorder.repair(self.repository, self.committed)
 
     def _follow_branch(self, record: CommitRecord | None = None) -> None:
         news = self.committed.catch_up()
         if news.paths or news.commits:
             self._on_change(news.paths)
             self.saves.look_at([path for path in news.paths if path in self.saves.waiting or path in self.saves.held])
-            self._recorder.record(self.repository, news, self.committed.entries, record)
+            self._recorder.record(self.repository, news, self.committed, record)
             self.spaces.register({space_of(path) for path in news.paths}, news.former)
 
     def _lay_out(self, is_wanted: bool) -> None:

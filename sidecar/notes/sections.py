@@ -17,6 +17,7 @@ _MARKED = re.compile(r"(#{1,6})[ \t](.*)")
 # HTML, an underline, or a heading that is indented or has more marks. Without these and fences, the headings are just
 # the marked lines, and finding them costs a tenth of parsing.
 _DEPENDS_ON_CONTEXT = re.compile(r"\n(?: *+(?:<|[-=]++[ \t]*+$)| ++#|#++[^#\n]++#)", re.MULTILINE)
+_INDENTED_LINK = re.compile(r"^[-*+>\d.) ]{0,12}?(?: {4}|\t)[^\n\[]*+\[", re.MULTILINE)
 _LONGEST_TITLE_BYTES = 200
 
 
@@ -29,11 +30,15 @@ class Heading:
 
 @dataclass(frozen=True)
 class Outline:
-    """`prose` is the note without its fenced code."""
+    """`prose` is the note without its fenced code, and `linking` without indented code and frontmatter either.
+
+    Both have empty lines in the place of those.
+    """
 
     title: str
     headings: list[Heading]
     prose: str
+    linking: str
 
 
 def split_frontmatter(text: str) -> tuple[str, str]:
@@ -47,11 +52,14 @@ def outline_of(path: str, text: str) -> Outline:
     frontmatter, body = split_frontmatter(text)
     lines = text.split("\n")
     needs_parser = "```" in body or "~~~" in body or _DEPENDS_ON_CONTEXT.search(f"\n{body}")
-    found = _parsed(body, lines) if needs_parser else _marked_lines(body)
+    linking = body.split("\n")
+    may_have_code = "[" in body and _INDENTED_LINK.search(body)
+    found = _parsed(body, lines, linking) if needs_parser or may_have_code else _marked_lines(body)
     headings = [heading for heading in found if heading.text]
     named = _TITLE.search(frontmatter)
     title = named[1].strip().strip("\"'") if named else next((each.text for each in headings if each.level == 1), "")
-    return Outline(clip(one_line(title) or PurePosixPath(path).stem, _LONGEST_TITLE_BYTES), headings, "\n".join(lines))
+    title = clip(one_line(title) or PurePosixPath(path).stem, _LONGEST_TITLE_BYTES)
+    return Outline(title, headings, "\n".join(lines), "\n".join(linking))
 
 
 def section_of(path: str, text: str, name: str) -> str:
@@ -66,14 +74,15 @@ def section_of(path: str, text: str, name: str) -> str:
     return "".join(re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)[found.line : end])
 
 
-def _parsed(body: str, lines: list[str]) -> Iterator[Heading]:
-    """It also empties those of `lines` that are fenced."""
-    from sidecar.notes.commonmark import headings_and_fences  # Late: most starts index no note.
+def _parsed(body: str, lines: list[str], linking: list[str]) -> Iterator[Heading]:
+    """It also empties those of `lines` that are fenced, and all code in `linking`."""
+    from sidecar.notes.commonmark import headings_and_code  # Late: most starts index no note.
 
-    tokens = headings_and_fences(body)
+    tokens = headings_and_code(body)
     for place, token in enumerate(tokens):
-        if token.map and token.type == "fence":
-            lines[slice(*token.map)] = [""] * len(range(*token.map))
+        if token.map and token.type in ("fence", "code_block"):
+            for emptied in (lines, linking) if token.type == "fence" else (linking,):
+                emptied[slice(*token.map)] = [""] * len(range(*token.map))
         elif token.map and token.type == "heading_open":
             yield Heading(int(token.tag[1]), tokens[place + 1].content.replace("\n", " "), token.map[0])
 

@@ -1,17 +1,22 @@
 """The notes of one repository: builds their parts, and reports on them. Make it on the event loop."""
 
+import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
 from sidecar.access.permissions import Access
 from sidecar.audit.write import Audit
+from sidecar.brains.service import Brains
 from sidecar.client.location import Location
 from sidecar.config.load import Loaded
+from sidecar.notes.anchors import Anchors
 from sidecar.notes.checks import NoteChecks
-from sidecar.notes.citations import Anchors, CitedCode
+from sidecar.notes.citations import CitedCode
+from sidecar.notes.code_changes import CodeChanges
 from sidecar.notes.proposals import Proposals
 from sidecar.notes.read import NoteReader
 from sidecar.notes.repository import OpenNotes
+from sidecar.notes.review import NoteReview
 from sidecar.notes.storage.records import Recorder
 from sidecar.notes.sync.service import Sync
 from sidecar.notes.worker import NotesWorker
@@ -33,14 +38,24 @@ class NotesReport:
 
 
 class Notes:
-    def __init__(self, location: Location, loaded: Loaded, state: State, access: Access, audit: Audit) -> None:
+    def __init__(
+        self,
+        location: Location,
+        loaded: Loaded,
+        state: State,
+        access: Access,
+        audit: Audit,
+        brains: Brains | None = None,
+    ) -> None:
         self._code = CitedCode(loaded.settings)
         anchors = Anchors(state, self._code)
+        self._changes = changes = CodeChanges(anchors, self._code, brains)
         self.worker = NotesWorker(location, loaded, access, Recorder(location, state, audit, anchors))
         checks = NoteChecks(self.worker, access)
         self.sync = Sync(location, self.worker, state, audit)
-        self.reader = NoteReader(self.worker, checks, audit, anchors, self.sync)
-        self.writer = NoteWriter(self.worker, checks, self.reader, state, audit, anchors, self.sync)
+        self.reader = NoteReader(self.worker, checks, audit, anchors, changes, self.sync)
+        self.writer = NoteWriter(self.worker, checks, self.reader, self.sync)
+        self.review = NoteReview(self.worker, checks, self.reader, state, audit, anchors, self._code, changes)
         self.proposals = Proposals(self.worker, checks, state, audit, self.sync)
 
     def configure(self, loaded: Loaded, *, set_up: bool) -> None:
@@ -51,7 +66,7 @@ class Notes:
     async def run(self) -> None:
         """The notes open in the background, so that nothing else waits for their index."""
         self.worker.start()
-        await self.sync.run()
+        await asyncio.gather(self.sync.run(), self._changes.run())
 
     def report(self) -> NotesReport:
         """For the owner. It never waits for the notes' thread."""

@@ -18,7 +18,7 @@ from sidecar.store.rebuildable import SMALL_CACHE, remove_index
 
 _log = logging.getLogger(__name__)
 
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = f"""
 CREATE TABLE state (recipe TEXT, head TEXT);
 CREATE TABLE notes (
@@ -30,6 +30,13 @@ CREATE TABLE words (id INTEGER PRIMARY KEY, word TEXT UNIQUE);
 CREATE VIRTUAL TABLE word_parts USING fts5(word, content = words, content_rowid = id, tokenize = trigram);
 CREATE TABLE commits (number INTEGER PRIMARY KEY, id TEXT, author TEXT, time INTEGER, message TEXT, spaces TEXT);
 CREATE TABLE changes (path TEXT, number INTEGER, blob TEXT, moved_from TEXT, PRIMARY KEY (path, number)) WITHOUT ROWID;
+CREATE INDEX moves ON changes (moved_from, number) WHERE moved_from IS NOT NULL;
+CREATE INDEX arrivals ON changes (path) WHERE moved_from IS NOT NULL;
+CREATE TABLE names (note INTEGER, key TEXT, PRIMARY KEY (note, key)) WITHOUT ROWID;
+CREATE INDEX names_by_key ON names (key);
+CREATE TABLE links (note INTEGER, place INTEGER, key TEXT, target TEXT, is_wiki INTEGER, PRIMARY KEY (note, place))
+    WITHOUT ROWID;
+CREATE INDEX links_by_key ON links (key);
 PRAGMA user_version = {_VERSION};
 """
 _REVISIONS = """
@@ -44,6 +51,21 @@ SELECT path, time FROM notes CROSS JOIN commits ON number = (
 _SEARCH = """
 SELECT path FROM texts CROSS JOIN notes ON notes.id = texts.rowid
 WHERE texts MATCH ? AND space IN (SELECT value FROM json_each(?)) ORDER BY bm25(texts, 8, 3, 1), path LIMIT ?
+"""
+_NAMED = "SELECT path, title FROM names CROSS JOIN notes ON id = note WHERE key = ?"
+_LINKS_NAMED = "SELECT path, target, is_wiki FROM links CROSS JOIN notes ON id = note WHERE key = ?"
+_LINKS_OF = "SELECT target, is_wiki FROM notes CROSS JOIN links ON id = note WHERE path = ? ORDER BY place"
+_FORMER_PATHS = """
+WITH RECURSIVE former (path) AS (
+    SELECT ? UNION
+    SELECT moved_from FROM former CROSS JOIN changes INDEXED BY arrivals USING (path) WHERE moved_from IS NOT NULL
+)
+SELECT path FROM former LIMIT 200 OFFSET 1
+"""
+_DELETED = """
+SELECT path FROM (SELECT path, max(number) AS last FROM changes GROUP BY path) AS ended
+WHERE path NOT IN (SELECT path FROM notes)
+AND NOT EXISTS (SELECT 1 FROM changes WHERE moved_from = ended.path AND number = last) ORDER BY last DESC, path
 """
 _WORDS_HOLDING = "SELECT word FROM word_parts WHERE word_parts MATCH ? ORDER BY length(word), word LIMIT 40"
 _BYTES = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -66,6 +88,14 @@ class NoteEntry:
     title: str
     citations: str = ""
     withheld: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Linking:
+    """The keys under which links find a note, and each of its own links as its key, its target and `is_wiki`."""
+
+    names: Collection[str] = ()
+    links: Collection[tuple[str, str, bool]] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +149,29 @@ class NoteIndex:
     def search(self, match: str, spaces: Collection[str], limit: int) -> list[str]:
         with self._connected() as connection:
             return [path for (path,) in connection.execute(_SEARCH, (match, json.dumps(list(spaces)), limit))]
+
+    def former_paths(self, path: str) -> list[str]:
+        with self._connected() as connection:
+            return [former for (former,) in connection.execute(_FORMER_PATHS, (path,))]
+
+    def deleted(self) -> list[str]:
+        """The latest first, and none that was moved."""
+        with self._connected() as connection:
+            return [path for (path,) in connection.execute(_DELETED)]
+
+    def named(self, key: str) -> list[tuple[str, str]]:
+        """The path and the title of each note that links with this key may lead to."""
+        with self._connected() as connection:
+            return connection.execute(_NAMED, (key,)).fetchall()
+
+    def links_named(self, keys: Iterable[str]) -> list[tuple[str, str, bool]]:
+        """The links with those keys, each as its note, its target and `is_wiki`."""
+        with self._connected() as connection:
+            return [row for key in keys for row in connection.execute(_LINKS_NAMED, (key,))]
+
+    def links_of(self, path: str) -> list[tuple[str, bool]]:
+        with self._connected() as connection:
+            return connection.execute(_LINKS_OF, (path,)).fetchall()
 
     def words_holding(self, part: str) -> list[str]:
         with self._connected() as connection:
@@ -199,10 +252,11 @@ class Update:
         self._connection.executemany("REPLACE INTO changes (number, path, blob, moved_from) VALUES (?, ?, ?, ?)", rows)
 
     def remove(self, path: str) -> None:
-        self._connection.execute("DELETE FROM texts WHERE rowid = (SELECT id FROM notes WHERE path = ?)", (path,))
+        for rows in ("texts WHERE rowid", "names WHERE note", "links WHERE note"):
+            self._connection.execute(f"DELETE FROM {rows} = (SELECT id FROM notes WHERE path = ?)", (path,))
         self._connection.execute("DELETE FROM notes WHERE path = ?", (path,))
 
-    def add(self, entry: NoteEntry, texts: tuple[str, str, str] | None) -> None:
+    def add(self, entry: NoteEntry, texts: tuple[str, str, str] | None, linking: Linking | None = None) -> None:
         """`texts` are the title, the headings and the body, as they are to be searched."""
         row = (entry.path, entry.space, entry.blob, entry.title, entry.citations, entry.withheld)
         note = self._connection.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
@@ -210,6 +264,10 @@ class Update:
             self._connection.execute(
                 "INSERT INTO texts (rowid, title, headings, body) VALUES (?, ?, ?, ?)", (note, *texts)
             )
+        if linking is not None:
+            self._connection.executemany("INSERT INTO names VALUES (?, ?)", ((note, key) for key in linking.names))
+            links = ((note, place, *link) for place, link in enumerate(linking.links))
+            self._connection.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", links)
 
     def add_words(self, words: Iterable[str]) -> None:
         (last,) = self._connection.execute("SELECT coalesce(max(id), 0) FROM words").fetchone()

@@ -65,7 +65,7 @@ def test_a_note_is_outdated_by_a_change_of_substance_until_it_is_edited_or_confi
     notes.change("move_document", "total.md", new_path="team/total.md")
     notes.restart()
     assert notes.get("team/total.md")["outdated"] == ["cart.py::Cart.total"]
-    assert notes.daemon.command("notes.confirm", path="limit.md") == ["cart.py::LIMIT"]
+    assert "confirmed for cart.py::LIMIT." in notes.command_line("notes", "confirm", "limit.md")
     notes.disk.write("file.md", "# Whole\nStill see `cart.py`.\n")
     assert notes.listed(outdated=True) == ["team/total.md"]
 

@@ -9,7 +9,7 @@ from tests.backup.archives import Commands
 from tests.notes.notebook import DaemonNotes
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, wait_until
-from tests.upgrade.make_sample import PICTURE, PRICING
+from tests.upgrade.make_sample import PICTURE, PRICING, SOURCE
 
 pytestmark = sqlite_only
 
@@ -63,3 +63,18 @@ def test_a_restore_may_be_the_first_command_and_keeps_what_it_replaces(shop, tmp
     assert not (shop.root / ".brain/knowledge").exists()
     assert (shop.location.notes_folder / "hr/pay.md").read_text() == "Pay rises in May.\n"
     assert [file.read_bytes() for file in shop.location.state.rglob("plan.png")] == [PICTURE]
+
+
+@pytest.mark.parametrize("was_outdated", [False, True])
+def test_a_released_anchor_keeps_its_flag_and_gains_its_passage(shop, start, was_outdated):
+    changed = SOURCE.replace("sum", "max")
+    shop.write("cart.py", changed if was_outdated else SOURCE)
+    notes = DaemonNotes(start(shop), shop.location.notes_folder)
+    assert notes.get("team/pricing.md")["outdated"] == ["cart.py"] * was_outdated
+
+    shop.write("cart.py", changed)
+    notes.change("append_document", "team/pricing.md", text="Lunch is at one.\n")
+    (change,) = notes.get("team/pricing.md")["changes"]
+    assert (change["lines"], "-    return sum(prices)" in change.get("diff", "")) == ([1], not was_outdated)
+    notes.change("edit_document", "team/pricing.md", old_text="nothing", new_text="up")
+    assert notes.listed(outdated=True) == []

@@ -133,11 +133,20 @@ def _ask_briefly(location: Location, asked: Operation[R]) -> R:
 
 
 @app.command("list")
-def list_notes(space: Space = None, root: Root = None, as_json: AsJson = False) -> None:
+def list_notes(
+    space: Space = None,
+    deleted: Annotated[bool, typer.Option("--deleted", help="Those that were deleted, the latest first.")] = False,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
     """List the notes."""
-    documents = ask(locate(root), api.ListNotes(space=space))
+    documents = ask(locate(root), api.ListNotes(space=space, deleted=deleted))
     if as_json:
         print_json({"documents": documents})
+        return
+    if deleted:
+        gone = [(each.path, each.title, local_time(each.modified_at), each.deleted_by) for each in documents]
+        print_table(("path", "title", "deleted", "by"), gone, empty="No note has been deleted.")
         return
     rows = [(each.path, each.title, local_time(each.modified_at), _state_of(each)) for each in documents]
     empty = "No notes yet. Run `sidecar notes edit PATH`, or save a .md file in `sidecar notes path`."
@@ -159,8 +168,13 @@ def show(
         print_json(fields | ({"partial": True} if note.is_section else {"git_commit": note.commit}))
         return
     print_note(note.content)
+    if note.backlinks:
+        say(f"Linked from {', '.join(each.path for each in note.backlinks)}.", stderr=True)
+    if note.dead_links:
+        say(f"Dead links: {', '.join(note.dead_links)}.", "yellow", stderr=True)
     if note.outdated:
-        say(f"Outdated: {', '.join(note.outdated)} changed after this was saved.", "yellow", stderr=True)
+        say("Outdated: code that this note cites has changed.", "yellow", stderr=True)
+    _print_changes(note.changes, stderr=True)
     if note.warning:
         say(note.warning, "yellow", stderr=True)
 
@@ -178,30 +192,67 @@ def search(
     if as_json:
         print_json({"hits": hits})
         return
-    print_table(("path", "passage"), [(hit.path, hit.snippet) for hit in hits], empty="No note has that.")
+    rows = [(hit.path, f"(outdated) {hit.snippet}" if hit.outdated else hit.snippet) for hit in hits]
+    print_table(("path", "passage"), rows, empty="No note has that.")
 
 
 @app.command()
 def outdated(space: Space = None, root: Root = None, as_json: AsJson = False) -> None:
-    """List the notes whose code has changed since they were saved."""
-    documents = ask(locate(root), api.ListNotes(space=space, outdated=True))
+    """Show the notes whose code has changed since they were written, and how."""
+    documents = ask(locate(root), api.ListNotes(space=space, outdated=True, in_detail=True))
     if as_json:
         print_json({"documents": documents})
         return
-    rows = [(each.path, each.outdated) for each in documents]
-    print_table(("path", "changed or gone"), rows, empty="No note is outdated.")
-    if rows:
-        say("Edit each, or run `sidecar notes confirm PATH` if it still holds.", stderr=True)
+    for note in documents:
+        say(note.path, "bold")
+        _print_changes(note.changes or [])
+    if documents:
+        say("Edit each passage, or run `sidecar notes confirm PATH` if it still holds.", stderr=True)
+    else:
+        say("No note is outdated.")
 
 
 @app.command()
-def confirm(path: Note, root: Root = None, as_json: AsJson = False) -> None:
-    """Say that an outdated note still holds for the code as it is now."""
-    was_outdated = ask(locate(root), api.ConfirmNote(path=_as_note(root, path)))
+def confirm(
+    path: Note,
+    only: Annotated[list[str] | None, typer.Argument(help="Only these citations, or lines of the note.")] = None,
+    root: Root = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say that a note still holds for the changes that you were shown. Renamed or moved code gets its new spelling."""
+    done = ask(locate(root), api.ConfirmNote(path=_as_note(root, path), only=only))
+    names = {name: sorted({each.citation for each in getattr(done, name)}) for name in ("confirmed", "dead", "unseen")}
     if as_json:
-        print_json({"path": path, "confirmed": was_outdated})
+        print_json({"path": path, **names, "respelt": {each.citation: each.now for each in done.confirmed if each.now}})
     else:
-        say(f"{path} is confirmed for {', '.join(was_outdated)}." if was_outdated else f"{path} was not outdated.")
+        _print_changes([] if done.was_shown else done.confirmed)
+        if done.confirmed:
+            spellings = (f"{each.citation} (now {each.now})" if each.now else each.citation for each in done.confirmed)
+            say(f"{path} is confirmed for {', '.join(dict.fromkeys(spellings))}.")
+        elif not done.dead:
+            say(f"{path} was not outdated.")
+        for citation in names["dead"]:
+            say(f"The citation {citation} is dead: there is no such code. Edit or remove its passage.", "yellow")
+        for citation in names["unseen"]:
+            say(f"{citation} has changed since you were shown the note; see `sidecar notes outdated`.", "yellow")
+    if done.unseen or any(each.state is api.CodeState.GONE for each in done.dead):
+        raise typer.Exit(1)
+
+
+@app.command()
+def check(space: Space = None, root: Root = None, as_json: AsJson = False) -> None:
+    """List dead links and citations. It exits 1 if there are any."""
+    notes = ask(locate(root), api.CheckNotes(space=space))
+    if as_json:
+        print_json({"documents": notes})
+    else:
+        rows = []
+        for note in notes:
+            rows += [(note.path, link, "no such note") for link in note.links]
+            rows += [(note.path, each.citation, _fate_of(each)) for each in note.citations]
+        print_table(("note", "dead link or citation", "why"), rows, empty="No link or citation is dead.")
+    if notes:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -250,6 +301,12 @@ def revert(
 
 
 @app.command()
+def restore(path: Note, root: Root = None, as_json: AsJson = False) -> None:
+    """Bring back a deleted note. `sidecar notes list --deleted` names them."""
+    _change(root, as_json, api.RestoreNote(path=_as_note(root, path)), "Restored")
+
+
+@app.command()
 def write(
     path: Note,
     source: Source = None,
@@ -284,16 +341,16 @@ def move(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rename a note, keeping its history."""
+    """Rename a note. Its history and the links to it follow."""
     old, new, message = _as_note(root, path), _as_note(root, new_path), message or f"Move {path} to {new_path}"
-    _change(root, as_json, api.MoveNote(path=old, new_path=new, commit_message=message, may_expose=yes), "Moved to")
+    report(root, as_json, api.MoveNote(path=old, new_path=new, commit_message=message, may_expose=yes), _print_move)
 
 
 @app.command()
 def delete(
     path: Note, message: Message = None, expected: Expected = None, root: Root = None, as_json: AsJson = False
 ) -> None:
-    """Delete a note. `sidecar notes revert` brings it back."""
+    """Delete a note. `sidecar notes restore` brings it back."""
     message = message or f"Delete {path}"
     asked = api.DeleteNote(path=_as_note(root, path), commit_message=message, expected_git_commit=expected)
     _change(root, as_json, asked, "Deleted")
@@ -329,6 +386,28 @@ def _as_note(root: Path | None, path: str) -> str:
     folder, file = locate(root).notes_folder, Path(os.path.abspath(path))
     is_meant = file.is_relative_to(folder) and (file.is_file() or not Path.cwd().is_relative_to(folder))
     return file.relative_to(folder).as_posix() if is_meant else path
+
+
+def _print_move(moved: api.Moved) -> None:
+    say(f"Moved to {moved.path} in commit {moved.commit[:_SHORT]}.")
+    if moved.relinked:
+        say(f"The links in {counted(len(moved.relinked), 'note')} have followed.")
+    if moved.not_relinked:
+        say(f"The links in {', '.join(moved.not_relinked)} could not follow; see `sidecar notes check`.", "yellow")
+
+
+def _print_changes(changes: list[api.CodeChange], *, stderr: bool = False) -> None:
+    for change in changes:
+        lines = f"line{'s' * (len(change.lines) > 1)} {', '.join(map(str, change.lines))}"
+        say(f"  {change.citation} ({lines}): {_fate_of(change)}", "yellow", stderr=stderr)
+        if change.diff:
+            print_diff(change.diff.split("\n", 2)[-1], stderr=stderr)
+
+
+def _fate_of(change: api.CodeChange) -> str:
+    if change.state is api.CodeState.DEAD:
+        return f"no such code; perhaps {change.now}" if change.now else "no such code"
+    return f"{change.state}, now {change.now}" if change.now else change.state
 
 
 def _state_of(document: api.Listed) -> list[str] | None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sidecar.git.checkout import GitFailed, run_git
@@ -87,7 +87,7 @@ def _parse(output: bytes) -> list[Logged]:
             fields.pop()  # A merge's message is followed by an empty field.
         body, _, last = message.strip().rpartition("\n\n")
         trailers = dict(_TRAILER.findall(last)) if committer == COMMITTER_EMAIL else {}
-        changes = tuple(_take_changes(fields))
+        changes = tuple(_take_changes(fields, is_move=trailers.get("Action") == "note.move"))
         # A rebase makes the commit the person's, and leaves the trailers in it.
         text = body if body and not _TRAILER.sub("", last).strip() else message.strip()
         commits.append(
@@ -96,17 +96,25 @@ def _parse(output: bytes) -> list[Logged]:
     return commits
 
 
-def _take_changes(fields: list[bytes]) -> Iterator[LoggedChange]:
+def _take_changes(fields: list[bytes], *, is_move: bool) -> Iterator[LoggedChange]:
+    """git does not see the move of a short note whose links were rewritten, so the commit's own word counts."""
+    changes = list(_with_statuses(fields))
+    deleted = [change.path for status, change in changes if status == "D"]
+    for status, change in changes:
+        yield replace(change, moved_from=deleted[0]) if is_move and status == "A" and len(deleted) == 1 else change
+
+
+def _with_statuses(fields: list[bytes]) -> Iterator[tuple[str, LoggedChange]]:
     while fields and fields[-1].lstrip().startswith(b":"):
         *columns, status = fields.pop().decode().split()
         # The modes, then the blobs: one of each for every parent, and the commit's own last.
         blob = columns[-1] if columns[len(columns) // 2 - 1].startswith("100") else None
         path = os.fsdecode(fields.pop())
         if status.startswith("R") and len(columns) == 4:
-            yield LoggedChange(path, None)
-            yield LoggedChange(os.fsdecode(fields.pop()), blob, path)
+            yield status, LoggedChange(path, None)
+            yield status, LoggedChange(os.fsdecode(fields.pop()), blob, path)
         else:
-            yield LoggedChange(path, blob)
+            yield status, LoggedChange(path, blob)
 
 
 def person_at(git_dir: Path) -> Author:

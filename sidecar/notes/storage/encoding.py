@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from os.path import commonprefix
@@ -73,6 +75,18 @@ class SavedText:
             raise InvalidRequest(f"The old text stands {times} times in the note; add some of the text around it.")
         before, after = self.raw[: self._raw_offset(start)], self.raw[self._raw_offset(start + len(wanted)) :]
         return replace(self, raw=before + self._in_own_style(new) + after)
+
+    def replaced(self, view: str, changes: Iterable[tuple[int, int, str]]) -> "SavedText":
+        """Each change has a start and an end within one line of `view`, which is the text with some lines emptied."""
+        in_view = [0, *(end.end() for end in re.finditer("\n", view))]
+        in_raw = [0, *(end.end() for end in re.finditer(_LINE_END, self.raw))]
+        pieces, taken = [], 0
+        for start, end, new in sorted(set(changes)):
+            line = bisect_right(in_view, start) - 1
+            shift = in_raw[line] - in_view[line]
+            pieces += [self.raw[taken : start + shift], new]
+            taken = end + shift
+        return replace(self, raw="".join([*pieces, self.raw[taken:]]))
 
     def rewritten(self, text: str) -> "SavedText":
         return replace(self, raw=self._in_own_style(text))

@@ -12,7 +12,9 @@ from sidecar.errors import Conflict
 from sidecar.git.notes.log import Logged, LoggedChange, read_log
 from sidecar.git.notes.repository import NoteRepository
 from sidecar.git.notes.trees import differences
-from sidecar.notes.citations import citations_in
+from sidecar.notes.citations import citation_of, citations_in
+from sidecar.notes.links import Link, LinkTargets, links_in, name_key
+from sidecar.notes.passages import Passage, passages_in
 from sidecar.notes.paths import is_note, space_of
 from sidecar.notes.search import indexed, long_words
 from sidecar.notes.sections import outline_of
@@ -21,7 +23,7 @@ from sidecar.notes.storage.folder import NotesFolder
 from sidecar.notes.sync.trailers import COPY_TRAILER, clashes_in
 from sidecar.secrets import find_secret
 from sidecar.secrets.guard import HOW_TO_PASS
-from sidecar.store.note_index import IndexLost, NoteEntry, NoteIndex, Revision, Update
+from sidecar.store.note_index import IndexLost, Linking, NoteEntry, NoteIndex, Revision, Update
 
 # A larger file from the remote is not written to the disk, and so cannot count as a note.
 LARGEST_FILE = 32 * 1024 * 1024
@@ -97,6 +99,19 @@ class HeadNotes:
             return fit_blob(self._repository, blob, self._largest).text
         except Unfit as reason:
             raise Conflict(f"That version of {path} {reason}, so it is not served; a person must mend it.") from None
+
+    def passages(self, path: str, text: str) -> tuple[str, list[Passage]]:
+        """The prose of a note with that text, and the passages there that cite code. Any thread may ask."""
+        prose = outline_of(path, text).prose
+        return prose, passages_in(prose, self._way_to(path))
+
+    def file_at(self, note: str, link: Link) -> str | None:
+        """The file of the repository that a link would cite."""
+        citation = citation_of(link.target, self._way_to(note))
+        return citation.file if citation else None
+
+    def link_targets(self, may_read: Callable[[str], bool]) -> LinkTargets:
+        return LinkTargets(lambda key: [(path, title) for path, title in self.index.named(key) if may_read(path)])
 
     def last_commit(self, path: str) -> str | None:
         """The commit that gave the note its present content, or deleted it."""
@@ -181,23 +196,30 @@ class HeadNotes:
             if path in self.entries:
                 update.remove(path)
             if blob is not None:
-                added[path], texts = self._describe(path, blob)
-                update.add(added[path], texts)
+                added[path], texts, linking = self._describe(path, blob)
+                update.add(added[path], texts, linking)
                 pieces.update(f"{texts[0]} {texts[2]}".split() if texts else ())
         update.add_words(long_words(" ".join(pieces)))
         return added
 
-    def _describe(self, path: str, blob: str) -> tuple[NoteEntry, tuple[str, str, str] | None]:
-        folder, name = posixpath.split(path)
+    def _way_to(self, path: str) -> str:
+        return posixpath.join(self._way_to_folder, posixpath.dirname(path))
+
+    def _describe(self, path: str, blob: str) -> tuple[NoteEntry, tuple[str, str, str] | None, Linking]:
+        name = posixpath.basename(path)
         try:
             text = fit_blob(self._repository, blob, self._largest).text
         except Unfit as reason:
-            return NoteEntry(path, space_of(path), blob, name[:-3], withheld=str(reason)), None
+            entry = NoteEntry(path, space_of(path), blob, name[:-3], withheld=str(reason))
+            return entry, None, Linking({name_key(path)})
         outline = outline_of(path, text)
-        citations = citations_in(outline.prose, posixpath.join(self._way_to_folder, folder))
+        citations = citations_in(outline.prose, self._way_to(path))
         entry = NoteEntry(path, space_of(path), blob, outline.title, "\n".join(map(str, citations)))
         headings = "\n".join(heading.text for heading in outline.headings)
-        return entry, (indexed(f"{outline.title}\n{name[:-3]}"), indexed(headings), indexed(text))
+        links = dict.fromkeys(each.link for each in links_in(outline.linking) if each.link.is_to_note)
+        names = {name_key(path), name_key(outline.title)}
+        linking = Linking(names, [(link.key, link.target, link.is_wiki) for link in links])
+        return entry, (indexed(f"{outline.title}\n{name[:-3]}"), indexed(headings), indexed(text)), linking
 
 
 def _add_commit(update: Update, commit: Logged) -> None:

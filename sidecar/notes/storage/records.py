@@ -18,12 +18,11 @@ from sidecar.audit.write import Audit, Event, new_event_id
 from sidecar.client.location import Location, short_hash
 from sidecar.git.notes.log import Logged, commits_between, last_with_trailer, read_log, with_trailers
 from sidecar.git.notes.repository import NoteRepository
-from sidecar.notes.citations import Anchors
+from sidecar.notes.anchors import Anchors
 from sidecar.notes.paths import is_note, space_of
-from sidecar.notes.storage.head import HeadChanges
+from sidecar.notes.storage.head import HeadChanges, HeadNotes
 from sidecar.notes.sync.conflicts import proposals_for
 from sidecar.notes.sync.trailers import SYNC, Arrival
-from sidecar.store.note_index import NoteEntry
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import proposals
 
@@ -34,7 +33,10 @@ _OWNERS_GIT = replace(OWNER_ON_DISK, via="git")
 
 @dataclass(frozen=True)
 class CommitRecord:
-    """Who changes notes, how and from which worktree. Approving a `proposal` credits its `author`."""
+    """Who changes notes, how and from which worktree. Approving a `proposal` credits its `author`.
+
+    Unless the writer `sees_code`, no outdated passage counts as renewed by the change.
+    """
 
     actor: Actor
     action: str
@@ -43,6 +45,7 @@ class CommitRecord:
     author: str | None = None
     proposal: str | None = None
     reason: str | None = None
+    sees_code: bool = True
     id: str = field(default_factory=new_event_id)
 
 
@@ -65,14 +68,15 @@ class Recorder:
         self,
         repository: NoteRepository,
         news: HeadChanges,
-        entries: Mapping[str, NoteEntry],
+        committed: HeadNotes,
         record: CommitRecord | None,
     ) -> None:
         """`record` is given where the news is of a commit just made."""
         owed, self.owes = self.owes, True
         is_foreign = record is None or record.actor == SYNC
         root = record.root if record else self._main
-        renewal = self._anchors.following(root, entries, news.paths, by_git=not record, is_foreign=is_foreign)
+        sees_code = record is None or record.sees_code
+        renewal = self._anchors.following(root, committed, news.paths, sees_code=sees_code, is_foreign=is_foreign)
         arrival = _landed(repository) if is_foreign else None
         arrived = set(commits_between(repository.git_dir, arrival.tip, arrival.before)) if arrival else set()
         commits = self._not_recorded_by_maker(news.commits)
@@ -88,13 +92,14 @@ class Recorder:
                 self._audit.record(connection, *_for_each_note(Event(_OWNERS_GIT, "note.git"), news.leap))
         self.owes = owed
 
-    def repair(self, repository: NoteRepository, head: str | None, entries: Mapping[str, NoteEntry]) -> None:
+    def repair(self, repository: NoteRepository, committed: HeadNotes) -> None:
         """It writes only if something is missing."""
+        head = committed.head
         marked = last_with_trailer(repository.git_dir, head, "Origin", self._origin, _COMMITS_TO_CHECK) if head else []
         own = self._unrecorded({commit.trailers["Audit"]: commit for commit in marked if self._is_own(commit)})
         arrived = self._unrecorded_arrivals(repository)
-        renewal = self._anchors.following(self._main, entries, None, is_foreign=True)
-        if own or arrived or renewal.notes or renewal.rows:
+        renewal = self._anchors.following(self._main, committed, None, is_foreign=True)
+        if own or arrived or renewal.notes:
             with self._state.writing() as connection:
                 renewal.apply(connection)
                 for commit in arrived:
@@ -171,13 +176,17 @@ def _event_of(commit: Logged, record: CommitRecord | None) -> Event:
 
 
 def _for_each_note(event: Event, commit: Logged, **details: object) -> Iterator[Event]:
-    """The first has the event's own id. A move is one record, under the new path."""
+    """The first has the event's own id. A move is one record under the new path, and an edit of each relinked note."""
     moved = {change.moved_from for change in commit.changes}
     changes = (change for change in commit.changes if is_note(change.path) and change.path not in moved)
     for number, change in enumerate(changes):
-        how = {"from": change.moved_from} if change.moved_from else {} if change.blob else {"deleted": True}
+        how: dict[str, object] = {} if change.blob else {"deleted": True}
+        how |= {"from": change.moved_from} if change.moved_from else {}
+        is_relinked = event.action == "note.move" and not how
+        how |= {"relinked": True} if is_relinked else {}
         yield replace(
             event,
+            action="note.edit" if is_relinked else event.action,
             id=f"{event.id}-{number}" if number else event.id,
             target=change.path,
             space=space_of(change.path),

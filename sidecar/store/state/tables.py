@@ -6,7 +6,20 @@ command or the Telegram bot's token.
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, Table, Text, false
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    false,
+    true,
+)
 
 metadata = MetaData()
 
@@ -168,7 +181,10 @@ proposals = Table(
     Index("proposals_by_status", "status"),
 )
 
-# `blob` is the version of the note that was anchored. `digest` is null where the citation named no code at the time.
+# One citation in one `passage`, on that `line` of the note's version `blob`. `core` is the passage as it was tied,
+# before any lines were added. `digest` is the code's, which began on `code_line`, and null where there was none.
+# `also_true_of` has the digests from before it was confirmed. `neighbours` has the symbol's full name, and the names
+# that it cannot have been renamed to. It is not `in_force` once the passage has gone.
 note_anchors = Table(
     "note_anchors",
     metadata,
@@ -179,7 +195,19 @@ note_anchors = Table(
     Column("title", Text, nullable=False),
     Column("digest", Text),
     site_column(primary_key=True),
+    Column("passage", Text, nullable=False, server_default="", primary_key=True),
+    Column("core", Text, nullable=False, server_default=""),
+    Column("also_true_of", Text, nullable=False, server_default=""),
+    Column("line", Integer, nullable=False, server_default="1"),
+    Column("code_line", Integer, nullable=False, server_default="1"),
+    Column("neighbours", Text),
+    Column("in_force", Boolean, nullable=False, server_default=true()),
     Index("note_anchors_by_file", "file"),
+)
+
+# The text of each version of code that an anchor was tied to, with its secrets masked.
+cited_code = Table(
+    "cited_code", metadata, Column("digest", Text, primary_key=True), Column("text", Text, nullable=False)
 )
 
 

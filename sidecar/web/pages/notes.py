@@ -70,7 +70,7 @@ class NotePages:
         title = (await Executor.WEB.run(outline_of, note.path, note.content)).title
         body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain)
         is_old = commit is not None and note.commit != latest.commit
-        seen = await self._writer.cited_version(request.actor, self._root, note.path) if note.outdated else ""
+        seen = " ".join(each.version for each in note.changes)
         return await request.render(
             "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain, seen=seen
         )
