@@ -73,7 +73,7 @@ class Checks:
         if not text.strip():
             return ModelAnswer(text, "it is empty")
         faults = [self._length_fault(text), self._sameness_fault(text), *self._timed_faults(text)]
-        if path is not None and (fault := parse_fault(path, text)):
+        if path is not None and (fault := parse_fault(path, text, if_sure=True)):
             faults.append(f"it does not parse as {path} ({fault})")
         return ModelAnswer(text, "; ".join(filter(None, faults)) or None)
 

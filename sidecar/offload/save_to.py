@@ -20,11 +20,11 @@ from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
 from sidecar.executors import Executor
 from sidecar.git.checkout import checkout_of
 from sidecar.git.repositories import Repositories
-from sidecar.offload.jobs import Unfinished
+from sidecar.offload.jobs import WARNING, Unfinished
 from sidecar.secrets.values import MASK
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.notebooks import NOTEBOOK
-from sidecar.syntax.registry import language_of, syntax_error
+from sidecar.syntax.registry import language_of, syntax_fault
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.text import clip, counted, plain_lines
 
@@ -64,8 +64,8 @@ def load_json(text: str) -> Any:
         raise ValueError("it is nested too deeply") from None
 
 
-def parse_fault(path: str, text: str) -> str | None:
-    """Why `text` cannot be the file `path`; None if it can, or if Sidecar has no parser for it."""
+def parse_fault(path: str, text: str, *, if_sure: bool = False) -> str | None:
+    """Why `text` does not parse as the file `path`; None if it does, or if Sidecar has no parser for it."""
     try:
         if extension_of(path) in (".json", NOTEBOOK):
             load_json(text)
@@ -73,7 +73,8 @@ def parse_fault(path: str, text: str) -> str | None:
             tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         return str(error)
-    return syntax_error(path, text) if is_parsed(path) and extension_of(path) != NOTEBOOK else None
+    fault = syntax_fault(path, text) if is_parsed(path) and extension_of(path) != NOTEBOOK else None
+    return str(fault) if fault and (fault.is_sure or not if_sure) else None
 
 
 def unfenced(path: str, answer: str) -> str | None:
@@ -199,7 +200,9 @@ class Target:
             raise Unfinished(f"Nothing was saved: {error}", text) from None
         lines = data.decode().split("\n")[:-1]
         start = "\n".join(clip(line, _LINE_BYTES) for line in lines[:_FIRST_LINES])
-        return f"Saved {path} ({len(data)} bytes, {counted(len(lines), 'line')}). It starts:\n{start}"
+        saved = f"Saved {path} ({len(data)} bytes, {counted(len(lines), 'line')}). It starts:\n{start}"
+        doubt = await Executor.OFFLOAD.run(parse_fault, path, text)
+        return f"{saved}\n\n{WARNING} The file has {doubt}. It may be valid; check it." if doubt else saved
 
 
 def _free_path(root: Path, given: str) -> str:

@@ -14,10 +14,14 @@ from sidecar.syntax.units import Piece
 
 @dataclass(frozen=True, slots=True)
 class Fault:
-    """A syntax error."""
+    """A syntax error. One that is not sure may be valid syntax that the grammar lacks."""
 
     line: int
     message: str = "invalid syntax"
+    is_sure: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.message} on line {self.line}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +30,8 @@ class Language:
 
     `grammars` goes by extension. `extract` takes the parsed file and its base name. A language with a better parser
     than its grammar also gives `judge`, which has the last word on syntax errors, and `pieces`, which returns None to
-    leave a file to `layout`. `mend` blanks out valid syntax that the grammar does not know, and keeps every line.
-    `outline` does the same to every file, and not only to one that fails to parse, and `whole` then gives
+    leave a file to `layout`. `mend` masks valid syntax that the grammar does not know, in a file that fails to parse.
+    `outline` rewrites every file and keeps only its lines in place, and `whole` then gives
     the tree in which uses are looked for.
     """
 

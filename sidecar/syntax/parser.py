@@ -27,7 +27,7 @@ MAX_QUERY_DEPTH = 200
 class Source:
     """A parsed file. `complete` is false when the deadline came first, and the tree then covers only its start.
 
-    `written` is the file's own text, in a language that gives the parser only an outline of it.
+    `written` is the file's own text, where the parser was given an outline of it or a mended one.
     """
 
     data: bytes
@@ -98,6 +98,13 @@ class Grammar:
     @cached_property
     def _language(self) -> tree_sitter.Language:
         return tree_sitter.Language(getattr(importlib.import_module(self._module), self._function)())
+
+    @cached_property
+    def needs_semicolons(self) -> bool:
+        return self._module.removeprefix("tree_sitter_") in ("c_sharp", "dart", "java", "php", "rust", "zig")
+
+    def has_keyword(self, word: str) -> bool:
+        return self._language.id_for_node_kind(word, False) is not None
 
     def query(self, pattern: str) -> tree_sitter.Query:
         if pattern not in self._queries:

@@ -9,7 +9,10 @@ from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.components.names import component_name
 from sidecar.syntax.components.translate import translate
 from sidecar.syntax.facts import Facts
+from sidecar.syntax.faults import grammar_fault
+from sidecar.syntax.javascript.masks import is_flow
 from sidecar.syntax.language import Fault, Language
+from sidecar.syntax.masks import parse_mended
 from sidecar.syntax.notebooks import NOTEBOOK, as_python
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
@@ -70,6 +73,8 @@ def code_of(path: str, text: str) -> Code | None:
     extension = extension_for(path, text)
     if extension in COMPONENTS:
         return Code(COMPONENTS[extension], *translate(path, text))
+    if _BY_EXTENSION.get(extension) is javascript.JAVASCRIPT and is_flow(text):
+        return Code(javascript.FLOW, ".tsx", text)
     if extension == NOTEBOOK:
         return Code(python.PYTHON, ".py", as_python(text))
     return Code(_BY_EXTENSION[extension], extension, text) if extension in _BY_EXTENSION else None
@@ -131,27 +136,24 @@ def read_symbols(path: str, text: str) -> tuple[SymbolTable, Uses]:
     return replace(table, read_as=code.extension), uses
 
 
-def syntax_error(path: str, text: str) -> str | None:
-    """A phrase such as "invalid syntax on line 3", or None if the text parses or its language is unknown."""
+def syntax_fault(path: str, text: str) -> Fault | None:
+    """None if the text parses or its language is unknown."""
     code = code_of(path, text)
-    if code is None:
-        return None
+    return _fault(code, _parse(code)) if code else None
 
-    fault = _fault(code, _parse(code))
-    return f"{fault.message} on line {fault.line}" if fault else None
+
+def syntax_error(path: str, text: str) -> str | None:
+    """A phrase such as "an unclosed { on line 3", only if the text is surely broken."""
+    fault = syntax_fault(path, text)
+    return str(fault) if fault and fault.is_sure else None
 
 
 def _parse(code: Code) -> Source:
     language, text, grammar = code.language, code.text, code.language.grammars[code.extension]
     if language.outline:
         return replace(grammar.parse(language.outline(text)), written=text)
-    source = grammar.parse(text)
-    mended = language.mend(text) if language.mend and source.root.has_error else text
-    return source if mended == text else grammar.parse(mended)
+    return parse_mended(grammar, text, language.mend)
 
 
 def _fault(code: Code, source: Source) -> Fault | None:
-    if code.language.judge:
-        return code.language.judge(code.text, source)
-    line = source.error_line()
-    return None if line is None else Fault(line)
+    return code.language.judge(code.text, source) if code.language.judge else grammar_fault(source)

@@ -23,6 +23,12 @@ def test_a_source_file_loses_its_fence_and_must_parse(project, client, ollama, s
     assert "Nothing was saved" in client.call("codebrain_generate_verified", prompt="Write", save_to="b.py").text
     assert not (project.root / "b.py").exists()
 
+    says("const a = b |> f(%)\n")
+    calls = len(ollama.calls)
+    result = client.call("codebrain_generate", prompt="Write", save_to="new.js")
+    assert result.text.endswith("syntax that the parser does not know on line 1. It may be valid; check it.")
+    assert (project.read("new.js"), len(ollama.calls)) == ("const a = b |> f(%)\n", calls + 1)
+
 
 def test_a_wrong_target_is_refused_before_the_model_is_called(project, client, ollama, tmp_path):
     project.write("old.txt", "mine")

@@ -9,7 +9,7 @@ from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.doc_comments import summary
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.parser import Grammar
-from sidecar.syntax.registry import EXTENSIONS, read_facts, syntax_error
+from sidecar.syntax.registry import EXTENSIONS, read_facts, syntax_error, syntax_fault
 from sidecar.syntax.shape import read_shape
 
 
@@ -101,6 +101,12 @@ def test_an_empty_file_has_a_language_and_nothing_else(extension):
         ("a.php", "<?php\n$a = ;\n", 2),
         ("a.kt", "val a = 1\nfun f() { g(1 }\n", 2),
         ("a.kt", 'val a = 1\nval b = "${a\n', 2),
+        ("a.js", "let a = 1\nlet b = 'open\n", 2),
+        ("a.js", "let a = 1\nlet b = a +\n", 2),
+        ("a.js", "let a = 1\n/* cut short\n", 2),
+        ("a.ts", "I cannot write that file.\n", 1),
+        ("a.rb", "class A\n  def f\nend\n", 1),
+        ("a.rs", "fn f() {\n  let a = 1\n  g(a);\n}\n", 2),
     ],
 )
 def test_a_syntax_error_names_its_line(path, text, line):
@@ -128,11 +134,41 @@ def test_a_syntax_error_names_its_line(path, text, line):
         ("A.cs", "static class A { extension(string text) { public int Size => 1; } }"),
         ("a.php", "<?php $a = clone($a, ['b' => A::{$b}]);"),
         ("a.kt", 'class A { val open = $$"${" }'),
+        ("a.tsx", '<a href="?a=1&b=2"><li>Fish & Chips</li>R&D</a>'),
+        ("a.jsx", "<li>Fish & Chips</li>"),
+        ("a.js", "const f = () => {}\n[1].forEach(f)\nexport { f as null }\nimport defer * as b from 'b'\n"),
+        ("a.js", "// @flow\ntype A = {+a?: ?number, ...B, on: ?(string) => void, ...};\nopaque type C = Id => void;"),
+        ("a.js", "/* @flow */\nexport default component Card(title: string) { return <b>{(title: any)}</b>; }"),
+        ("a.d.ts", "export default function (a: string): {\n  b: import('./b').B<string>;\n};\n"),
+        ("a.ts", "interface A {\n  abstract: [symbol: string]\n  in?: `\\``\n  f(using: B): void\n}\n"),
+        ("a.go", "package a\nconst (A = 1; B = 2)\nconst (C = iota)\nvar p, q = new(42), new(f(1))\n"),
+        ("a.rs", 'unsafe extern "C" { pub safe fn a(); }\nstruct B where C: D;\nfn f() { str![1]; m!($ ~); }'),
+        ("A.java", "import module java.base;\nclass A extends B { A(int a) { check(a); super(a); } }"),
+        ("A.java", "class A { void f(B @C ... b) { switch (b) { case D _, E _ -> {} case F.G(int h) -> {} } } }"),
+        ("A.cs", "class A { void F(bool async) { G(async: async); int[] a = async ? [1] : [.. b]; } }"),
+        ("a.php", "<?php class A { function __construct(public private(set) int $a) { (void) f(); } }"),
+        ("a.rb", "def a = puts 'b'\nc = d\n  && e\n"),
+        ("a.py", "lazy import a\nclass B[\n    T = int,\n]: ...\nc = [*d for d in e]\n"),
     ],
 )
 def test_valid_syntax_that_one_parser_rejects_is_no_error(path, text):
     assert syntax_error(path, text) is None
     assert read_facts(path, text).error_line is None
+
+
+def test_masked_syntax_keeps_its_signature_and_its_import():
+    facts = read_facts("a.ts", "export interface Box<in out T> { a: import('./b').B<T> }\n")
+    assert "Box<in out T>" in facts.symbols[0].signature
+    assert [each.module for each in facts.imports] == ["./b"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("a.js", "const a = b |> f(%)\n"), ("a.rs", "pub macro a($b:expr) { ')' }\n"), ("a.go", "package a\nenum B {}\n")],
+)
+def test_syntax_that_may_be_new_is_not_called_broken(path, text):
+    assert not syntax_fault(path, text).is_sure
+    assert syntax_error(path, text) is None
 
 
 def test_dubious_python_raises_no_warning():

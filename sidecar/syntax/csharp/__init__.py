@@ -2,7 +2,7 @@
 
 from sidecar.syntax.csharp.definitions import LAYOUT, extract, mend
 from sidecar.syntax.csharp.resolver import CSharpResolver
-from sidecar.syntax.csharp.symbols import CSharpSymbols, whole
+from sidecar.syntax.csharp.symbols import CSharpSymbols
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar
 
@@ -14,5 +14,4 @@ CSHARP = Language(
     LAYOUT,
     CSharpSymbols(),
     mend=mend,
-    whole=whole,
 )

@@ -10,8 +10,8 @@ from tree_sitter import Node
 
 from sidecar.syntax.doc_comments import doc_above, main_doc
 from sidecar.syntax.facts import Facts, Import, Symbol, distinct, distinct_imports
-from sidecar.syntax.language import rewriting
 from sidecar.syntax.layout import Layout, Part, unwrapped, verbatim
+from sidecar.syntax.masks import masking
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.units import IMPORTS, MAX_NESTING
@@ -37,17 +37,23 @@ _MENTION = re.compile(
 )
 _EXTENSION_METHOD = re.compile(r"\(\s*(?:\[[^\]]*\]\s*)*this\s")
 
-_rewritten = rewriting(
-    # `*(int*)address = 1`.
-    (r"(?m)^([ \t]*)\*\([\w()*+ .]+(?==[^=])", r"\1_ "),
+_masked = masking(
+    # What is assigned through a pointer or a reference: `*(int*)address = 1` and `Unsafe.Add(ref start, 1) = 2`.
+    (r"(?m)^[ \t]*(\*\([\w()*+ .]+|[\w.<>]+\(ref [^=;\n]*\) |\([^=;\n]*\? ref [^=;\n]*\) )(?==[^=])", "_"),
     # `return *((int*)address)`.
-    (r"([=(,]|\breturn) ?\*(?=\(\()", r"\1 "),
+    (r"(?:[=(,]|\breturn) ?(\*)(?=\()", ""),
     # `cart?.Total = 1`.
     (r"\?(?=[.\[][\w.?\[\]]{1,120}+ *(?:[-+*/|&]|\?\?)?=[^=>])", ""),
-    # `where T : allows ref struct`.
     (r"\ballows ref struct\b", "struct"),
     # `extension(string text) { … }`.
-    (r"\bextension(?=(?:<[^<>()]*>)?\([^(){};]*\)\s*(?:\{|where\b))", "class extension"),
+    (r"\b(extension)(?=(?:<[^<>()]*>)?\([^(){};]*\)\s*(?:\{|where\b))", "class   _"),
+    # Contextual keywords as names.
+    (r"\b(?=(?:async|await|partial|required|scoped|file|record|when|from)(?:[:;,).]| [=!?&|]))(\w)", "_"),
+    # `operator +=`, a partial constructor, `using unsafe`, `[.. items]`, and a lambda's `(out value) =>`.
+    (r"\boperator (?:checked )?[-+*/%&|^<>]+(=)(?<![<>]=)|\b(partial) \w+\(|\busing (unsafe)\b", ""),
+    (r"[\[,]\s*(\.\.)(?=\s*[\w(\[])|[(,] ?(out|ref|in|scoped)(?= \w+(?:, [\w ]+)*\) =>)", ""),
+    # `wide ? [1] : []`.
+    (r" \? (\[[^\[\]\n]*\])(?= :)", "_"),
 )
 _DIRECTIVE = re.compile(r"\s*#\s*(if|elif|else|endif|pragma|region|endregion|nullable|:)\s*(false\b)?")
 
@@ -169,20 +175,20 @@ def _uses(source: Source) -> set[str]:
 
 
 def mend(text: str) -> str:
-    """Rewrites valid C# that the grammar rejects into what it accepts. No name or line moves."""
-    return _one_branch(_rewritten(text))
+    """Masks the valid C# that the grammar rejects."""
+    return one_branch(_masked(text))
 
 
-def _one_branch(text: str) -> str:
+def one_branch(text: str) -> str:
     """Keeps one branch of each `#if`, which the grammar knows only around whole statements and members."""
     lines: list[str] = []
     states: list[str] = []
     for line in text.split("\n"):
-        directive = _DIRECTIVE.match(line)
+        directive, blank = _DIRECTIVE.match(line), " " * len(line.encode(errors="replace"))
         if directive is None:
-            lines.append(line if all(state == "taken" for state in states) else "")
+            lines.append(line if all(state == "taken" for state in states) else blank)
             continue
-        lines.append("")
+        lines.append(blank)
         if directive[1] == "if":
             states.append("waiting" if directive[2] else "taken")
         elif states and directive[1] in ("elif", "else"):

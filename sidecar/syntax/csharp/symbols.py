@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import zip_longest
 
 from tree_sitter import Node
 
-from sidecar.syntax.csharp.definitions import declared_name, mend
-from sidecar.syntax.parser import Grammar, Source, child_of_type, code_children
+from sidecar.syntax.csharp.definitions import declared_name, one_branch
+from sidecar.syntax.parser import Source, child_of_type, code_children
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import (
@@ -55,13 +53,6 @@ _TYPED = (
 _ON_THE_WAY_TO_A_TYPE = ("variable_declarator", "arrow_expression_clause", "return_statement", "block")
 _ATTRIBUTE = "Attribute"
 _FARTHEST = 8
-
-
-def whole(grammar: Grammar, text: str) -> Source:
-    """Keeps the text as written, for the branches of `#if` that mending leaves out."""
-    source = grammar.parse(text)
-    mended = mend(text) if source.root.has_error else text
-    return source if mended == text else replace(grammar.parse(mended), written=text)
 
 
 class CSharpSymbols(ClassRules):
@@ -388,9 +379,9 @@ def _read_attribute(builder: TableBuilder, attribute: Node) -> None:
 
 def _read_other_branches(builder: TableBuilder) -> None:
     """The names in a branch of `#if` that the parser was not given may be uses of anything."""
-    written = builder.source.written.encode(errors="replace").split(b"\n")
-    for row, (line, parsed) in enumerate(zip_longest(written, builder.source.data.split(b"\n"), fillvalue=b"")):
-        for match in _CODE_WORD.finditer(line) if not parsed else ():
+    written = builder.source.written
+    for row, (line, parsed) in enumerate(zip(written.split("\n"), one_branch(written).split("\n"), strict=True)):
+        for match in _CODE_WORD.finditer(line.encode(errors="replace")) if parsed.isspace() else ():
             if match[1]:
                 builder.note(row, match.start(), "use", (RULE, MAYBE, match[1].decode()))
 

@@ -5,6 +5,20 @@ from sidecar.syntax.go.fingerprint import LAYOUT
 from sidecar.syntax.go.resolver import GoResolver
 from sidecar.syntax.go.symbols import GoSymbols
 from sidecar.syntax.language import Language
+from sidecar.syntax.masks import masking
 from sidecar.syntax.parser import Grammar
 
-GO = Language("go", {".go": Grammar("tree_sitter_go", steady=True)}, extract, GoResolver, LAYOUT, GoSymbols())
+_MEND = masking(
+    # `new(42)`, and `new` or `make` as the name of something else.
+    (r"\b(n)ew\(|\b(m)ake\((?![\w.]*\[|chan\b|<-)", "_"),
+    # `const (A = 1; B = 2)` on one line.
+    (r"\b(?:const|var|type) (\()(?:[^();\n]|\([^()\n]*\))+(\))", ""),
+    (r"\b(?:const|var) \([^\n]*;[^;=\n]*?( ?=[^;\n]+)\)", "=0;"),
+    (r"\bconst \([^\n]*(; \w+)\)", ";"),
+    # A method's own type parameters.
+    (r"(?m)^func \([^()\n]*\) \w+(\[[^()\n]*\])\(", ""),
+)
+
+GO = Language(
+    "go", {".go": Grammar("tree_sitter_go", steady=True)}, extract, GoResolver, LAYOUT, GoSymbols(), mend=_MEND
+)

@@ -1,14 +1,25 @@
 """PHP."""
 
-from sidecar.syntax.language import Language, rewriting
+from sidecar.syntax.language import Language
+from sidecar.syntax.masks import masking
 from sidecar.syntax.parser import Grammar
 from sidecar.syntax.php.definitions import extract
 from sidecar.syntax.php.fingerprint import LAYOUT
 from sidecar.syntax.php.resolver import PhpResolver
 from sidecar.syntax.php.symbols import PhpSymbols
 
-# The grammar lacks `Cart::{$name}` and `clone($cart, […])`.
-_MEND = rewriting((r"::\{(\$\w+)\}", r"::\1"), (r"\bclone\(", "_clone("))
+_MEND = masking(
+    # `Cart::{$name}`, `clone($cart, […])` and `(void) save()`.
+    (r"::(\{\$[^{}\n]+\})", "_"),
+    (r"\b(c)lone\(", "_"),
+    (r"\(void\)", ""),
+    # `public private(set)` and `final` on a promoted property.
+    (r"[(,]\s*(final) |\b(?:public|protected) (\w+\(set\))|\b(?:protected|private)(\(set\))", ""),
+    # Keywords as names, and a comma at the end of a group of imports.
+    (r"(?i)\b(?:class|function) (r)eadonly\b|\b(n)ull(?=\\)|\$\w+\[(c)lass\]", "_"),
+    (r"\\\{[^{};]*(,)\s*\}", ""),
+    (r"(?s)\b__halt_compiler\(\);(.+)", ""),
+)
 
 PHP = Language(
     "php",

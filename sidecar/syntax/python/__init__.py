@@ -3,7 +3,7 @@
 from sidecar.syntax.language import Language
 from sidecar.syntax.parser import Grammar
 from sidecar.syntax.python.definitions import extract
-from sidecar.syntax.python.errors import judge
+from sidecar.syntax.python.errors import judge, mend
 from sidecar.syntax.python.fingerprint import LAYOUT, ast_pieces
 from sidecar.syntax.python.resolver import PythonResolver
 from sidecar.syntax.python.symbols import PythonSymbols
@@ -16,5 +16,6 @@ PYTHON = Language(
     layout=LAYOUT,
     symbols=PythonSymbols(),
     judge=judge,
+    mend=mend,
     pieces=ast_pieces,
 )

@@ -1,12 +1,13 @@
 """Parses with the standard `ast`, from any thread and without warnings, and knows when to doubt its verdict."""
 
 import ast
-import re
 import sys
 import threading
 import warnings
 
+from sidecar.syntax.faults import grammar_fault
 from sidecar.syntax.language import Fault
+from sidecar.syntax.masks import masking
 from sidecar.syntax.parser import Source, first_line, last_line
 
 _FILE_NAME = "<sidecar source>"
@@ -22,7 +23,16 @@ _NEWER_SYNTAX = (
     ((3, 14), '(except_clause "," @new)'),
     ((3, 14), '(string (string_start) @start (#match? @start "[tT]")) @new'),
 )
-_TYPE_DEFAULT = re.compile(r"\s*(?:async\s+)?(?:def|class|type)\s+\w+\[[^()]*=")
+_BRACKETS = r"\[(?:[^\[\]]|\[(?:[^\[\]]|\[[^\[\]]*+\])*+\])*+\]"
+
+# Syntax that neither of them may know.
+mend = masking(
+    # Type parameters with defaults.
+    (rf"\b(?:def|class|type)[ \t]+\w+\[\s*+\*{{0,2}}\w+((?:[^\[\]]|{_BRACKETS})*+)\]", ""),
+    (r"(?m)^[ \t]*(lazy )(?=import |from )", "pass;"),
+    # `[*row for row in rows]`.
+    (r"[\[(]\s*(\*)(?=[\w.]+(?:\([^()]*\))?\s+for\b)|\{\s*(\*\*?)(?=[\w.]+(?:\([^()]*\))?\s+for\b)", ""),
+)
 
 
 def parse(text: str) -> ast.Module | Fault | None:
@@ -45,15 +55,13 @@ def parse(text: str) -> ast.Module | Fault | None:
 def judge(text: str, source: Source) -> Fault | None:
     """The interpreter's verdict, or the grammar's where the interpreter may only be too old for the text."""
     verdict = parse(text)
+    if isinstance(verdict, Fault) and (mended := mend(text)) != text:
+        verdict = parse(mended)
     if isinstance(verdict, ast.Module):
         return None
-    if verdict is not None:
-        if sys.version_info < (3, 13) and _TYPE_DEFAULT.match("".join(text.split("\n")[verdict.line - 1 :][:1])):
-            return None
-        if "indent" in verdict.message or not _is_newer_syntax(source, verdict.line):
-            return verdict
-    line = source.error_line()
-    return None if line is None else Fault(line)
+    if verdict is not None and ("indent" in verdict.message or not _is_newer_syntax(source, verdict.line)):
+        return verdict
+    return grammar_fault(source)
 
 
 def _is_newer_syntax(source: Source, line: int) -> bool:
