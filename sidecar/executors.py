@@ -30,6 +30,7 @@ class Executor(Enum):
     CONTEXT = auto()
     DAEMON = auto()
     DISPATCH = auto()
+    FETCH = auto()
     HOOKS = auto()
     IMPACT = auto()
     INBOX = auto()

@@ -6,6 +6,7 @@ The handlers are in `access/oauth/clients.py` and `access/oauth/consent.py`.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import sha256
 from typing import Literal
 
 from sidecar.api.access import AccessChange, AccessOperation
@@ -15,7 +16,10 @@ ClientState = Literal["connected", "disconnected", "disabled", "waiting"]
 
 @dataclass(frozen=True)
 class Client:
-    """`name` is the client's own word. `scopes` are what it gets if it asks for none."""
+    """`name` is the client's own word. `scopes` are what it gets if it asks for none.
+
+    `id` is what registration gave, or the address of the client's metadata document.
+    """
 
     id: str
     name: str
@@ -24,6 +28,15 @@ class Client:
     has_secret: bool
     principal: str | None
     created_at: float
+
+    @property
+    def document_host(self) -> str | None:
+        return self.id.split("/")[2].lower() if self.id.startswith("https://") else None
+
+    @property
+    def key(self) -> str:
+        """A short name for it that fits into a path."""
+        return sha256(self.id.encode()).hexdigest()[:16] if self.document_host else self.id
 
 
 @dataclass(frozen=True)

@@ -181,6 +181,8 @@ class OAuthSettings(Section):
         60, "How long a client may repeat a refresh whose reply it never used. With 0, any repeat disconnects it.", ge=0
     )
     registrations_a_minute: int = setting(20, "OAuth clients that one address may register in a minute.", ge=1)
+    metadata_documents: bool = setting(True, "Whether a client's id may be an HTTPS address, which Sidecar fetches.")
+    fetches_a_minute: int = setting(30, "Such fetches in a minute, for all clients without a consent together.", ge=1)
     waiting_clients: int = setting(1000, "The most OAuth clients without a consent; past it the oldest goes.", ge=1)
 
 

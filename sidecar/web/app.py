@@ -9,6 +9,8 @@ from socket import socket
 
 from starlette.requests import Request
 
+from sidecar.access.oauth.documents import ClientDocuments
+from sidecar.access.oauth.fetch import PublicFetcher
 from sidecar.access.oauth.service import OAuth
 from sidecar.access.oauth.values import SecretPrefix
 from sidecar.access.sign_in import SignIn
@@ -91,8 +93,9 @@ async def serve(
         mcp = McpEndpoint(
             services.catalog, services.location.main, site, _Bearers(services.sign_in, services.oauth, site), limits
         )
-        pages = page_routes(site, services, OAuthPages(services.oauth, site).pages())
-        routes = [*own_routes(mcp, is_well), *Endpoints(services.oauth, site).routes(), *pages]
+        documents = ClientDocuments(services.oauth, PublicFetcher())
+        pages = page_routes(site, services, OAuthPages(services.oauth, documents, site).pages())
+        routes = [*own_routes(mcp, is_well), *Endpoints(services.oauth, documents, site).routes(), *pages]
         port = Port(sockets, guarded(routes, site, http, limits), http.trusted_proxies if http.public_url else ())
         stack.push_async_callback(port.aclose)
         await stack.enter_async_context(mcp.running())

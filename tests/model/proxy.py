@@ -23,7 +23,9 @@ def write_certificate(file, address="127.0.0.1", days=1):
     name = x509.Name.from_rfc4514_string("CN=Test")
     end = datetime.datetime.now(datetime.UTC) + datetime.timedelta(days)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, end - datetime.timedelta(5), end)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))])
+    is_a_name = address[0].isalpha()
+    subject = x509.DNSName(address) if is_a_name else x509.IPAddress(ipaddress.ip_address(address))
+    names = x509.SubjectAlternativeName([subject])
     certificate = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

@@ -99,7 +99,8 @@ class Clients:
 def _one_of(reports: list[ClientReport], named: str) -> ClientReport:
     """A client chooses its own name, so a name never wins over an id or a principal."""
     wanted = named.strip().casefold()
-    found = [each for each in reports if wanted in (each.client.id, each.client.principal)]
+    found = [each for each in reports if each.client.id == named.strip()]
+    found = found or [each for each in reports if wanted in (each.client.key, each.client.principal)]
     found = found or [each for each in reports if each.client.name.casefold() == wanted]
     if not found:
         raise NotFound("There is no such OAuth client; `sidecar oauth list` shows their ids.")

@@ -145,8 +145,11 @@ class Consent:
 
 def _name_for(client: Client, directory: Directory) -> str:
     """New, in ASCII and marked as OAuth's, so that a client that calls itself `owner` cannot pass for the owner."""
-    slug = "-".join(re.findall(r"[a-z0-9]+", client.name.lower()))[:_LONGEST_SLUG].strip("-") or "client"
-    name = f"oauth-{slug}-{client.id[:4]}"
+    slug = (
+        "-".join(re.findall(r"[a-z0-9]+", client.document_host or client.name.lower()))[:_LONGEST_SLUG].strip("-")
+        or "client"
+    )
+    name = f"oauth-{slug}-{client.key[:4]}"
     while directory.principal(name):
         name = f"oauth-{slug}-{secrets.token_hex(2)}"
     return name

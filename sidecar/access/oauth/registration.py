@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from sqlalchemy import Connection, Row, delete, insert, select
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from sidecar.access.names import digest_of
 from sidecar.access.oauth.scopes import SCOPES, known_scopes
@@ -42,6 +42,10 @@ _WAITING_SECONDS = 7 * 86_400
 _LONGEST_NAME = 80
 _MOST_REDIRECTS = 10
 _ID = re.compile(r"[0-9a-f]{16}")
+_LONGEST_DOCUMENT_URL = 500
+# A domain name in ASCII, so that the host which a person is shown is the host that was asked.
+_DOCUMENT_URL = re.compile(r"https://(?:[\w-]+\.)+[A-Za-z][\w-]*(?::[1-9]\d{0,4})?/[^?].*", re.ASCII)
+_DOT_SEGMENT = re.compile(r"/(?:\.|%2e){1,2}(?:[/?]|$)", re.IGNORECASE)
 _IS_WAITING = clients.c.principal.is_(None)
 
 
@@ -60,6 +64,11 @@ def is_redirect_uri(uri: str) -> bool:
     return is_local(uri) if parts.scheme == "http" else parts.scheme not in _NOT_AN_APP
 
 
+def is_document_url(client_id: str) -> bool:
+    is_shaped = len(client_id) <= _LONGEST_DOCUMENT_URL and _DOCUMENT_URL.fullmatch(client_id)
+    return bool(is_shaped and is_redirect_uri(client_id) and not _DOT_SEGMENT.search(client_id))
+
+
 def is_local(uri: str) -> bool:
     parts = urlsplit(uri)
     return parts.scheme == "http" and is_loopback(parts.hostname or "")
@@ -74,8 +83,11 @@ def destination_of(uri: str) -> str:
 
 
 def redirect_for(client: Client, asked: str | None) -> str:
-    """A registered address, exactly. On the loopback any port will do, since an app takes whichever is free."""
-    if asked is None and len(client.redirect_uris) == 1:
+    """A registered address, exactly. On the loopback any port will do, since an app takes whichever is free.
+
+    A client with a document must name it, since the document can change between the question and the answer.
+    """
+    if asked is None and len(client.redirect_uris) == 1 and not client.document_host:
         return client.redirect_uris[0]
     if asked and is_redirect_uri(asked) and _portless(asked) in map(_portless, client.redirect_uris):
         return asked
@@ -131,15 +143,20 @@ class Registrations:
         secret = SecretPrefix.CLIENT.new() if with_secret else None
         row: dict[str, Any] = {
             "id": secrets.token_hex(8),
-            "name": clip(one_line(name or ""), _LONGEST_NAME) or "Unnamed client",
-            "redirect_uris": " ".join(redirect_uris),
-            "scopes": " ".join(known_scopes(scope) or SCOPES),
+            **_description(name, redirect_uris, scope),
             "secret_digest": secret and digest_of(secret),
             "created_at": self._state.now(),
         }
         with self._state.writing() as connection:
             self._make_room(connection)
             return client_from(connection.execute(insert(clients).returning(clients), row).one()), secret
+
+    def store_document(self, url: str, name: str, redirect_uris: Sequence[str], scope: str | None) -> None:
+        described = _description(name, redirect_uris, scope)
+        with self._state.writing() as connection:
+            if not connection.execute(update(clients).where(clients.c.id == url), described).rowcount:
+                self._make_room(connection)
+                connection.execute(insert(clients), {"id": url, "created_at": self._state.now(), **described})
 
     def client(self, client_id: str) -> Client:
         return client_from(self._row(client_id))
@@ -148,7 +165,10 @@ class Registrations:
         row = self._row(client_id)
         if row.secret_digest and not hmac.compare_digest(row.secret_digest, digest_of(secret or "")):
             raise Refused("invalid_client", "The client secret is missing or wrong; register again.")
-        return client_from(row)
+        client = client_from(row)
+        if secret and client.document_host:
+            raise Refused("invalid_client", "A client with a metadata document has no secret; send none.")
+        return client
 
     def _row(self, client_id: str) -> Row[Any]:
         with self._state.reading() as connection:
@@ -161,9 +181,17 @@ class Registrations:
         connection.execute(delete(clients).where(_IS_WAITING, is_old | is_surplus))
 
 
+def _description(name: str | None, redirect_uris: Sequence[str], scope: str | None) -> dict[str, str]:
+    return {
+        "name": clip(one_line(name or ""), _LONGEST_NAME) or "Unnamed client",
+        "redirect_uris": " ".join(redirect_uris),
+        "scopes": " ".join(known_scopes(scope) or SCOPES),
+    }
+
+
 def client_row(connection: Connection, client_id: str) -> Row[Any]:
     found = select(clients).where(clients.c.id == client_id)
-    row = connection.execute(found).first() if _ID.fullmatch(client_id) else None
+    row = connection.execute(found).first() if _ID.fullmatch(client_id) or is_document_url(client_id) else None
     if row is None:
         raise Refused(
             "invalid_client", "That client is not registered here; remove the server from the client, and add it again."

@@ -16,6 +16,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Message
 
+from sidecar.access.oauth.documents import ClientDocuments
 from sidecar.access.oauth.registration import check_issuer, check_resource, redirect_for
 from sidecar.access.oauth.scopes import SCOPES, known_scopes
 from sidecar.access.oauth.service import OAuth
@@ -35,7 +36,8 @@ _MOST_FIELDS = 50
 
 
 class Endpoints:
-    def __init__(self, oauth: OAuth, site: Site) -> None:
+    def __init__(self, oauth: OAuth, documents: ClientDocuments, site: Site) -> None:
+        self._documents = documents
         self._oauth = oauth
         self._site = site
         self._provider = Provider(oauth, site)
@@ -80,7 +82,11 @@ class Endpoints:
         registration = ClientRegistrationOptions(enabled=True, valid_scopes=list(SCOPES))
         metadata = build_metadata(AnyHttpUrl(self._site.url), None, registration, RevocationOptions(enabled=True))
         # Clients compare the issuer letter for letter, and pydantic would end it with a slash.
-        ours = {"issuer": self._site.url, "authorization_response_iss_parameter_supported": True}
+        ours = {
+            "issuer": self._site.url,
+            "authorization_response_iss_parameter_supported": True,
+            "client_id_metadata_document_supported": self._oauth.settings().metadata_documents,
+        }
         return JSONResponse(metadata.model_dump(mode="json", exclude_none=True) | ours)
 
     async def _register(self, request: Request) -> Response:
@@ -89,6 +95,7 @@ class Endpoints:
 
     async def _authorize(self, request: Request) -> Response:
         asked = self._fields(request.url.query, check_target=False)
+        await self._documents.bring_up_to_date(asked.get("client_id", ""))
         client = await Executor.ACCESS.run(self._oauth.registrations.client, asked.get("client_id", ""))
         response = await AuthorizationHandler(self._provider).handle(request)
         location = response.headers.get("location")

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 from starlette.responses import Response
 
+from sidecar.access.oauth.documents import ClientDocuments
 from sidecar.access.oauth.registration import destination_of, is_local
 from sidecar.access.oauth.scopes import SCOPES
 from sidecar.access.oauth.service import OAuth
@@ -34,7 +35,8 @@ _MOST_WAITING_SHOWN = 20
 
 
 class OAuthPages:
-    def __init__(self, oauth: OAuth, site: Site) -> None:
+    def __init__(self, oauth: OAuth, documents: ClientDocuments, site: Site) -> None:
+        self._documents = documents
         self._oauth = oauth
         self._site = site
         self._resource = resource_of(site)
@@ -50,9 +52,9 @@ class OAuthPages:
         ]
 
     async def _ask(self, request: PageRequest, error: SidecarError | None = None) -> Response:
-        question = await Executor.ACCESS.run(
-            self._oauth.consent.question, request.actor, _authorization_in(request), self._resource
-        )
+        authorization = _authorization_in(request)
+        await self._documents.bring_up_to_date(authorization.client_id)
+        question = await Executor.ACCESS.run(self._oauth.consent.question, request.actor, authorization, self._resource)
         return await request.render(
             "consent.html",
             status=status_of(error) if error else 200,
@@ -68,6 +70,7 @@ class OAuthPages:
             _authorization_in(request),
             _rights_in(request) if request.line("decision") == "allow" else None,
         )
+        await self._documents.bring_up_to_date(authorization.client_id)
         asked = DecideConsent(request=authorization, resource=self._resource, rights=rights, seen=request.line("seen"))
         try:
             decision = await request.run(asked)
@@ -101,7 +104,9 @@ class OAuthPages:
     async def _change(self, request: PageRequest) -> Response:
         asked = ChangeClient(named=request.part("client"), rights=_rights_in(request), seen=request.line("seen"))
         report = await request.run(asked)
-        return request.redirect(url("oauth-clients", report.client.id), "Saved. It counts from the client's next call.")
+        return request.redirect(
+            url("oauth-clients", report.client.key), "Saved. It counts from the client's next call."
+        )
 
     async def _revoke(self, request: PageRequest) -> Response:
         asked = RevokeClient(

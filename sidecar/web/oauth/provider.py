@@ -152,6 +152,8 @@ class Authenticator(ClientAuthenticator):
             record = await Executor.ACCESS.run(self._oauth.registrations.authenticate, client_id, secret)
         except Refused as refusal:
             raise AuthenticationError(str(refusal)) from None
+        if record.document_host and "client_assertion" in form:
+            raise AuthenticationError("A client with a metadata document is a public one here; send no assertion.")
         return _Registered(client_id=record.id, record=record)
 
 

@@ -88,3 +88,23 @@ def test_a_person_signs_in_allows_edits_and_revokes_a_client_whose_name_stays_te
     window.press(HOSTILE)
     window.press("Forget")
     window.shows("No client has been allowed yet")
+
+
+def test_a_client_with_a_document_is_shown_with_both_its_hosts(described, site, served, open_window):
+    described.changes = {"client_name": HOSTILE, "redirect_uris": [f"{site}/callback"]}
+    app, window = App(served.http(), redirect_uri=f"{site}/callback"), open_window().sign_in(served.daemon)
+    app.id, page = described.url, window.page
+    page.goto(app.address())
+    assert page.locator("#described-by").inner_text() == described.origin.removeprefix("https://")
+    window.shows(f"at {site}/callback")
+    window.shows("it does not prove which one asks")
+    page.get_by_label("team").select_option("Read and propose")
+    page.reload()
+    assert app.redeem(answer(page, "Allow")["code"]).status_code == 200
+
+    window.go("/oauth-clients")
+    window.press(HOSTILE)
+    window.shows(described.url)
+    window.press("Forget")
+    window.shows("No client has been allowed yet")
+    assert page.evaluate("sessionStorage.length") == 0
