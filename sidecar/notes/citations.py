@@ -34,7 +34,7 @@ from sidecar.text import has_controls
 _SYMBOL = r"[\w$]+(?:(?:\.|::)[\w$]+)*"
 _CODE_SPAN = re.compile(r"`([^`\n]{1,300})`")
 _LINK = re.compile(r"\](?:\(|: +)(?:<([^>\n]{1,300})>|((?:[^\s()]|\([^\s()]{0,80}\)){1,300}))")
-_BARE_SYMBOL = re.compile(rf"(?<![\w./`-])[\w./-]{{1,300}}\.\w+::{_SYMBOL}")
+BARE_SYMBOL = re.compile(rf"(?<![\w./`-])[\w./-]{{1,300}}\.\w+::{_SYMBOL}")
 _TARGET = re.compile(rf"(?P<file>[^:#?*<>|]+)(?:::(?P<symbol>{_SYMBOL})(?:\(\))?|:L?\d[\d:L-]*|#.*)?")
 _FILE_NAME = re.compile(r"/[^/]+$|\.[A-Za-z]\w{0,9}$|^[A-Z][a-z]+file$")
 _MOST_CITATIONS = 500
@@ -121,7 +121,7 @@ def _targets(prose: str) -> Iterator[tuple[str, int, int, bool]]:
     for link in _LINK.finditer(prose):
         yield unquote(link[1] or link[2]), *link.span(link.lastindex or 0), True
     if "::" in prose:
-        for bare in _BARE_SYMBOL.finditer(_LINK.sub(_spaces, _CODE_SPAN.sub(_spaces, prose))):
+        for bare in BARE_SYMBOL.finditer(_LINK.sub(_spaces, _CODE_SPAN.sub(_spaces, prose))):
             yield bare[0], *bare.span(), False
 
 

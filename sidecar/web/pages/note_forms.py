@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from sidecar.api import notes as api
 from sidecar.api.actors import Permission
+from sidecar.api.operation import Call
 from sidecar.api.proposals import Propose
 from sidecar.errors import Conflict, SidecarError
 from sidecar.executors import Executor
@@ -16,7 +17,7 @@ from sidecar.notes.checks import WouldExpose
 from sidecar.notes.paths import TOP_LEVEL_SPACE, space_of
 from sidecar.notes.read import Collision
 from sidecar.notes.service import Notes
-from sidecar.text import plain_lines
+from sidecar.text import counted, plain_lines
 from sidecar.web.errors import status_of
 from sidecar.web.pages.markdown import Rendered, rendered
 from sidecar.web.pages.page import Page, action, page
@@ -42,6 +43,7 @@ class NoteForms:
     def __init__(self, root: Path, notes: Notes, most_bytes: Callable[[], int]) -> None:
         self._root = root
         self._reader = notes.reader
+        self._review = notes.review
         self._most_bytes = most_bytes
 
     def pages(self) -> list[Page]:
@@ -62,7 +64,7 @@ class NoteForms:
         return await self._editor(request, Typed(request.line("path") or f"{space}/"))
 
     async def _edit(self, request: PageRequest) -> Response:
-        note = await request.run(api.ReadNote(path=request.line("path")))
+        note = await request.run(api.ReadNote(path=request.line("path"), in_detail=False))
         return await self._editor(request, Typed(note.path, plain_lines(note.content), base=note.commit or ""))
 
     async def _save(self, request: PageRequest) -> Response:
@@ -71,7 +73,9 @@ class NoteForms:
         typed = Typed(path, request.text("content"), request.line("message"), request.line("base"))
         try:
             if request.line("how") == "preview":
-                return await self._editor(request, typed, preview=await Executor.WEB.run(rendered, typed.content, path))
+                leads = await self._review.leads(Call(request.actor, self._root), path, typed.content)
+                preview = await Executor.WEB.run(rendered, typed.content, path, leads=leads)
+                return await self._editor(request, typed, preview=preview)
             if new_space := await self._undecided_space(request, path):
                 question = f"There is no space `{new_space}`. Check the spelling, or choose who may read the new space."
                 return await self._editor(request, typed, Conflict(question), new_space=new_space)
@@ -157,7 +161,10 @@ class NoteForms:
                         may_expose=is_answered,
                     )
                 )
-                return request.redirect(url("notes/view", path=moved.path), f"Moved from `{path}`.")
+                told = [f"Moved from `{path}`."]
+                told += [f"The links in {counted(len(moved.relinked), 'note')} have followed."] * bool(moved.relinked)
+                told += [f"A link in `{note}` could not follow." for note in moved.not_relinked[:5]]
+                return request.redirect(url("notes/view", path=moved.path), " ".join(told))
         spaces = {"old_space": space_of(path), "target_space": space_of(target), "new_space": new_space}
         return await request.render("note_move.html", status=409, form=form, **spaces)
 
@@ -173,7 +180,8 @@ class NoteForms:
 
     async def _confirm(self, request: PageRequest) -> Response:
         path = request.line("path")
-        await request.run(
+        done = await request.run(
             api.ConfirmNote(path=path, expected_git_commit=request.line("base"), seen=request.line("seen"))
         )
-        return request.redirect(url("notes/view", path=path), "The note is tied to the code as it is now.")
+        names = ", ".join(dict.fromkeys(f"`{each.now or each.citation}`" for each in done.confirmed))
+        return request.redirect(url("notes/view", path=path), names and f"Confirmed for {names}.")

@@ -1,21 +1,20 @@
 """Listing, searching and reading notes, and their history."""
 
 import posixpath
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from starlette.responses import Response
 
-from sidecar.access.names import folded
 from sidecar.api.actors import Permission
-from sidecar.api.notes import MOST_HITS, DiffNote, ListNotes, NoteHistory, ReadNote, SearchNotes
+from sidecar.api.notes import MOST_HITS, DiffNote, ListNotes, NoteHistory, ReadNote, SearchNotes, Version
+from sidecar.api.operation import Call
 from sidecar.errors import NotFound
 from sidecar.executors import Executor
 from sidecar.notes.paths import space_of
-from sidecar.notes.read import NoteReader
+from sidecar.notes.review import NoteReview
 from sidecar.notes.sections import outline_of
-from sidecar.notes.write import NoteWriter
 from sidecar.web.pages.markdown import anchor_of, rendered
 from sidecar.web.pages.page import Page, page
 from sidecar.web.pages.request import ROWS, PageRequest, list_page_of_all, list_page_of_window, offset_of
@@ -28,10 +27,9 @@ BrainFinder = Callable[[PageRequest], Awaitable[Callable[[str], bool]]]
 
 
 class NotePages:
-    def __init__(self, root: Path, reader: NoteReader, writer: NoteWriter, brain_finder: BrainFinder) -> None:
+    def __init__(self, root: Path, review: NoteReview, brain_finder: BrainFinder) -> None:
         self._root = root
-        self._reader = reader
-        self._writer = writer
+        self._review = review
         self._brain_finder = brain_finder
 
     def pages(self) -> list[Page]:
@@ -44,15 +42,18 @@ class NotePages:
         ]
 
     async def _list(self, request: PageRequest) -> Response:
-        space, words = request.line("space") or None, request.line("q")
-        notes = await request.run(ListNotes(space=space, outdated=True if request.line("outdated") else None))
+        space, words, outdated = request.line("space") or None, request.line("q"), bool(request.line("outdated"))
+        deleted = bool(request.line("deleted"))
+        notes = await request.run(ListNotes(space=space, outdated=outdated or None, deleted=deleted, words=words))
         snippets = {}
-        if words:
-            hits = await request.run(SearchNotes(query=words, space=space, limit=MOST_HITS))
+        if words and not deleted:
+            hits = await request.run(SearchNotes(query=words, space=space, limit=MOST_HITS, outdated=outdated))
             snippets = {hit.path: hit.snippet for hit in hits}
             by_path = {note.path: note for note in notes}
             notes = [by_path[path] for path in snippets if path in by_path]
-        elif request.line("order") != "path":
+        elif request.line("order") == "path":
+            notes.sort(key=lambda note: note.path)
+        else:
             notes.sort(key=lambda note: note.modified_at, reverse=True)
         is_cut = len(snippets) == MOST_HITS
         return await request.render(
@@ -68,37 +69,35 @@ class NotePages:
         [latest] = await request.run(NoteHistory(path=note.path, limit=1))
         has_brain = await self._brain_finder(request)
         title = (await Executor.WEB.run(outline_of, note.path, note.content)).title
-        body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain)
+        leads = await self._review.leads(Call(request.actor, self._root), note.path, note.content, note.changes)
+        body = await Executor.WEB.run(rendered, note.content, note.path, title, has_brain, leads)
         is_old = commit is not None and note.commit != latest.commit
-        seen = " ".join(each.version for each in note.changes)
         return await request.render(
-            "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain, seen=seen
+            "note.html", note=note, title=title, body=body, latest=latest, is_old=is_old, has_brain=has_brain
         )
 
     async def _missing(self, request: PageRequest, path: str, error: NotFound) -> Response:
         versions = []
         with suppress(NotFound):
-            versions = await request.run(NoteHistory(path=path, limit=1))
+            versions = await request.run(NoteHistory(path=path, limit=2))
         return await request.render(
-            "note_missing.html", status=404, path=path, space=space_of(path), error=error, has_history=bool(versions)
+            "note_missing.html", status=404, path=path, space=space_of(path), error=error, versions=versions
         )
 
     async def _named(self, request: PageRequest) -> Response:
-        """Where a `[[link]]` leads: to the note of that name with the shortest path, or else to a search."""
+        """Where a `[[link]]` outside a note leads: to the note of that path, name or title, or else to a search."""
         name, section = request.line("name"), request.line("section")
-        ending = f"/{folded(name).removesuffix('.md')}.md"
-        found = [path for path in await self._reader.paths(request.actor) if f"/{folded(path)}".endswith(ending)]
-        if not found:
-            return request.redirect(url("notes", q=posixpath.basename(name)))
-        return request.redirect(url("notes/view", path=min(found, key=len)) + (section and f"#{anchor_of(section)}"))
+        leads = await self._review.leads(Call(request.actor, self._root), "link.md", f"[[{name}]]")
+        if path := next(iter(leads.notes.values()), None):
+            return request.redirect(url("notes/view", path=path) + (section and f"#{anchor_of(section)}"))
+        return request.redirect(url("notes", q=posixpath.basename(name)))
 
     async def _history(self, request: PageRequest) -> Response:
         path, offset = request.line("path"), offset_of(request)
         versions = await request.run(NoteHistory(path=path, limit=offset + ROWS + 1))
         list_page = list_page_of_window(request, versions[offset:])
-        return await request.render(
-            "note_history.html", path=path, space=space_of(path), list_page=list_page, latest=versions[0]
-        )
+        about = {"path": path, "space": space_of(path), "latest": versions[0], "kept": _kept(versions)}
+        return await request.render("note_history.html", status=200, list_page=list_page, **about)
 
     async def _diff(self, request: PageRequest) -> Response:
         """What one commit did to the note, or with `to=now` all that has happened since."""
@@ -113,9 +112,17 @@ class NotePages:
             diff = await request.run(DiffNote(path=path, since=versions[place + 1].commit, until=commit))
         else:
             diff = _as_added((await request.run(ReadNote(path=path, commit=commit))).content)
-        return await request.render(
-            "note_diff.html", path=path, space=space_of(path), version=versions[place], diff=diff, latest=versions[0]
-        )
+        about = {"path": path, "space": space_of(path), "latest": versions[0], "kept": _kept(versions)}
+        return await request.render("note_diff.html", status=200, version=versions[place], diff=diff, **about)
+
+
+def _kept(versions: Sequence[Version]) -> dict[str, str]:
+    """For each commit, the one to view or restore: itself, or for a deletion the last that had the note."""
+    kept: dict[str, str] = {}
+    last = ""
+    for version in reversed(versions):
+        last = kept[version.commit] = last if version.deleted else version.commit
+    return kept
 
 
 def _as_added(text: str) -> str:
