@@ -3,6 +3,7 @@
 import re
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORDS_APART = bytes(byte if chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
 
 
 def encoding_of(data: bytes) -> str | None:
@@ -54,6 +55,11 @@ def plain_lines(text: str) -> str:
 def one_line(text: str) -> str:
     """`text` on one line, without anything that could steer a terminal."""
     return " ".join(_CONTROLS.sub(" ", text).split())
+
+
+def ascii_words(text: str) -> list[str]:
+    """What `\\w+` finds in ASCII text, several times faster."""
+    return text.encode().translate(_WORDS_APART).decode().split()
 
 
 def has_controls(text: str) -> bool:

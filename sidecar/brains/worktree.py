@@ -27,7 +27,7 @@ from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
 from sidecar.brains.index.parse_source import Extract, doc_entry
-from sidecar.brains.index.path_rules import PathRules, is_code
+from sidecar.brains.index.path_rules import PathRules, folders_above, is_code
 from sidecar.brains.index.read_source import Skip, SourceFile, Unreadable, read_source
 from sidecar.brains.index.snapshot import Snapshot
 from sidecar.client.location import Location
@@ -97,6 +97,10 @@ class Worktree:
     def entries(self, prefix: str = "") -> list[Entry]:
         """Those of the source files whose paths start with `prefix`."""
         return [entry for entry in self.index.entries() if entry.path.startswith(prefix)]
+
+    def source_paths(self) -> frozenset[str]:
+        """Those of the entries. It is the same object until one comes or goes, and so a cheap key for a cache."""
+        return self.index.source_paths()
 
     def doc(self, path: str) -> Entry | None:
         return self.index.doc(path)
@@ -206,7 +210,7 @@ class Worktree:
         self.index.record(self._gone(path) for path in gone)
         self.refresh(survey.files - self._take_back_unchanged(survey.files))
         self.tidy(survey.brains)
-        self.brain_files.mirror.restrict(survey.folders)
+        self.brain_files.mirror.restrict(folders_above(survey.files))
 
     def save_snapshot(self) -> None:
         """Stores what spares the next start from reading the files that are still the same."""
@@ -243,7 +247,7 @@ class Worktree:
             and (survey.skipped, tree.problem) == (self.tree.last.skipped, self.tree.problem)
         )
         self.tidy(survey.brains | self.brain_files.mirror.brains())
-        self.brain_files.mirror.restrict(survey.folders)
+        self.brain_files.mirror.restrict(folders_above(survey.files))
         self.brain_files.excludes_are_due = True
         return [path for path in survey.files if not self._is_current(path)] if is_known else None
 

@@ -114,7 +114,9 @@ class TestFiles:
         return math.log((len(self.paths) + 1) / count) / math.log(len(self.paths) + 1) if count else 1
 
 
-_test_files = lru_cache(maxsize=2)(TestFiles)
+@lru_cache(maxsize=2)
+def _test_files(paths: frozenset[str]) -> TestFiles:
+    return TestFiles(frozenset(filter(_is_test, paths)))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -230,7 +232,7 @@ class TestSigns:
         self._changes = changes
         self._usages = usages
         self._commits = commits
-        self._tests = _test_files(frozenset(each.path for each in index.worktree.entries() if _is_test(each.path)))
+        self._tests = _test_files(index.worktree.source_paths())
         sizes = Counter(each.symbol.path for each in changes.symbols if each.kind)
         code = sorted(paths, key=lambda path: (_is_test(path), language_of(path) is None, -sizes[path]))
         self._paths = [path for path in code if not _is_test(path) or not _holds_cases(index, path)][:_MOST_FILES]

@@ -1,6 +1,6 @@
 """What matches one query among a worktree's sources or among its docs, and how a file becomes a hit."""
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ from sidecar.api.search import Hit
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.worktree import Worktree
-from sidecar.search.definitions import definition_at, definitions_named, line_of, starts_in
+from sidecar.search.definitions import definition_at, definitions_named, key_of, line_of, starts_in
 from sidecar.search.files import File
 from sidecar.search.headings import sections_in
 from sidecar.search.imports import import_lines
@@ -31,6 +31,8 @@ _LINES_READ = 5
 _TITLE_BYTES = 100
 _HEADING = 1.5
 _IMPORT = 0.25
+# In more terms than this, weighing a query's words takes far longer than finding its name or its message.
+MOST_TERMS_TO_BREAK_TIES = 3_000_000
 
 
 class Matches:
@@ -49,6 +51,14 @@ class Matches:
         return Ranking(self.indexer.index, self.indexer.corpus, self.indexer.files, self.query)
 
     @cached_property
+    def exact_ranking(self) -> Ranking:
+        """For the order among files that all have the name or the message."""
+        indexer = self.indexer
+        if indexer.files.content_length <= MOST_TERMS_TO_BREAK_TIES:
+            return self.ranking
+        return Ranking(indexer.index, indexer.corpus, indexer.files, self.query, by_terms=False)
+
+    @cached_property
     def files(self) -> list[File]:
         """Those that match at all."""
         return self.inside(self.ranking.matching()) if self.indexer.files.by_path else []
@@ -61,9 +71,17 @@ class Matches:
 
     def holding(self, terms: Iterable[str]) -> list[File]:
         """Those that have each of the terms."""
-        documents = set(self.indexer.files.lengths)
+        documents: Set[int] = self.indexer.files.lengths.keys()
         for term in terms:
             documents = documents and documents & self.with_phrase([term])
+        return self.with_content(documents)
+
+    def defining_longer(self, name: str) -> list[File]:
+        """At least those with a definition whose name begins so."""
+        places = self.indexer.index.occurrences_by_prefix(self.indexer.corpus, key_of([name]))
+        return self.with_content(places.by_document().keys() & self.indexer.files.lengths.keys())
+
+    def with_content(self, documents: Collection[int]) -> list[File]:
         return self.inside(self.indexer.files.holding(documents))
 
     def with_phrase(self, terms: Sequence[str]) -> Set[int]:

@@ -35,8 +35,10 @@ Defined = list[tuple[File, Definition]]
 
 def definitions_for(code: Matches) -> Defined:
     """The files that define the name in any case, each with its likeliest definition, the closest spelling first."""
-    names, ranking = code.query.symbol, code.ranking
-    defining = list(ranking.best_first(file for file in code.files if names[-1:] in ranking.names_defined_in(file)))
+    names, ranking = code.query.symbol, code.exact_ranking
+    defining = list(
+        ranking.best_first(code.with_content([at for at, own in ranking.names.items() if names[-1:] in own]))
+    )
     defining.sort(key=lambda file: names[-2:] not in ranking.names_defined_in(file))
     found = [(file, each) for file in defining for each in definitions_named(file.entry.facts.symbols, names)[:1]]
     if len(names) == 1 and names[0].isalpha() and names[0].islower() and any(file.is_product for file in code.files):
@@ -83,7 +85,7 @@ def _longer_names(code: Matches) -> str | None:
         return None
     longer = re.compile(rf"{re.escape(name)}[A-Z_\d]")
     files = heapq.nsmallest(
-        _MOST_FILES_FOR_LONGER + 1, code.holding(parts_in(name)), lambda file: (not file.is_product, file.entry.path)
+        _MOST_FILES_FOR_LONGER + 1, code.defining_longer(name), lambda file: (not file.is_product, file.entry.path)
     )
     defined = ((file, each) for file in files for each in definitions_in(file.entry.facts.symbols))
     found = [(file, each.names[-1]) for file, each in defined if longer.match(each.names[-1])]
@@ -145,7 +147,7 @@ def _with_uses(code: Matches, defined: Defined, limit: int) -> Results:
     pattern = _pattern(names)
     places = [(file, line_of(each, code.lines(file))) for file, each in defined if code.lines(file)]
     lines = {file.entry.path: _lines_with(pattern, code.lines(file)) for file in (*others, *(f for f, _ in places))}
-    using = [file for file in code.ranking.best_first(others) if lines[file.entry.path]]
+    using = [file for file in code.exact_ranking.best_first(others) if lines[file.entry.path]]
     places += [(file, _telling_line(names[-1], code.lines(file), lines[file.entry.path])) for file in using]
     rest = [[number for number in lines[file.entry.path] if number != line] for file, line in places]
     is_few = len(using) <= _MOST_USING_FILES and all(len(each) <= _MOST_OTHER_LINES for each in rest)
@@ -176,7 +178,7 @@ def _mentions(matches: Matches, limit: int, note_on_case: str | None = None) -> 
     pattern = _pattern(names, re.IGNORECASE if note_on_case else 0)
     unread = len(files)
     places = []
-    for file in matches.ranking.best_first(files) if files else ():
+    for file in matches.exact_ranking.best_first(files) if files else ():
         unread -= 1
         if lines := _lines_with(pattern, matches.lines(file)):
             first = _telling_line(names[-1], matches.lines(file), lines)

@@ -44,12 +44,11 @@ def likely_quotations(matches: Matches) -> list[Quotation]:
 
     A few words count only if they open a string, and outside a string only a whole sentence does.
     """
-    query, files = matches.query, matches.files
-    if not files or (len(words_in(query.message)) < 2 and (query.message.isascii() or len(query.parts) < 2)):
+    query, runs = matches.query, len(matches.query.runs)
+    if len(words_in(query.message)) < 2 and (query.message.isascii() or len(query.parts) < 2):
         return []
-    ranking, runs = matches.ranking, len(query.runs)
-    if runs:
-        files = [file for file in files if file.content.id in ranking.runs]
+    ranking = matches.exact_ranking if runs else matches.ranking
+    files = matches.with_content(ranking.runs) if runs else matches.files
     quoting = [file for file in files if ranking.runs[file.content.id] >= runs - _RUNS_LOST_AT_A_BREAK]
     # A test spells out the whole of a message that the code builds from pieces.
     if any(file.is_product and 3 * ranking.runs[file.content.id] >= runs for file in files):
@@ -66,7 +65,7 @@ def quotations(matches: Matches, limit: int) -> tuple[list[Quotation], int]:
     # Its ends may be cut from longer words.
     inner = parts[1:-1] if len(parts) > _FEW_WORDS else parts
     phrased = matches.with_phrase(inner)
-    holding = list(matches.ranking.best_first(matches.holding(set(inner))))
+    holding = list(matches.exact_ranking.best_first(matches.holding(set(inner))))
     holding.sort(key=lambda file: not file.is_product)
     sure = [file for file in holding if file.content.id in phrased]
     # A phrase that spans two passages is not in the index.

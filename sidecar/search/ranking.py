@@ -48,9 +48,10 @@ class Ranking:
     """The evidence for one query, by the id of a file's content. `weights` tells how much each of its terms says.
 
     `names` has those of the query's names that a content defines, with their weights, and `runs` counts its runs there.
+    Unless it goes `by_terms`, it knows only those two and the paths, and costs little however common the words are.
     """
 
-    def __init__(self, index: CodeIndex, corpus: Corpus, files: Files, query: Query) -> None:
+    def __init__(self, index: CodeIndex, corpus: Corpus, files: Files, query: Query, *, by_terms: bool = True) -> None:
         self._index = index
         self._corpus = corpus
         self._files = files
@@ -63,8 +64,9 @@ class Ranking:
         self.names: dict[int, dict[tuple[str, ...], float]] = {}
         self.runs: Counter[int] = Counter()
         self.weights: dict[str, float] = {}
-        self._weigh_terms()
-        self._weigh_phrases()
+        if by_terms:
+            self._weigh_terms()
+        self._weigh_runs()
         self._weigh_definitions()
         self._by_path = self._path_scores()
         self._size_weight = _SIZE * self._rarity(1)
@@ -153,6 +155,8 @@ class Ranking:
                 self._weigh_term(term, weight / 2, self._index.occurrences_by_prefix(self._corpus, term))
         for term in self._query.compounds:
             self._weigh_term(term, 1, self._index.occurrences(self._corpus, term))
+        for pair, weight in self._query.pairs.items():
+            self._weigh_phrase(pair, _PAIR * weight)
 
     def _weigh_term(self, term: str, weight: float, places: Places) -> bool:
         """False if no file of this worktree has the term."""
@@ -179,9 +183,7 @@ class Ranking:
             scores[document] += file_weight * count / (count + fixed + by_length * lengths[document])
             ceilings[document] += passage_weight * count / (count + _PASSAGE_SATURATION)
 
-    def _weigh_phrases(self) -> None:
-        for pair, weight in self._query.pairs.items():
-            self._weigh_phrase(pair, _PAIR * weight)
+    def _weigh_runs(self) -> None:
         for run in self._query.runs:
             self.runs.update(self._weigh_phrase(run, _QUOTATION / min(len(self._query.runs), _RUNS_A_QUOTATION)))
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from sidecar.stemming import stem
+from sidecar.text import ascii_words
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not mark the words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+")
-_ASCII_WORD = re.compile(r"\w+", re.ASCII)
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -24,7 +24,7 @@ _LONGEST_WORD = 100
 def words_in(text: str) -> list[str]:
     """Words and identifiers as they are spelt."""
     plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    return (_ASCII_WORD if plain.isascii() else _WORD).findall(_ESCAPE.sub(" ", plain))
+    return (ascii_words if plain.isascii() else _WORD.findall)(_ESCAPE.sub(" ", plain))
 
 
 def parts_in(text: str) -> list[str]:

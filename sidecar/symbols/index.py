@@ -20,7 +20,7 @@ from sidecar.syntax.symbols.table import SymbolTable, Uses
 _BATCH_FILES = 20
 _MOST_UNSTORED = 30
 # One question comes back to the same files, but may go through very many.
-_MOST_USES_KEPT = 100
+_MOST_USES_BYTES = 8_000_000
 
 
 class SymbolIndex:
@@ -45,6 +45,7 @@ class SymbolIndex:
         self._waiting: dict[str, None] = {}
         self._in_use: dict[str, SymbolTable] = {}
         self._uses: dict[str, Uses] = {}
+        self._uses_bytes = 0
         self._mentions: dict[str, Collection[str]] = {}
 
     @property
@@ -74,6 +75,7 @@ class SymbolIndex:
         """Lets go of what the last question used."""
         self.missed = set()
         self._in_use, self._uses, self._mentions = {}, {}, {}
+        self._uses_bytes = 0
 
     def index_words(self) -> bool:
         """Takes in a few of the changed files, and says whether more are waiting."""
@@ -115,9 +117,10 @@ class SymbolIndex:
             uses = self._tables.uses(self.worktree, entry) if entry else Uses()
             if uses is None:
                 self.missed.add(path)
-            if len(self._uses) >= _MOST_USES_KEPT:
-                self._uses.clear()
+            if self._uses_bytes > _MOST_USES_BYTES:
+                self._uses, self._uses_bytes = {}, 0
             self._uses[path] = uses or Uses()
+            self._uses_bytes += len(self._uses[path].text)
         return self._uses[path]
 
     def mentioning(self, name: str) -> Collection[str]:

@@ -9,8 +9,8 @@ from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.stored import StoredTable, key_of, stored_table
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
-# The tables in memory hold about this many definitions.
-_MOST_DEFINITIONS = 8_000
+# The tables in memory were read from about this much text.
+_MOST_BYTES = 2_000_000
 
 
 class Tables:
@@ -19,7 +19,7 @@ class Tables:
     def __init__(self, store: SymbolStore) -> None:
         self.store = store
         self._lock = threading.Lock()
-        self._recent: OrderedDict[str, SymbolTable] = OrderedDict()
+        self._recent: OrderedDict[str, tuple[SymbolTable, int]] = OrderedDict()
         self._size = 0
 
     def table(self, worktree: Worktree, entry: Entry) -> SymbolTable | None:
@@ -27,12 +27,12 @@ class Tables:
         with self._lock:
             if key in self._recent:
                 self._recent.move_to_end(key)
-                return self._recent[key]
+                return self._recent[key][0]
         stored = self.store.definitions(key) or ((made := self.make(worktree, entry)) and made.definitions)
         if not stored:
             return None
         table = SymbolTable.from_text(stored)
-        self._keep(key, table)
+        self._keep(key, table, len(stored))
         return table
 
     def uses(self, worktree: Worktree, entry: Entry) -> Uses | None:
@@ -49,10 +49,10 @@ class Tables:
         self.store.add_table(key_of(entry), *made)
         return made
 
-    def _keep(self, key: str, table: SymbolTable) -> None:
+    def _keep(self, key: str, table: SymbolTable, size: int) -> None:
         with self._lock:
             if key not in self._recent:
-                self._recent[key] = table
-                self._size += 1 + len(table.definitions)
-            while self._size > _MOST_DEFINITIONS and len(self._recent) > 1:
-                self._size -= 1 + len(self._recent.popitem(last=False)[1].definitions)
+                self._recent[key] = (table, size)
+                self._size += size
+            while self._size > _MOST_BYTES and len(self._recent) > 1:
+                self._size -= self._recent.popitem(last=False)[1][1]

@@ -22,6 +22,13 @@ CHUNK_BYTES = 2_048
 
 MAX_QUERY_DEPTH = 200
 
+# The trees of this much text stay in memory, where they take some twenty times as much.
+_BYTES_KEPT = 160_000
+
+_Input = tuple["Grammar", bytes, float]
+# A tree, and whether it is complete.
+_Parse = tuple[tree_sitter.Tree, bool]
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -112,18 +119,47 @@ class Grammar:
         return self._queries[pattern]
 
     def parse(self, text: str, seconds: float = DEADLINE_SECONDS) -> Source:
+        # Some grammars need the last line to end.
+        data = (text if text.endswith("\n") else text + "\n").encode(errors="replace")
+        key = (self, data, seconds)
+        tree, complete = _latest.get(key) or _latest.keep(key, self._parse(data, seconds))
+        return Source(data, tree.root_node, self, complete)
+
+    def _parse(self, data: bytes, seconds: float) -> _Parse:
         if not hasattr(self._threads, "parser"):
             self._threads.parser = tree_sitter.Parser(self._language)
         parser: tree_sitter.Parser = self._threads.parser
-
-        # Some grammars need the last line to end.
-        data = (text if text.endswith("\n") else text + "\n").encode(errors="replace")
         if len(data) <= self._small_bytes:
-            return Source(data, parser.parse(data).root_node, self)
+            return parser.parse(data), True
 
         reader = _TimedReader(data, seconds)
-        root = parser.parse(reader.read).root_node
-        return Source(data, root, self, complete=reader.end == len(data))
+        return parser.parse(reader.read), reader.end == len(data)
+
+
+class _LatestParses:
+    """A saved file is asked for its facts, then for its symbols or its shape, and is parsed only for the first."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._parses: dict[_Input, _Parse] = {}
+        self._size = 0
+
+    def get(self, key: _Input) -> _Parse | None:
+        return self._parses.get(key)
+
+    def keep(self, key: _Input, parse: _Parse) -> _Parse:
+        with self._lock:
+            if len(key[1]) <= _BYTES_KEPT and key not in self._parses:
+                self._parses[key] = parse
+                self._size += len(key[1])
+            while self._size > _BYTES_KEPT:
+                oldest = next(iter(self._parses))
+                del self._parses[oldest]
+                self._size -= len(oldest[1])
+        return parse
+
+
+_latest = _LatestParses()
 
 
 class _TimedReader:

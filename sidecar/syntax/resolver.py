@@ -38,7 +38,8 @@ def name_of(path: str) -> str:
 
 def extension_of(path: str) -> str:
     """The last extension, in lower case and with its dot."""
-    return posixpath.splitext(path)[1].lower()
+    stem, dot, last = path.rpartition("/")[2].lstrip(".").rpartition(".")
+    return (dot + last).lower() if stem else ""
 
 
 def child(folder: str, name: str) -> str:

@@ -1,5 +1,8 @@
 """What `search_code` says of a name or a quoted message: all of it, or that there is more, or that there is none."""
 
+from sidecar.search import hits
+from sidecar.store.code_index import CodeIndex
+
 
 def told(shop, query, **options):
     answer = shop.ask(query, **options).json
@@ -86,3 +89,15 @@ def test_punctuation_in_quotes_is_matched_or_said_to_be_missing(project, shop):
     }
 
     assert {query: told(shop, query) for query in expected} == expected
+
+
+def test_a_huge_index_finds_a_name_or_a_message_without_weighing_its_words(shop, monkeypatch):
+    queries = ["parse_amount", "Cart.total", "RetryQueue", "parseAmount", "the basket holds no lines"]
+    expected = [told(shop, query) for query in queries]
+    weighed, occurrences = [], CodeIndex.occurrences
+    monkeypatch.setattr(hits, "MOST_TERMS_TO_BREAK_TIES", 0)
+    monkeypatch.setattr(CodeIndex, "occurrences", lambda *given: weighed.append(given[2]) or occurrences(*given))
+
+    assert [told(shop, query) for query in queries] == expected
+    assert weighed and all(term.startswith("0") for term in weighed)
+    assert shop.paths("round the money")[0] == "shop/money.py"

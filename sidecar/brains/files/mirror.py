@@ -32,9 +32,11 @@ class Mirror:
     def brains(self) -> set[str]:
         if goes_through_link(self._root, MIRROR_RULES):
             return set()
-        walk = os.walk(self._root / MIRROR)
-        files = (Path(folder, name) for folder, _, names in walk for name in names if name.endswith(BRAIN_SUFFIX))
-        return {file.relative_to(self._root).as_posix() for file in files}
+        places: set[str] = set()
+        for folder, _, names in os.walk(self._root / MIRROR):
+            inside = Path(folder).relative_to(self._root).as_posix()
+            places.update(f"{inside}/{name}" for name in names if name.endswith(BRAIN_SUFFIX))
+        return places
 
     def exists(self) -> bool:
         return os.path.isdir(self._root / MIRROR) and not goes_through_link(self._root, MIRROR_RULES)

@@ -102,6 +102,7 @@ class Entries:
         self._lock = threading.Lock()
         self._graph = ImportGraph()
         self._entries: dict[str, Entry] = {}
+        self._source_paths: frozenset[str] | None = None
         self._docs: dict[str, Entry] = {}
         self._skipped: dict[str, str] = {}
         self._other_code: dict[str, str] = {}
@@ -187,6 +188,12 @@ class Entries:
 
     def entries(self) -> list[Entry]:
         return list(self._entries.values())
+
+    def source_paths(self) -> frozenset[str]:
+        with self._lock:
+            if self._source_paths is None:
+                self._source_paths = frozenset(self._entries)
+            return self._source_paths
 
     def doc(self, path: str) -> Entry | None:
         return self._docs.get(path)
@@ -364,6 +371,8 @@ class Entries:
     def _put(self, path: str, entry: Entry | None) -> None:
         with self._counts_lock:
             self._counts.replace(self._entries.get(path), entry)
+        if (entry is None) == (path in self._entries):
+            self._source_paths = None
         _set_or_remove(self._entries, path, entry)
         self._changes.append(path)
         self._change_count += 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.registry import EXTENSIONS
-from sidecar.syntax.resolver import extension_of
+from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import extension_by_name
 from sidecar.syntax.unparsed import REACHES
 
@@ -87,6 +87,11 @@ def is_hidden(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    """Every folder that leads to one of the files, but the root."""
+    return {each for folder in set(map(folder_of, paths)) for each in lineage(folder)}
 
 
 def lineage(folder: str) -> list[str]:

@@ -6,7 +6,7 @@ A file costs one look, and a folder that came, went or changed its ignore rules 
 from collections.abc import Collection, Set
 
 from sidecar.brains.index.list_files import BRAIN_SUFFIX
-from sidecar.brains.index.path_rules import lineage
+from sidecar.brains.index.path_rules import folders_above, lineage
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
 from sidecar.syntax.resolver import folder_of
@@ -80,6 +80,6 @@ class ChangeHandler:
 
     def _cover_arrivals(self) -> None:
         """A read can take in a file before any event has told of it, or of its folder."""
-        folders = {each for folder in set(map(folder_of, self._worktree.take_arrivals())) for each in lineage(folder)}
+        folders = folders_above(self._worktree.take_arrivals())
         self._walk({folder for folder in folders if folder not in self._tree.last.folders})
         self._plan.include({folder for folder in folders if folder in self._tree.last.folders})

@@ -10,9 +10,8 @@ import threading
 import time
 from collections.abc import Iterable, Set
 
-from sidecar.brains.index.path_rules import lineage
+from sidecar.brains.index.path_rules import folders_above
 from sidecar.brains.worktree import Worktree
-from sidecar.syntax.resolver import folder_of
 from sidecar.system.folder_watcher import FolderWatcher
 from sidecar.system.inotify import InotifyQueue
 from sidecar.text import counted
@@ -61,7 +60,7 @@ class WatchPlan:
         started = time.thread_time()
         was_polling = self.polling
         folders = self._worktree.tree.last.folders
-        needed = {"", *(ancestor for folder in set(map(folder_of, files)) for ancestor in lineage(folder))}
+        needed = {"", *folders_above(files)}
         spare = heapq.nlargest(SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
         plan = [*sorted(needed, key=lambda folder: (folder.count("/"), folder)), *spare]
         self._watch(plan[: self._worktree.settings.watch.max_watches])

@@ -7,12 +7,15 @@ from unicodedata import normalize
 
 from sidecar.syntax.facts import Import
 from sidecar.syntax.symbols.table import SymbolTable, Uses
+from sidecar.text import ascii_words
 
 WORD = re.compile(r"\w+")
 
 
 def words_in(text: str) -> set[str]:
     """As they are written, and as Python reads them, to which an accent is the same however it is encoded."""
+    if text.isascii():
+        return set(ascii_words(text))
     plain = normalize("NFKC", text)
     return set(WORD.findall(text if plain == text else f"{text} {plain}"))
 
