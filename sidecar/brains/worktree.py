@@ -41,7 +41,7 @@ from sidecar.syntax.resolver import extension_of, folder_of
 _log = logging.getLogger(__name__)
 
 # A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
-_LONGEST_TICK_NS = 2_000_000_000
+LONGEST_TICK_NS = 2_000_000_000
 # More files than this are parsed on every core, and recorded this many at a time.
 BATCH = 200
 _BRAINS_A_CHECK = 16
@@ -387,7 +387,7 @@ class Worktree:
         stamp = stamp_of(os.path.join(self.root, path))
         if stamp is None or stat.S_ISDIR(stamp.mode):
             return Look(self._gone(path))
-        look = Look(finding, stamp, is_trusted=now - max(stamp.mtime_ns, stamp.ctime_ns) > _LONGEST_TICK_NS)
+        look = Look(finding, stamp, is_trusted=now - max(stamp.mtime_ns, stamp.ctime_ns) > LONGEST_TICK_NS)
         with _failure_noted(look):
             self._read_into(look, stamp)
         return look
