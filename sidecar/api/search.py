@@ -38,13 +38,15 @@ class Hit:
 class Results:
     """`incomplete` says why some files were not searched, if any were not. `more` counts the matching files left out.
 
-    `note` says what was found nowhere, or that more lines match than the hits show.
+    `note` says what was found nowhere, or that more lines match than the hits show. `root` is where the paths start,
+    if that is not the caller's worktree.
     """
 
     hits: list[Hit]
     incomplete: str | None = omitted(default=None)
     more: int = omitted(default=0)
     note: str | None = omitted(default=None)
+    root: str | None = omitted(default=None)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from sidecar.brains.prose.scan import Scan, run_scan
 from sidecar.brains.prose.scheduler import Scheduler
 from sidecar.brains.status import report_on, unused_settings
 from sidecar.brains.watch.loop import WatchLoop
+from sidecar.brains.whereabouts import Whereabouts
 from sidecar.brains.worktree import Worktree
 from sidecar.client.location import Location, locate
 from sidecar.config.settings import Settings
@@ -47,6 +48,7 @@ class Brains:
     ) -> None:
         self._extracts = extracts
         self._location = location
+        self.whereabouts = Whereabouts(location)
         self._settings = settings
         self._model = model
         self._cache = EntryCache(index)
@@ -164,7 +166,7 @@ class Brains:
     async def place_of(self, root: Path, given: str) -> tuple[Worktree, str]:
         """The worktree of this repository that holds a path, and the path from its root."""
         real = lookup.resolve(root, given)
-        worktree = await self.worktree(self._owner(root, real))
+        worktree = await self.worktree(self.whereabouts.owner(root, real))
         return worktree, lookup.relative_path(worktree.root, given if worktree.root == root else str(real))
 
     async def look_up(self, root: Path, given: str) -> FoundFile | FoundFolder:
@@ -237,16 +239,6 @@ class Brains:
         settings = self._settings.brains.model_copy(update={"placement": worktree.brain_files.placement})
         hints = await Executor.BRAINS.run(packager_hints, root, files, settings)
         return await Executor.BRAINS.run(git_hints, worktree.checkout) + hints
-
-    def _owner(self, root: Path, real: Path) -> Path:
-        """The worktree of this repository that holds `real`: another one, if the path leads into it."""
-        for folder in (real, *real.parents):
-            if folder == root:
-                break
-            if os.path.exists(folder / ".git"):
-                with suppress(SidecarError):
-                    return folder if locate(folder).state == self._location.state else root
-        return root
 
     async def _watch_loop(self, root: Path) -> WatchLoop:
         if root not in self._watch_loops:

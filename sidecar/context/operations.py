@@ -21,14 +21,21 @@ _SEVERAL = re.compile(r"[\w./:#$-]+(?:, ?[A-Za-z_][\w./:#$-]*){1,49}")
 class ContextOperations:
     def __init__(self, files: FileAnswers) -> None:
         self._files = files
+        self._follow = files.questions.whereabouts.follow
         self._symbols = SymbolAnswers(files.questions, files.concerns)
 
     @handler
     async def get_brain(self, call: Call, asked: GetBrain) -> str:
         async def pieces_for(path: str) -> list[str]:
+            there = self._follow(call, path)
             if "::" in path:
-                return [*(await self._symbols.about(call, path)).pieces, *self._source_notice(call)]
-            return (await self._files.about(call, path)).pieces()
+                first, *rest = [
+                    *(await self._symbols.about(there.call, there.given)).pieces,
+                    *self._source_notice(call),
+                ]
+            else:
+                first, *rest = (await self._files.about(there.call, there.given)).pieces()
+            return [there.noted(first), *rest]
 
         return page_of(await _each_of(without_lists(call.root, asked.paths), pieces_for, "No brain: "), asked.cursor)
 
@@ -38,10 +45,11 @@ class ContextOperations:
         answered: set[str] = set()
 
         async def pieces_for(given: str) -> list[str]:
-            answer = await self._symbols.about(call, given, [each for each in symbols if each.strip() != given.strip()])
+            there, beside = self._follow(call, given), [each for each in symbols if each.strip() != given.strip()]
+            answer = await self._symbols.about(there.call, there.given, [] if there.notice else beside)
             definitions.extend(answer.definitions)
             answered.add(given)
-            return answer.pieces
+            return [*map(there.noted, answer.pieces[:1]), *answer.pieces[1:]]
 
         symbols = asked.symbols
         if len(symbols) == 1 and _SEVERAL.fullmatch(symbols[0]):

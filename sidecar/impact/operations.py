@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from sidecar.access.permissions import Access
@@ -19,7 +19,9 @@ from sidecar.api.impact_values import (
 )
 from sidecar.api.operation import Call, handler
 from sidecar.brains.index.path_rules import is_test
+from sidecar.brains.lookup import without_lists
 from sidecar.brains.service import Brains
+from sidecar.errors import InvalidRequest
 from sidecar.executors import Executor
 from sidecar.impact.cases import with_cases
 from sidecar.impact.changes import Changes
@@ -39,6 +41,7 @@ from sidecar.symbols.service import Symbols
 from sidecar.tasks.service import Work
 from sidecar.text import clip, counted, one_line
 
+MOST_PATHS = 200
 _LINE_BYTES = 120
 _MOST_QUOTED = 100
 _MOST_NAMED = 5
@@ -65,6 +68,14 @@ class ImpactOperations:
 
     @handler
     async def impact(self, call: Call, asked: AskImpact) -> Impact:
+        given = without_lists(call.root, asked.paths or [])
+        if len(given) > MOST_PATHS:
+            raise InvalidRequest(f"{len(given):,} paths are too many; give at most {MOST_PATHS}, or their folders.")
+        there, paths = self._brains.whereabouts.follow_all(call, given)
+        impact = await self._impact(there.call, replace(asked, paths=paths))
+        return replace(impact, subject=there.noted(impact.subject))
+
+    async def _impact(self, call: Call, asked: AskImpact) -> Impact:
         root, reader = call.root, self._worktrees.reader(call.root)
         worktree = await self._brains.worktree(root)
         subject = await find_subject(worktree, reader, asked, lambda: self._symbols.ask(root, id))

@@ -8,7 +8,7 @@ from functools import partial
 
 from sidecar.api.impact import AskImpact
 from sidecar.api.impact_values import ChangeKind
-from sidecar.brains.lookup import check_readable, relative_path, without_lists
+from sidecar.brains.lookup import check_readable, relative_path
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
@@ -29,8 +29,6 @@ from sidecar.impact.files import MOST_FILES, ChangedFiles, FilePair, FileReader
 from sidecar.impact.worktrees import Heads, heads_of
 from sidecar.syntax.resolver import below, is_within
 from sidecar.text import printable
-
-MOST_PATHS = 200
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,7 @@ async def find_subject(
     worktree: Worktree, reader: FileReader, asked: AskImpact, catch_up: Callable[[], Awaitable[object]]
 ) -> Subject:
     """git is asked while the index catches up. The files are read after that, so that none of its work is repeated."""
-    root, given = worktree.root, without_lists(worktree.root, asked.paths or [])
-    if len(given) > MOST_PATHS:
-        raise InvalidRequest(f"{len(given):,} paths are too many; give at most {MOST_PATHS}, or their folders.")
+    root, given = worktree.root, asked.paths or []
     named = [(relative_path(root, path), name) for path, _, name in (each.partition("::") for each in given)]
     paths = [path for path, _ in named] if all(path for path, _ in named) else []
     if not worktree.scanned.is_set() or worktree.checkout is None:

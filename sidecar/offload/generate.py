@@ -12,6 +12,7 @@ from sidecar.api import offload
 from sidecar.api.offload import RETRIES
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.brains.service import Brains
+from sidecar.brains.whereabouts import Followed
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.executors import Executor
@@ -35,9 +36,10 @@ _ERROR = "[codebrain error]"
 
 @dataclass(frozen=True)
 class Requester:
-    """The caller's worktree, and what the caller may see and write there."""
+    """The worktree to save in, and what the caller may see and write. `follow` finds the worktree of a file to read."""
 
     root: Path
+    follow: Callable[[str], Followed]
     is_guest: bool
     may_read_code: bool
     guard: Guard
@@ -161,7 +163,9 @@ class Generator:
         seen = set()
         least = likely = 0
         for given in self._asked.files or ():
-            path, text = await self._brains.read_text(self._requester.root, given)
+            there = self._requester.follow(given)
+            path, text = await self._brains.read_text(there.call.root, there.given)
+            path = f"{there.call.root.name}/{path}" if there.notice else path
             if path not in seen:
                 seen.add(path)
                 least += await Executor.OFFLOAD.run(fewest_tokens, text)

@@ -1,6 +1,7 @@
 """Carries out the operations of `api/offload.py`."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sidecar.api.model import Health
 from sidecar.api.offload import DraftContext, FollowJob, Generation, ScanFile, ScanFolder, ShowModel
 from sidecar.api.operation import Call, handler
 from sidecar.brains.service import Brains
+from sidecar.brains.whereabouts import Followed
 from sidecar.config.settings import Settings
 from sidecar.errors import SidecarError
 from sidecar.model.service import Model
@@ -71,6 +73,12 @@ def _queue_line(health: Health, queue: QueueReport, jobs: int) -> str:
     return f"{_calls_line(health)}; {counted(jobs, 'offload job')}; {files} to describe{time_left}"
 
 
+async def _with_notice(there: Followed, work: Callable[[JobProgress], Awaitable[str]], progress: JobProgress) -> str:
+    """It comes last, since programs go by how an answer starts."""
+    text = await work(progress)
+    return f"{text}\n{there.notice}" if there.notice else text
+
+
 class OffloadOperations:
     """`check_save` may refuse a `save_to` path. It is asked before the model is called, and again before the write."""
 
@@ -86,6 +94,7 @@ class OffloadOperations:
         self._settings = settings
         self._model = model
         self._brains = brains
+        self._follow = brains.whereabouts.follow
         self._access = access
         self._check_save = check_save
         self._jobs = Jobs(lambda: settings().offload)
@@ -94,26 +103,33 @@ class OffloadOperations:
     @handler
     async def generate(self, call: Call, asked: Generation) -> str:
         may_read_code = self._access.allows(call.actor, Permission.CODE)
-        guard = partial(self._check_save, call.actor, call.root)
-        requester = Requester(call.root, self._is_guest(call), may_read_code, guard)
+        there = self._follow(call, asked.save_to or "")
+        guard = partial(self._check_save, call.actor, there.call.root)
+        requester = Requester(there.call.root, partial(self._follow, call), self._is_guest(call), may_read_code, guard)
+        asked = replace(asked, save_to=there.given or None)
 
         def work(progress: JobProgress) -> Awaitable[str]:
             return Generator(self._model, self._brains, self._settings(), requester, asked, progress).run()
 
-        return await first_answer(self._jobs, call, work)
+        return await first_answer(self._jobs, call, partial(_with_notice, there, work))
 
     @handler
     async def draft_context(self, call: Call, asked: DraftContext) -> str:
-        return await self._scans.draft_context(call.root, asked)
+        there = self._follow(call, asked.root)
+        drafted = await self._scans.draft_context(there.call.root, replace(asked, root=there.given))
+        return there.noted(drafted)
 
     @handler
     async def scan_file(self, call: Call, asked: ScanFile) -> str:
-        return await first_answer(self._jobs, call, partial(self._scans.file, call.root, asked, self._is_guest(call)))
+        there = self._follow(call, asked.path)
+        work = partial(self._scans.file, there.call.root, replace(asked, path=there.given), self._is_guest(call))
+        return await first_answer(self._jobs, call, partial(_with_notice, there, work))
 
     @handler
     async def scan_folder(self, call: Call, asked: ScanFolder) -> str:
-        work = partial(self._scans.folder, call.root, asked, self._is_guest(call))
-        return await first_answer(self._jobs, call, work, grace=_SCAN_GRACE_SECONDS)
+        there = self._follow(call, asked.root)
+        work = partial(self._scans.folder, there.call.root, replace(asked, root=there.given), self._is_guest(call))
+        return await first_answer(self._jobs, call, partial(_with_notice, there, work), grace=_SCAN_GRACE_SECONDS)
 
     @handler
     async def status(self, call: Call, asked: ShowModel) -> str:

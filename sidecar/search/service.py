@@ -75,6 +75,11 @@ class Search:
 
     @handler
     async def search(self, call: Call, asked: SearchCode) -> Results:
+        there = self._brains.whereabouts.follow(call, asked.path)
+        results = await self._results(there.call, replace(asked, path=there.given))
+        return replace(results, root=str(there.call.root)) if there.notice else results
+
+    async def _results(self, call: Call, asked: SearchCode) -> Results:
         query = read_query(asked.query)
         followed = self._follow_worktree(await self._brains.current(call.root))
         await self._read_history(followed)
@@ -92,9 +97,12 @@ class Search:
 
     @handler
     async def map(self, call: Call, asked: MapRepository) -> RepoMap:
-        worktree = await self._brains.current(call.root)
-        focus = await self._focus(call, worktree, one_line(asked.focus)) if asked.focus.strip() else None
-        return await self._map_thread.run(draw, worktree, focus, asked.max_tokens)
+        there = self._brains.whereabouts.follow(call, asked.focus)
+        worktree = await self._brains.current(there.call.root)
+        has_focus = there.given.strip() and not there.is_whole
+        focus = await self._focus(there.call, worktree, one_line(there.given)) if has_focus else None
+        drawn = await self._map_thread.run(draw, worktree, focus, asked.max_tokens)
+        return replace(drawn, text=there.noted(drawn.text))
 
     @property
     def problem(self) -> str | None:

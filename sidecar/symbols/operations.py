@@ -1,11 +1,13 @@
 """Carries out `find_references` and `sidecar refs`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from sidecar.api.operation import Call, handler
 from sidecar.api.symbols import FindReferences, ListedReference, ListReferences, ReferenceList
 from sidecar.brains.lookup import relative_path
+from sidecar.brains.whereabouts import Followed
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.symbols.gaps import gaps_for
 from sidecar.symbols.listing import around
@@ -25,16 +27,20 @@ class SymbolOperations:
 
     @handler
     async def find_references(self, call: Call, asked: FindReferences) -> str:
+        there, path = self._follow(call, asked.symbol, asked.path)
+
         def answer(view: CodeView, spelling: Spelling) -> str:
-            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, call.root, asked.path)
+            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, there.call.root, path)
             return references_text(view, symbols, spelling.given, prefix, asked.cursor, is_whole=asked.whole)
 
-        return await self._questions.ask(call, asked.symbol, answer)
+        return there.noted(await self._questions.ask(there.call, there.given, answer))
 
     @handler
     async def list_references(self, call: Call, asked: ListReferences) -> ReferenceList:
+        there, path = self._follow(call, asked.symbol, asked.path)
+
         def listed(view: CodeView, spelling: Spelling) -> ReferenceList:
-            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, call.root, asked.path)
+            symbols, prefix = symbols_spelt(view, spelling), _prefix(view, there.call.root, path)
             if len(symbols) > _MOST_SYMBOLS:
                 raise InvalidRequest(choices(view, symbols, spelling.given))
             references = [
@@ -45,7 +51,12 @@ class SymbolOperations:
             gaps = {gap: None for each in symbols for gap in gaps_for(view, each.simple_name, each.path, prefix)}
             return ReferenceList(references, not gaps, list(map(str, symbols)), list(gaps))
 
-        return await self._questions.ask(call, asked.symbol, listed)
+        return await self._questions.ask(there.call, there.given, listed)
+
+    def _follow(self, call: Call, symbol: str, path: str) -> tuple[Followed, str]:
+        """Either may lead into another worktree, in which the other then counts too."""
+        by_symbol, by_path = (self._questions.whereabouts.follow(call, each) for each in (symbol, path))
+        return by_symbol if by_symbol.notice else replace(by_path, given=symbol), by_path.given
 
 
 def _prefix(view: CodeView, root: Path, given: str) -> str:

@@ -19,6 +19,7 @@ T = TypeVar("T")
 class Questions:
     def __init__(self, brains: Brains, symbols: Symbols, access: Access) -> None:
         self.symbols = symbols
+        self.whereabouts = brains.whereabouts
         self._brains = brains
         self._access = access
 
@@ -30,6 +31,10 @@ class Questions:
         spelling, root = Spelling.of(given), call.root
         if spelling.path and (spelling.path.startswith(("/", "../")) or os.path.lexists(root / spelling.path)):
             worktree, path = await self._brains.place_of(root, spelling.path)
-            spelling, root = replace(spelling, path=path), worktree.root
+            if not path and spelling.rest:  # A whole worktree narrows nothing down.
+                spelling = replace(Spelling.of(spelling.rest), onward=spelling.onward)
+            else:
+                spelling = replace(spelling, path=path)
+            root = worktree.root
         with_source = self.may_read_source(call)
         return await self.symbols.ask(root, lambda index: question(CodeView(index, with_source=with_source), spelling))
