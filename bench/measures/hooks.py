@@ -23,13 +23,18 @@ def run(lab):
     require(not editor.call("write_document", **note).failed, "The note could not be written.")
     for path in claimed[1:]:
         require(not editor.call("claim_resource", space="shared", resource_key=f"repo:{path}").failed, "No claim.")
+    editor.call("create_task", title="Begin")
+    taken = editor.call("claim_task").json
+    given_back = editor.call("release_task", task_id=taken["task_id"], claim_token=taken["claim_token"], note="Begun.")
+    require(not given_back.failed, "The task could not be released.")
     repository.sidecar("claims", "take", f"repo:{claimed[0]}")
     repository.write(edited, repository.read(edited) + "\nEDITED = True\n")
 
-    def timings(event, path, status, expected):
+    def timings(event, path, status, expected, is_first=False):
         given = {"cwd": str(repository.root), "tool_name": "Edit", "tool_input": {"file_path": path}}
         command = [lab.options.sidecar, "hook", event]
-        runs = [timed(_run, command, json.dumps(given)) for _ in range(RUNS)]
+        sessions = [{"session_id": f"session {number}"} if is_first else {} for number in range(RUNS)]
+        runs = [timed(_run, command, json.dumps(given | session)) for session in sessions]
         for _, done in runs:
             require(done.returncode == status and expected in done.stdout + done.stderr, f"A wrong answer: {done}")
         return [seconds for seconds, _ in runs]
@@ -37,6 +42,7 @@ def run(lab):
     cases = (
         ("at session start", "session-start", edited, 0, "shared/note.md"),
         ("after an edit that outdated a note", "after-edit", edited, 0, "shared/note.md"),
+        ("before a session's first edit", "before-edit", edited, 0, "shared/note.md", True),
         ("before an edit that passes", "before-edit", edited, 0, ""),
         ("before an edit that it stops", "before-edit", claimed[0], 2, "claimed by owner"),
     )

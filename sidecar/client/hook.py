@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environment
 from sidecar.client.location import Location, locate, projects_around
-from sidecar.client.socket import connect, read_endpoint, run_command
+from sidecar.client.socket import connect, is_listening, read_endpoint, run_command
 from sidecar.errors import InvalidRequest, SidecarError
 
 # Some editors run a hook for every tool, whatever its matcher says. Names are compared without case and underscores.
@@ -38,6 +38,8 @@ TOLD_AFTER_THE_EDIT = ("gemini", "cursor")
 _SECONDS = {SESSION_START: 5, BEFORE_EDIT: 2, AFTER_EDIT: 2, PRE_COMMIT: 2}
 # A daemon that greets is alive, and may still be loading. The editors are set to wait for 10 s.
 _SECONDS_ONCE_WELCOMED = 7
+# For the daemon that the editor's proxy is starting. The proxy first undoes a `sidecar down`, which takes less.
+_SECONDS_FOR_A_START, _SECONDS_IF_STOPPED = 4.5, 1
 _JOBS = {
     SESSION_START: "give its briefing, so look at list_resource_claims before you edit",
     BEFORE_EDIT: "check this edit against others' claims, so it goes ahead unchecked",
@@ -130,7 +132,10 @@ def run_hook(arguments: list[str]) -> int:
 
     def work() -> None:
         try:
-            outcomes.append(respond(hook, b"" if hook.event == PRE_COMMIT else _standard_input(), welcomed.set))
+            data = b"" if hook.event == PRE_COMMIT else _standard_input()
+            if hook.event == SESSION_START:
+                _wait_for_daemon(hook, read_input(data))
+            outcomes.append(respond(hook, data, welcomed.set))
         except Exception as error:
             outcomes.append(_outcome(hook, _unchecked(hook, f"The hook failed ({error!r})."), blocks=False))
 
@@ -177,6 +182,17 @@ def _parse(arguments: list[str]) -> Hook | None:
     options = dict(zip(rest[::2], rest[1::2], strict=False))
     hook = Hook(event, options.pop("--editor", _EDITORS[0]), options.pop("--root", None))
     return hook if event in _SECONDS and hook.editor in _EDITORS and not options and len(rest) % 2 == 0 else None
+
+
+def _wait_for_daemon(hook: Hook, given: HookInput) -> None:
+    """Editors start their servers and this hook together, so the first session would get no briefing otherwise."""
+    began = time.monotonic()
+    for location in _subjects(hook, given):
+        while location.set_up_marker.exists() and not is_listening(location):
+            seconds = _SECONDS_IF_STOPPED if location.stopped_marker.exists() else _SECONDS_FOR_A_START
+            if time.monotonic() > began + seconds:
+                return
+            time.sleep(0.05)
 
 
 def _standard_input() -> bytes:

@@ -111,6 +111,13 @@ def connect(location: Location, greeting: Mapping[str, object]) -> DaemonSocket 
     return None
 
 
+def is_listening(location: Location) -> bool:
+    """A daemon that was killed leaves its address behind."""
+    with suppress(OSError, KeyError), _dial(read_endpoint(location) or {}):
+        return True
+    return False
+
+
 def _dial(endpoint: Mapping[str, Any]) -> socket.socket:
     if "port" in endpoint:
         connection = socket.create_connection(("127.0.0.1", endpoint["port"]), _WELCOME_SECONDS)

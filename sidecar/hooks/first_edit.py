@@ -30,7 +30,7 @@ class FirstEdits:
     async def notes_for(self, caller: HookCaller, paths: Sequence[str]) -> str:
         """If it is cancelled, nothing counts as told."""
         new = [path for path in paths if path not in self._told.get(caller.key, ())][:_MOST_FILES]
-        found = {path: await self._notes.citing(caller.actor, caller.root, path) for path in new}
+        found = {path: await self._notes.citing(caller.actor, caller.root, path, passages=_MOST_NOTES) for path in new}
         told = self._told[caller.key] = self._told.pop(caller.key, set())
         for key in list(self._told)[:-_MOST_SESSIONS]:
             del self._told[key]
@@ -45,4 +45,4 @@ class FirstEdits:
 def _line(path: str, note: Citing) -> str:
     name, file = (clip(printable(each), _NAME_BYTES) for each in (note.path, path))
     doubt = ", and the code has changed since" if note.outdated else ""
-    return f"- `{name}` cites `{file}`{doubt}: {quoted(note.title, _PASSAGE_BYTES)}"
+    return f"- `{name}` cites `{file}`{doubt}: {quoted(note.passage or note.title, _PASSAGE_BYTES)}"

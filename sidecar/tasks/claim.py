@@ -117,6 +117,8 @@ class TaskClaims:
             who, advice = task.lease.shown_holder, "take another task"
             if task.lease.is_held_by(actor):
                 who, advice = "you (this same connection, or a sub-agent on it)", f"{advice}, or {_IF_LOST}"
+            elif task.lease.follows_until is not None and not task.lease.renews_itself:
+                advice = "its editor has gone, so claim it again then"
             message = f"{task.id} is claimed by {who} until {until}; {advice}."
             raise Conflict(message, status=task.status, holder=task.lease.shown_holder, lease_until=until)
         transitions.check(task, Move.CLAIM)

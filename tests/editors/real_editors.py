@@ -44,16 +44,16 @@ SECONDS = 45
 SET_INTERFACE_FLAGS, UP = 0x8914, 1
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_isolated(module, description, check_all):
+    """Runs `module` again with the editors in reach and no network, where `check_all` gets their names."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("editors", nargs="*", metavar="EDITOR", default=list(EDITORS))
     parser.add_argument("--installed", metavar="DIR", help="a folder that this check's packages were installed into")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.isolated:
         raise_loopback()
-        refusing = [name for name in options.editors if not check(name)]
-        return bool(refusing)
+        return not check_all(options.editors)
     with tempfile.TemporaryDirectory(prefix="sidecar-editors-") as folder:
         installed = Path(options.installed or folder).resolve()
         if not options.installed:
@@ -62,7 +62,7 @@ def main():
         Path(folder, "bin").mkdir()
         Path(folder, "bin", "node").symlink_to(shutil.which("node"))
         variables = {"PATH": f"{installed}/node_modules/.bin:{folder}/bin:/usr/bin:/bin", "TMPDIR": folder}
-        command = [sys.executable, "-m", "tests.editors.real_editors", "--isolated", *options.editors]
+        command = [sys.executable, "-m", module, "--isolated", *options.editors]
         return subprocess.run(
             [shutil.which("unshare"), "--map-current-user", "--keep-caps", "--net", *command], env=variables
         ).returncode
@@ -113,13 +113,13 @@ def trust(home, root):
         (home / name).write_text(text)
 
 
-def output_of(project, *command):
+def output_of(project, *command, seconds=SECONDS):
     with tempfile.TemporaryFile() as output:
-        limited = ["timeout", "--kill-after=5", str(SECONDS), *command]
+        limited = ["timeout", "--kill-after=5", str(seconds), *command]
         subprocess.run(limited, cwd=project.root, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         output.seek(0)
         return re.sub(r"\x1b\[[\d;?]*\w", "", output.read().decode(errors="replace"))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_isolated("tests.editors.real_editors", __doc__, lambda names: all([*map(check, names)])))

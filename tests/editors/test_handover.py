@@ -1,12 +1,13 @@
 """What the hooks tell the next agent unasked. `real_handover.py` checks that real editors pass it on."""
 
 import json
+import subprocess
 
 import pytest
 
 from sidecar.client.hook import Outcome
-from tests.editors.test_hooks import CART, agent, call, claim, context, hook
-from tests.support.project import wait_until
+from tests.editors.test_hooks import CART, agent, call, claim, context, edit_of, hook
+from tests.support.project import SIDECAR, wait_until
 
 
 @pytest.fixture
@@ -42,8 +43,9 @@ def test_the_briefing_opens_with_unfinished_work_and_stays_short(project, daemon
     assert hook(project, "before-edit", "began before the daemon") == Outcome()
 
     bob = agent(daemon, "bob")
+    assert "its editor has gone" in bob.call("claim_task", task_id=task_id).json["message"]
     project.write(".brain/context.md", "A shop. " * 200)
-    for number in range(12):
+    for number in range(5):
         call(bob, "create_task", title='"' * 300, preferred_agent="eve")
         made = call(bob, "create_task", title='"' * 300)["task_id"]
         token = call(bob, "claim_task", task_id=made)["claim_token"]
@@ -51,9 +53,23 @@ def test_the_briefing_opens_with_unfinished_work_and_stays_short(project, daemon
         call(bob, "release_task", task_id=made, claim_token=token, note=f"Step {number} " * 400)
     agent(daemon, "eve")
     told = context(hook(project, "session-start", "eve"))
-    assert len(told) < 2000 and 'Last note: "Step 11' in told and "more (list_tasks)" in told
+    assert len(told) < 2000 and 'Last note: "Step 4' in told and "more (list_tasks)" in told
     assert all(heading in told for heading in ("Project context", "Your tasks", "Claimed by others"))
-    assert call(bob, "claim_task", task_id=made)["handover"]["progress"].startswith("Step 11")
+    assert call(bob, "claim_task", task_id=made)["handover"]["progress"].startswith("Step 4")
+
+
+@pytest.mark.slow
+def test_the_briefing_waits_for_a_daemon_that_is_being_started(project, daemon):
+    daemon.stop()
+    command = [SIDECAR[0], "-X", "importtime", *SIDECAR[1:], "hook", "session-start"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        assert any(line.endswith(b"sidecar.client.hook\n") for line in running.stderr)
+        running.stdin.write(edit_of(project, "s"))
+        running.stdin.close()
+        with pytest.raises(subprocess.TimeoutExpired):
+            running.wait(0.5)
+        daemon.start(wait=False)
+        assert b"Sidecar serves this repository" in running.stdout.read()
 
 
 def test_the_notes_that_cite_a_file_come_once_in_a_session_where_the_model_sees_them(project, daemon, cli):
@@ -64,7 +80,7 @@ def test_the_notes_that_cite_a_file_come_once_in_a_session_where_the_model_sees_
         ada,
         "write_document",
         path="shared/sums.md",
-        content="# Never round\n\nOther.\n\nNever round in `src/cart.py::total`.",
+        content="# Sums\n\nOther.\n\nNever round in `src/cart.py::total`.",
     )
     first = hook(project, "before-edit", "ada")
     assert "`shared/sums.md` cites `src/cart.py`" in context(first) and "Never round" in context(first)

@@ -51,7 +51,7 @@ def _pages(site: Site, services: WebServices) -> Iterator[Page]:
     yield from OverviewPage(root, services.brains, services.model, work, services.problems).pages()
     yield from InboxPages(services.inbox).pages()
     yield from TaskForms(work.query, lambda: services.settings().tasks.minimum_mode).pages()
-    yield from TaskPages(work.query, services.inbox).pages()
+    yield from TaskPages(work.query, work.handovers, services.inbox).pages()
     yield from NotePages(root, knowledge.review, brains.finder).pages()
     yield from NoteForms(root, knowledge, lambda: services.settings().limits.note_bytes).pages()
     yield from brains.pages()

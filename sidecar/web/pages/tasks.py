@@ -9,6 +9,7 @@ from sidecar.api.dispatch import ExplainTask, ListJobs
 from sidecar.api.task_values import ENDED, Status, Task
 from sidecar.executors import Executor
 from sidecar.inbox.operations import Inbox
+from sidecar.tasks.handover import Handovers
 from sidecar.tasks.query import TaskFilter, TaskQuery
 from sidecar.tasks.transitions import TRANSITIONS, Move
 from sidecar.web.pages.dependency_graph import Node, picture_of
@@ -48,7 +49,8 @@ class Column:
 
 
 class TaskPages:
-    def __init__(self, query: TaskQuery, inbox: Inbox) -> None:
+    def __init__(self, query: TaskQuery, handovers: Handovers, inbox: Inbox) -> None:
+        self._handovers = handovers
         self._query = query
         self._inbox = inbox
 
@@ -86,6 +88,7 @@ class TaskPages:
     async def _task(self, request: PageRequest) -> Response:
         actor = request.actor
         task, steps = await Executor.TASKS.run(self._query.get, actor, request.part("id"))
+        attempts, handover = await Executor.TASKS.run(self._handovers.past_of, actor, request.around.root, task)
         below = await Executor.TASKS.run(self._query.with_all_they_need, actor, [task], len(task.dependencies) + 1)
         above = await Executor.TASKS.run(self._query.scanned, actor, TaskFilter(needs=task.id), _MOST_RELATIVES)
         waiting = await self._inbox.waiting(actor)
@@ -98,6 +101,8 @@ class TaskPages:
             "task.html",
             task=task,
             steps=steps,
+            results=[attempt for attempt in attempts if attempt.ended == "completed"],
+            handover=handover,
             needs=below[1:],
             needed_by=above,
             picture=picture_of(_node(task), [*map(_node, below[1:])], [*map(_node, above)], _PICTURE_WIDTH),

@@ -85,6 +85,16 @@ def test_the_inbox_decides_in_one_click_and_only_what_was_seen(daemon, window):
     window.shows("Nothing waits for you")
     assert daemon.command("task.show", task_id=deploy)["status"] == "REJECTED"
 
+    token = agent.call("claim_task", task_id=review).json["claim_token"]
+    agent.call("complete_task", task_id=review, claim_token=token, result="Tested")
+    daemon.command("task.review", task_id=review, decision="reject", rework=True, note="Add another", version=6)
+    token = agent.call("claim_task", task_id=review).json["claim_token"]
+    agent.call("release_task", task_id=review, claim_token=token, note="One of two is written")
+    window.go(f"/tasks/{review}")
+    expect(page.locator(".card", has_text="Hand-over")).to_contain_text("One of two is written")
+    attempts = page.locator(".card", has_text="Attempts").locator(".verbatim")
+    expect(attempts).to_have_text(["Fixed", "Sent back by owner: Add a test", "Sent back by owner: Add another"])
+
 
 def test_a_task_is_made_linked_changed_and_found_on_the_board(daemon, window):
     first, page = new_task(daemon, "Lay the base"), window.page
