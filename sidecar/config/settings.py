@@ -19,7 +19,7 @@ _OLLAMA_PORT = 11434
 _SOURCE_EXTENSIONS = (
     ".py .pyi .pyw .ipynb .js .jsx .mjs .cjs .ts .tsx .mts .cts .go .rs .java "
     ".c .h .cc .cpp .cxx .hh .hpp .hxx .inl .ipp .tpp .cs .rb .rake .gemspec .ru .php .phtml .kt .kts "
-    ".swift .scala .dart .lua .ex .exs .zig .vue .svelte .astro .sh"
+    ".swift .scala .dart .lua .ex .exs .zig .vue .svelte .astro .sh .bash .bats"
 )
 
 

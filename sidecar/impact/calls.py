@@ -19,6 +19,7 @@ from sidecar.impact.parameters import (
     read_signature,
 )
 from sidecar.syntax.brackets import OPENING, items_of
+from sidecar.syntax.resolver import name_of
 from sidecar.syntax.symbols.terms import simple_name
 
 # What stands between a class's name and its constructor's arguments.
@@ -28,6 +29,9 @@ _CALL_ENDS = re.compile(r" *(?:[;)]|\n(?!\s*[(<])|\Z)")
 # The commas of a lambda's parameters, or of a type's arguments, stand in no brackets that are counted.
 _LOOSE_COMMAS = re.compile(r"(?:\w+ ?= ?)?lambda\b|(?:move )?\||[^(\[{\"']*\w<")
 _KEYWORD = re.compile(r"\$?(\w+)\s*(?:=(?![=>])|:(?!:))")
+# JavaScript and Lua take any number of arguments, and C++ may have its defaults in another file.
+_LENIENT = frozenset({"javascript", "lua", "cpp"})
+_PIPED = re.compile(r"\|>\s*[\w.]*$")
 _VISIBILITY = frozenset({"private", "pub"})
 _MOST_LINES = 60
 
@@ -46,7 +50,9 @@ class SignatureChange:
         language = language_name(change.read_as)
         sides = ((change.old_signatures, change.before), (change.new_signatures, change.after))
         old, new = ([read_signature(*each, language) for each in zip(*side, strict=True)] for side in sides)
-        return cls(language, old, new, simple_name(change.name.rpartition(".")[0]))
+        # A Zig file is a struct.
+        file = name_of(change.symbol.path).partition(".")[0] if language == "zig" else ""
+        return cls(language, old, new, simple_name(change.name.rpartition(".")[0]) or file)
 
     @cached_property
     def is_compatible(self) -> bool:
@@ -74,8 +80,7 @@ class SignatureChange:
         arguments = self._arguments(lines, line, column)
         if arguments is None or not arguments.is_plain or any(new.bind(arguments) is not None for new in self.new):
             return False
-        # JavaScript takes any number of arguments, and C++ may have its defaults in another file.
-        is_strict = is_certain and self.language not in ("javascript", "cpp") and all(new.is_whole for new in self.new)
+        is_strict = is_certain and self.language not in _LENIENT and all(new.is_whole for new in self.new)
         return is_strict or any(old.bind(arguments) is not None for old in self.old)
 
     def is_followed_by(self, own: Signature) -> bool:
@@ -118,18 +123,36 @@ class SignatureChange:
         may_be_several = self.language == "go" and len(items) == 1 and items[0].endswith(")")
         is_plain = not may_be_several and not any(map(_LOOSE_COMMAS.match, items))
         if self.language in NO_KEYWORDS:
-            return Arguments(len(items), (), through_class, is_plain)
+            if self.language == "elixir":
+                return _in_elixir(items, before, rest, is_plain)
+            return Arguments(len(items) + self._has_receiver(before), (), through_class, is_plain)
         if any(item.startswith("*") for item in items):
             return None
         keywords = [found[1] for found in map(_KEYWORD.match, items) if found]
         has_trailing_block = self.language == "kotlin" and rest.lstrip(" ").startswith("{")
         return Arguments(len(items) - len(keywords) + has_trailing_block, keywords, through_class, is_plain)
 
+    def _has_receiver(self, before: str) -> bool:
+        """Whether what stands before the name is the first argument."""
+        if self.language != "zig":
+            return self.language == "lua" and before.endswith(":")
+        firsts = (each.parameters[0].type for each in (*self.old, *self.new) if each.parameters)
+        is_method = any(re.search(rf"(?:Self|This\(\)|{re.escape(self.owner)})$", each) for each in firsts)
+        return is_method and re.search(r"(?:\b[a-z_]\w*|[)\]?*])\.$", before) is not None
+
     def _is_through_class(self, before: str, items: Sequence[str]) -> bool:
         if self.language == "rust":
             return before.endswith("::")
         named = re.search(r"\b(_?[A-Z]\w*)\.$", before)
         return named is not None and (named[1] == self.owner or (items[:1] == ["self"] and not named[1].isupper()))
+
+
+def _in_elixir(items: Sequence[str], before: str, rest: str, is_plain: bool) -> Arguments | None:
+    """Keywords at the end are one list, and a pipe and a `do` block each add an argument."""
+    if any(item.startswith("fn ") for item in items[:-1]):
+        return None
+    count = next((at + 1 for at, item in enumerate(items) if re.match(r"\w+[?!]?: ", item)), len(items))
+    return Arguments(count + bool(_PIPED.search(before)) + rest.startswith(" do\n"), is_plain=is_plain)
 
 
 def _means_the_same(old: Signature, new: Signature, arguments: Arguments) -> bool:

@@ -14,7 +14,7 @@ _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)(?::.*)?|this[: ].
 _IDLE = frozenset({"final", "override", "open", "virtual", "inline", "synchronized", "abstract", "const", "let", "var"})
 _IDLE |= {"public", "protected", "internal", "crate", "super", "export", "default", "function", "extern"}
 _NAME_FIRST = frozenset({"go"})
-NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typescript"})
+NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typescript", "lua", "elixir", "zig"})
 _LAYOUT = re.compile(r"[\s,;]+")
 _QUOTES = str.maketrans("'`", '""')
 _MARKS = re.compile(r"(?:@\w+ )*")
@@ -102,11 +102,13 @@ def read_signature(text: str, definition: Definition, language: str) -> Signatur
     items, rest = items_of(text[opening.end() :], angles=True)
     if rest is None:  # It was cut short.
         items[-1:] = ["*more", "**more"]
+    if language == "lua" and before.endswith(":"):
+        items.insert(0, "self")
     first = items[0] if items else "*"
     if language == "python":
         has_receiver = definition.kind != "function" and "@staticmethod" not in marks and not first.startswith("*")
     else:
-        has_receiver = _RECEIVER.fullmatch(first) is not None
+        has_receiver = language not in ("lua", "zig") and _RECEIVER.fullmatch(first) is not None
     needs_instance = has_receiver and language in ("python", "rust", "csharp") and "@classmethod" not in marks
     result = "" if is_type else without_layout(rest or "")
     return Signature(head, _parameters(items[has_receiver:], language), result, needs_instance, not is_type)
@@ -153,6 +155,9 @@ def _parameters(items: Sequence[str], language: str) -> list[Parameter]:
 
 
 def _parameter(item: str, language: str, is_keyword_only: bool) -> Parameter:
+    if language == "elixir":  # It may be any pattern.
+        pattern, default, _ = item.partition(" \\\\ ")
+        return Parameter(pattern if NAME.fullmatch(pattern) else "", is_optional=bool(default))
     declared, has_default = _split_at(item, "=")[0], bool(_split_at(item, "=")[1])
     before, written = _split_at(declared, ":")
     is_rest = "..." in before or before.startswith(("*", "vararg ", "params ")) or written.startswith("...")

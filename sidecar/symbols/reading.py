@@ -40,6 +40,7 @@ _USERS_BYTES = 160
 
 _PYTHON = frozenset({".py", ".pyi", ".pyw", ".ipynb"})
 _HASH_COMMENTS = _PYTHON.union({".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
+_HASH_COMMENTS |= {".sh", ".bash", ".bats", ".ex", ".exs"}
 _LINE_COMMENT = re.compile(r"\s*//(?!!)")
 
 
@@ -78,7 +79,9 @@ def readings_of(view: CodeView, spelling: Spelling, beside: Sequence[str] = ()) 
 def lines_of(view: CodeView, path: str, definition: Definition) -> range:
     """Its lines, with the comment that stands right above it."""
     lines, first = view.lines(path), definition.start
-    has_hashes = extension_for(path, lines[0] if lines else "") in _HASH_COMMENTS
+    extension = extension_for(path, lines[0] if lines else "")
+    has_hashes = extension in _HASH_COMMENTS
+    mark = "#" if has_hashes else "--" if extension == ".lua" else "///"
     top = max(first - _MOST_COMMENT_LINES, 1)
     while top < first <= len(lines):
         above = lines[first - 2].strip()
@@ -87,7 +90,12 @@ def lines_of(view: CodeView, path: str, definition: Definition) -> range:
             if opening and lines[opening - 1].lstrip().startswith("/*"):
                 first = opening
             break
-        if not (_LINE_COMMENT.match(above) or (has_hashes and above.startswith("#") and not above.startswith("#!"))):
+        if extension in (".ex", ".exs") and above.endswith('"'):
+            starts = (at for at in range(first - 1, top - 1, -1) if lines[at - 1].lstrip().startswith(("@", "def")))
+            opening = next(starts, 0)
+            is_doc = opening and lines[opening - 1].lstrip().startswith(("@doc ", "@typedoc "))
+            return range(opening if is_doc else first, definition.end + 1)
+        if not (_LINE_COMMENT.match(above) or (above.startswith(mark) and not above.startswith("#!"))):
             break
         first -= 1
     return range(first, definition.end + 1)

@@ -41,6 +41,7 @@ _KEYWORDS = re.compile(
 )
 _RECEIVER = re.compile(r"\((?:\w+ )?\*?([^()]+)\)[. ] *")
 _ARGUMENTS = re.compile(r"(?<=[\w?!])(?:\(.*\)|(?:::)?<[^<>]*>|\[[^\[\]]+\])")
+_ARITY = re.compile(r"^&(?=.*/\d)|/\d+$")
 _OPERATOR = re.compile(r"\boperator\b.*")
 _SEPARATOR = re.compile(r"\.prototype\.|::|->|(?<=\w)#|[.\\/:]")
 # The files that stand for their folder.
@@ -122,8 +123,10 @@ def symbols_spelt(view: CodeView, spelling: Spelling) -> list[Symbol]:
     tables = ((path, view.index.table(path)) for path in (files if files and len(files) == 1 else ()))
     if exact := [Symbol(path, written) for path, table in tables if written in table.by_name]:
         return exact
-    names = names_in(written)
-    found = _fitting(view, files, names) if names else []
+    names = names_in(_ARITY.sub("", written))
+    # Bash's `log::say` and Elixir's `@limit` are single names.
+    found = _named(view, files, written, ()) if "::" in written or written.startswith("@") else []
+    found = found or (_fitting(view, files, names) if names else [])
     if not found:
         raise NotFound(_absence(view, spelling, files, names))
     ranked = sorted(found, key=lambda each: (rank_of(view, each), -_length(view, each), each))

@@ -8,6 +8,7 @@ from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python,
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.components.names import component_name
 from sidecar.syntax.components.translate import translate
+from sidecar.syntax.described import bash, elixir, lua, zig
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.faults import grammar_fault
 from sidecar.syntax.javascript.masks import is_flow
@@ -25,7 +26,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 10
+FACTS_VERSION = 11
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -42,6 +43,10 @@ LANGUAGES: tuple[Language, ...] = (
     ruby.RUBY,
     php.PHP,
     swift.SWIFT,
+    lua.LUA,
+    elixir.ELIXIR,
+    zig.ZIG,
+    bash.BASH,
 )
 
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.grammars}

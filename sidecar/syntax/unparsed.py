@@ -14,7 +14,10 @@ _USERS = {
     ".php": ".inc .module .install .theme .ctp .php5 .phpt",
     ".go": ".templ .s",
     ".rs": ".lalrpop",
-    "": ".sh .bash .dart .lua .ex .exs",
+    ".ex": ".heex .eex .leex",
+    ".lua": ".luau .tl .fnl .moon .vim",
+    ".sh": ".zsh .ksh",
+    "": ".dart",
 }
 
 REACHES: Mapping[str, tuple[str, ...]] = {

@@ -99,10 +99,11 @@ def test_a_syntax_error_gives_what_can_be_parsed_and_a_warning(project, start):
 
 
 def test_a_language_without_a_parser_gets_prose_alone(project, start):
-    project.write("deploy.lua", "local function deploy() return true end\n")
+    project.write("sidecar.toml", 'brains.extra_extensions = [".ml"]\n')
+    project.write("deploy.ml", 'let deploy () = print_endline "done"\n')
     start().settle()
 
-    brain = project.brain("deploy.lua")
+    brain = project.brain("deploy.ml")
     assert "prose: fresh" in brain
     assert section(brain, "Key exports") == "_None._"
 

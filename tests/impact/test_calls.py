@@ -13,6 +13,9 @@ FRAMES = dict.fromkeys(("ts", "rs", "kt", "c"), "{} {{\n  work();\n}}\n")
 FRAMES |= dict.fromkeys(("java", "cs"), "class A {{\n  {} {{\n    work();\n  }}\n}}\n")
 FRAMES |= {
     "py": "{}:\n    pass\n",
+    "lua": "{}\n  work()\nend\n",
+    "ex": "defmodule A do\n  {} do\n    work()\n  end\nend\n",
+    "zig": "{} {{}}\n",
     "rb": "{}\n  work\nend\n",
     "go": "package a\n\n{} {{\n}}\n",
     "php": "<?php\n{} {{\n}}\n",
@@ -49,6 +52,11 @@ CASES = [
     ("kt", "fun f(a: Int)", "fun f(a: Int, then: () -> Unit)", ["f(1)"], ["f(1) { work() }"]),
     ("cs", "void f(int a)", "void f(int a, bool b = false)", [], ["f(a: 1)"]),
     ("c", "int f(void)", "int f(char *a)", ["f()"], ["f(a)"]),
+    ("lua", "function M:f(a)", "function M:f(a, b)", ["m:f(1)", "M.f(m, 1)"], ["m:f(1, 2)", "M.f(m, 1, 2)"]),
+    ("ex", "def f(%A{} = a)", "def f(%A{} = a, b \\\\ [])", [], ["f(a)", "a |> A.f()"]),
+    ("ex", "def f(a)", "def f(a, b)", ["f(a)", "a |> f()", "f(b: 1, c: 2)"], ["a |> f(1)", "f(a, b: 1, c: 2)"]),
+    ("zig", "fn f(a: *Self) void", "fn f(a: *Self, b: u8) void", ["a.f()", "A.f(a)"], ["a.f(1)", "A.f(a, 1)"]),
+    ("zig", "fn f(a: u8) void", "fn f(a: u8, b: u8) void", ["lib.f(1)"], ["lib.f(1, 2)"]),
     ("rb", "def f(a)", "def f(a, b: 1, &block)", [], ["f(1)"]),
     ("rb", "def f(a)", "def f(a, b:)", ["f(1)"], ["f(1, b: 2)"]),
     ("php", "function f($a)", "function f(int $a, $b = [1, 2])", [], ["f(1)"]),
@@ -64,4 +72,5 @@ def test_a_call_needs_a_look_only_if_it_no_longer_means_the_same(tmp_path, exten
     assert change.kind is ChangeKind.SIGNATURE
     signature = SignatureChange.of(change)
     assert signature.is_compatible == (not affected)
-    assert [call for call in affected + unaffected if signature.affects(call.split("\n"), 1, 0)] == affected
+    calls = affected + unaffected
+    assert [call for call in calls if signature.affects(call.split("\n"), 1, call.index("f"))] == affected

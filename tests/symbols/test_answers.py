@@ -177,8 +177,9 @@ def test_the_source_comes_with_its_comment_its_calls_and_its_users(agent):
     assert read(agent, "shop/money.py").endswith("\n11\t    return round(amount, places)\n")
 
 
-def test_an_outline_has_every_definition(project, agent):
-    project.write("shop/page.lua", "return { name = 'Page' }\n")
+def test_an_outline_has_every_definition(project, daemon, agent):
+    daemon.configure('brains.extra_extensions = [".ml"]')
+    project.write("shop/page.ml", "let name = String.trim title\n")
 
     assert agent.get_brain("shop/cart.py") == (
         "---\nsource: shop/cart.py\nprose: pending\n---\n\n## Outline\n\n"
@@ -190,7 +191,7 @@ def test_an_outline_has_every_definition(project, agent):
         "\n## Tests\n\ntests/test_cart.py\n"
     )
     assert section(agent.get_brain("shop/__init__.py"), "Outline") == "Re-exports: rounded"
-    assert "no parser for .lua files" in agent.get_brain("shop/page.lua")
+    assert "no parser for .ml files" in agent.get_brain("shop/page.ml")
 
     project.write("User.php", "<?php\nclass User {\n  public $id;\n  function __construct(private int $age) {}\n}\n")
     assert section(agent.get_brain("User.php"), "Outline").splitlines()[-3:] == [

@@ -34,6 +34,9 @@ _LANGUAGES = {
     "Ruby": ".rb",
     "PHP": ".php",
     "Swift": ".swift",
+    "Lua": ".lua",
+    "Elixir": ".ex .exs",
+    "Zig": ".zig",
 }
 _PYTHON_LIBRARIES = ("Django", "Flask", "FastAPI", "SQLAlchemy", "pydantic", "pandas", "torch", "pytest")
 # For each file at the root: the tool that it shows, and the libraries worth naming if it mentions them.

@@ -225,7 +225,7 @@ class TableBuilder:
         namesakes = (each for each in scope.names.get(name, ()) if each.kind in VALUE_KINDS or not is_separate)
         known = next((each.defined for each in namesakes if each.defined), "")
         is_typed_only = bool(known) and all(each.kind in ("type", "interface") for each in scope.names[name][:2])
-        if known and kind in ("variable", "constant", "field") and not is_typed_only:
+        if known and kind in ("variable", "constant", "field") and not is_typed_only and not is_apart:
             self._values[known].append(parts)  # Assigned again, which is a use.
             return
         qualified = self._qualified(declaration, name, scope) if is_apart or not known else known
