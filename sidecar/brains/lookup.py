@@ -51,6 +51,8 @@ class FoundFile:
             yield f"The model could not describe this file: {entry.failure.reason}"
         if entry.facts.error_line is not None:
             yield f"The parser stumbled at line {entry.facts.error_line}, so the facts may be incomplete."
+        if self.worktree.index.has_cut_imports(entry.path):
+            yield "Resolving this file's imports took too long, so some of them are missing."
         if not self.is_complete:
             yield "Sidecar is still reading this repository, so this file's imports and importers may be incomplete."
 

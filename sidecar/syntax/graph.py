@@ -6,10 +6,11 @@ asked may have. A file that takes a name through a barrel imports both the barre
 """
 
 import sys
+import time
 import zlib
 from array import array
 from collections import ChainMap, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from collections.abc import Set as AbstractSet
 from functools import lru_cache
 from typing import Any
@@ -18,6 +19,8 @@ from sidecar.syntax.barrels import Origins, origins_of, own_names
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.registry import LANGUAGES, language_of
 from sidecar.syntax.resolver import (
+    ANY_NAME,
+    FEW_SCOPES,
     Key,
     Lookup,
     Resolver,
@@ -28,6 +31,11 @@ from sidecar.syntax.resolver import (
     name_of,
     reexports_key,
 )
+
+# Processor time for one file's imports, so that no file holds up the others.
+DEADLINE_SECONDS = 1.0
+_ANSWERS_BETWEEN_LOOKS = 16
+_CUT: Key = ("/cut by the deadline", "")
 
 _RESOLVERS = tuple(dict.fromkeys(language.resolver for language in LANGUAGES))
 
@@ -94,6 +102,9 @@ class Questions:
         else:
             self._hashes.pop(path, None)
 
+    def has_asked(self, path: str, scope: str) -> bool:
+        return path in self._scopes.files_of(scope)
+
     def askers(self, keys: Collection[Key]) -> set[str]:
         hashes = set(map(_hash, keys))
         candidates = set[str]().union(*map(self._scopes.files_of, {scope for scope, _ in keys}))
@@ -139,7 +150,8 @@ def _is_manifest_name(name: str) -> bool:
 class ImportGraph:
     """The imports between the files that it was given. It does no I/O and is not thread-safe."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.thread_time) -> None:
+        self._clock = clock
         self._files: dict[str, Facts] = {}
         self._resolvers = {kind: kind({}) for kind in _RESOLVERS}
         self._offers = Offers()
@@ -225,8 +237,19 @@ class ImportGraph:
         """What the file imports directly now, and the questions that it took to tell. Nothing is stored."""
         lookup = Lookup(self._files, self._offers.files)
         resolver = self._resolver_of(path)
-        found = resolver.resolve(path, self._files[path], lookup) if resolver else ()
-        return {target for target in found if target and target != path}, lookup
+        deadline = self._clock() + DEADLINE_SECONDS
+        targets = set()
+        for count, target in enumerate(resolver.resolve(path, self._files[path], lookup) if resolver else (), 1):
+            if target and target != path:
+                targets.add(target)
+            if count % _ANSWERS_BETWEEN_LOOKS == 0 and self._clock() > deadline:
+                lookup.keys.add(_CUT)
+                break
+        return targets, lookup
+
+    def is_cut(self, path: str) -> bool:
+        """Whether the deadline came before all of the file's imports were resolved. For any thread."""
+        return self._questions.has_asked(path, _CUT[0])
 
     def locate(self, path: str, wanted: Import, absent: Mapping[str, Facts] | None = None) -> list[str]:
         """The files that one import would name in this file, if the `absent` files were there too."""
@@ -268,10 +291,11 @@ class ImportGraph:
 
     def _behind_barrels(self, path: str, targets: set[str], lookup: Lookup) -> set[str]:
         found: set[str] = set()
-        for barrel in targets & self._barrels.keys():
-            origins = self._barrels[barrel]
-            for entry in self._taking(path, origins.keys()):
-                if barrel in self._located(path, entry, lookup):
+        barrels = {barrel: self._barrels[barrel] for barrel in targets & self._barrels.keys()}
+        for entry in (*self._files[path].imports, *self._files[path].members) if barrels else ():
+            # Asking each barrel is quicker than locating an import, unless there are many.
+            if len(barrels) > FEW_SCOPES or any(name in each for each in barrels.values() for name in entry.names):
+                for origins in filter(None, map(barrels.get, self._located(path, entry, lookup))):
                     found.update(*(origins.get(name, ()) for name in entry.names))
         return found - {path}
 
@@ -298,6 +322,7 @@ class ImportGraph:
         self._offers.add(path, new_offers - old_offers)
 
         keys = old_offers ^ new_offers
+        keys |= {(scope, ANY_NAME) for scope, _ in keys}
         if (earlier is None) != (facts is None):
             keys.add(file_key(path))
         if (earlier.modules if earlier else ()) != (facts.modules if facts else ()):

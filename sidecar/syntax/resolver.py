@@ -11,7 +11,7 @@ import posixpath
 import re
 import tomllib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import ClassVar
@@ -26,6 +26,9 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 # A scope, such as a folder or a package, and a name in it. A new name costs a look at every file that asked about its
 # scope, so no scope should hold a name for each file of the repository.
 Key = tuple[str, str]
+# The name in a question about all of a scope.
+ANY_NAME = "*"
+FEW_SCOPES = 32
 
 
 def folder_of(path: str) -> str:
@@ -203,6 +206,21 @@ class Lookup:
         found = self._offers[scope].get(name, ()) if scope in self._offers else ()
         self._paths += found
         return found
+
+    def narrowing(self, kind: str, spaces: Sequence[str]) -> Callable[[str], Sequence[str]]:
+        """Gives, for a name, those of the namespaces that are worth asking. Their scopes are spelt `kind:namespace`.
+
+        Many namespaces are each read whole and once, so that the cost is not their number times that of the names.
+        """
+        if len(spaces) <= FEW_SCOPES:
+            return lambda _: spaces
+        holders: dict[str, list[str]] = {}
+        for space in spaces:
+            self.keys.add((f"{kind}:{space}", ANY_NAME))
+            for name in self._offers.get(f"{kind}:{space}", ()):
+                holders.setdefault(name, []).append(space)
+        # The first is asked in any case, which names the folder where a new file is likeliest.
+        return lambda name: list(dict.fromkeys([spaces[0], *holders.get(name, ())]))
 
     def modules_of(self, path: str) -> tuple[Import, ...]:
         """The submodules that a file declares."""

@@ -1,5 +1,6 @@
 import json
 from functools import cache
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -158,3 +159,34 @@ def test_a_manifest_whose_change_bears_on_no_import_resolves_no_source_again(mon
     apply(graph, {manifest: text.replace("1.V", "1.1")})
 
     assert resolved == [manifest]
+
+
+@pytest.mark.parametrize(
+    ("extension", "opening", "declaring"),
+    [
+        ("cs", "using N{0};", "namespace N{0}; public class {1} {{}}"),
+        ("java", "import n{0}.*;", "package n{0}; public class {1} {{}}"),
+    ],
+)
+def test_a_name_is_found_among_very_many_namespaces_also_when_it_appears_later(extension, opening, declaring):
+    user = f"User.{extension}"
+    graph = build(
+        {
+            user: "\n".join(map(opening.format, range(50))) + "\nclass User { Cart cart; Till till; }",
+            f"a/Cart.{extension}": declaring.format(40, "Cart"),
+            f"b/Till.{extension}": declaring.format(99, "Till"),
+        }
+    )
+    assert graph.imports(user) == {f"a/Cart.{extension}"}
+    apply(graph, {f"c/Till.{extension}": declaring.format(45, "Till")})
+    assert graph.imports(user) == {f"a/Cart.{extension}", f"c/Till.{extension}"}
+
+
+def test_resolving_stops_at_its_deadline_and_says_so():
+    graph = ImportGraph(clock=count().__next__)
+    texts = {f"m{number}.py": "" for number in range(100)}
+    apply(graph, {**texts, "few.py": "import m1", "many.py": "\n".join(f"import {path[:-3]}" for path in texts)})
+    assert 0 < len(graph.imports("many.py")) < len(texts)
+    assert (graph.is_cut("many.py"), graph.is_cut("few.py")) == (True, False)
+    apply(graph, {"many.py": "import m1"})
+    assert not graph.is_cut("many.py")

@@ -235,6 +235,9 @@ class Entries:
         """Takes no lock, since the event loop asks."""
         return self._graph.importer_count(path)
 
+    def has_cut_imports(self, path: str) -> bool:
+        return self._graph.is_cut(path)
+
     def is_asked_for(self, path: str) -> bool:
         return self._graph.is_asked_for(path)
 

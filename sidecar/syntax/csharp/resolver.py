@@ -34,15 +34,15 @@ class CSharpResolver(Resolver):
         def candidates(name: str) -> Iterator[Sequence[str]]:
             """The files that the name may mean, in the order in which the compiler looks."""
             if name.startswith("."):
-                yield [found for namespace in (*enclosing, *opened) for found in find(namespace, name)]
+                yield [found for namespace in visible(name) for found in find(namespace, name)]
                 return
             parts = name.split(".")
-            yield from (find(namespace, parts[0]) for namespace in (*enclosing, *opened))
+            yield from (find(namespace, parts[0]) for namespace in visible(parts[0]))
             for count in range(1, len(parts)):
                 yield from (find(".".join([outer, *parts[:count]]).lstrip("."), parts[count]) for outer in enclosing)
 
         enclosing = _enclosing(facts)
-        opened = self._opened(path, facts, lookup)
+        visible = lookup.narrowing("csharp", [*enclosing, *self._opened(path, facts, lookup)])
         for name in (*facts.uses, *(entry.module for entry in facts.imports if entry.kind)):
             yield from self._in_nearest_project(path, next(filter(None, candidates(name)), ()))
 

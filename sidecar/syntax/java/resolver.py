@@ -31,8 +31,9 @@ class JavaResolver(Resolver):
                     packages.append(package)
                 else:
                     yield from find(package, outer)
+        visible = lookup.narrowing("java", packages)
         for name in facts.uses:
-            yield from next(filter(None, (find(package, name) for package in packages)), ())
+            yield from next(filter(None, (find(package, name) for package in visible(name))), ())
 
 
 def _own_package(path: str, facts: Facts) -> str:

@@ -1,7 +1,7 @@
 """Where Ruby's `require`s and constants lead."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.resolver import (
@@ -40,9 +40,16 @@ class RubyResolver(Resolver):
                 yield lookup.with_suffix(join(folder_of(path), entry.module), (".rb", ""))
             else:
                 yield _required(path, entry.module.removesuffix(".rb"), lookup)
+        own = {nested_name(facts.package, symbol.name) for symbol in facts.symbols}
+        members = {(symbol.name, member.name) for symbol in facts.symbols for member in symbol.members}
+
+        def is_own(constant: str) -> bool:
+            owner, _, last = constant.rpartition("::")
+            return constant in own or (owner.rpartition("::")[2], last) in members
+
         for use in facts.uses:
             outer, _, name = use.rpartition(">")
-            yield _constant(path, facts, outer, name, lookup)
+            yield _constant(path, facts, outer, name, lookup, is_own)
 
 
 def _required(path: str, name: str, lookup: Lookup) -> str | None:
@@ -51,16 +58,17 @@ def _required(path: str, name: str, lookup: Lookup) -> str | None:
     return next(filter(None, found), None) or nearest(path, lookup.offering(*path_key("ruby library", name)))
 
 
-def _constant(path: str, facts: Facts, outer: str, name: str, lookup: Lookup) -> str | None:
+def _constant(
+    path: str, facts: Facts, outer: str, name: str, lookup: Lookup, is_own: Callable[[str], bool]
+) -> str | None:
     """The file of the longest part of the name that is defined, from the innermost class outwards.
 
     Inside a namespace that the file shares, a file of any name will do if no other defines the constant.
     """
-    own = {nested_name(facts.package, symbol.name) for symbol in facts.symbols}
     for scope in (*_prefixes(outer), ""):
         for constant in (nested_name(scope, part) for part in _prefixes(name)):
             owner, _, last = constant.rpartition("::")
-            if constant in own or _is_member(facts, owner, last):
+            if is_own(constant):
                 return None
             found = lookup.offering(f"ruby:{owner}", last, _likely_folders(path, facts, owner))
             if not found and owner and owner.partition("::")[0] == outer.partition("::")[0]:
@@ -69,11 +77,6 @@ def _constant(path: str, facts: Facts, outer: str, name: str, lookup: Lookup) ->
             if found:
                 return nearest(path, found)
     return None
-
-
-def _is_member(facts: Facts, owner: str, name: str) -> bool:
-    holders = (symbol for symbol in facts.symbols if symbol.name == owner.rpartition("::")[2])
-    return any(member.name == name for symbol in holders for member in symbol.members)
 
 
 def _prefixes(name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.resolver import (
@@ -91,17 +92,22 @@ class RustResolver(Resolver):
         super().__init__(manifests)
         self._crates = _read_crates(manifests)
         self.basis = self._crates
+        self._modules = _Modules()
 
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """A file that loads another through `#[path]` is that file's parent."""
         return (path_key("rust", target) for module in facts.modules for target in _explicit_files(path, module))
 
     def locate(self, path: str, facts: Facts, wanted: Import, lookup: Lookup) -> Iterable[str | None]:
-        tree = _ModuleTree(self._crates, lookup)
+        tree = _ModuleTree(self._crates, lookup, self._modules)
         crate = tree.crate(path)[1]
         if wanted.kind == CHILD:
             name = wanted.module.replace("r#", "")
-            return [file for each in facts.modules if each.module == name for file in tree.files_of(path, each)]
+            return [
+                file
+                for each in self._modules.by_name(facts.modules).get(name, ())
+                for file in tree.files_of(path, each)
+            ]
         if wanted.kind == LIBRARY:
             return [lookup.with_suffix(crate.libraries.get(wanted.module, ""), ("",))]
         if wanted.kind == OLD_ROOT and not crate.is_of_2015:
@@ -110,7 +116,7 @@ class RustResolver(Resolver):
         return [tree.find(path, (*wanted.module.split("::"), name), wanted.kind == IN_CODE) for name in names]
 
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
-        tree = _ModuleTree(self._crates, lookup)
+        tree = _ModuleTree(self._crates, lookup, self._modules)
         for module in facts.modules:
             yield from tree.files_of(path, module)
         for entry in facts.imports:
@@ -118,11 +124,33 @@ class RustResolver(Resolver):
                 yield tree.find(path, (*entry.module.split("::"), name), entry.kind == IN_CODE)
 
 
+class _Modules:
+    """Files' declarations of modules by name. Those of the last few are kept, since each `use` asks again."""
+
+    def __init__(self) -> None:
+        self._kept: dict[int, tuple[Sequence[Import], dict[str, list[Import]]]] = {}
+
+    def by_name(self, modules: Sequence[Import]) -> Mapping[str, Sequence[Import]]:
+        """An inline module that holds a declaration is there too, with none of its own."""
+        if kept := self._kept.get(id(modules)):
+            return kept[1]
+        found: dict[str, list[Import]] = {}
+        for entry in modules:
+            for outer in accumulate(entry.module.split("::"), lambda head, name: f"{head}::{name}"):
+                found.setdefault(outer, [])
+            found[entry.module].append(entry)
+        if len(self._kept) >= _MAX_DEPTH:
+            self._kept.clear()
+        self._kept[id(modules)] = modules, found
+        return found
+
+
 class _ModuleTree:
     """A module is a file and the names of the inline modules within it."""
 
-    def __init__(self, crates: Mapping[str, Crate], lookup: Lookup) -> None:
+    def __init__(self, crates: Mapping[str, Crate], lookup: Lookup, modules: _Modules) -> None:
         self._crates = crates
+        self._modules = modules
         self._lookup = lookup
         self._parents: dict[str, tuple[str, Path] | None] = {}
 
@@ -172,7 +200,7 @@ class _ModuleTree:
                 break
             inline.append(name)
             module = "::".join(inline)
-            declared = [entry for entry in self._lookup.modules_of(file) if entry.module == module]
+            declared = self._modules.by_name(self._lookup.modules_of(file)).get(module)
             # A macro may hide the declaration, so the usual place is tried even without one.
             if found := self.files_of(file, declared[0] if declared else Import(module)):
                 file, inline = found[0], []
@@ -181,7 +209,7 @@ class _ModuleTree:
         return file
 
     def _declares(self, file: str, module: str) -> bool:
-        return any(f"{entry.module}::".startswith(f"{module}::") for entry in self._lookup.modules_of(file))
+        return module in self._modules.by_name(self._lookup.modules_of(file))
 
     def crate(self, file: str) -> tuple[str, Crate]:
         home = next((folder for folder in ancestors(file) if folder in self._crates), "")

@@ -220,8 +220,7 @@ class Meanings:
     def named(self, name: str) -> Sequence[Symbol]:
         """Every symbol with that simple name."""
         tables = ((path, self.codebase.table(path)) for path in sorted(self.codebase.defining(name)))
-        found = (Symbol(path, each) for path, table in tables for each in table.by_name if name in each)
-        return [symbol for symbol in found if symbol.simple_name == name]
+        return [Symbol(path, each) for path, table in tables for each in table.names_ending_in(name)]
 
     @_remembered(NONE)
     def in_package(self, home: str, name: str) -> Values:

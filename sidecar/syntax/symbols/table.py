@@ -29,6 +29,7 @@ CONSTRUCTION = "<new>"
 ASSIGNMENT = "<set>"
 CONTAINER_KINDS = TYPE_KINDS | {"namespace"}
 VALUE_KINDS = frozenset({"variable", "constant", "field", "property"})
+_MOST_SEARCHED = 250
 
 
 class Definition(NamedTuple):
@@ -135,6 +136,19 @@ class SymbolTable:
     error_line: int | None = None
     # The extension whose grammar read it, which the path of a script or a component does not tell.
     read_as: str = ""
+
+    def names_ending_in(self, name: str) -> Sequence[str]:
+        """The qualified names with that simple name. Only a large table is worth an index."""
+        if len(self.by_name) > _MOST_SEARCHED:
+            return self._by_simple_name.get(name, ())
+        return [each for each in self.by_name if name in each and simple_name(each) == name]
+
+    @cached_property
+    def _by_simple_name(self) -> Mapping[str, Sequence[str]]:
+        found: dict[str, list[str]] = {}
+        for each in self.by_name:
+            found.setdefault(simple_name(each), []).append(each)
+        return found
 
     @cached_property
     def by_name(self) -> Mapping[str, Sequence[Definition]]:
