@@ -73,17 +73,23 @@ class TaskForms:
         return await self._form(request, task.id, _texts(task), _marks(_texts(task)))
 
     async def _edit(self, request: PageRequest) -> Response:
-        """If someone else has edited it meanwhile, the form returns with both changes, to be saved again."""
+        """If someone else has edited it meanwhile, the form returns with both changes, to be saved again.
+
+        A field that both changed keeps its old mark, and gets the new one as `shown_`. So only the page that shows the
+        other side's text can replace it, and a draft that is restored elsewhere meets the conflict again.
+        """
         task, steps = await Executor.TASKS.run(self._query.get, request.actor, request.part("id"))
         typed, current = _typed(request), _texts(task)
-        was, wanted, now = {name: request.line(f"was_{name}") for name in _FIELDS}, _marks(typed), _marks(current)
+        was = {name: request.line(f"shown_{name}") or request.line(f"was_{name}") for name in _FIELDS}
+        wanted, now = _marks(typed), _marks(current)
         changed = [name for name in EDITABLE if name in request.given and wanted[name] != was[name]]
         shown = current | {name: typed[name] for name in changed}
         theirs = [name for name in _FIELDS if now[name] != was[name]]
         clashes = {name: current[name] for name in theirs if shown[name] != current[name]}
         if theirs:
             conflict = Conflict(_changed_meanwhile(theirs, list(clashes)))
-            return await self._form(request, task.id, shown, now, conflict, clashes)
+            marks = now | {name: was[name] for name in clashes}
+            return await self._form(request, task.id, shown, marks, conflict, clashes)
         if kept := request.items("keep_both"):
             both = {name: _both(name, current[name], shown[name]) for name in _JOINABLE if name in kept}
             return await self._form(request, task.id, shown | both, now)
@@ -114,6 +120,7 @@ class TaskForms:
             was=was or {},
             error=error and request.told(error),
             clashes=clashes or {},
+            clash_marks=_marks(clashes or {}),
             joinable=[name for name in clashes or () if name in _JOINABLE],
             choices=_CHOICES,
             mode_asked_by=mode_asked_by,

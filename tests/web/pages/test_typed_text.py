@@ -102,9 +102,10 @@ def test_reasons_and_task_edits_outlast_other_decisions_and_conflicts(daemon, wi
     page.get_by_label("Description").fill("Ship\nIt\nMine")
     page.get_by_label("Tags").fill("mine")
     daemon.command("task.update", task_id=first, description="Ship\nIt\nTheirs", tags=["theirs"])
-    page.reload()
-    window.press("Save")
-    expect(page.locator("dd").first).to_have_text("Ship It Theirs")
+    for _ in range(2):
+        page.reload()
+        window.press("Save")
+        expect(page.locator("dd").first).to_have_text("Ship It Theirs")
     window.press("Keep both")
     window.press("Save")
     task = daemon.command("task.show", task_id=first)

@@ -93,7 +93,7 @@ function showWithoutItsForm(key) {
     const label = box.appendChild(element("label", { className: "field", textContent: name }));
     label.append(element("textarea", { className: "kept", readOnly: true, value }));
   }
-  document.querySelector("main > header, main > .brand").after(box);
+  [...document.querySelectorAll("main > :is(header, .brand, .alert)")].at(-1).after(box);
   tell(box, "The form in which you typed this is no longer on this page.", "info").append(discardButton(key));
 }
 
