@@ -25,6 +25,7 @@ class Greeting(BaseModel):
     worktree: Annotated[str, AfterValidator(_possible_path)]
     name: str | None = None
     toolsets: list[str] = []
+    only_if_ready: bool = False
     pid: int | None = None
     sessions: list[str] = []
     client: str | None = None

@@ -33,6 +33,9 @@ class Conversation:
         self._open: dict[str, _Request] = {}
         self._handshake: list[Message] = []
         self._subscriptions: dict[str, Message] = {}
+        # The latest request for the tools, which a new daemon is asked too, and the tools that the editor has.
+        self._listing: list[Message] = []
+        self._tools: object = None
 
     def from_editor(self, message: Message) -> None:
         with self._changed:
@@ -57,12 +60,15 @@ class Conversation:
             request = self._open.pop(repr(message.get("id")), None)
             if request is not None and "result" in message:
                 self._remember(request.message)
+                self._tools = tools_in(message) if request.message["method"] == "tools/list" else self._tools
             self._changed.notify_all()
 
     def _remember(self, request: Message) -> None:
         uri = repr(parameter(request, "uri"))
         if request["method"] == "initialize":
             self._handshake = [request, *(message for message in self._handshake if not is_request(message))]
+        elif request["method"] == "tools/list":
+            self._listing = [request]
         elif request["method"] == "resources/subscribe":
             self._subscriptions[uri] = request
         elif request["method"] == "resources/unsubscribe":
@@ -71,7 +77,7 @@ class Conversation:
     def replay(self) -> list[bytes]:
         """The lines that bring a new daemon up to date."""
         with self._changed:
-            settled = [*self._handshake, *self._subscriptions.values()]
+            settled = [*self._handshake, *self._listing, *self._subscriptions.values()]
             renamed = [
                 {**message, "id": f"{_OWN_ID}-{number}"} if is_request(message) else message
                 for number, message in enumerate(settled)
@@ -92,10 +98,12 @@ class Conversation:
         with self._changed:
             return self._drop(self._awaiting_answers())
 
-    def tools_changed(self) -> list[Message]:
-        """The notifications that make the editor list the tools again."""
+    def tools_changed(self, tools: object) -> list[Message]:
+        """The notifications that make the editor list the tools again, if it has others than these."""
         method = "notifications/tools/list_changed"
         with self._changed:
+            if self._tools in (None, tools):
+                return []
             if self._handshake:
                 return [{"jsonrpc": "2.0", "method": method}]
             streams = (request.message for request in self._open.values() if request.message["method"] == LISTEN)
@@ -118,6 +126,11 @@ def is_request(message: Message) -> bool:
     return "method" in message and "id" in message
 
 
+def tools_in(answer: Message) -> object:
+    result = answer.get("result")
+    return result.get("tools") if isinstance(result, dict) else None
+
+
 def answers_replay(message: Message) -> bool:
     return "method" not in message and str(message.get("id")).startswith(_OWN_ID)
 
@@ -127,13 +140,17 @@ def subscription_notice(listen: Message, method: str, parameters: Message) -> Me
     return {"jsonrpc": "2.0", "method": method, "params": {"_meta": stream, **parameters}}
 
 
+def answer_to(request: Message, result: Message | None) -> Message:
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
+
+
 def refusal(request: Message, code: str, reason: str) -> Message:
     """The proxy's own answer to `request`. A tool call fails as a tool does, so that the model reads the reason."""
     if request["method"] != "tools/call":
         return {"jsonrpc": "2.0", "id": request["id"], "error": {"code": _INTERNAL_ERROR, "message": reason}}
     text = failure_text(str(parameter(request, "name")), code, reason)
     result = {"content": [{"type": "text", "text": text}], "isError": True, "resultType": "complete"}
-    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
+    return answer_to(request, result)
 
 
 def failure_text(tool: str, code: str, reason: str, **details: object) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sidecar.client.location import Location
@@ -38,17 +38,30 @@ class Introduction:
         self._holder = holder
         self._sessions = list(filter(None, [session_in_environment()]))
         self._client: str | None = None
+        self._is_connecting = False
 
     def facts(self) -> dict[str, object]:
         """They go into each greeting, so that a new daemon learns them too."""
         return {"holder": self._holder, "sessions": self._sessions, "client": self._client}
+
+    @contextmanager
+    def held_back(self, location: Location) -> Iterator[dict[str, object]]:
+        """Gives the facts for a greeting. What is learnt while that daemon starts is told to it afterwards."""
+        self._is_connecting = True
+        greeted = self.facts()
+        try:
+            yield greeted
+        finally:
+            self._is_connecting = False
+        if self.facts() != greeted:
+            ask_quietly(location, "hook.introduce", self.facts())
 
     def watching(self, lines: Iterable[bytes], project: Callable[[], Location | None]) -> Iterator[bytes]:
         """Passes the editor's lines on, once the daemon has heard what is new in them."""
         for line in lines:
             known = self.facts()
             self._learn(line)
-            if self.facts() != known and (location := project()):
+            if self.facts() != known and not self._is_connecting and (location := project()):
                 ask_quietly(location, "hook.introduce", self.facts())
             yield line
 

@@ -66,6 +66,11 @@ class Location(NamedTuple):
         return self.state / "stopped"
 
     @property
+    def model_marker(self) -> Path:
+        """Stands once Ollama has had a model for this repository."""
+        return self.state / "model-found"
+
+    @property
     def set_up_marker(self) -> Path:
         """Stands once this user has asked for brains here. A cloned repository cannot bring it along."""
         return self.state / "set-up"

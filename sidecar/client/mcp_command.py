@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from contextlib import nullcontext
+from typing import NoReturn
 
 from sidecar.client.demo import demo_link, demo_repository
 from sidecar.client.editor_identity import Introduction
@@ -12,7 +13,7 @@ from sidecar.client.location import Location, locate
 from sidecar.client.offer import Offer
 from sidecar.client.proxy import Proxy
 from sidecar.client.roots import Roots
-from sidecar.client.socket import DaemonSocket, release
+from sidecar.client.socket import DaemonSocket, connect, release
 from sidecar.errors import DaemonUnavailable, SidecarError
 
 SUMMARY = "Serve MCP on standard input and output, starting the daemon if needed. Editors run this."
@@ -40,8 +41,7 @@ def run_proxy(arguments: list[str]) -> int:
         with demo_repository() if options.demo else nullcontext(_start(options.root)) as start:
             _carry(start, options)
     except SidecarError as error:
-        print(f"sidecar: {error}", file=sys.stderr)
-        return 1
+        _give_up(error)
     except KeyboardInterrupt:
         pass
     # Interpreter shutdown would wait on the streams that the reading thread may hold.
@@ -65,7 +65,11 @@ def _carry(start: Location | SidecarError, options: argparse.Namespace) -> None:
     greeting = {"mode": "mcp", "name": options.name, "toolsets": toolsets, "pid": os.getpid(), "release": release()}
     greeting["token"] = None if options.demo else _token()
 
-    roots = Roots(start, Offer(toolsets))
+    def caller() -> object:
+        return greeting["token"] or options.name or introduction.facts()["client"]
+
+    offer = Offer(toolsets, lambda: roots.location, caller)
+    roots: Roots = Roots(start, offer)
     reached: set[Location] = set()
 
     def open_link() -> DaemonSocket:
@@ -75,18 +79,31 @@ def _carry(start: Location | SidecarError, options: argparse.Namespace) -> None:
         if options.demo:
             return demo_link(location, greeting | introduction.facts())
         try:
-            return connect_or_start(location, greeting | introduction.facts(), deliberate=deliberate)
+            with introduction.held_back(location) as facts:
+                return connect_or_start(location, greeting | facts, deliberate=deliberate)
         except OSError as error:
             raise DaemonUnavailable(f"The daemon could not be started ({error}); run `sidecar doctor`.") from None
 
-    proxy = Proxy(open_link, sys.stdout.buffer)
+    proxy = Proxy(open_link, offer, sys.stdout.buffer)
     said = introduction.watching(sys.stdin.buffer, lambda: roots.location)
     lines = (line if line.endswith(b"\n") else line + b"\n" for line in said if line.strip())
     if isinstance(start, Location) and (options.root or start.is_project):
         roots.location = start
-        proxy.connect()
+        link = (
+            open_link() if options.demo else connect(start, greeting | introduction.facts() | {"only_if_ready": True})
+        )
+        if link is None:
+            proxy.start(on_failure=_give_up)
+        else:
+            reached.add(start)
+            proxy.adopt(link)
         for line in lines:
             proxy.forward(line)
     else:
         roots.serve(proxy, lines)
     proxy.close()
+
+
+def _give_up(error: SidecarError) -> NoReturn:
+    print(f"sidecar: {error}", file=sys.stderr, flush=True)
+    os._exit(1)

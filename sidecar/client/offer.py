@@ -1,15 +1,20 @@
 """What the proxy answers by itself, in both protocol eras, while it has no daemon. A test holds it to the daemon's."""
 
+import hashlib
 import json
-import os
-import sys
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import sidecar
 from sidecar.client.conversation import Message, parameter
-from sidecar.errors import DaemonUnavailable
+from sidecar.client.location import Location
+from sidecar.client.socket import encode, release
+from sidecar.files import replace_file
 from sidecar.templates import prompt
+
+# `make docs` writes it from the operations, which take too long to import.
+DECLARED_TOOLS = Path(__file__).with_name("tools.json")
 
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 _STATELESS_VERSIONS = ("2026-07-28",)
@@ -22,8 +27,17 @@ def is_stateless(request: Message) -> bool:
 
 
 class Offer:
-    def __init__(self, toolsets: Sequence[str]) -> None:
+    """`project` gives the project if there is one yet, and `caller` what tells this editor's rights from another's.
+
+    The tools are those of a new local agent, unless the daemon last gave this caller others.
+    """
+
+    def __init__(
+        self, toolsets: Sequence[str], project: Callable[[], Location | None], caller: Callable[[], object]
+    ) -> None:
         self._toolsets = toolsets
+        self._project = project
+        self._caller = caller
 
     def result_for(self, request: Message) -> Message | None:
         """None for what only a daemon can answer."""
@@ -36,7 +50,7 @@ class Offer:
         if method == "server/discover":
             result = _introduction(lists_change=True) | {"supportedVersions": _STATELESS_VERSIONS}
         elif method == "tools/list":
-            result = {"tools": self._tools}
+            result = {"tools": self._tools()}
         elif method in _EMPTY_LISTS:
             result = {_EMPTY_LISTS[method]: []}
         else:
@@ -46,15 +60,31 @@ class Offer:
             result["_meta"] = {"io.modelcontextprotocol/serverInfo": _SERVER}
         return result
 
-    @cached_property
-    def _tools(self) -> object:
-        import subprocess  # Only a proxy with no project pays for this import.
+    def remember(self, tools: object) -> None:
+        """Keeps what the daemon has listed, since some editors ask only once."""
+        if tools != self._tools() and (record := self._record()):
+            with suppress(OSError):
+                replace_file(record, encode([release(), tools]))
 
-        command = [sys.executable, "-P", "-m", "sidecar.mcp.first_tools", *self._toolsets]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, cwd=os.path.abspath(os.sep))
-        if done.returncode:
-            raise DaemonUnavailable("Sidecar could not list its tools; run `sidecar doctor` in a project.")
-        return json.loads(done.stdout)
+    def _tools(self) -> object:
+        if record := self._record():
+            with suppress(OSError, ValueError, TypeError):
+                written_by, tools = json.loads(record.read_bytes())
+                if written_by == release():
+                    return tools
+        project = self._project()
+        has_model = project is not None and project.model_marker.exists()
+        return [
+            each["tool"]
+            for each in json.loads(DECLARED_TOOLS.read_bytes())
+            if has_model or not each["needs_model"]
+            if not self._toolsets or each["toolset"] in self._toolsets
+        ]
+
+    def _record(self) -> Path | None:
+        project = self._project()
+        name = hashlib.sha256(encode([self._caller(), sorted(self._toolsets)])).hexdigest()[:16]
+        return project.state / f"tools-{name}.json" if project else None
 
 
 def _introduction(*, lists_change: bool) -> Message:

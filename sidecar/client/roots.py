@@ -12,7 +12,16 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from sidecar.client.conversation import LISTEN, Message, is_request, parameter, parse, refusal, subscription_notice
+from sidecar.client.conversation import (
+    LISTEN,
+    Message,
+    answer_to,
+    is_request,
+    parameter,
+    parse,
+    refusal,
+    subscription_notice,
+)
 from sidecar.client.location import Location, locate
 from sidecar.client.offer import Offer, is_stateless
 from sidecar.client.proxy import Proxy
@@ -36,7 +45,6 @@ class Roots:
         self._questions = 0
         self._held: list[bytes] | None = None
         self._answered_at = -float("inf")
-        self._has_listed = False
         self._is_offered = False
         self.location: Location | None = None
 
@@ -76,7 +84,6 @@ class Roots:
 
     def _take_request(self, proxy: Proxy, request: Message, line: bytes) -> None:
         method = request["method"]
-        self._has_listed |= method == "tools/list"
         if method == "initialize" or is_stateless(request):
             keys = (
                 ["capabilities"] if method == "initialize" else ["_meta", "io.modelcontextprotocol/clientCapabilities"]
@@ -94,7 +101,7 @@ class Roots:
                 line = encode(request | {"params": {k: v for k, v in request["params"].items() if k not in own}})
             elif self.location is None or time.monotonic() - self._answered_at > _SECONDS_TRUSTED:
                 question = {"inputRequests": {_QUESTION: {"method": "roots/list"}}, "requestState": _QUESTION}
-                proxy.tell(_answer(request, {"resultType": "input_required", **question}))
+                proxy.tell(answer_to(request, {"resultType": "input_required", **question}))
                 return
         proxy.forward(line) if self.location else self._answer_alone(proxy, request)
 
@@ -108,7 +115,7 @@ class Roots:
             result = self._offer.result_for(request)
             if result is None:
                 self.require()
-            proxy.keep(request, _answer(request, result))
+            proxy.keep(request, answer_to(request, result))
         except SidecarError as error:
             proxy.tell(refusal(request, error.code, str(error)))
 
@@ -134,7 +141,8 @@ class Roots:
         self._answered_at = time.monotonic()
         if best != self.location:
             self.location = best
-            proxy.start_over(has_daemon=best is not None, has_listed=self._has_listed)
+            if not proxy.hang_up() and best is not None:
+                proxy.start(on_failure=lambda _: None)
         held, self._held = self._held or [], None
         for line in held:
             with suppress(SidecarError):
@@ -142,10 +150,6 @@ class Roots:
 
     def _merit(self, location: Location) -> tuple[bool, ...]:
         return location == self.location, location.set_up_marker.exists(), location.is_project
-
-
-def _answer(request: Message, result: Message | None) -> Message:
-    return {"jsonrpc": "2.0", "id": request["id"], "result": result}
 
 
 def _projects_at(roots: list[object]) -> Iterator[Location]:

@@ -144,12 +144,15 @@ class Connections:
             welcome()
             await serve_command(self._router_for, root, reader, writer)
             return
+        if greeting.only_if_ready and not self._late.serves_mcp:
+            return
         try:
             features = await self._late.features()
             toolsets = features.catalog.toolsets(greeting.toolsets)
             # A bad token or name ends the proxy at once. A client's own name comes only with its first request.
             sign_in = partial(features.sign_in.for_proxy, greeting.token, greeting.name, holder=greeting.holder)
             known = await sign_in(None) if greeting.token or greeting.name else None
+            server = await self._late.mcp_server()
         except SidecarError as error:
             welcome(error=error.code, message=str(error))
             return
@@ -160,7 +163,6 @@ class Connections:
 
         welcome(message_bytes=self._message_bytes, read_only_tools=features.catalog.read_only_tools)
         with self._attending(greeting, features):
-            server = await self._late.mcp_server()
             self._brains.serve_soon(root)
             await server.serve(identify, reader, writer)
 

@@ -47,6 +47,10 @@ class LateLoader:
         self._server: McpServer | None = None
         self.loaded: Features | None = None
 
+    @property
+    def serves_mcp(self) -> bool:
+        return self._server is not None
+
     async def features(self) -> "Features":
         if self._loading is None:
             self._loading = asyncio.create_task(self._load())

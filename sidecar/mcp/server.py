@@ -105,17 +105,7 @@ class McpServer:
             caller = await _caller(context)
         if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             _session(context).peer = context.session
-        tools = [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=tool.schema,
-                annotations=types.ToolAnnotations(
-                    read_only_hint=tool.read_only, destructive_hint=None if tool.read_only else tool.destructive
-                ),
-            )
-            for tool in _session(context).list_tools(caller)
-        ]
+        tools = [types.Tool.model_validate(tool.listing) for tool in _session(context).list_tools(caller)]
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(self, context: Context, request: types.CallToolRequestParams) -> types.CallToolResult:

@@ -48,6 +48,12 @@ class Tool:
         offered = (each for each in fields(operation) if each.metadata.get("in_tool", True))
         self._fields = {each.metadata.get("alias", each.name): each for each in offered}
 
+    @cached_property
+    def listing(self) -> dict[str, Any]:
+        """Its entry in `tools/list`."""
+        hints = {"readOnlyHint": self.read_only} | ({} if self.read_only else {"destructiveHint": self.destructive})
+        return {"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": hints}
+
     def needs(self, given: Mapping[str, Any] | None = None) -> list[Permission]:
         """The permissions for a call with these arguments, or with only the required ones."""
         return [permission_for(self.toolset), *self.operation.permissions(given or {})]

@@ -5,10 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from sidecar.daemon.set_up import prepare
+from sidecar.system.daemon_lock import LifetimeLock
+from tests.support.mcp_client import ProxyClient
 from tests.support.project import SIDECAR, is_alive, wait_until
 
 SOURCE = "def total(items):\n    return sum(items)\n"
@@ -107,6 +110,37 @@ def test_piped_requests_are_all_answered_and_garbage_ends_nothing(project, start
     answers = [json.loads(line) for line in done.stdout.splitlines()]
     assert [answer["id"] for answer in answers if "result" in answer] == [1, "two"]
     assert done.returncode == 0
+
+
+def test_tools_are_listed_before_the_daemon_answers_and_put_right_once_it_does(project, start):
+    def names(client):
+        return {tool["name"] for tool in client.request("tools/list")["tools"]}
+
+    def launched():
+        client = ProxyClient([*SIDECAR, "mcp", "--as", "reader"], cwd=project.root)
+        client.initialize()
+        return closing(client)
+
+    start()
+    project.sidecar("principal", "add", "reader", "--role", "READER", "--local")
+    with closing(project.proxy()) as agent:
+        usual = names(agent)
+    project.sidecar("down")
+    lock = LifetimeLock(project.location)
+    assert lock.acquire(), "No daemon can start while this is held."
+    with launched() as reader:
+        assert names(reader) == usual
+        waiting = reader.send("tools/call", {"name": "get_brain", "arguments": {"paths": ["src/cart.py"]}})
+        assert reader.request("ping") == {}
+        lock.release()
+        assert "def total(" in reader.result_of(waiting).text
+        assert reader.next_notification()["method"] == "notifications/tools/list_changed"
+        own = names(reader)
+    assert own < usual
+
+    project.sidecar("down")
+    with launched() as reader:
+        assert names(reader) == own
 
 
 def test_a_daemon_that_cannot_start_is_explained(project):

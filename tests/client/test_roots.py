@@ -59,7 +59,6 @@ def test_it_follows_the_roots_as_they_change(make_project, start, home, editor, 
     waiting = client.send("tools/call", {"name": "get_brain", "arguments": {"paths": ["a.py"]}})
     give_roots(client, (tmp_path / "gone").as_uri(), tmp_path.as_uri(), first.root.as_uri(), second.root.as_uri())
     assert "def first(" in client.result_of(waiting).text
-    assert client.next_notification()["method"] == "notifications/tools/list_changed"
     real = by_name(client.request("tools/list")["tools"])
     assert by_name(offered) == {name: tool for name, tool in real.items() if name in by_name(offered)}
     assert all(name.startswith("codebrain_") for name in real.keys() - by_name(offered).keys())

@@ -8,9 +8,13 @@ from pathlib import Path
 
 import typer
 
+from sidecar.access.directory import CEILINGS
+from sidecar.api.access import Principal
+from sidecar.api.actors import Kind, Permission, Role
 from sidecar.brains.service import Brains
 from sidecar.client.location import locate
 from sidecar.client.mcp_command import proxy_parser
+from sidecar.client.offer import DECLARED_TOOLS
 from sidecar.config.load import LiveSettings
 from sidecar.config.settings import all_settings, repository_may_set
 from sidecar.config.sources import variables_for
@@ -97,10 +101,26 @@ def tools_page():
     )
 
 
-PAGES = {"settings.md": settings_page, "commands.md": commands_page, "tools.md": tools_page}
+def offered_tools():
+    """Those of a new local agent, for a proxy whose daemon is not there yet."""
+    allowed = {Permission.LOCAL, *CEILINGS[Role.AGENT], *Principal.new("", Role.AGENT, Kind.LOCAL, 0).outside_spaces()}
+    rows = [
+        json.dumps({"toolset": tool.toolset, "needs_model": tool.operation.spec.needs_model, "tool": tool.listing})
+        for tool in asyncio.run(declared_tools())
+        if allowed.issuperset(tool.needs())
+    ]
+    return "[\n" + ",\n".join(rows) + "\n]\n"
+
+
+PAGES = {
+    FOLDER / "settings.md": settings_page,
+    FOLDER / "commands.md": commands_page,
+    FOLDER / "tools.md": tools_page,
+    DECLARED_TOOLS: offered_tools,
+}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home
-        for name, write in PAGES.items():
-            (FOLDER / name).write_text(write(), encoding="utf-8")
+        for path, write in PAGES.items():
+            path.write_text(write(), encoding="utf-8")

@@ -10,7 +10,7 @@ from sidecar.client.mcp_command import proxy_parser
 from sidecar.config.settings import Settings, all_settings
 from sidecar.config.sources import read_file, variables_for
 from tests.docs.manual import ROOT, read_manual
-from tests.docs.references import FOLDER, PAGES
+from tests.docs.references import PAGES
 from tests.support.command_line import app
 
 OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*")
@@ -64,9 +64,9 @@ def is_valid_line(line, commands):
     return command is not None and set(OPTION.findall(" ".join(words))) <= options_of(command)
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_the_reference_is_current(name):
-    assert (FOLDER / name).read_text(encoding="utf-8") == PAGES[name](), "run `make docs`"
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_what_is_generated_is_current(path):
+    assert path.read_text(encoding="utf-8") == PAGES[path](), "run `make docs`"
 
 
 def test_links_lead_to_a_file_and_a_heading_that_exist(manual):

@@ -123,9 +123,10 @@ class Project:
         return json.loads(self.sidecar(*arguments, "--json", **options).stdout)
 
     def proxy(self, *arguments, **options):
-        """An initialised client of a new `sidecar mcp` process."""
+        """An initialised client of a new `sidecar mcp` process, once its daemon answers."""
         self._proxies.append(ProxyClient([*SIDECAR, "mcp", *arguments], **{"cwd": self.root, **options}))
         self._proxies[-1].initialize()
+        self._proxies[-1].answer_to(self._proxies[-1].send("resources/templates/list"))
         return self._proxies[-1]
 
     def daemon_pid(self):
