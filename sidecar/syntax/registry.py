@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from sidecar.syntax import c, csharp, go, java, javascript, kotlin, php, python, ruby, rust, swift
+from sidecar.syntax import c, csharp, dart, go, java, javascript, kotlin, php, python, ruby, rust, scala, swift
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.components.names import component_name
 from sidecar.syntax.components.translate import translate
@@ -26,7 +26,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 11
+FACTS_VERSION = 12
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -43,6 +43,8 @@ LANGUAGES: tuple[Language, ...] = (
     ruby.RUBY,
     php.PHP,
     swift.SWIFT,
+    scala.SCALA,
+    dart.DART,
     lua.LUA,
     elixir.ELIXIR,
     zig.ZIG,

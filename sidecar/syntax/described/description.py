@@ -24,33 +24,46 @@ from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, Definition,
 from sidecar.syntax.units import IMPORTS
 
 _DEEPEST_MEMBER = 3
+_END_OF_FACTS = "; The facts need nothing below this line."
 _LINKS = ("import", "import.all", "export", "export.all", "link", "link.all")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """All that the query gave for one file."""
+    """What the query gave for one file. Where the query marks a line, nothing below that is in `matches` or `table`."""
 
     source: Source
     matches: Matches
     table: SymbolTable
     uses: Uses
+    identifiers: str = ""
 
     @cached_property
     def free(self) -> set[str]:
         """The names that the file uses and does not bind."""
-        return self._named_as(terms.FREE)
+        if not self.identifiers:
+            return {name for name, use in self.uses if unpicked(use.term)[0][0] == terms.FREE}
+        declared = (each for each in self.matches.declarations.values() if not each.role.endswith(EXTENSION))
+        return {name for is_member, name in self._spelled if not is_member} - {
+            self.source.text(each.name) for each in declared
+        }
 
     @cached_property
     def members(self) -> set[str]:
-        return self._named_as(terms.MEMBER)
-
-    def _named_as(self, sort: str) -> set[str]:
-        return {name for name, own in self._sorts if own == sort}
+        """The `identifiers` that follow a dot."""
+        return {name for is_member, name in self._spelled if is_member}
 
     @cached_property
-    def _sorts(self) -> set[tuple[str, str]]:
-        return {(name, unpicked(use.term)[0][0]) for name, use in self.uses}
+    def _spelled(self) -> set[tuple[bool, str]]:
+        """A name in lower case that a colon follows is taken for a label."""
+        query = f"[({') ('.join(self.identifiers.split())})] @name"
+        data, found = self.source.data, self.source.captures(query).get("name", ())
+        words = {data[max(0, each.start_byte - 1) : each.end_byte + 1] for each in found}
+        return {
+            (word[:1] == b".", word[1:-1].decode(errors="replace").strip("`"))
+            for word in words
+            if not (word.endswith(b":") and word[1:2].islower())
+        }
 
 
 @dataclass(frozen=True)
@@ -59,8 +72,8 @@ class Description:
 
     `is_exported` is asked about each definition that a brain lists. `verbatim` are the types of the nodes in which
     white space has meaning, `optional` those of tokens that have none, and `prefixes` those that belong to the sibling
-    after them. With `links_by_name`, the facts have the names that the file uses and does not bind. `finish` has the
-    last word on the facts.
+    after them. With `links_by_name`, the facts have the names that the file uses and does not bind; a query that keeps
+    its uses from the facts, to save time, needs the types of the `identifiers` for that. `finish` has the last word.
     """
 
     name: str
@@ -73,6 +86,7 @@ class Description:
     prefixes: str = ""
     sorts_imports: bool = False
     links_by_name: bool = False
+    identifiers: str = ""
     mend: Callable[[str], str] | None = None
     finish: Callable[[Facts, Reading], Facts] = field(default=lambda facts, reading: facts)
 
@@ -88,13 +102,13 @@ class Description:
         return Language(self.name, grammars, self._facts, self.resolver, layout, self.rules, mend=self.mend)
 
     def _matches(self, source: Source) -> Matches:
-        query = query_text(*self.rules.query_files(self.extensions.split()[0]))
+        query = query_text(*self.rules.query_files(self.extensions.split()[0])).partition(_END_OF_FACTS)[0]
         return find_matches(source, query, self.rules)
 
     def _facts(self, source: Source, file_name: str) -> Facts:
         source = self.rules.prepare(source)
         matches = self._matches(source)
-        reading = Reading(source, matches, *TableBuilder(source, self.rules, matches).build())
+        reading = Reading(source, matches, *TableBuilder(source, self.rules, matches).build(), self.identifiers)
         symbols = _Outline(self, reading).symbols()
         doc = next((_doc(source, node, FILE_LIMIT) for node, _ in matches.by_role.get("doc.file", ())), "")
         doc = doc or main_doc(source, symbols, file_name)

@@ -1,15 +1,4 @@
-[(simple_identifier) (type_identifier)] @use
 [(comment) (multiline_comment)] @comment
-(value_argument_label (simple_identifier) @ignore)
-(parameter external_name: (_) @ignore)
-(lambda_parameter external_name: (_) @ignore)
-(enum_type_parameters (simple_identifier) @ignore)
-(tuple_type_item (simple_identifier) @ignore)
-(tuple_expression name: (_) @ignore)
-(call_suffix name: (_) @ignore)
-(attribute . (user_type (type_identifier) @ignore) (#match? @ignore "^[a-z]"))
-(directive (simple_identifier) @ignore)
-(availability_condition (identifier (simple_identifier) @ignore))
 (import_declaration (identifier . (simple_identifier) @module @ignore)) @import.all @in.import
 
 ; Locals. `swift/bindings.py` finds those of patterns and conditions.
@@ -49,6 +38,20 @@
 (enum_entry name: (simple_identifier) @name @type @self.type) @definition.constant
 (enum_entry name: (simple_identifier) @name . (enum_type_parameters) @parameters) @definition.constant
 [(property_declaration) (protocol_property_declaration)] @_property
+
+; The facts need nothing below this line.
+
+[(simple_identifier) (type_identifier)] @use
+(value_argument_label (simple_identifier) @ignore)
+(parameter external_name: (_) @ignore)
+(lambda_parameter external_name: (_) @ignore)
+(enum_type_parameters (simple_identifier) @ignore)
+(tuple_type_item (simple_identifier) @ignore)
+(tuple_expression name: (_) @ignore)
+(call_suffix name: (_) @ignore)
+(attribute . (user_type (type_identifier) @ignore) (#match? @ignore "^[a-z]"))
+(directive (simple_identifier) @ignore)
+(availability_condition (identifier (simple_identifier) @ignore))
 
 ; Expressions. The grammar reads `a + b.c()` as a call of `a + b.c`.
 

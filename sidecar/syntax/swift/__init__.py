@@ -8,6 +8,7 @@ from sidecar.syntax.described.description import Description, Reading
 from sidecar.syntax.described.resolvers import NameResolver
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.resolver import Lookup, ancestors, child, folder_of, join
+from sidecar.syntax.swift.mend import MEND
 from sidecar.syntax.swift.symbols import HIDDEN, SwiftSymbols
 from sidecar.syntax.symbols.table import EXTENSION
 
@@ -39,6 +40,10 @@ class SwiftResolver(NameResolver):
     def visible(self, path: str, facts: Facts) -> Sequence[str]:
         own, *imported = super().visible(path, facts)
         return [own, *(each for each in imported if each in self._modules.values())]
+
+    def folders(self, path: str, facts: Facts, home: str) -> Iterable[str]:
+        yield folder_of(path)
+        yield from (folder for folder, name in self._modules.items() if name == home)
 
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
         homes, used = self.visible(path, facts), set(facts.uses)
@@ -77,5 +82,7 @@ SWIFT = Description(
     verbatim="line_string_literal multi_line_string_literal raw_string_literal regex_literal",
     sorts_imports=True,
     links_by_name=True,
+    identifiers="simple_identifier type_identifier",
+    mend=MEND,
     finish=_with_members,
 ).language()

@@ -9,6 +9,7 @@ from sidecar.syntax.described.names import without_backticks
 from sidecar.syntax.described.resolvers import located
 from sidecar.syntax.parser import Source
 from sidecar.syntax.swift.bindings import ARGUMENT, add_bindings, arguments_of, expected, label_of, parameters_of
+from sidecar.syntax.swift.mend import REQUIREMENTS
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
@@ -31,6 +32,7 @@ HIDDEN = re.compile(r"(?:[a-z]+ )*?(?:file)?private ")
 # The `RULE` term of a label that may name a property; the callee.
 _LABEL = "label"
 _ATTRIBUTES = re.compile(r'(?:@[\w.]+(?:\((?:"(?:\\.|[^"\\])*"|[^()"]|\([^()]*\))*+\))? )*')
+_TYPE_NAME = re.compile(rb"(\.?)\b([A-Z]\w*)")
 _ALIASES, _CASES, _PROTOCOLS, _STRUCTS = (frozenset({kind}) for kind in ("type", "constant", "interface", "struct"))
 _STANDARD_MEMBERS = {
     **dict.fromkeys(("", "Sendable", "AnyObject", "Equatable", "Comparable", "Decodable"), ""),
@@ -112,6 +114,8 @@ class SwiftSymbols(ClassRules):
             found = expressions.bindings(text(node), node.start_byte)
             if not found or found[0].defined:
                 builder.add_further_use(node, "use", expressions.term(node))
+        if builder.source.written:
+            _read_requirements(builder)
         for _, parts in matches.by_role.get("call", ()):
             callee = parts["callee"][0]
             for each in arguments_of(parts["arguments"][0]) if text(expressions.head(callee))[:1].isupper() else ():
@@ -209,6 +213,19 @@ class SwiftSymbols(ClassRules):
             if any(meanings.identity(each)[0] == self.family for each in (owner, *symbols_in(heirs))):
                 return False
         return usual(value)
+
+
+def _read_requirements(builder: TableBuilder) -> None:
+    """The types in the `where` clauses that were hidden from the grammar."""
+    data, root = builder.source.data, builder.source.root
+    row = position = 0
+    for clause in re.finditer(REQUIREMENTS.encode(), data):
+        for word in _TYPE_NAME.finditer(data, *clause.span(1)):
+            node = root.descendant_for_byte_range(*word.span(2))
+            if node is None or node.byte_range != word.span(2):
+                row, position, name = row + data.count(b"\n", position, word.start()), word.start(), word[2].decode()
+                term = (terms.MEMBER, terms.UNKNOWN, name) if word[1] else builder.expressions.named(name, position)
+                builder.note(row, word.start(2) - data.rfind(b"\n", 0, position) - 1, "type", term)
 
 
 def _is_extension(meanings: Meanings, symbol: Symbol) -> bool:

@@ -25,9 +25,13 @@ def kind_fits(kind: str, wanted: Wanted, rules: SymbolRules) -> bool:
     return wanted == ANY or not rules.has_separate_functions or kind in rules.called_kinds or kind not in VALUE_KINDS
 
 
+def is_call(wanted: Wanted) -> bool:
+    return isinstance(wanted, int) or wanted.startswith("(")
+
+
 def count_fits(definitions: Sequence[Definition], wanted: Wanted) -> bool:
     if isinstance(wanted, str):
-        return not wanted.startswith("(") or any(not each.takes or _labels_fit(each, wanted) for each in definitions)
+        return not is_call(wanted) or any(not each.takes or _labels_fit(each, wanted) for each in definitions)
     return any(each.takes is None or each.takes[0] <= wanted <= each.takes[1] for each in definitions)
 
 

@@ -11,7 +11,7 @@ from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.codebase import Codebase
 from sidecar.syntax.symbols.foreign import name_of
 from sidecar.syntax.symbols.memory import Memory
-from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, Wanted, count_fits, kind_fits
+from sidecar.syntax.symbols.namesakes import ANY, FUNCTION, NO_FUNCTION, Wanted, count_fits, is_call, kind_fits
 from sidecar.syntax.symbols.rules import BareMembers, SymbolRules
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, TYPE_KINDS, VALUE_KINDS, Definition
 from sidecar.syntax.symbols.terms import Term, last_name
@@ -189,7 +189,7 @@ class Meanings:
                 found = frozenset(one for one in found if isinstance(one, Symbol) and self.fits(one, wanted))
             if found:
                 return found
-        misfits = self.inherited(owner, name, FUNCTION) if isinstance(wanted, int) else NONE
+        misfits = self.inherited(owner, name, FUNCTION) if is_call(wanted) else NONE
         return ANY_MEMBER if misfits and self.has_foreign_base(owner) else misfits
 
     def own_members(self, owner: Symbol, name: str) -> Values:
