@@ -58,6 +58,7 @@ class TablesAhead:
 
     def _work_in_workers(self) -> None:
         cores = usable_cores()
+        keys: dict[str, str] = {}
         self._workers = workers = Workers(stored_table, _AT_ONCE)
         try:
             while not self._is_closed:
@@ -66,11 +67,13 @@ class TablesAhead:
                 while len(workers) < 2 * _AT_ONCE * cores and (wanted := self._next()):
                     worktree, entry = wanted
                     if source := worktree.source_of(entry):
-                        workers.add(key_of(entry), entry.path, source.text)
+                        name = f"{entry.path} ({entry.digest})"
+                        keys[name] = key_of(entry)
+                        workers.add(name, entry.path, source.text)
                 if not workers:
                     return
-                key, made = workers.take(wait=True)
-                if made:
+                name, made = workers.take(wait=True)
+                if (key := keys.pop(name, None)) and made:
                     self._tables.store.add_table(key, *made)
         finally:
             workers.close()
