@@ -4,6 +4,7 @@ import importlib
 
 NAMES = (
     "cold",
+    "ready",
     "launch",
     "editing",
     "footprint",

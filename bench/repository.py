@@ -19,24 +19,24 @@ _CUT = re.compile(r"^- … and (\d+) more$", re.MULTILINE)
 class Repository(Project):
     def __init__(self, root, executable, variables):
         super().__init__(root)
-        self._executable = executable
+        self.executable = executable
         self._variables = variables
 
     def sidecar(self, *arguments, status=0):
         """Runs the command line, with no time limit, since a real model may need hours."""
-        command = [self._executable, *arguments]
+        command = [self.executable, *arguments]
         done = subprocess.run(command, cwd=self.root, env=os.environ | self._variables, capture_output=True, text=True)
         require(status in (None, done.returncode), f"`sidecar {' '.join(arguments)}` failed: {done.stderr.strip()}")
         return done
 
     def proxy(self, *arguments):
-        client = ProxyClient([self._executable, "mcp", *arguments], cwd=self.root, env=os.environ | self._variables)
+        client = ProxyClient([self.executable, "mcp", *arguments], cwd=self.root, env=os.environ | self._variables)
         self._proxies.append(client)
         client.initialize()
         return client
 
     def add_worktree(self, path, branch="other"):
-        return Repository(super().add_worktree(path, branch).root, self._executable, self._variables)
+        return Repository(super().add_worktree(path, branch).root, self.executable, self._variables)
 
     def daemon(self):
         pid = self.daemon_pid()

@@ -105,7 +105,7 @@ def copies_of(django, times):
     return files
 
 
-def _tracking(lab, files):
+def tracking(lab, files):
     """A repository whose index lists `files`. Sidecar reads no blob, so none is stored; equal assets share a file."""
     repository = lab.repository({}, lab.stand_in(GPU_SECONDS))
     for folder in sorted(set(map(os.path.dirname, files))):
@@ -131,13 +131,13 @@ def _cold(repository):
 
 
 def _cold_alone(lab, files):
-    with contextlib.closing(_tracking(lab, files)) as repository:
+    with contextlib.closing(tracking(lab, files)) as repository:
         return _cold(repository)[0]
 
 
 def _measure(lab, django, times, *, for_the_record):
     files = copies_of(django, times)
-    repository = _tracking(lab, files)
+    repository = tracking(lab, files)
     result, status = _cold(repository)
     print(f"  At {times} times, cold `up` took {duration(result['cold'])}.", file=sys.stderr)
     result["files"] = status["files"]

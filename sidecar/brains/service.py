@@ -28,16 +28,18 @@ from sidecar.brains.watch.loop import WatchLoop
 from sidecar.brains.whereabouts import Whereabouts
 from sidecar.brains.worktree import Worktree
 from sidecar.client.location import Location, locate
-from sidecar.config.settings import Settings
+from sidecar.config.settings import Placement, Settings
 from sidecar.errors import DaemonUnavailable, InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
 from sidecar.model.service import Model
 from sidecar.signals import Signal, on_this_loop
 from sidecar.store.brain_index import Index
+from sidecar.system.memory import long_lived
 
 # How long an answer waits for the first scan: one that draws on all files, and one about a single path.
 _FIRST_SCAN_SECONDS = 20
 _LOOK_UP_SECONDS = 1
+_HEAD_START_SECONDS = 1
 
 
 class Brains:
@@ -141,6 +143,14 @@ class Brains:
         """Waits, but not for long, until the worktree has been read once."""
         await self._wait_for_scan(await self.worktree(root), self._loop.time() + _FIRST_SCAN_SECONDS)
 
+    async def let_scan_begin(self, root: Path) -> None:
+        """Waits a moment for a first scan to hand out its files, so that the workers are busy while it is paused."""
+        deadline = self._loop.time() + _HEAD_START_SECONDS
+        with suppress(SidecarError):
+            worktree = await self.worktree(root)
+            while not (worktree.scanned.is_set() or worktree.progress[0]) and self._loop.time() < deadline:
+                await asyncio.sleep(0.02)
+
     async def _wait_for_scan(self, worktree: Worktree, deadline: float) -> None:
         while not worktree.scanned.is_set() and self._loop.time() < deadline:
             await asyncio.sleep(0.02)
@@ -238,7 +248,9 @@ class Brains:
         files = await Executor.BRAINS.run(worktree.index.paths)
         settings = self._settings.brains.model_copy(update={"placement": worktree.brain_files.placement})
         hints = await Executor.BRAINS.run(packager_hints, root, files, settings)
-        return await Executor.BRAINS.run(git_hints, worktree.checkout) + hints
+        # The mirror's own ignore file outranks all others, and asking git costs a walk of the tree.
+        has_siblings = settings.placement is Placement.BESIDE or worktree.tree.last.brains
+        return (await Executor.BRAINS.run(git_hints, worktree.checkout) if has_siblings else []) + hints
 
     async def _watch_loop(self, root: Path) -> WatchLoop:
         if root not in self._watch_loops:
@@ -259,9 +271,10 @@ class Brains:
         location = locate(root)
         if location.state != self._location.state or location.worktree != root:
             raise InvalidRequest(f"{root} is not a worktree of this repository; run `sidecar up` there.")
-        worktree = Worktree(
-            location, self._settings, self._cache, self._changed_on_any_thread, self._may_scan, self._extracts
-        )
+        with long_lived():
+            worktree = Worktree(
+                location, self._settings, self._cache, self._changed_on_any_thread, self._may_scan, self._extracts
+            )
         self._cache.index.add_worktree(str(root))
         return worktree
 

@@ -1,7 +1,9 @@
-"""Keeps the daemon small under glibc, whose allocator holds on to what a scan freed. Elsewhere it does nothing."""
+"""Spares the garbage collector work, and keeps the daemon small under glibc, which holds on to what a scan freed."""
 
 import ctypes
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 _M_MMAP_THRESHOLD = -3
 _M_ARENA_MAX = -8
@@ -18,6 +20,21 @@ def tune_allocator() -> None:
 
 def give_back_free_memory() -> None:
     _call_libc("malloc_trim", 0)
+
+
+@contextmanager
+def long_lived() -> Iterator[None]:
+    """For a block that makes a great many lasting objects, in which the collector would look for garbage in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        # This moves them to the oldest generation without a look at any.
+        gc.freeze()
+        gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 def _call_libc(name: str, *arguments: int) -> None:

@@ -1,5 +1,6 @@
 """A restart reads only what differs, and ends where a start with nothing stored would."""
 
+import json
 import os
 import random
 import shutil
@@ -97,9 +98,7 @@ def test_other_code_other_settings_or_damage_void_the_snapshot(shop, start, old_
         assert facts_of(shop) == expected
 
 
-def test_restarts_amid_changes_and_kills_give_what_a_fresh_scan_does(
-    project, start, old_files, placement, monkeypatch
-):
+def test_restarts_amid_changes_and_kills_give_what_a_fresh_scan_does(project, start, old_files, placement, monkeypatch):
     chance = random.Random(2 if placement == "beside" else 1)
     names = [f"{folder}/{module}" for folder in ("a", "b") for module in ("x", "y", "index")]
 
@@ -113,7 +112,9 @@ def test_restarts_amid_changes_and_kills_give_what_a_fresh_scan_does(
         elif action < 0.75:
             (project.root / f"{name}{chance.choice(['.ts', '.css'])}").unlink(missing_ok=True)
         elif action < 0.85:
-            project.write("tsconfig.json", '{"compilerOptions": {"paths": {"@/*": ["./%s*"]}}}' % chance.choice("_/"))
+            project.write(
+                "tsconfig.json", json.dumps({"compilerOptions": {"paths": {"@/*": [chance.choice(["./_*", "./*"])]}}})
+            )
         elif action < 0.92:
             project.write(".gitignore", f"{name}.ts\n")
         elif brains := project.brains():

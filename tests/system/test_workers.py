@@ -28,7 +28,13 @@ def results_of(jobs):
 
 
 def test_a_job_that_raises_prints_or_ends_its_worker_costs_no_other():
-    jobs = {"ends": (os._exit, 1), "long": (bytes, 10**6), "raises": (int, "x"), "prints": (print, "x"), "last": (abs, -1)}
+    jobs = {
+        "ends": (os._exit, 1),
+        "long": (bytes, 10**6),
+        "raises": (int, "x"),
+        "prints": (print, "x"),
+        "last": (abs, -1),
+    }
 
     assert results_of(jobs) == {"ends": None, "long": bytes(10**6), "raises": None, "prints": None, "last": 1}
 
