@@ -146,6 +146,8 @@ class Connections:
             return
         if greeting.only_if_ready and not self._late.serves_mcp:
             return
+        if not self._late.loaded:
+            await self._brains.let_scan_begin()
         try:
             features = await self._late.features()
             toolsets = features.catalog.toolsets(greeting.toolsets)
