@@ -16,8 +16,19 @@ from sidecar.errors import SidecarError
 _SUMMARY = "Gives your coding agents current summaries of the code, shared notes, and tasks. Start with `sidecar up`."
 # The sections of the help that give each command a line. A command names its section with `rich_help_panel`.
 _EVERYDAY = ("Setting up", "Watching", "Code", "Knowledge", "Work")
-# The modules that hold top-level commands, the most used first.
-_MODULES = ("status", "lifecycle", "code", "symbols", "impact", "doctor", "logs", "ui", "editors", "backup")
+# The modules that hold top-level commands, each with its commands.
+_MODULES = {
+    "status": ["status"],
+    "lifecycle": ["up", "init", "down", "clean", "serve"],
+    "code": ["brain", "scan", "search", "map"],
+    "symbols": ["show", "refs"],
+    "impact": ["impact"],
+    "doctor": ["doctor"],
+    "logs": ["logs"],
+    "ui": ["ui"],
+    "editors": ["mcp", "hook", "connect", "disconnect"],
+    "backup": ["backup", "restore"],
+}
 # Each group of commands, with its module and its section.
 _GROUPS = {
     "model": ("model", "Code"),
@@ -69,7 +80,7 @@ def _summarise_commands(group: TyperGroup) -> None:
 
 
 def build_app(wanted: str = "") -> typer.Typer:
-    """With every command, unless `wanted` names one: then no more modules are imported than it takes to find it."""
+    """With every command, unless `wanted` names one: then only its module is imported."""
     app = typer.Typer(
         cls=CommandList,
         help=_SUMMARY,
@@ -81,11 +92,13 @@ def build_app(wanted: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     app.callback()(_options)
-    for module in () if wanted in _GROUPS else _MODULES:
+    modules = [module for module, commands in _MODULES.items() if wanted in commands]
+    groups = [wanted] if wanted in _GROUPS else []
+    if not modules and not groups and wanted != "--version":
+        modules, groups = list(_MODULES), list(_GROUPS)
+    for module in modules:
         app.registered_commands += import_module(f"sidecar.cli.{module}").app.registered_commands
-        if wanted in ("--version", *(command.name for command in app.registered_commands)):
-            return app
-    for name in [wanted] if wanted in _GROUPS else _GROUPS:
+    for name in groups:
         module, section = _GROUPS[name]
         app.add_typer(import_module(f"sidecar.cli.{module}").app, name=name, rich_help_panel=section)
     return app

@@ -4,13 +4,11 @@ import sys
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from sidecar.api.brains import ScanFiles, ShowBrain
 from sidecar.api.search import Hit, MapRepository, SearchCode
-from sidecar.cli.lifecycle import start_set_up
 from sidecar.cli.options import AsJson, Root, as_typed, ask
-from sidecar.cli.output import console, print_json, progress, say, warn
+from sidecar.cli.output import console, print_json, print_styled, progress, say, warn
 from sidecar.client.location import locate
 from sidecar.errors import SidecarError
 from sidecar.text import counted, printable
@@ -49,6 +47,8 @@ def scan(
     """Have the model describe files now, and wait for it. This alone updates brains that git tracks."""
     location = locate(root)
     if not location.set_up_marker.exists():
+        from sidecar.cli.lifecycle import start_set_up
+
         start_set_up(location)
     asked = ScanFiles(paths=[as_typed(location, path) for path in paths] if paths else ["."], force=force)
     with progress() as on_progress:
@@ -88,7 +88,7 @@ def search(
         print_json(results)
         return
     for hit in results.hits:
-        console().print(_shown(hit), soft_wrap=True)
+        _print_hit(hit)
     if results.note:
         say(results.note, stderr=True)
     elif not results.hits:
@@ -99,13 +99,13 @@ def search(
         say(results.incomplete, "yellow", stderr=True)
 
 
-def _shown(hit: Hit) -> Text:
+def _print_hit(hit: Hit) -> None:
     place = f"{printable(hit.path)}:{hit.line}"
     symbol = f"  {printable(hit.symbol)}" if hit.symbol else ""
     end = f"  to line {hit.end}" if hit.end and hit.end > hit.line else ""
     end = f"  lines {hit.start}-{hit.end}" if hit.start else end
     also = f"  also at {', '.join(map(str, hit.also))}" if hit.also else ""
-    return Text.assemble((place, "bold"), (symbol, "cyan"), (end + also, "dim"), f"\n    {printable(hit.snippet)}")
+    print_styled((place, "bold"), (symbol, "cyan"), (end + also, "dim"), (f"\n    {printable(hit.snippet)}", ""))
 
 
 @app.command("map", rich_help_panel="Code")

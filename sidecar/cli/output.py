@@ -1,35 +1,53 @@
-"""Everything that reaches the terminal. Text is always data: it is never markup, and cannot steer the screen."""
+"""Everything that reaches the terminal. Text is always data: it is never markup, and cannot steer the screen.
+
+Rich is imported where it is used, since a command that only passes text on to a pipe needs none of it.
+"""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-
-from rich.cells import cell_len
-from rich.console import Console
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from sidecar.api.codec import to_json
 from sidecar.client.socket import OnProgress
 from sidecar.text import plain_lines, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _SECONDS_BETWEEN_PLAIN_LINES = 2
 _GAP = "  "
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
+def print_styled(*pieces: tuple[str, str], stderr: bool = False) -> None:
+    """One line, of printable texts that each have a style or none."""
+    stream = sys.stderr if stderr else sys.stdout
+    if not stream.isatty() and "FORCE_COLOR" not in os.environ:
+        print("".join(text for text, _ in pieces), file=stream, flush=True)
+        return
+
+    from rich.text import Text
+
+    console(stderr=stderr).print(Text.assemble(*pieces), soft_wrap=True)
+
+
 def say(message: str, style: str = "", *, stderr: bool = False) -> None:
-    console(stderr=stderr).print(Text(printable(message), style), soft_wrap=True)
+    print_styled((printable(message), style), stderr=stderr)
 
 
 def warn(message: str) -> None:
-    console().print(Text.assemble(("! ", "bold yellow"), printable(message)), soft_wrap=True)
+    print_styled(("! ", "bold yellow"), (printable(message), ""))
 
 
 def print_json(value: object, *, compact: bool = False) -> None:
@@ -84,21 +102,21 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, em
         say(empty)
         return
     titles = [heading.upper() for heading in headings]
-    widths = [max(map(cell_len, column)) for column in zip(titles, *cells, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(titles, *cells, strict=True)]
     screen = console()
     room = screen.width - len(_GAP) * (len(widths) - 1)
     if screen.is_terminal and sum(widths) > room:
         _print_folded(titles, cells, _narrowed(widths, [titles, *cells], room))
         return
     say(_line(titles, widths), "cyan")
-    screen.print(Text("\n".join(_line(row, widths) for row in cells)), soft_wrap=True)
+    print_styled(("\n".join(_line(row, widths) for row in cells), ""))
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
     """One thing in detail: a line for each name and its value."""
-    width = max(map(cell_len, fields))
+    width = max(map(_width, fields))
     for name, value in fields.items():
-        console().print(Text.assemble((printable(name).ljust(width) + _GAP, "cyan"), _cell(value)), soft_wrap=True)
+        print_styled((printable(name).ljust(width) + _GAP, "cyan"), (_cell(value), ""))
 
 
 def local_time(moment: float | str | None) -> str | None:
@@ -107,6 +125,12 @@ def local_time(moment: float | str | None) -> str | None:
         return None
     parsed = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment)
     return f"{parsed.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def _width(text: str) -> int:
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def _cell(value: object) -> str:
@@ -118,12 +142,12 @@ def _cell(value: object) -> str:
 
 
 def _line(cells: Sequence[str], widths: Sequence[int]) -> str:
-    return _GAP.join(cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)).rstrip()
+    return _GAP.join(cell + " " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True)).rstrip()
 
 
 def _narrowed(widths: Sequence[int], rows: Sequence[Sequence[str]], room: int) -> list[int]:
     """Text folds between words first. An id or a path, which people copy, is broken only if nothing else will do."""
-    words = [max(map(cell_len, " ".join(column).split())) for column in zip(*rows, strict=True)]
+    words = [max(map(_width, " ".join(column).split())) for column in zip(*rows, strict=True)]
     narrowed = [min(width, max(room, 1)) for width in widths]
     while sum(narrowed) > max(room, len(narrowed)):
         spare = [width - word for width, word in zip(narrowed, words, strict=True)]
@@ -133,6 +157,7 @@ def _narrowed(widths: Sequence[int], rows: Sequence[Sequence[str]], room: int) -
 
 def _print_folded(titles: Sequence[str], cells: Sequence[Sequence[str]], widths: Sequence[int]) -> None:
     from rich.table import Column, Table
+    from rich.text import Text
 
     columns = (Column(title, width=width, overflow="fold") for title, width in zip(titles, widths, strict=True))
     table = Table(*columns, box=None, pad_edge=False, header_style="cyan")
@@ -159,6 +184,8 @@ def print_lines(text: str) -> None:
 
 def print_diff(diff: str, *, stderr: bool = False) -> None:
     """All of it: a person decides on what they see here."""
+    from rich.text import Text
+
     lines = (Text(line, _DIFF_STYLES.get(line[:1], "")) for line in _safe_lines(diff or "No difference."))
     console(stderr=stderr).print(Text("\n").join(lines), soft_wrap=True)
 

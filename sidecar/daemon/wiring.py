@@ -131,7 +131,7 @@ class Features:
         router = Router(operations, access.admit)
         rate = Rate(lambda: settings().limits.local_calls_a_minute, "calls", "limits.local_calls_a_minute")
         resources = (BrainCollection(brains), NoteCollection(notes))
-        model_contact = FirstContact(model, location.state / "model-found")
+        model_contact = FirstContact(model, location.model_marker)
         self.catalog = Catalog(router, resources, access, rate, model_contact, self._notices.notice_for)
         for_web = WebServices(
             location=location,

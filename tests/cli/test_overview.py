@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from sidecar.cli.app import build_app
 from tests.support.command_line import app
 
 
@@ -30,3 +31,20 @@ def test_starting_loads_no_library_but_typer_and_rich():
     added = packages("sidecar.cli.app; sidecar.cli.app.build_app()") - packages("typer, rich.console")
 
     assert added - (sys.stdlib_module_names - {"asyncio", "sqlite3"}) == {"sidecar"}
+
+
+def test_a_command_is_built_without_the_other_modules_commands():
+    every = typer.main.get_command(app).commands
+    for name in every:
+        assert name in (built := typer.main.get_command(build_app(name)).commands)
+        assert len(built) < len(every) / 4
+
+
+def test_a_brain_for_a_pipe_loads_neither_rich_nor_pydantic(project, start):
+    project.write("cart.py", "def total(items):\n    return sum(items)\n")
+    start()
+    command = [sys.executable, "-X", "importtime", "-P", "-m", "sidecar", "brain", "cart.py"]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
+
+    assert "def total(items)" in done.stdout
+    assert not re.findall(r"\| +(rich|pydantic)\b", done.stderr)
