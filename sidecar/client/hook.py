@@ -37,7 +37,7 @@ TOLD_AFTER_THE_EDIT = ("gemini", "cursor")
 
 _SECONDS = {SESSION_START: 5, BEFORE_EDIT: 2, AFTER_EDIT: 2, PRE_COMMIT: 2}
 # A daemon that greets is alive, and may still be loading. The editors are set to wait for 10 s.
-_SECONDS_ONCE_WELCOMED = 7
+_SECONDS_ONCE_WELCOMED = {SESSION_START: 9, BEFORE_EDIT: 7, AFTER_EDIT: 7, PRE_COMMIT: 7}
 # For the daemon that the editor's proxy is starting. The proxy first undoes a `sidecar down`, which takes less.
 _SECONDS_FOR_A_START, _SECONDS_IF_STOPPED = 4.5, 1
 _JOBS = {
@@ -143,7 +143,7 @@ def run_hook(arguments: list[str]) -> int:
     worker.start()
     worker.join(_SECONDS[hook.event])
     if welcomed.is_set():
-        worker.join(_SECONDS_ONCE_WELCOMED - _SECONDS[hook.event])
+        worker.join(_SECONDS_ONCE_WELCOMED[hook.event] - _SECONDS[hook.event])
     outcome = outcomes[-1]
     for number, text in ((1, outcome.stdout), (2, outcome.stderr)):
         with suppress(OSError), open(number, "wb", closefd=False) as stream:

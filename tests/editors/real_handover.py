@@ -28,7 +28,8 @@ SECONDS = 180
 class Editor:
     """How to point an editor at the model, and how its tools are called."""
 
-    def __init__(self, file):
+    def __init__(self, file, *, calls_sidecar=False):
+        self.calls_sidecar = calls_sidecar
         self.file = str(file)
 
 
@@ -57,7 +58,9 @@ class Codex(Editor):
         )
         # These stand in for the prompts that a user would answer.
         allowed = ("--dangerously-bypass-hook-trust", "-c", "mcp_servers.sidecar.default_tools_approval_mode=approve")
-        return ["codex", "exec", *allowed, "--sandbox=danger-full-access", PROMPT]
+        # It asks the model before its servers are up, and this model answers at once.
+        waiting = ("-c", "mcp_servers.sidecar.required=true") if self.calls_sidecar else ()
+        return ["codex", "exec", *allowed, *waiting, "--sandbox=danger-full-access", PROMPT]
 
     def tool(self, name, **arguments):
         return "exec", f"text(await tools.mcp__sidecar__{name}({json.dumps(arguments)}))"
@@ -121,7 +124,7 @@ def check(first, second, is_killed):
             for name in (first, second):
                 project.sidecar("connect", name)
             trust(home, project.root)
-            begin(project, KINDS[first](project.root / "cart.py"))
+            begin(project, KINDS[first](project.root / "cart.py", calls_sidecar=True))
             if is_killed:
                 psutil.Process(pid := project.daemon_pid()).kill()
                 wait_until(lambda: not is_alive(pid))
@@ -144,7 +147,10 @@ def begin(project, editor):
         editor.tool("write_document", path="shared/rounding.md", content=note),
         editor.tool("update_task", task_id=task_id, note=PROGRESS),
     ]
-    converse(project, editor, script)
+    model = converse(project, editor, script)
+    task = project.json("tasks", "show", task_id)
+    steps = [step["action"] for step in task["history"]]
+    assert steps == ["create", "claim", "note"], f"It did only {steps}:\n{model.heard(len(script))[-3000:]}"
 
 
 def go_on(project, editor):
