@@ -206,7 +206,9 @@ class Worktree:
 
     def reconcile(self, survey: FileList, known_before: set[str]) -> None:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
-        gone = known_before - survey.files
+        inner = [folder for folder in self.tree.last.repositories if folder in self.tree.last.folders]
+        marks = self.index.place_repositories(["", *inner] if inner and self.checkout else inner)
+        gone = known_before - survey.files - marks
         self.index.record(self._gone(path) for path in gone)
         self.refresh(survey.files - self._take_back_unchanged(survey.files))
         self.tidy(survey.brains)

@@ -33,6 +33,9 @@ class Unparsed:
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         return self._index.locate(path, wanted)
 
+    def groups(self) -> Mapping[str, str]:
+        return self._index.groups()
+
     def importers(self, path: str) -> Collection[str]:
         return self._index.importers(path)
 
@@ -75,6 +78,9 @@ class Overlay:
 
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         return self._index.worktree.locate(path, wanted, self._absent)
+
+    def groups(self) -> Mapping[str, str]:
+        return self._index.groups()
 
     def importers(self, path: str) -> Collection[str]:
         if path not in self._absent:

@@ -1,7 +1,7 @@
 """The time that a search may take, of which making symbol tables is no part."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeVar
 
 from sidecar.syntax.facts import Import
@@ -38,6 +38,9 @@ class TimedCodebase:
 
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         return self._codebase.locate(path, wanted)
+
+    def groups(self) -> Mapping[str, str]:
+        return self._codebase.groups()
 
     def importers(self, path: str) -> Collection[str]:
         return self._codebase.importers(path)

@@ -4,7 +4,7 @@ Every file's words are stored at once, which is cheap, and tell which files a qu
 then, unless the background work has come to them first. The words of a few changed files wait for that work too.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future
 from itertools import islice
 
@@ -137,6 +137,9 @@ class SymbolIndex:
 
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         return self.worktree.locate(path, wanted)
+
+    def groups(self) -> Mapping[str, str]:
+        return self.worktree.index.groups()
 
     def importers(self, path: str) -> Collection[str]:
         return self.worktree.importers(path)

@@ -132,7 +132,7 @@ def symbols_spelt(view: CodeView, spelling: Spelling) -> list[Symbol]:
     ranked = sorted(found, key=lambda each: (rank_of(view, each), -_length(view, each), each))
     by_identity: dict[object, Symbol] = {}
     for symbol in ranked:
-        by_identity.setdefault(view.meanings.identity(symbol), symbol)
+        by_identity.setdefault((view.meanings.group(symbol.path), view.meanings.identity(symbol)), symbol)
     return sorted(by_identity.values(), key=lambda each: (rank_of(view, each), each.name.count("."), each))
 
 

@@ -10,12 +10,13 @@ import time
 import zlib
 from array import array
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from sidecar.syntax.barrels import Origins, origins_of, own_names
+from sidecar.syntax.boundaries import Boundaries, is_linking
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.registry import LANGUAGES, language_of
 from sidecar.syntax.resolver import (
@@ -144,7 +145,7 @@ def is_manifest(path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_manifest_name(name: str) -> bool:
-    return any(resolver.reads(name) for resolver in _RESOLVERS)
+    return is_linking(name) or any(resolver.reads(name) for resolver in _RESOLVERS)
 
 
 class ImportGraph:
@@ -161,6 +162,9 @@ class ImportGraph:
         self._barrel_questions = Questions()
         self._asked_for = Relation()
         self._demands: set[str] = set()
+        self._manifests: dict[str, str] = {}
+        self._boundaries = Boundaries({})
+        self._groups: dict[str, str] | None = None
 
     def saved(self) -> tuple[Any, ...]:
         """All that it has worked out, in built-in types. Later updates do not change it."""
@@ -203,6 +207,8 @@ class ImportGraph:
             self._ask_for(path, lookup.asked_for)
             if difference := self._edges.assign(path, targets):
                 changed.update(difference, [path])
+                if self._groups and len(set(map(self._boundaries.home, (path, *difference)))) > 1:
+                    self._groups = None
         return {path for path in changed if path in self._files}
 
     def imports(self, path: str) -> AbstractSet[str]:
@@ -210,6 +216,14 @@ class ImportGraph:
 
     def importers(self, path: str) -> AbstractSet[str]:
         return frozenset(self._edges.files_of(path))
+
+    def groups(self) -> Mapping[str, str]:
+        """For each repository's folder, one that it shares with those it has to do with. Empty if all share one."""
+        if self._boundaries.links and self._groups is None:
+            self._groups = self._boundaries.groups(
+                (path, to) for path in self._files for to in self._edges.values_of(path)
+            )
+        return self._groups if self._groups and any(self._groups.values()) else {}
 
     def importer_count(self, path: str) -> int:
         """For any thread."""
@@ -235,7 +249,7 @@ class ImportGraph:
 
     def resolve(self, path: str) -> tuple[set[str], Lookup]:
         """What the file imports directly now, and the questions that it took to tell. Nothing is stored."""
-        lookup = Lookup(self._files, self._offers.files)
+        lookup = self._lookup(path, self._files, self._offers.files)
         resolver = self._resolver_of(path)
         deadline = self._clock() + DEADLINE_SECONDS
         targets = set()
@@ -258,8 +272,25 @@ class ImportGraph:
         if language is None:
             return []
         resolver = self._resolvers[language.resolver]
-        lookup = Lookup(files, self._offers_with(resolver, absent) if absent else self._offers.files)
+        lookup = self._lookup(path, files, self._offers_with(resolver, absent) if absent else self._offers.files)
         return sorted(set(filter(None, resolver.locate(path, files[path], wanted, lookup))))
+
+    def _lookup(
+        self, path: str, files: Mapping[str, Facts], offers: Mapping[str, Mapping[str, Sequence[str]]]
+    ) -> Lookup:
+        boundaries = self._boundaries
+        return Lookup(files, offers, partial(boundaries.sees, boundaries.home(path)) if boundaries.links else None)
+
+    def _update_boundaries(self, changes: Mapping[str, str | None]) -> set[str]:
+        """Returns every file if the repositories see each other otherwise now."""
+        if not changes:
+            return set()
+        self._manifests = {path: text for path, text in {**self._manifests, **changes}.items() if text is not None}
+        earlier, self._boundaries = self._boundaries, Boundaries(self._manifests)
+        if earlier.links == self._boundaries.links:
+            return set()
+        self._groups = None
+        return set(self._files)
 
     def _ask_for(self, path: str, others: Collection[str]) -> None:
         is_new = {other for other in others if not self.is_asked_for(other)}
@@ -275,7 +306,7 @@ class ImportGraph:
         affected: set[str] = set()
         for path in paths:
             old, new = self._barrels.pop(path, {}), {}
-            lookup = Lookup(self._files, self._offers.files)
+            lookup = self._lookup(path, self._files, self._offers.files)
             if path in self._files and self._files[path].reexports:
                 new = self._barrels[path] = dict(origins_of(path, lookup, self._located))
             self._barrel_questions.assign(path, lookup.keys)
@@ -335,7 +366,7 @@ class ImportGraph:
 
     def _update_manifests(self, changes: Mapping[str, str | None]) -> set[str]:
         """Rebuilds the resolvers whose manifests changed, and returns the files that they resolve."""
-        affected: set[str] = set()
+        affected = self._update_boundaries(changes)
         for kind, resolver in self._resolvers.items():
             own = {
                 path: text

@@ -18,6 +18,7 @@ from sidecar.syntax.notebooks import NOTEBOOK, as_python
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
 from sidecar.syntax.scripts import extension_by_name, extension_for
+from sidecar.syntax.symbols.apart import MeaningsApart
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.codebase import Codebase
 from sidecar.syntax.symbols.matches import find_matches, query_text
@@ -121,6 +122,8 @@ def meanings_in(codebase: Codebase) -> Meanings:
         rules = symbol_rules_of(path)
         return rules if rules.family or extension_of(path) else symbol_rules_for(codebase.table(path).read_as)
 
+    if groups := codebase.groups():
+        return MeaningsApart(codebase, rules_of, groups)
     return Meanings(codebase, rules_of)
 
 

@@ -171,9 +171,15 @@ def exports_key(path: str) -> Key:
 
 
 class Lookup:
-    """Answers one file's questions about the others, and keeps their `keys`."""
+    """Answers one file's questions about the others, and keeps their `keys`. It offers only files that it `sees`."""
 
-    def __init__(self, files: Mapping[str, Facts], offers: Mapping[str, Mapping[str, Sequence[str]]]) -> None:
+    def __init__(
+        self,
+        files: Mapping[str, Facts],
+        offers: Mapping[str, Mapping[str, Sequence[str]]],
+        sees: Callable[[str], bool] | None = None,
+    ) -> None:
+        self._sees = sees
         self._files = files
         self._offers = offers
         self._paths: list[str] = []
@@ -205,7 +211,11 @@ class Lookup:
         self._places.append(folders)
         found = self._offers[scope].get(name, ()) if scope in self._offers else ()
         self._paths += found
-        return found
+        return list(filter(self._sees, found)) if self._sees else found
+
+    def sees(self, path: str) -> bool:
+        """False for a file in another repository that no manifest links."""
+        return self._sees is None or self._sees(path)
 
     def narrowing(self, kind: str, spaces: Sequence[str]) -> Callable[[str], Sequence[str]]:
         """Gives, for a name, those of the namespaces that are worth asking. Their scopes are spelt `kind:namespace`.

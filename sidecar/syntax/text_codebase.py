@@ -17,7 +17,9 @@ class TextCodebase:
         self._read: dict[str, tuple[SymbolTable, Uses]] = {}
         self._words = {path: words_in(searchable_text(path, text).lower()) for path, text in texts.items()}
         self._graph = ImportGraph()
-        manifests = {path: text for path, text in texts.items() if is_manifest(path) or path.endswith(".json")}
+        manifests = {
+            path: text for path, text in texts.items() if is_manifest(path) or path.endswith((".json", ".git"))
+        }
         self._graph.update({path: read_facts(path, text) for path, text in texts.items()}, manifests)
 
     def table(self, path: str) -> SymbolTable:
@@ -35,6 +37,9 @@ class TextCodebase:
 
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         return self._graph.locate(path, wanted)
+
+    def groups(self) -> Mapping[str, str]:
+        return self._graph.groups()
 
     def importers(self, path: str) -> Collection[str]:
         return self._graph.importers(path)

@@ -16,9 +16,11 @@ from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entry import Entry, ProseState
 from sidecar.brains.index.parse_source import doc_entry
 from sidecar.brains.index.snapshot import Snapshot
+from sidecar.syntax.boundaries import REPOSITORY_MARK, repositories_among
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import ImportGraph
 from sidecar.syntax.registry import FACTS_VERSION
+from sidecar.syntax.resolver import child
 
 T = TypeVar("T")
 
@@ -311,6 +313,23 @@ class Entries:
             if changed or back:
                 self._on_change(changed, back)
         return overtaken
+
+    def place_repositories(self, folders: Iterable[str]) -> set[str]:
+        """Tells the graph where the tree's repositories stand, and gives the manifests that mark them."""
+        marks = {child(folder, REPOSITORY_MARK) for folder in folders}
+        with self._lock:
+            known = {child(folder, REPOSITORY_MARK) for folder in repositories_among(self._manifests)}
+            changes = {mark: "" if mark in marks else None for mark in marks ^ known}
+            for mark in marks | known:
+                self._stored.pop(mark, None)
+                _set_or_remove(self._manifests, mark, "" if mark in marks else None)
+            if changed := self._graph.update({}, changes):
+                self._on_change(changed, set())
+        return marks
+
+    def groups(self) -> Mapping[str, str]:
+        with self._lock:
+            return self._graph.groups()
 
     def amend(self, path: str, digest: str, change: Callable[[Entry], Entry]) -> bool:
         """Changes the entry of `path` only if it still describes the bytes of `digest`."""

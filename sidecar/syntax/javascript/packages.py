@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping, Set
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from sidecar.syntax.boundaries import repositories_among, repository_of
 from sidecar.syntax.javascript.tsconfig import match_pattern
 from sidecar.syntax.resolver import (
     Table,
     ancestors,
     below,
     folder_of,
+    is_within,
     join,
     name_of,
     nearness,
@@ -42,29 +44,40 @@ class Packages:
     """The repository's packages, each known by its folder."""
 
     def __init__(self, manifests: Mapping[str, str]) -> None:
+        self._repositories = repositories_among(manifests)
         self._settings: dict[str, Table] = {}
+        self._needs: dict[str, list[str]] = {}
+        private: set[str] = set()
         self._patterns: dict[str, list[str]] = {}
         for path, text in manifests.items():
             if name_of(path) == "package.json":
-                self._settings[folder_of(path)] = _on_imports(read_json(text))
+                folder, whole = folder_of(path), read_json(text)
+                self._settings[folder] = _on_imports(whole)
+                private.update([folder] if whole.get("private") else ())
+                if self._repositories:
+                    self._needs[folder] = [name for group in _DEPENDENCIES for name in table(whole, group)]
             if name_of(path) in MANIFESTS:
                 self._patterns.setdefault(folder_of(path), []).extend(_workspace_patterns(name_of(path), text))
 
-        self._members: dict[str, list[str]] = {}
+        # By name: the members, each with its workspace, and the packages that another repository may depend on.
+        self._members: dict[str, dict[str, str]] = {}
+        self._published: dict[str, list[str]] = {}
         for folder, settings in self._settings.items():
-            if self._is_member(folder):
-                self._members.setdefault(string(settings, "name"), []).append(folder)
+            if (workspace := self._workspace_of(folder)) is not None:
+                self._members.setdefault(string(settings, "name"), {})[folder] = workspace
+            if folder in self._repositories or (self._repositories and workspace is not None and folder not in private):
+                self._published.setdefault(string(settings, "name"), []).append(folder)
 
     def basis(self) -> object:
         # As text, since the order of conditions counts.
-        return repr((self._settings, self._members))
+        return repr((self._settings, self._members, self._published, self._needs, sorted(self._repositories)))
 
     def holding(self, path: str) -> Iterator[str]:
         """The packages that hold the file, nearest first."""
         return (folder for folder in ancestors(path) if folder in self._settings)
 
     def named(self, path: str, name: str) -> str | None:
-        """The package that a name means to the file: its own, a linked one, or a member of the workspace."""
+        """The package that a name means to the file: its own, a linked one, a member, or another repository's."""
         for folder in self.holding(path):
             settings = self._settings[folder]
             if string(settings, "name") == name:
@@ -72,7 +85,11 @@ class Packages:
             if target := string(settings, "links", name):
                 return join(folder, target)
             name = string(settings, "renames", name) or name
-        return min(self._members.get(name, ()), key=lambda other: (-nearness(path, other + "/"), other), default=None)
+        home, members = repository_of(path, self._repositories), self._members.get(name, {})
+        found = [each for each, root in members.items() if self._home(each) == home or is_within(path, root)]
+        if not found and any(name in self._needs.get(folder, ()) for folder in self.holding(path)):
+            found = [each for each in self._published.get(name, ()) if self._home(each) != home]
+        return min(found, key=lambda other: (-nearness(path, other + "/"), other), default=None)
 
     def is_module(self, path: str) -> bool:
         return any(self._settings[folder]["type"] == "module" for folder in islice(self.holding(path), 1))
@@ -110,7 +127,10 @@ class Packages:
     def aliases(self, folder: str, alias: str, conditions: Set[str]) -> Iterator[str]:
         return _targets(table(self._settings[folder], "imports"), alias, conditions)
 
-    def _is_member(self, folder: str) -> bool:
+    def _home(self, folder: str) -> str:
+        return repository_of(f"{folder}/", self._repositories)
+
+    def _workspace_of(self, folder: str) -> str | None:
         for root in ancestors(folder):
             verdicts = [
                 not pattern.startswith("!")
@@ -118,8 +138,8 @@ class Packages:
                 if _matches(below(folder, root), join("", pattern.lstrip("!")))
             ]
             if verdicts:
-                return all(verdicts)
-        return False
+                return root if all(verdicts) else None
+        return None
 
 
 def _on_imports(settings: Table) -> Table:

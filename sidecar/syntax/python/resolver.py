@@ -31,6 +31,7 @@ from sidecar.syntax.resolver import (
 )
 
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*["']{2}\s*:\s*["']|=\s*)([\w./-]+)""")
+_NAME = re.compile(r"""\bname\s*=\s*["']?([\w.-]+)""")
 _REQUIREMENT = re.compile(r"[\w.-]+")
 
 _SUFFIXES = (".py", ".pyi", ".PY")
@@ -47,6 +48,7 @@ class Project:
 
     roots: tuple[str, ...] = ()
     dependencies: frozenset[str] = frozenset()
+    name: str = ""
 
 
 def _read_project(path: str, text: str, known: Project) -> Project:
@@ -57,6 +59,7 @@ def _read_project(path: str, text: str, known: Project) -> Project:
     return Project(
         tuple(dict.fromkeys(root for root in (*known.roots, *roots) if not is_outside(root))),
         known.dependencies.union(_dependencies(settings)),
+        known.name or "".join(_NAME.findall(text)[:1]).lower().replace("-", "_"),
     )
 
 
@@ -101,7 +104,7 @@ class PythonResolver(Resolver):
         if root is None:
             return ()
         module = below(path, root).rpartition(".")[0]
-        is_loose = "/" not in module and root in self._projects
+        is_loose = "/" not in module and root in self._projects and self._projects[root].name != module
         if is_loose or module.partition("/")[0] in _UNSHARED:
             return ()
         return [path_key("python", module.removesuffix("/__init__"))]
@@ -160,7 +163,7 @@ class PythonResolver(Resolver):
     def _absolute(self, path: str, entry: Import, roots: list[str], lookup: Lookup) -> list[str]:
         for root in roots:
             found = _in_root(root, entry, lookup)
-            if found and found != [path]:
+            if found and found != [path] and lookup.sees(found[0]):
                 return found
         module = entry.module.replace(".", "/")
         found = [
@@ -168,7 +171,8 @@ class PythonResolver(Resolver):
             for name in entry.names or ("*",)
             if (target := self._elsewhere(path, child(module, name), lookup) or self._elsewhere(path, module, lookup))
         ]
-        return found or [target for root in roots if (target := _enclosing_package(root, module, lookup))][:1]
+        packages = (_enclosing_package(root, module, lookup) for root in roots)
+        return found or [target for target in packages if target and lookup.sees(target)][:1]
 
     def _elsewhere(self, path: str, module: str, lookup: Lookup) -> str | None:
         """The module in another project of the repository; the nearest, if several have it."""

@@ -1,7 +1,7 @@
 """The files among which names are resolved."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 from unicodedata import normalize
 
@@ -35,5 +35,8 @@ class Codebase(Protocol):
 
     def locate(self, path: str, wanted: Import) -> Sequence[str]:
         """The files that this import would name in the file at `path`."""
+
+    def groups(self) -> Mapping[str, str]:
+        """For each repository's folder, one that it shares with those it has to do with. Empty if all share one."""
 
     def importers(self, path: str) -> Collection[str]: ...

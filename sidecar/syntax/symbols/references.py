@@ -102,7 +102,8 @@ def constructed_by(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
 
 def subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     """The types that extend or implement it, the direct ones first."""
-    return meanings.rules(symbol.path).subtypes(meanings, symbol, lambda: _named_subtypes(meanings, symbol))
+    found = meanings.rules(symbol.path).subtypes(meanings, symbol, lambda: _named_subtypes(meanings, symbol))
+    return meanings.in_group_of(symbol, found)
 
 
 def _named_subtypes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
@@ -146,7 +147,7 @@ def overrides(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
         return []
     rules, name = meanings.rules(symbol.path), symbol.simple_name
     if rules.has_structural_types or len(meanings.codebase.defining(name)) <= _MANY_FILES:
-        namesakes = meanings.named(name)
+        namesakes = _namesakes(meanings, symbol)
     else:
         members = (each for heir in subtypes(meanings, owner) for each in meanings.own_members(heir, name))
         namesakes = sorted({each for each in members if isinstance(each, Symbol)})
@@ -157,10 +158,14 @@ def overridden(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
     """The members of its type's ancestors whose place it takes, the nearest first."""
     owner, rules = meanings.owner(symbol), meanings.rules(symbol.path)
     if owner and rules.has_structural_types:
-        return [each for each in meanings.named(symbol.simple_name) if rules.overrides(meanings, symbol, each)]
+        return [each for each in _namesakes(meanings, symbol) if rules.overrides(meanings, symbol, each)]
     ancestors = meanings.ancestors(owner) if owner else ()
     members = (member for each in ancestors for member in meanings.own_members(each, symbol.simple_name))
     return [member for member in members if isinstance(member, Symbol) and rules.overrides(meanings, symbol, member)]
+
+
+def _namesakes(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
+    return meanings.in_group_of(symbol, meanings.named(symbol.simple_name))
 
 
 class _Search:
@@ -172,6 +177,7 @@ class _Search:
         self._symbol = symbol
         self._kind = kind
         self._rules = meanings.rules(symbol.path)
+        self._group = meanings.group(symbol.path)
         self._identity = meanings.identity(symbol)
         self._owner = meanings.owner(symbol)
         definitions = meanings.definitions(symbol)
@@ -219,6 +225,10 @@ class _Search:
 
     def _judge(self, path: str, use: Use) -> bool | None:
         """True if it is certain, False if it is possible, and None if it is no use of the symbol."""
+        if self._meanings.group(path) != self._group:
+            # All that can lead here from there is an import which no manifest explains.
+            imported = (each for each in self._meanings.of(path, use.term) if isinstance(each, Foreign))
+            return False if False in map(self._verdict, imported) else None
         verdicts = set(map(self._verdict, self._meanings.of(path, use.term)))
         usual = True if True in verdicts else False if False in verdicts else None
         verdict = self._rules.judge(self._meanings, self._symbol, path, use, usual)

@@ -68,6 +68,14 @@ class Meanings:
     def rules(self, path: str) -> SymbolRules:
         return self._rules_of(path)
 
+    def group(self, path: str) -> str:
+        """The same for all files whose repositories have to do with each other."""
+        return ""
+
+    def in_group_of(self, symbol: Symbol, others: Iterable[Symbol]) -> list[Symbol]:
+        own = self.group(symbol.path)
+        return [each for each in others if self.group(each.path) == own]
+
     @_remembered(NONE)
     def remembered(self, question: Callable[..., Iterable[Value]], *arguments: Hashable) -> Values:
         """The answer of `question(meanings, *arguments)`, for a language's rule that is slow or may lead to itself."""
