@@ -34,6 +34,9 @@ _LENIENT = frozenset({"javascript", "lua", "cpp"})
 _PIPED = re.compile(r"\|>\s*[\w.]*$")
 _VISIBILITY = frozenset({"private", "pub"})
 _MOST_LINES = 60
+# A parameter is given by its place or by its name, and never by either.
+_NAMED_OR_NOT = frozenset({"ruby", "swift", "dart"})
+_CONDITION = re.compile(r"\s*(?:\} else )?(?:if|while|for|switch)\b[^{]*$")
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ class SignatureChange:
             keywords = [each.name for each in given if each.is_keyword_only]
             more = given is named and "*" in rests
             found.append(Arguments(len(given) - len(keywords) + more, keywords + ["?"] * ("**" in rests)))
-            if self.language not in NO_KEYWORDS and self.language != "ruby":
+            if self.language not in NO_KEYWORDS and self.language not in _NAMED_OR_NOT:
                 found.append(Arguments(0, [each.name for each in given]))
         if not old.needs_instance:
             found.append(replace(found[0], through_class=True))
@@ -126,9 +129,14 @@ class SignatureChange:
             if self.language == "elixir":
                 return _in_elixir(items, before, rest, is_plain)
             return Arguments(len(items) + self._has_receiver(before), (), through_class, is_plain)
-        if any(item.startswith("*") for item in items):
+        if any(item.startswith("*") or item.endswith("*") for item in items):
             return None
         keywords = [found[1] for found in map(_KEYWORD.match, items) if found]
+        if self.language == "scala":  # `a: B` gives a value's type.
+            keywords = [found[1] for found in map(_KEYWORD.match, items) if found and found[0].endswith("=")]
+        if self.language == "swift":
+            has_closure = rest.lstrip(" ").startswith("{") and not _CONDITION.match(before)
+            return Arguments(len(items) - len(keywords), keywords, False, is_plain, has_closure)
         has_trailing_block = self.language == "kotlin" and rest.lstrip(" ").startswith("{")
         return Arguments(len(items) - len(keywords) + has_trailing_block, keywords, through_class, is_plain)
 

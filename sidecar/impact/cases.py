@@ -25,7 +25,7 @@ _MOST_NAMES = 60
 _TITLE_BYTES = 70
 _CASE = re.compile(r"(?i)test")
 # Where an annotation marks a test, its name may be anything.
-_ANNOTATED = (".java", ".kt", ".cs", ".rs")
+_ANNOTATED = (".java", ".kt", ".cs", ".rs", ".swift")
 # What a test gains by being in the diff, or by using a changed symbol or a caller. A word of its name gives at most 1.
 _EDITED, _USE, _CALLER = 9.0, 3.0, 1.5
 

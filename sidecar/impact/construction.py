@@ -14,7 +14,7 @@ from sidecar.syntax.symbols.terms import last_name
 from sidecar.syntax.symbols.values import Symbol
 
 _INHERITING = frozenset({"python", "javascript", "typescript", "php", "ruby"})
-_LANGUAGES = _INHERITING | {"java", "kotlin", "csharp", "cpp"}
+_LANGUAGES = _INHERITING | {"java", "kotlin", "csharp", "cpp", "dart"}
 _ANNOTATED = re.compile(r"\w+\s*:\s*(?P<type>[^=]+?)\s*(?:=\s*(?P<value>[\s\S]*))?")
 _FIELD_CALL = re.compile(r"(?:\w+\.)*(?:[fF]ield|ib)\((?:\s*(?P<first>(?!\w+\s*=)[^\s.)]))?")
 _FROM_FIELDS = frozenset({"dataclass", "define", "frozen", "mutable"})

@@ -1,8 +1,8 @@
 """Reads the parameters out of a signature's text, in any of the languages, and binds arguments to them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from sidecar.syntax.brackets import OPENING, TOKEN, items_of
 from sidecar.syntax.registry import language_of
@@ -36,12 +36,16 @@ class Parameter:
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
-    """A call `through_class` names the type, and no instance. Unless `is_plain`, they may have been miscounted."""
+    """A call `through_class` names the type, and no instance. Unless `is_plain`, they may have been miscounted.
+
+    One that `has_closure` after its brackets gives it to the last parameter, or to any that takes a function.
+    """
 
     count: int
     keywords: Sequence[str] = ()
     through_class: bool = False
     is_plain: bool = True
+    has_closure: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +77,8 @@ class Signature:
         free = {each.name: each for each in self.parameters if each not in bound and not each.takes_rest}
         bound += [free.pop(keyword, None) or rest.get("**") for keyword in arguments.keywords]
         found = [each for each in bound if each]
+        if arguments.has_closure:
+            free = {name: each for name, each in free.items() if "->" not in each.type and each != self.parameters[-1]}
         return found if len(found) == len(bound) and all(each.is_optional for each in free.values()) else None
 
 
@@ -91,6 +97,8 @@ def read_signature(text: str, definition: Definition, language: str) -> Signatur
     text, is_type = text[len(marks) :], definition.kind in TYPE_KINDS
     if language == "rust":  # No caller spells a lifetime.
         text = _LIFETIME.sub("", text).replace("<>", "")
+    if language == "swift":
+        text = re.sub(r"\binit[?!]", "init", text)
     names = re.finditer(rf"(?<![\w$]){re.escape(definition.simple_name)}(?![\w$])", text)
     places = [(name, OPENING.match(text, name.end())) for name in names]
     name, opening = next((each for each in places if each[1]), places[-1] if places else (None, None))
@@ -142,6 +150,8 @@ def _is_named(parameter: Parameter, signature: str, language: str) -> bool:
 
 
 def _parameters(items: Sequence[str], language: str) -> list[Parameter]:
+    if language == "dart" and items and items[-1].startswith(("{", "[")):
+        return [*_parameters(items[:-1], language), *_dart_optional(items[-1])]
     found: list[Parameter] = []
     is_keyword_only = False
     for item in items:
@@ -154,6 +164,13 @@ def _parameters(items: Sequence[str], language: str) -> list[Parameter]:
     return found
 
 
+def _dart_optional(group: str) -> Iterator[Parameter]:
+    """Those in braces are given by name."""
+    for item in items_of(f"{group[1:-1]})", angles=True)[0]:
+        found = _parameter(item.removeprefix("required "), "dart", group.startswith("{"))
+        yield replace(found, is_optional=not item.startswith("required "))
+
+
 def _parameter(item: str, language: str, is_keyword_only: bool) -> Parameter:
     if language == "elixir":  # It may be any pattern.
         pattern, default, _ = item.partition(" \\\\ ")
@@ -163,6 +180,13 @@ def _parameter(item: str, language: str, is_keyword_only: bool) -> Parameter:
     is_rest = "..." in before or before.startswith(("*", "vararg ", "params ")) or written.startswith("...")
     takes_rest = "**" if item.startswith("**") else "*" if is_rest else ""
     names = NAME.findall(before) or [""]
+    if language == "swift":  # A caller spells the label, which is the first of two names.
+        name, is_rest = names[-1] if names[0] == "_" else names[0], written.endswith("...")
+        return Parameter(name, without_layout(written), has_default or is_rest, names[0] != "_", "*" * is_rest)
+    if language == "scala" and written.endswith("*"):
+        takes_rest = "*"
+    if language == "dart":
+        before = re.sub(r"\b(?:this|super)\.", "", before)
     if language == "ruby":
         return Parameter(names[0], "", has_default or bool(written), ":" in declared, takes_rest)
     name = (

@@ -43,8 +43,10 @@ def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> 
     worktree, is_concerned = view.index.worktree, partial(_is_concerned, view, home, prefix)
     unparsed: list[str] = []
     broken: list[str] = []
+    foreign: list[str] = []
     for path, lines, has_parser in _unread(view, name, home, prefix):
-        (broken if has_parser else unparsed).extend(_places(path, lines))
+        found = unparsed if not has_parser else foreign if _is_foreign(view, home, path) else broken
+        found.extend(_places(path, lines))
     others = [path for path, extension in worktree.other_code().items() if is_concerned(path, extension)]
     unparsed += _holding(view.index, others, name)
     skipped = [
@@ -54,6 +56,7 @@ def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> 
     absent = sorted(path for path, why in unlisted.items() if why == NOT_CHECKED_OUT)
     reasons = {
         "the name is also in files that have no parser": unparsed,
+        "the name is also in files of another language": foreign,
         "the name is also in files with a syntax error": broken,
         "files that were skipped may use it": [*_holding(view.index, skipped, name), *sorted(unlisted.keys() - absent)],
         f"{counted(len(absent), 'submodule')} that may use it {'are' if absent[1:] else 'is'} not checked out": absent,
@@ -77,8 +80,15 @@ def _unread(view: CodeView, name: str, home: str, prefix: str) -> Iterator[tuple
         entry = view.index.worktree.entry(path)
         if language_of(path, entry.facts if entry else None) is None:
             yield path, view.lines_naming(path, name), False
+        elif _is_foreign(view, home, path):
+            yield path, view.lines_naming(path, name), True
         elif entry and entry.facts.error_line is not None:
             yield path, _unexplained(view, path, name), True
+
+
+def _is_foreign(view: CodeView, home: str, path: str) -> bool:
+    """Swift and Zig can call C, but their uses are not followed there."""
+    return view.meanings.rules(path).family != view.meanings.rules(home).family
 
 
 def _is_concerned(view: CodeView, home: str, prefix: str, path: str, extension: str = "") -> bool:
@@ -89,7 +99,7 @@ def _is_concerned(view: CodeView, home: str, prefix: str, path: str, extension: 
 @cache
 def _can_use(extension: str, family: str) -> bool:
     """A kind of file that is wholly unknown may use any language's definitions."""
-    used = [extension] if extension in EXTENSIONS else REACHES.get(extension)
+    used = [extension, *REACHES.get(extension, ())] if extension in EXTENSIONS else REACHES.get(extension)
     return used is None or any(symbol_rules_for(each).family == family for each in used)
 
 

@@ -1,15 +1,15 @@
-"""The kinds of code file that no grammar here reads, and whose definitions each can use."""
+"""The kinds of code file whose uses of a language's definitions are not read."""
 
 from collections.abc import Mapping
 
-# By an extension of the language whose definitions they can use. Those under "" can use none.
+# By an extension of the language whose definitions they can use.
 _USERS = {
     ".py": ".pyx .pxd .pxi .sage .rpy .tac .wsgi .mako",
     ".js": ".html .htm .mdx .coffee .ejs .pug .hbs .marko .riot .gjs .gts .es6 .jsm .qml .erb",
     ".c": ".inc .def .tcc .txx .ixx .cppm .c++ .h++ .cu .cuh .m .mm .ino .s .asm .y .yy .l .ll .i .in .pyx .pxd .pxi"
     " .swift .zig",
     ".cs": ".razor .cshtml .xaml .axaml .aspx .ascx .csx .cake .tt .vb .vbhtml .fs .fsx",
-    ".java": ".scala .sc .sbt .groovy .gradle .clj .cljc .jsp .jspx .aj",
+    ".java": ".sc .sbt .groovy .gradle .clj .cljc .jsp .jspx .aj",
     ".rb": ".erb .haml .slim .jbuilder .builder .rabl .thor .podspec .arb",
     ".php": ".inc .module .install .theme .ctp .php5 .phpt",
     ".go": ".templ .s",
@@ -17,10 +17,10 @@ _USERS = {
     ".ex": ".heex .eex .leex",
     ".lua": ".luau .tl .fnl .moon .vim",
     ".sh": ".zsh .ksh",
-    "": ".dart",
+    ".swift": ".m .mm",
 }
 
 REACHES: Mapping[str, tuple[str, ...]] = {
-    extension: tuple(used for used, users in _USERS.items() if used and extension in users.split())
+    extension: tuple(used for used, users in _USERS.items() if extension in users.split())
     for extension in " ".join(_USERS.values()).split()
 }

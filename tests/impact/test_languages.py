@@ -49,6 +49,24 @@ PROJECTS = {
         "kt/Cart.kt",
         "package till\nfun total() {\ntax(1)\nscale(1)\nlegacy(1)\n}\n",
     ),
+    "swift/Money.swift": (
+        "func tax(_ a: Int) -> Int { a * 2 }\nfunc scale(_ a: Int) {}\nfunc legacy(_ a: Int) {}\n",
+        "func tax(\n  _ a: Int\n) -> Int {\n  a * 2\n}\nfunc scale(_ a: Int, by b: Int) {}\n",
+        "swift/Cart.swift",
+        "import Foundation\nfunc total() {\ntax(1)\nscale(1)\nlegacy(1)\n}\n",
+    ),
+    "scala/Money.scala": (
+        "package bank\ndef tax(a: Int) = a * 2\ndef scale(a: Int) = a\ndef legacy(a: Int) = a\n",
+        "package bank\ndef tax(\n    a: Int\n) = a * 2\ndef scale(a: Int, b: Int) = a\n",
+        "scala/Cart.scala",
+        "package bank\ndef total() = {\ntax(1)\nscale(1)\nlegacy(1)\n}\n",
+    ),
+    "dart/money.dart": (
+        "int tax(int a) => a * 2;\nint scale(int a) => a;\nint legacy(int a) => a;\n",
+        "int tax(\n  int a,\n) =>\n    a * 2;\nint scale(int a, int b) => a;\n",
+        "dart/cart.dart",
+        "import 'money.dart';\nvoid total() {\ntax(1);\nscale(1);\nlegacy(1);\n}\n",
+    ),
     "c/money.h": (
         "int tax(int a) { return a * 2; }\nint scale(int a) { return a; }\nint legacy(int a) { return a; }\n",
         "int\ntax(int a)\n{\n  return a*2;\n}\nint scale(int a, int b) { return a; }\n",

@@ -52,6 +52,22 @@ CASES = {
         "package k\nclass A(val a: Int) {\n}\n",
         "package k\nfun u() {\nA()!\nA(1)\n}",
     ),
+    "swift/a.swift": (
+        "func f(_ a: Int, at b: Int = 0, done: () -> Void = {}) {}\nfunc g(of a: Int, done: () -> Void) {}\n",
+        "func f(_ a: Int, to b: Int = 0, done: () -> Void = {}) {}\n"
+        "func g(of b: Int, c: Int = 0, done: () -> Void) {}\n",
+        "f(1, at: 2)!\nf(1)\nf(1) { }\nf(1, to: 2)\ng(of: 1) { }",
+    ),
+    "scala/a.scala": (
+        "package s\ncase class A(a: Int, b: Int = 0)\n",
+        "package s\ncase class A(a: Int, b: Int, c: Int*)\n",
+        "package s\nval x = A(1)!\nval y = A(1, b = 2)\nval z = A(x: Int, 2)",
+    ),
+    "dart/a.dart": (
+        "class A {\n  A(this.a, {int? b, int c = 0});\n  int a;\n}\n",
+        "class A {\n  A(this.a, {required int? b, int c = 0, int? d});\n  int a;\n}\n",
+        "import 'a.dart';\nvar x = A(1);!\nvar y = A(1, b: 2);\nvar z = A(1, c: 2);!",
+    ),
     "cpp/a.hpp": (
         "struct A {\nint x;\n};\n",
         "struct A {\nint x;\nA(int a, int b);\n};\n",

@@ -275,7 +275,10 @@ def test_code_that_gets_no_brain_is_read_or_named(project, daemon, agent):
 
     project.write("table.inc", "other(1)\n")
     project.write("new.inc", "hum(3)\n")
-    assert gaps("hum") == [f"{unparsed} (new.inc)"]
+    project.write("App.swift", "let a = 1\nlet b = hum(a) + round_price(a)\n")
+    daemon.sync()
+    assert gaps("hum") == [f"{unparsed} (new.inc)", "the name is also in files of another language (App.swift:2)"]
+    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (nul.py)"]
 
 
 def test_no_use_is_not_passed_off_as_dead_code(project, agent):

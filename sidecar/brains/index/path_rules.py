@@ -31,7 +31,7 @@ _NOT_WRITTEN_HERE = (
     "*_pb2_grpc.py",
 )
 _TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata|e2e)/|(^|/)(test_[^/]*|conftest|tests?)\.\w+$"
+    r"(^|/)(tests?|\w*Tests|integration_test|__tests__|specs?|testdata|e2e)/|(^|/)(test_[^/]*|conftest|tests?)\.\w+$"
     r"|([._](test|spec)|[a-z]Tests?)\.\w+$"
 )
 # Sphinx projects such as Django keep their reST in `docs/*.txt`.

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sidecar.syntax.described.description import Description, Reading
 from sidecar.syntax.described.resolvers import NameResolver
-from sidecar.syntax.facts import Facts
-from sidecar.syntax.resolver import Lookup, ancestors, child, folder_of, join
+from sidecar.syntax.facts import Facts, Import
+from sidecar.syntax.resolver import Lookup, ancestors, child, folder_of, join, nearness
 from sidecar.syntax.swift.mend import MEND
 from sidecar.syntax.swift.symbols import HIDDEN, SwiftSymbols
 from sidecar.syntax.symbols.table import EXTENSION
@@ -52,6 +52,14 @@ class SwiftResolver(NameResolver):
                 yield from self.find(path, facts, homes, name, lookup)
             if not name[:1].isupper():
                 yield from self._extending(path, facts, homes, name.lstrip("."), used, lookup)
+
+    def locate(self, path: str, facts: Facts, wanted: Import, lookup: Lookup) -> Iterator[str | None]:
+        """The names are files that define something, and this gives those that the import, or a bare name, means."""
+        for home in [wanted.module] if wanted.module else self.visible(path, facts):
+            if found := [each for each in wanted.names if self.home(each, facts) == home]:
+                best = max(nearness(path, each) for each in found)
+                yield from (each for each in found if home or nearness(path, each) == best)
+                return
 
     def _extending(
         self, path: str, facts: Facts, homes: Iterable[str], name: str, used: set[str], lookup: Lookup

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from tree_sitter import Node
 
 from sidecar.syntax.described.names import without_backticks
-from sidecar.syntax.described.resolvers import located
+from sidecar.syntax.facts import Import
 from sidecar.syntax.parser import Source
 from sidecar.syntax.swift.bindings import ARGUMENT, add_bindings, arguments_of, expected, label_of, parameters_of
 from sidecar.syntax.swift.mend import REQUIREMENTS
@@ -171,11 +171,20 @@ class SwiftSymbols(ClassRules):
         return [Module((), path, spelling)]
 
     def submodule(self, meanings: Meanings, module: Module, name: str) -> Iterable[Value]:
-        return located(meanings, module.importer, name, module.spelling) or self._unfound(meanings, name)
+        return self._in_sight(meanings, module.importer, name, module.spelling) or self._unfound(meanings, name)
 
     def package_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         own = Symbol(path, name)
-        return located(meanings, path, name) if _is_extension(meanings, own) else [own]
+        return self._in_sight(meanings, path, name) if _is_extension(meanings, own) else [own]
+
+    def _in_sight(self, meanings: Meanings, path: str, name: str, module: str = "") -> list[Symbol]:
+        files = tuple(each.path for each in self._tops(meanings, name))
+        return [Symbol(each, name) for each in meanings.codebase.locate(path, Import(module, files))] if files else []
+
+    def _tops(self, meanings: Meanings, name: str) -> list[Symbol]:
+        """The top-level definitions of that name that other files may use."""
+        tops = (each for each in meanings.named(name) if each.name == name and meanings.rules(each.path) is self)
+        return [each for each in tops if not _is_extension(meanings, each) and not self.is_private(meanings, each)]
 
     def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
         """An extension sees its type's parameters, which its own file need not declare."""
@@ -190,8 +199,7 @@ class SwiftSymbols(ClassRules):
 
     def _unfound(self, meanings: Meanings, name: str) -> Iterable[Value]:
         """A module may pass on another's names, and the `where` of an extension brings in another type's members."""
-        tops = (each for each in meanings.named(name) if each.name == name and meanings.rules(each.path) is self)
-        if any(not _is_extension(meanings, each) and not self.is_private(meanings, each) for each in tops):
+        if self._tops(meanings, name):
             return UNTOLD
         return [self.package(name)] if name[:1].isupper() else ANY_MEMBER
 
