@@ -15,9 +15,7 @@ from sidecar.syntax.language import Language
 from sidecar.syntax.layout import Layout, Part, verbatim
 from sidecar.syntax.parser import Grammar, Source, first_line
 from sidecar.syntax.resolver import Resolver
-from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.build import TableBuilder
-from sidecar.syntax.symbols.classes import unpicked
 from sidecar.syntax.symbols.matches import Matches, find_matches, query_text
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, EXTENSION, Definition, SymbolTable, Uses
@@ -41,8 +39,6 @@ class Reading:
     @cached_property
     def free(self) -> set[str]:
         """The names that the file uses and does not bind."""
-        if not self.identifiers:
-            return {name for name, use in self.uses if unpicked(use.term)[0][0] == terms.FREE}
         declared = (each for each in self.matches.declarations.values() if not each.role.endswith(EXTENSION))
         return {name for is_member, name in self._spelled if not is_member} - {
             self.source.text(each.name) for each in declared
@@ -72,8 +68,8 @@ class Description:
 
     `is_exported` is asked about each definition that a brain lists. `verbatim` are the types of the nodes in which
     white space has meaning, `optional` those of tokens that have none, and `prefixes` those that belong to the sibling
-    after them. With `links_by_name`, the facts have the names that the file uses and does not bind; a query that keeps
-    its uses from the facts, to save time, needs the types of the `identifiers` for that. `finish` has the last word.
+    after them. `finish` has the last word on the facts. Where the query keeps its uses from them, it finds
+    the names that the file uses by the types of the `identifiers`.
     """
 
     name: str
@@ -85,7 +81,6 @@ class Description:
     optional: str = ";"
     prefixes: str = ""
     sorts_imports: bool = False
-    links_by_name: bool = False
     identifiers: str = ""
     mend: Callable[[str], str] | None = None
     finish: Callable[[Facts, Reading], Facts] = field(default=lambda facts, reading: facts)
@@ -117,7 +112,6 @@ class Description:
             package=reading.table.package,
             symbols=symbols,
             imports=distinct_imports(_imports(reading)),
-            uses=tuple(sorted(reading.free)) if self.links_by_name else (),
             reexports=tuple(_reexports(reading)),
         )
         return self.finish(facts, reading)

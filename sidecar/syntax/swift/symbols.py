@@ -179,7 +179,8 @@ class SwiftSymbols(ClassRules):
 
     def _in_sight(self, meanings: Meanings, path: str, name: str, module: str = "") -> list[Symbol]:
         files = tuple(each.path for each in self._tops(meanings, name))
-        return [Symbol(each, name) for each in meanings.codebase.locate(path, Import(module, files))] if files else []
+        found = meanings.codebase.locate(path, Import(module, files)) if files else ()
+        return symbols_in(self.nearest(meanings, path, frozenset(Symbol(each, name) for each in found)))
 
     def _tops(self, meanings: Meanings, name: str) -> list[Symbol]:
         """The top-level definitions of that name that other files may use."""
