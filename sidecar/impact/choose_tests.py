@@ -67,11 +67,14 @@ _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _WORD = re.compile(r"[A-Za-z_]\w{3,}")
 _TEST_WORDS = frozenset({"test", "spec", "unit", "it", "src", "lib", "main", "java", "kotlin"})
 _FOLDER_FILES = frozenset({"__init__", "index", "mod", "lib", "main", "base", "test", "tests"})
-_CASES = re.compile(r"(?i:^(test|spec)s?[_.-]|[._-](test|spec)s?[.-])|[a-z](Tests?|Spec|IT|TestCase)\.|^Test[A-Z]")
+_CASES = re.compile(
+    r"(?i:^(test|spec)s?[_.-]|[._-](test|spec)s?[.-])|[a-z](Tests?|Spec|IT|TestCase)\.|^Test[A-Z]|\.bats$"
+)
 _SUPPORT = re.compile(
     r"(?i)(^|/)(__init__|conftest|\w*helpers?|\w*utils?|setup|mod)\.\w+$|(^|/)_*(testdata|fixtures?|mocks?)_*/"
 )
-_INLINE_TESTS = re.compile(r"^\s*#\[(?:cfg\(|(?:\w+::)?)test\b", re.MULTILINE)
+_WITH_INLINE_TESTS = (".rs", ".zig")
+_INLINE_TESTS = re.compile(r'^\s*#\[(?:cfg\(|(?:\w+::)?)test\b|^\s*test ["\w{]', re.MULTILINE)
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "composer.json", "Gemfile")
 _MANIFESTS_OF_JAVA = ("pom.xml", "build.gradle", "build.gradle.kts")
 _RARE_WORDS = "has rare words of the changed lines"
@@ -159,7 +162,7 @@ def choose_tests(
     touched = [path for path in paths if _is_test(path) and index.worktree.entry(path) and _holds_cases(index, path)]
     first = dict.fromkeys(sorted(touched, key=lambda path: -score(signs.get(path, {}))), "is among these files")
     first |= dict.fromkeys(_with_edited_tests(changes), "has tests that this work changes")
-    versions = (pair.new for pair in changes.pairs if pair.new and pair.path.endswith(".rs"))
+    versions = (pair.new for pair in changes.pairs if pair.new and pair.path.endswith(_WITH_INLINE_TESTS))
     inline = {each.path: "has tests of its own" for each in versions if _INLINE_TESTS.search(each.source.unmasked_text)}
     ordered = [*first, *list(inline)[:1], *list(found)[:3], *inline, *found]
     reasons = found | inline | first
@@ -178,11 +181,11 @@ def _with_edited_tests(changes: Changes) -> list[str]:
         if (
             change.new
             and change.kind not in (None, ChangeKind.UNCHANGED)
-            and path.endswith(".rs")
+            and path.endswith(_WITH_INLINE_TESTS)
             and not _is_test(path)
         ):
             lines = change.new.lines
-            functions = (each for each in change.after if each.kind in ("function", "method"))
+            functions = (each for each in change.after if each.kind in ("function", "method", "test"))
             if any(_INLINE_TESTS.search("\n".join(lines[each.start - 1 : each.line])) for each in functions):
                 added[path] += change.old is None
     return [path for path, _ in added.most_common()]

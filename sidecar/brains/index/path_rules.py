@@ -32,7 +32,7 @@ _NOT_WRITTEN_HERE = (
 )
 _TEST_PATH = re.compile(
     r"(^|/)(tests?|\w*Tests|integration_test|__tests__|specs?|testdata|e2e)/|(^|/)(test_[^/]*|conftest|tests?)\.\w+$"
-    r"|([._](test|spec)|[a-z]Tests?)\.\w+$"
+    r"|([._](test|spec)|[a-z]Tests?)\.\w+$|\.bats$"
 )
 # Sphinx projects such as Django keep their reST in `docs/*.txt`.
 _DOC_PATH = re.compile(r"\.(?:mdx?|markdown|rst)$|(?:^|/)docs?/(?:.*/)?(?!requirements)[^/]*\.txt$", re.IGNORECASE)

@@ -10,7 +10,7 @@ from sidecar.syntax.described.names import title_of
 from sidecar.syntax.described.places import places_in
 from sidecar.syntax.described.spans import span
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.masks import masking
+from sidecar.syntax.masks import masking, parse_mended
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, join, name_of, nearest
 from sidecar.syntax.symbols import terms
@@ -29,10 +29,27 @@ _COMMAND, _VARIABLE, _WORD = "command", "variable", "word"
 _KINDS = {_COMMAND: frozenset({"function"}), _VARIABLE: frozenset({"variable", "constant"})}
 _KINDS[_WORD] = _KINDS[_COMMAND] | _KINDS[_VARIABLE]
 _NAME = re.compile(rb"[A-Za-z_](?:[\w:.-]*\w)?")
+_WHOLE = re.compile(rb"[^\\]+")
+# For each of the query's `@named` roles, what it names, and where in its text.
+_ROLES = {
+    "command": (_COMMAND, _WHOLE),
+    "function": (_COMMAND, _WHOLE),
+    "variable": (_VARIABLE, _WHOLE),
+    "pattern": (_VARIABLE, re.compile(rb"(?:(?<=\$)|(?<=\$\{))\w+")),
+    "code": (_WORD, _NAME),
+    "word": (_WORD, _WHOLE),
+}
 _LITERAL_END = re.compile(r"(?:^|(?<=/))[^$(){}`]+$")
-_LOCAL = re.compile(r"(?:local|declare|typeset)\b(?!.* -\w*g)")
+_LOCAL = re.compile(r"(?:local|declare|typeset)\b(?!.* -\w*[gfF])")
 _READ_ONLY = re.compile(r"readonly|\w+ -\w*r")
 _OUTSIDE = ("/", "~", "$HOME", "${HOME")
+_LEADING_BACKSLASH = re.compile(r"^\\(?=[\w.])", re.MULTILINE)
+_MEND = masking(
+    # `${text:$start:1}`
+    (r"\$\{\w+(?:\[[@*]\])?:(?:\w+:)?(\$)(?=\w+[:}])", ""),
+    # `LEVEL=2 log::say`
+    (r"""\b\w+=(?:"[^"\n]{0,200}"|[^\s"']{0,200})( )(?=\w+::)""", "|"),
+)
 
 
 class BashResolver(Resolver):
@@ -55,6 +72,11 @@ class BashResolver(Resolver):
 class BashSymbols(SymbolRules):
     family = "bash"
     declares_in_order = True
+
+    def prepare(self, source: Source) -> Source:
+        """The grammar silently joins a line that starts with a backslash to the command before it."""
+        text, count = _LEADING_BACKSLASH.subn(" ", source.data.decode(errors="replace"))
+        return parse_mended(source.grammar, text, _MEND) if count else source
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
         more = Additions(found)
@@ -85,31 +107,26 @@ class BashSymbols(SymbolRules):
         return definition._replace(is_local=False)
 
     def read_uses(self, builder: TableBuilder, matches: Matches) -> None:
-        data = builder.source.data
+        source = builder.source
         for node, _ in matches.by_role.get("exported", ()):
-            builder.exports[builder.source.text(node)] = terms.UNKNOWN
-        for role in (_COMMAND, _VARIABLE, _WORD, "code"):
+            builder.exports[source.text(node)] = terms.UNKNOWN
+        for role, (sort, inner) in _ROLES.items():
             for node, _ in matches.by_role.get(f"named.{role}", ()):
-                if role == "code":
-                    places = [(each[0].decode(), row, at) for each, row, at in places_in(builder.source, node, _NAME)]
-                else:
-                    is_name = node.start_byte not in builder.taken and (
-                        role != _WORD or _NAME.fullmatch(data, *node.byte_range)
-                    )
-                    places = [(builder.source.text(node), *node.start_point)] if is_name else []
-                for name, row, column in places:
-                    found = builder.expressions.bindings(name, node.start_byte) if role == _VARIABLE else ()
+                if node.start_byte in builder.taken or (
+                    role == "word" and not _NAME.fullmatch(source.data, *node.byte_range)
+                ):
+                    continue
+                builder.taken.add(node.start_byte)
+                for match, row, column in places_in(source, node, inner):
+                    name = match[0].decode(errors="replace")
+                    found = builder.expressions.bindings(name, node.start_byte) if sort == _VARIABLE else ()
                     if not found or found[0].defined:
-                        term = (terms.RULE, _WORD if role == "code" else role, terms.simple_name(name), name)
-                        builder.note(row, column, "call" if role == _COMMAND else "use", term)
+                        term = (terms.RULE, sort, terms.simple_name(name), name)
+                        builder.note(row, column, "call" if role == "command" else "use", term)
 
     def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         """The file's own definition comes before those of the files that it sources."""
-        _, sort, simple, name = term
-        fitting = [each for each in meanings.named(simple) if _is_named(meanings, each, name, sort)]
-        sourced = meanings.remembered(_sourced, path)
-        found = [each for each in fitting if each.path == path] or [e for e in fitting if Module((e.path,)) in sourced]
-        return frozenset(found) or ANYTHING
+        return meanings.remembered(_defined, path, term[1], term[3]) or ANYTHING
 
     def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         """Of two definitions, either may be the later: in one shell, in a child's, or through a computed `source`."""
@@ -123,9 +140,8 @@ class BashSymbols(SymbolRules):
             is_borrowed and Unknown() in meanings.remembered(_sourced, path)
         ):
             return False
-        roots = {path, symbol.path, *codebase.importers(symbol.path)}
-        both = {Module((path,)), Module((symbol.path,))}
-        return False if any(both <= meanings.remembered(_sourced, each) for each in roots) else None
+        is_sourced = Module((symbol.path,)) in meanings.remembered(_sourced, path)
+        return False if is_sourced or Module((path,)) in meanings.remembered(_run_with, symbol.path) else None
 
 
 def _whole_case(source: Source, head: Node) -> Node:
@@ -140,6 +156,27 @@ def _whole_case(source: Source, head: Node) -> Node:
 
 def _is_named(meanings: Meanings, symbol: Symbol, name: str, sort: str) -> bool:
     return f".{symbol.name}".partition("@")[0].endswith(f".{name}") and meanings.is_kind(symbol, _KINDS[sort])
+
+
+def _defined(meanings: Meanings, path: str, sort: str, name: str) -> list[Symbol]:
+    sourced = meanings.remembered(_sourced, path)
+    files = (each.files[0] for each in sourced if isinstance(each, Module))
+    namesakes = {file: meanings.remembered(_named_in, file, terms.simple_name(name)) for file in files}
+    found = [
+        s for each in namesakes.values() for s in each if isinstance(s, Symbol) and _is_named(meanings, s, name, sort)
+    ]
+    return [each for each in found if each.path == path] or found
+
+
+def _named_in(meanings: Meanings, path: str, simple: str) -> Iterator[Symbol]:
+    return (Symbol(path, each) for each in meanings.codebase.table(path).by_name if terms.simple_name(each) == simple)
+
+
+def _run_with(meanings: Meanings, path: str) -> Iterator[Value]:
+    """The files that share a shell with this one."""
+    for root in (path, *meanings.codebase.importers(path)):
+        if Module((path,)) in (sourced := meanings.remembered(_sourced, root)):
+            yield from sourced
 
 
 def _sourced(meanings: Meanings, path: str) -> Iterator[Value]:
@@ -160,10 +197,5 @@ BASH = Description(
     rules=BashSymbols(),
     resolver=BashResolver,
     verbatim="string raw_string ansi_c_string heredoc_body concatenation expansion variable_assignment",
-    mend=masking(
-        # `${text:$start:1}`
-        (r"\$\{\w+(?:\[[@*]\])?:(?:\w+:)?(\$)(?=\w+[:}])", ""),
-        # `LEVEL=2 log::say`
-        (r"""\b\w+=(?:"[^"\n]{0,200}"|[^\s"']{0,200})( )(?=\w+::)""", "|"),
-    ),
+    mend=_MEND,
 ).language()

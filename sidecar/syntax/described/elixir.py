@@ -114,11 +114,9 @@ class ElixirSymbols(SymbolRules):
             ]
         misfits = False
         for group in groups:
-            found = [each for one in group if isinstance(one, Symbol) for each in _members(meanings, one, name, sort)]
-            found = [each for each in found if group is owners or _is_public(meanings, each)]
-            if fitting := [each for each in found if count == _ANY_COUNT or meanings.fits(each, count)]:
-                return frozenset(fitting)
-            misfits |= bool(found)
+            if found := meanings.remembered(_members, group, name, sort, count, group is owners):
+                return found
+            misfits |= bool(meanings.remembered(_members, group, name, sort, _ANY_COUNT, group is owners))
         return ANY_MEMBER if sort != _LOCAL or misfits or "use" in table.exports else NONE
 
     def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
@@ -138,12 +136,13 @@ class ElixirSymbols(SymbolRules):
 
     def judge(self, meanings: Meanings, symbol: Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
         sort = use.term[1]
-        if usual is None or sort == _MODULE:
+        if usual is None or sort == _MODULE or not meanings.definitions(symbol):
             return usual
-        if meanings.is_kind(symbol, _FIELDS):
+        first = meanings.definitions(symbol)[0]
+        if first.kind == "field":
             return usual if sort == _FIELD else False if sort == _MENTION and use.term[4] == 0 else None
-        is_quoted = any(each.is_local for each in meanings.definitions(symbol))
-        if not usual and path != symbol.path and not is_quoted and not _is_public(meanings, symbol):
+        # What a `quote` defines is local, and belongs to the modules that use it.
+        if not usual and path != symbol.path and not first.is_local and not _is_public(meanings, symbol):
             return None
         return None if sort == _FIELD else usual and sort != _MENTION
 
@@ -152,9 +151,11 @@ def _is_public(meanings: Meanings, symbol: Symbol) -> bool:
     return any(not _PRIVATE.match(each.signature) for each in meanings.definitions(symbol))
 
 
-def _members(meanings: Meanings, module: Symbol, name: str, sort: str) -> list[Symbol]:
-    found = (each for each in meanings.own_members(module, name) if isinstance(each, Symbol))
-    return [each for each in found if meanings.is_kind(each, _FIELDS) == (sort == _FIELD)]
+def _members(meanings: Meanings, modules: Values, name: str, sort: str, count: int, is_own: bool) -> Iterator[Symbol]:
+    for each in (one for module in modules if isinstance(module, Symbol) for one in meanings.own_members(module, name)):
+        if isinstance(each, Symbol) and meanings.is_kind(each, _FIELDS) == (sort == _FIELD):
+            is_seen = is_own or _is_public(meanings, each)
+            yield from [each] if is_seen and (count == _ANY_COUNT or meanings.fits(each, count)) else ()
 
 
 def _imported(meanings: Meanings, path: str) -> Iterator[Value]:
@@ -408,20 +409,20 @@ class _Uses:
         """An atom may name a function of the module before it, as in `apply`, or of its own, as in `plug :name`."""
         builder = self._builder
         modules = {node.end_byte: node for node, _ in self._role("named.module")}
-        for node, _ in self._role("named.unread"):
-            self._note(node, "use", (RULE, _MENTION, self._word(node), UNKNOWN, _ANY_COUNT))
         # With no parentheses the call is likely a macro's, and the function may be an imported one.
         firsts = {
             node.id for node, _ in self._role("named.first") if self._source.data[node.start_byte - 1] != ord("(")
         }
+        unplaced = {node.id for node, _ in self._role("named.unplaced")}
         for node, _ in self._role("named.atom"):
             name, start = self._word(node), node.start_byte
             before = self._source.data[max(0, start - 80) : start]
             rest = before.rstrip().removesuffix(b",")
             module = modules.get(start - len(before) + len(rest))
             own = self._expressions.own_type(start)
-            if module or node.id in firsts or f"{own[-1]}.{name}" in builder.method_names:
-                self._note(node, "use", (RULE, _MENTION, name, self._module(module) if module else own, _ANY_COUNT))
+            if module or node.id in unplaced or node.id in firsts or f"{own[-1]}.{name}" in builder.method_names:
+                owner = self._module(module) if module else UNKNOWN if node.id in unplaced else self._own(node)
+                self._note(node, "use", (RULE, _MENTION, name, owner, _ANY_COUNT))
         for node, _ in self._role("named.template"):
             for match, row, column in places_in(self._source, node, _IN_TEMPLATE):
                 owner = _spelled(self._expressions, match[1].decode()[:-1], node.start_byte) if match[1] else UNKNOWN

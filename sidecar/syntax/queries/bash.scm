@@ -7,13 +7,16 @@
 (declaration_command) @_declaration
 [(command (variable_assignment) @_passing) (pipeline (variable_assignment) @_passing)]
 
-(command name: (command_name) @_name . argument: (_) @module (#any-of? @_name "source" "." "load")) @import.all
+(command name: (command_name) @_name . argument: (_) @module (#any-of? @_name "source" "." "\\." "load")) @import.all
 (command name: (command_name) @module (#match? @module "/.*\\.(ba)?sh\"?$")) @link
 (command name: (command_name) @_name argument: (_) @module
   (#any-of? @_name "bash" "sh" "exec" "run") (#match? @module "\\.(ba)?sh\"?$")) @link
 
 (command_name (word) @named.command)
 (variable_name) @named.variable
+([(unset_command (word) @_flag (variable_name) @named.function)
+  (declaration_command (word) @_flag (variable_name) @named.function)] (#match? @_flag "^-.*[fF]"))
+[(regex) (extglob_pattern)] @named.pattern
 [(command argument: (word) @named.word) (unset_command (word) @named.word) (declaration_command (word) @named.word)
  (unary_expression (word) @named.word) (binary_expression (word) @named.word) (postfix_expression (word) @named.word)
  (subscript index: (word) @named.word) (variable_assignment value: (word) @named.word) (array (word) @named.word)

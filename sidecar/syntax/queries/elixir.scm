@@ -23,6 +23,7 @@
 (map (struct)? @object (map_content [(keywords) @named.keys (binary_operator operator: "|" right: (keywords) @named.keys)]))
 (atom) @named.atom
 (do_block (call target: (identifier) (arguments . (atom) @named.first)))
-(ERROR (identifier) @named.unread)
+(call target: (_) @_name (arguments (atom) @named.unplaced) (#match? @_name "apply|_exported"))
+(ERROR (identifier) @named.atom @named.unplaced)
 (pair key: (keyword) @named.atom value: (integer))
 (sigil (sigil_name) @_name (quoted_content) @named.template (#eq? @_name "H"))

@@ -38,4 +38,4 @@
  (pointer_type (_) @value .) (nullable_type (_) @value .) (slice_type (_) @value .) (array_type (_) @value .)] @same
 
 [(string) (multiline_string) (integer) (float) (character)] @literal
-((builtin_type) @literal (#not-any-of? @literal "type" "anytype" "anyopaque" "anyerror"))
+((builtin_type) @literal (#not-match? @literal "^(type|any)"))
