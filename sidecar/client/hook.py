@@ -38,8 +38,8 @@ TOLD_AFTER_THE_EDIT = ("gemini", "cursor")
 _SECONDS = {SESSION_START: 5, BEFORE_EDIT: 2, AFTER_EDIT: 2, PRE_COMMIT: 2}
 # A daemon that greets is alive, and may still be loading. The editors are set to wait for 10 s.
 _SECONDS_ONCE_WELCOMED = {SESSION_START: 9, BEFORE_EDIT: 7, AFTER_EDIT: 7, PRE_COMMIT: 7}
-# For the daemon that the editor's proxy is starting. The proxy first undoes a `sidecar down`, which takes less.
-_SECONDS_FOR_A_START, _SECONDS_IF_STOPPED = 4.5, 1
+# How long a session's start waits for a sign that the editor's proxy is starting the daemon.
+_SECONDS_FOR_A_SIGN = 3
 _JOBS = {
     SESSION_START: "give its briefing, so look at list_resource_claims before you edit",
     BEFORE_EDIT: "check this edit against others' claims, so it goes ahead unchecked",
@@ -134,7 +134,7 @@ def run_hook(arguments: list[str]) -> int:
         try:
             data = b"" if hook.event == PRE_COMMIT else _standard_input()
             if hook.event == SESSION_START:
-                _wait_for_daemon(hook, read_input(data))
+                _wait_for_daemon(hook, read_input(data), welcomed.set)
             outcomes.append(respond(hook, data, welcomed.set))
         except Exception as error:
             outcomes.append(_outcome(hook, _unchecked(hook, f"The hook failed ({error!r})."), blocks=False))
@@ -184,15 +184,23 @@ def _parse(arguments: list[str]) -> Hook | None:
     return hook if event in _SECONDS and hook.editor in _EDITORS and not options and len(rest) % 2 == 0 else None
 
 
-def _wait_for_daemon(hook: Hook, given: HookInput) -> None:
+def _wait_for_daemon(hook: Hook, given: HookInput, on_start: Callable[[], object]) -> None:
     """Editors start their servers and this hook together, so the first session would get no briefing otherwise."""
-    began = time.monotonic()
+    began = time.time()
     for location in _subjects(hook, given):
         while location.set_up_marker.exists() and not is_listening(location):
-            seconds = _SECONDS_IF_STOPPED if location.stopped_marker.exists() else _SECONDS_FOR_A_START
-            if time.monotonic() > began + seconds:
+            if _locked_at(location) > began - _SECONDS_ONCE_WELCOMED[SESSION_START]:
+                on_start()
+            elif time.time() > began + _SECONDS_FOR_A_SIGN:
                 return
             time.sleep(0.05)
+
+
+def _locked_at(location: Location) -> float:
+    """When a daemon last took the lock, which is the first thing that it does."""
+    with suppress(OSError):
+        return location.lock_file.stat().st_mtime
+    return 0
 
 
 def _standard_input() -> bytes:

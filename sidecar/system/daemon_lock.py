@@ -28,6 +28,8 @@ class LifetimeLock:
         if not self.acquire(timeout):
             return False
         self._endpoint_file.unlink(missing_ok=True)
+        # By this an editor's hook knows that a daemon is on its way.
+        os.utime(self._path)
         return True
 
     def wait_until_free(self) -> None:

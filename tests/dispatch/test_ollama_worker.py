@@ -169,3 +169,12 @@ def test_it_finishes_a_task_on_the_real_ollama(live_ollama, monkeypatch, start, 
     task = driver.task(task_id)
     assert (task["status"], task["worked_by"]) == ("AWAITING_REVIEW", "ollama")
     assert task["result"].strip()
+
+
+def test_rework_shows_the_model_its_last_answer_and_the_review(writer, ollama):
+    task_id = writer.file("Rounding", type="research", execution_mode="REVIEW")
+    writer.wait(task_id, "AWAITING_REVIEW")
+    writer.command("task.review", task_id=task_id, decision="reject", rework=True, note="Mention the tax.")
+    writer.wait(task_id, "AWAITING_REVIEW")
+    first, second = ollama.calls
+    assert SENTENCE not in first.prompt and f"> {SENTENCE}" in second.prompt and "Mention the tax." in second.prompt
