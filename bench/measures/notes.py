@@ -1,7 +1,7 @@
-"""10,000 notes through the proxy: the first index, a search, and a write beside `git add` plus `git commit`.
+"""10,000 notes through the proxy: the first index, a search, a write beside git's own, and citations and links.
 
-10,000 notes of made-up words in an existing git repository, on ext4. The git baseline has
-`core.fsync=committed,reference`.
+10,000 notes of made-up words, each with two wiki links, in an existing git repository, on ext4. The git baseline
+has `core.fsync=committed,reference`.
 """
 
 import itertools
@@ -33,9 +33,10 @@ class Prose:
     def words(self, count):
         return " ".join(self._chance.choices(self._words, cum_weights=self._weights, k=count))
 
-    def note(self, cites):
+    def note(self, cites, links=()):
         sections = "".join(f"## {self.words(2)}\n\n{self.words(70)}.\n\n" for _ in range(3))
-        return f"# {self.words(4)}\n\n{sections}" + (f"See `{cites}`.\n" if cites else "")
+        linking = "".join(f"\n[[note-{number}]]\n" for number in links)
+        return f"# {self.words(4)}\n\n{sections}" + (f"See `{cites}`.\n" if cites else "") + linking
 
 
 def run(lab):
@@ -44,7 +45,10 @@ def run(lab):
     sources = {f"src/part{n}.py": f"def work{n}():\n    return {n}\n".encode() for n in range(200)}
     repository = lab.repository(sources, lab.no_model())
     cited = (chance.choice(list(sources)) if number % 10 == 0 else None for number in range(NOTES))
-    texts = {f"{SPACES[number % 5]}/note-{number}.md": prose.note(cites) for number, cites in enumerate(cited)}
+    texts = {
+        f"{SPACES[number % 5]}/note-{number}.md": prose.note(cites, [(number + step) % NOTES for step in (1, 7)])
+        for number, cites in enumerate(cited)
+    }
     folder, by_hand = (_committed(lab.folder / name, texts) for name in ("notes", "by-hand"))
     repository.location.make_state_folder()
     (repository.location.state / "config.toml").write_text(f'knowledge.folder = "{folder.root}"\n')
@@ -60,7 +64,43 @@ def run(lab):
     yield Figure(measure, duration(seconds), "10 s", seconds <= 10, {"s": seconds})
     yield _searches(client, texts, chance)
     yield _writes(client, by_hand, prose)
+    yield from _citations_and_links(repository, client, prose)
     yield memory_under(f"daemon memory with {NOTES:,} notes", repository.daemon().memory_info().rss, 200)
+
+
+def _citations_and_links(repository, client, prose):
+    """The daemon's processor time, with its children's, which a busy machine changes little."""
+    daemon = repository.daemon()
+
+    def figure(measure, times, act):
+        before = sum(daemon.cpu_times()[:4])
+        for number in range(times):
+            act(number)
+        seconds = (sum(daemon.cpu_times()[:4]) - before) / times
+        return Figure(f"{measure} among {NOTES:,} notes, in processor time", duration(seconds), "", None, {"s": seconds})
+
+    def write(number):
+        content = prose.note(f"src/part{number}.py::work{number}", [number])
+        _ask(client, "write_document", path=f"team/cites-{number}.md", content=content, commit_message="Add")
+
+    def append(number):
+        _ask(client, "append_document", path=f"team/cites-{number}.md", text="More.", commit_message="Add")
+
+    def read(number):
+        require(_ask(client, "get_document", path=f"team/cites-{number}.md")["changes"][0]["diff"], "It has no diff.")
+
+    def move(number):
+        moved = _ask(client, "move_document", path=f"shared/note-{number * 5}.md", new_path=f"team/moved-{number}.md")
+        require(moved["relinked"], "No link followed.")
+
+    yield figure("write_document with a citation", WRITES, write)
+    yield figure("append_document to such a note", WRITES, append)
+    for number in range(WRITES):
+        repository.write(f"src/part{number}.py", f"def work{number}():\n    return None\n")
+    repository.finish_symbols()
+    yield figure("get_document with its code's diff", WRITES, read)
+    yield figure("move_document with the links to it", 20, move)
+    yield figure("`sidecar notes check`", 1, lambda _: repository.sidecar("notes", "check"))
 
 
 def _committed(root, texts):

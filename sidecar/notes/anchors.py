@@ -10,12 +10,13 @@ only the rows of its own site.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache, partial
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, true, update
 
-from sidecar.notes.citations import Citation, CitedCode, Code
-from sidecar.notes.passages import Passage
+from sidecar.notes.citations import Citation, CitedCode, Code, Excerpt
+from sidecar.notes.passages import Passage, extent_of
 from sidecar.notes.paths import space_of
 from sidecar.notes.storage.head import HeadNotes
 from sidecar.store.note_index import NoteEntry
@@ -66,6 +67,13 @@ class Renewal:
     notes: list[str] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
+
+    def tie(self, anchor: Anchor, code: Code, excerpt: Excerpt | None) -> None:
+        if excerpt and len(excerpt.text) <= _LONGEST_KEPT_TEXT:
+            self.texts[code.digest] = excerpt.text
+        neighbours = "\n".join(excerpt.neighbours) if excerpt and anchor.symbol and code.is_defined else ""
+        line = excerpt.line if excerpt else 1
+        self.anchors.append(replace(anchor, digest=code.digest, code_line=line, neighbours=neighbours))
 
     def apply(self, connection: Connection) -> None:
         is_ours = _COLUMN.site == self.site
@@ -137,10 +145,10 @@ class Anchors:
 
     def confirming(self, root: Path, confirmed: Sequence[tuple[Anchor, Code]]) -> Renewal:
         """Ties anchors to the code that was seen. They still hold for the earlier versions, as on another branch."""
-        renewal = Renewal(self._state.member.site)
+        renewal, excerpt_of = Renewal(self._state.member.site), cache(partial(self._code.excerpt, root))
         for anchor, code in confirmed:
             earlier = [*filter(None, [anchor.digest]), *anchor.also_true_of.split()][:_MOST_CONFIRMED_VERSIONS]
-            renewal.anchors.append(replace(self._tied(root, anchor, code, renewal), also_true_of=" ".join(earlier)))
+            renewal.tie(replace(anchor, also_true_of=" ".join(earlier)), code, excerpt_of(anchor.citation, code))
         return renewal
 
     def of_notes(self, paths: Collection[str] | None) -> dict[str, list[Anchor]]:
@@ -176,21 +184,13 @@ class Anchors:
         """Ties those anchors, and keeps the code's text for any that an earlier release made."""
         textless = {each for each in renewal.anchors if each.neighbours is None}
         readable = self._code.readable(root, {each.file for each in (*untied, *textless)})
+        find, excerpt_of = cache(partial(self._code.find, root)), cache(partial(self._code.excerpt, root))
         for anchor in sorted([*textless, *untied], key=lambda each: each.file):
-            code = self._code.find(root, anchor.citation) if anchor.file in readable else None
+            code = find(anchor.citation) if anchor.file in readable else None
             if code is None or anchor.has_lost(code) or (anchor in textless and code.digest != anchor.digest):
                 renewal.anchors.append(anchor)
             else:
-                renewal.anchors.append(replace(self._tied(root, anchor, code, renewal), also_true_of=""))
-
-    def _tied(self, root: Path, anchor: Anchor, code: Code, renewal: Renewal) -> Anchor:
-        excerpt = self._code.excerpt(root, anchor.citation, code)
-        if excerpt is None:
-            return replace(anchor, digest=code.digest, code_line=1, neighbours="")
-        if len(excerpt.text) <= _LONGEST_KEPT_TEXT:
-            renewal.texts[code.digest] = excerpt.text
-        neighbours = "\n".join(excerpt.neighbours) if anchor.symbol and code.is_defined else ""
-        return replace(anchor, digest=code.digest, code_line=excerpt.line, neighbours=neighbours)
+                renewal.tie(replace(anchor, also_true_of=""), code, excerpt_of(anchor.citation, code))
 
     def _earlier(self, committed: HeadNotes, entry: NoteEntry, passages: Sequence[Passage]) -> "_Known":
         """The note's anchors of all times and names, then those that other notes of its space have let go."""
@@ -203,7 +203,7 @@ class Anchors:
             for each in self._select(is_cited, ~_COLUMN.in_force, _among(_COLUMN.passage, {p.key for p in passages}))
             if each.passage
             and space_of(each.note) == entry.space
-            and (each.blob == entry.blob or sum(map(int, each.passage.split()[:2])) >= _FEWEST_WORDS_OF_A_MOVED_PASSAGE)
+            and (each.blob == entry.blob or sum(extent_of(each.passage)) >= _FEWEST_WORDS_OF_A_MOVED_PASSAGE)
         ]
         return _Known([*sorted(own, key=lambda each: names.index(each.note)), *others])
 
@@ -225,13 +225,16 @@ class _Known:
 
     def __init__(self, anchors: Iterable[Anchor]) -> None:
         self._by_citation: dict[Citation, dict[str, Anchor]] = defaultdict(dict)
+        self._by_core: dict[Citation, dict[tuple[int, int], dict[str | None, Anchor]]] = defaultdict(dict)
         for anchor in anchors:
             self._by_citation[anchor.citation].setdefault(anchor.passage, anchor)
+            if anchor.core:
+                self._by_core[anchor.citation].setdefault(extent_of(anchor.core), {}).setdefault(anchor.core, anchor)
 
     def of(self, passage: Passage) -> Anchor | None:
         known = self._by_citation[passage.citation]
-        grown = (each for each in known.values() if each.core and passage.holds(each.core))
-        return known.get(passage.key) or next(grown, None) or known.get("")
+        grown = (cores.get(passage.key_within(extent)) for extent, cores in self._by_core[passage.citation].items())
+        return known.get(passage.key) or next(filter(None, grown), None) or known.get("")
 
     def any_of(self, citation: Citation) -> Anchor | None:
         return next(iter(self._by_citation[citation].values()), None)

@@ -23,8 +23,10 @@ _LINE = re.compile(
 # Bullets, emphasis and the bars of a table are left out, since formatters change them.
 _WORD = re.compile(r"\0+|[^\W_]+|[^\w\s*|\\]")
 _SENTENCE_END = re.compile(r"""[.!?]["')*_]*(?:\s|$)|[。！？]""")  # noqa: RUF001
+_EMPTY_LINES = re.compile(r"\n(?:[ \t]*+\n)++")
 _RULE = re.compile(r"[-=_*:| \t]*")
 _MOST_WORDS_A_SIDE = 200
+_MOST_CHARACTERS_A_SIDE = 8000
 _MOST_MENTIONS = 2000
 
 
@@ -69,17 +71,22 @@ class Passage:
     def citation(self) -> Citation:
         return self.mention.citation
 
-    def holds(self, key: str) -> bool:
-        """Whether the passage of that key is still here, with at most whole lines added before or after it."""
-        before, after = map(int, key.split()[:2])
-        edges = (self._place - before, self._place + after)
+    def key_within(self, extent: tuple[int, int]) -> str | None:
+        """The key that it had with that extent, if no more than whole lines have been added before or after it."""
+        edges = (self._place - extent[0], self._place + extent[1])
         is_whole = all(edge in self._edges or edge in self._text.line_starts for edge in edges)
-        return is_whole and self._text.key(self._place, before, after) == key
+        return self._text.key(self._place, *extent) if is_whole else None
 
     def text_in(self, prose: str) -> str:
         first, end = self._edges
         last = self._text.offsets[end - 1] + len(self._text.words[end - 1])
         return prose[self._text.offsets[first] : max(last, self.mention.end)]
+
+
+def extent_of(key: str) -> tuple[int, int]:
+    """How many words a passage has before its citation, and from there on."""
+    before, after, _ = key.split()
+    return int(before), int(after)
 
 
 def passages_in(prose: str, way_to_note: str) -> list[Passage]:
@@ -88,7 +95,9 @@ def passages_in(prose: str, way_to_note: str) -> list[Passage]:
     mentions = sorted({*mentions[:_MOST_MENTIONS], *firsts.values()}, key=lambda each: each.start)
     if not mentions:
         return []
-    text = _words_of(_without_targets(prose, mentions))
+    text, masked = _Words(), _without_targets(prose, mentions)
+    for start, end in _regions(prose, mentions):
+        _add_words(text, masked, start, end)
     starts = [sentence.first for sentence in text.sentences]
     places = [max(bisect_right(text.offsets, each.start) - 1, 0) for each in mentions]
     numbers = [bisect_right(starts, place) - 1 for place in places]
@@ -115,10 +124,22 @@ def _without_targets(prose: str, mentions: Sequence[Mention]) -> str:
     return "".join([*pieces, prose[taken:]])
 
 
-def _words_of(prose: str) -> _Words:
-    text = _Words()
+def _regions(prose: str, mentions: Sequence[Mention]) -> list[tuple[int, int]]:
+    """The paragraphs with citations and those beside them, so that the rest of a long note costs next to nothing."""
+    edges = [0, *(gap.end() for gap in _EMPTY_LINES.finditer(prose)), len(prose)]
+    regions: list[tuple[int, int]] = []
+    for mention in mentions:
+        after = bisect_right(edges, mention.start)
+        near = prose.rfind("\n", 0, max(mention.start - _MOST_CHARACTERS_A_SIDE, 0)) + 1
+        start = max(edges[max(after - 2, 0)], near)
+        end = min(edges[min(after + 1, len(edges) - 1)], mention.end + _MOST_CHARACTERS_A_SIDE)
+        regions.append((regions.pop()[0] if regions and start <= regions[-1][1] else start, end))
+    return regions
+
+
+def _add_words(text: _Words, prose: str, first: int, last: int) -> None:
     gap: _Gap | None = _Gap.PARAGRAPH
-    for line in _LINE.finditer(prose):
+    for line in _LINE.finditer(prose, first, last):
         is_heading = (line["mark"] or "").startswith("#")
         if is_heading or _RULE.fullmatch(line["rest"]):
             gap = _Gap.PARAGRAPH
@@ -139,7 +160,6 @@ def _words_of(prose: str) -> _Words:
         if is_heading:
             gap = _Gap.PARAGRAPH
     text.line_starts.add(len(text.words))
-    return text
 
 
 def _pieces(prose: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sidecar.notes.passages import passages_in
+from sidecar.notes.passages import extent_of, passages_in
 from sidecar.notes.sections import outline_of
 from tests.notes.notebook import GITHUB_TOKEN
 from tests.support.project import wait_until
@@ -62,7 +62,7 @@ def project(project):
 )
 def test_a_passage_is_its_words(before, after, holds):
     old, new = (passages_in(outline_of("n.md", text).prose, "")[0] for text in (before, after))
-    assert new.holds(old.key) is holds
+    assert (new.key_within(extent_of(old.key)) == old.key) is holds
 
 
 def test_nothing_but_an_edit_of_the_passage_clears_its_flag(project, notes):
