@@ -8,9 +8,10 @@ only the rows of its own site.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, true, update
@@ -31,6 +32,9 @@ _MOST_CONFIRMED_VERSIONS = 8
 _FEWEST_WORDS_OF_A_MOVED_PASSAGE = 8
 _COLUMN = note_anchors.c
 _KEY = ("note", "file", "symbol", "passage")
+
+# A note's passages, each with its line.
+_Placed = list[tuple[Passage, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,21 +124,22 @@ class Anchors:
         changed = [*gone, *(entry.path for entry in due)]
         by_passage = {(each.citation, each.passage): each for path in changed for each in in_force.get(path, ())}
         lent = self._at_other_sites(due) if is_foreign and self._state.is_shared else {}
+        citing = {entry: _placed_passages(committed, entry) for entry in due if entry.citations}
+        earlier = cache(partial(self._earlier, committed, citing))
         kept, untied = [], []
-        for entry in (entry for entry in due if entry.citations):
-            text = committed.text_of(entry.path, entry.blob)
-            prose, passages = committed.passages(entry.path, text)
-            own, retired = _Known(in_force.get(entry.path, ())), None
-            for passage, line in zip(passages, _lines_of(prose, passages), strict=True):
+        for entry, passages in citing.items():
+            own = _Known(in_force.get(entry.path, ()))
+            for passage, line in passages:
                 key, cited = passage.key, passage.citation
                 before = known = own.of(passage)
                 if known is None:
-                    retired = retired or self._earlier(committed, entry, passages)
+                    retired = earlier()[entry]
                     known = retired.of(passage) or by_passage.get((cited, key)) or lent.get((entry.blob, cited, key))
                     before = known or own.any_of(cited) or (None if sees_code else retired.any_of(cited))
-                before = before or Anchor(entry.path, cited.file, cited.symbol)
-                anchor = replace(before, note=entry.path, passage=key, blob=entry.blob, title=entry.title, line=line)
-                anchor = replace(anchor, core=known.core if known and known.core else key)
+                core = known.core if known and known.core else key
+                anchor = Anchor(entry.path, cited.file, cited.symbol) if before is None else before
+                anchor = replace(anchor, note=entry.path, blob=entry.blob, title=entry.title)
+                anchor = replace(anchor, passage=key, core=core, line=line)
                 if anchor.digest is None or (known is None and sees_code):
                     untied.append(anchor)
                 else:
@@ -192,20 +197,26 @@ class Anchors:
             else:
                 renewal.tie(replace(anchor, also_true_of=""), code, excerpt_of(anchor.citation, code))
 
-    def _earlier(self, committed: HeadNotes, entry: NoteEntry, passages: Sequence[Passage]) -> "_Known":
-        """The note's anchors of all times and names, then those that other notes of its space have let go."""
+    def _earlier(self, committed: HeadNotes, citing: Mapping[NoteEntry, _Placed]) -> dict[NoteEntry, "_Known"]:
+        """Each note's anchors of all times and names, then those that other notes of its space have let go."""
         # An earlier release put anchors aside under a dot and their blob.
-        names = [entry.path, *committed.index.former_paths(entry.path), f".{entry.blob}"]
-        is_cited = _among(_COLUMN.file, {each.citation.file for each in passages})
-        own = self._select(_COLUMN.note.in_(names), is_cited)
-        others = [
-            each
-            for each in self._select(is_cited, ~_COLUMN.in_force, _among(_COLUMN.passage, {p.key for p in passages}))
-            if each.passage
-            and space_of(each.note) == entry.space
-            and (each.blob == entry.blob or sum(extent_of(each.passage)) >= _FEWEST_WORDS_OF_A_MOVED_PASSAGE)
-        ]
-        return _Known([*sorted(own, key=lambda each: names.index(each.note)), *others])
+        names = {each: [each.path, *committed.index.former_paths(each.path), f".{each.blob}"] for each in citing}
+        every = [passage for passages in citing.values() for passage, _ in passages]
+        is_cited = _among(_COLUMN.file, {each.citation.file for each in every})
+        is_let_go = is_cited & ~_COLUMN.in_force & _among(_COLUMN.passage, {each.key for each in every})
+        by_note, let_go = defaultdict(list), defaultdict(list)
+        for anchor in self._select(_among(_COLUMN.note, set(chain(*names.values()))), is_cited):
+            by_note[anchor.note].append(anchor)
+        for anchor in self._select(is_let_go):
+            let_go[space_of(anchor.note), anchor.passage].append(anchor)
+
+        def anchors_for(entry: NoteEntry) -> Iterator[Anchor]:
+            yield from chain(*(by_note[name] for name in names[entry]))
+            for key in {passage.key for passage, _ in citing[entry]}:
+                is_long = sum(extent_of(key)) >= _FEWEST_WORDS_OF_A_MOVED_PASSAGE
+                yield from (each for each in let_go[entry.space, key] if is_long or each.blob == entry.blob)
+
+        return {entry: _Known(anchors_for(entry)) for entry in citing}
 
     def _at_other_sites(self, entries: Collection[NoteEntry]) -> dict[tuple[str, Citation, str], Anchor]:
         named = _among(_COLUMN.note, [entry.path for entry in entries])
@@ -244,12 +255,14 @@ def _is_due(entry: NoteEntry, anchors: list[Anchor] | None) -> bool:
     return bool(anchors[0].blob != entry.blob or not anchors[0].passage if anchors else entry.citations)
 
 
-def _lines_of(prose: str, passages: Sequence[Passage]) -> Iterator[int]:
-    line, counted = 1, 0
+def _placed_passages(committed: HeadNotes, entry: NoteEntry) -> _Placed:
+    prose, passages = committed.passages(entry.path, committed.served_text(entry))
+    placed, line, counted = [], 1, 0
     for passage in passages:
         line += prose.count("\n", counted, passage.mention.start)
         counted = passage.mention.start
-        yield line
+        placed.append((passage, line))
+    return placed
 
 
 def _among(column: ColumnElement[str], values: Collection[str] | None) -> ColumnElement[bool]:

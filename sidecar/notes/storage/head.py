@@ -100,6 +100,10 @@ class HeadNotes:
         except Unfit as reason:
             raise Conflict(f"That version of {path} {reason}, so it is not served; a person must mend it.") from None
 
+    def served_text(self, entry: NoteEntry) -> str:
+        """Of a note that is not withheld, and so needs no second search for secrets."""
+        return (SavedText.of(self._repository.read(entry.blob)) or SavedText()).text
+
     def passages(self, path: str, text: str) -> tuple[str, list[Passage]]:
         """The prose of a note with that text, and the passages there that cite code. Any thread may ask."""
         prose = outline_of(path, text).prose
