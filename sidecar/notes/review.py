@@ -183,10 +183,8 @@ class NoteReview:
             self._checks.content(call.actor, new.text, saved.text)
             return [Edit(path, old, self._checks.size(new.to_bytes()))] if old else []
 
-        message = clip("Cite " + ", ".join(f"{each.change.citation} as {each.change.now}" for each in findings), 2000)
-        return (
-            notes.change(CommitRecord(call.actor, "note.edit", message, call.root), [path], plan) if findings else None
-        )
+        record = CommitRecord(call.actor, "note.edit", "Cite code by its new spelling", call.root)
+        return notes.change(record, [path], plan) if findings else None
 
     def _to_tie(self, root: Path, path: str, agreed: Sequence[Finding]) -> list[tuple[Anchor, Code]]:
         """Those that were agreed to, under their present spelling, and those whose code has come since the note."""

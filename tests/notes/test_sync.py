@@ -63,7 +63,11 @@ def test_edits_of_different_parts_merge_and_each_daemon_knows_the_others_commits
     assert bob.listed(outdated=True) == ["still.md"]
     assert "+Walrus" in bob.refused_change("write_document", "page.md", content="x", expected_git_commit=own)["diff"]
     bob.write("page.md", "New\n", bob.get("page.md")["git_commit"])
-    bob.write("still.md", "New\n", still)
+    bob.write("still.md", "See `cart.py`.\nMore.\n", still)
+    meet(ann, bob)
+    ann.change("append_document", "still.md", text="Yet more.\n")
+    meet(ann, bob)
+    assert "Yet more" in bob.text("still.md") and bob.listed(outdated=True) == ["still.md"]
     assert sorted(each["target"] for each in bob.audited("note.sync")) == [
         "page.md", "page.md", "still.md", "team/news.md",
     ]  # fmt: skip

@@ -226,10 +226,9 @@ def confirm(
         print_json({"path": path, **names, "respelt": {each.citation: each.now for each in done.confirmed if each.now}})
     else:
         _print_changes([] if done.was_shown else done.confirmed)
-        if done.confirmed:
-            spellings = (f"{each.citation} (now {each.now})" if each.now else each.citation for each in done.confirmed)
-            say(f"{path} is confirmed for {', '.join(dict.fromkeys(spellings))}.")
-        elif not done.dead:
+        for citation, now in {each.citation: each.now for each in done.confirmed}.items():
+            say(f"{path} is confirmed for {citation}" + (f", and now cites it as {now}." if now else "."))
+        if not (done.confirmed or done.dead):
             say(f"{path} was not outdated.")
         for citation in names["dead"]:
             say(f"The citation {citation} is dead: there is no such code. Edit or remove its passage.", "yellow")
