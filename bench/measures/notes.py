@@ -77,7 +77,9 @@ def _citations_and_links(repository, client, prose):
         for number in range(times):
             act(number)
         seconds = (sum(daemon.cpu_times()[:4]) - before) / times
-        return Figure(f"{measure} among {NOTES:,} notes, in processor time", duration(seconds), "", None, {"s": seconds})
+        return Figure(
+            f"{measure} among {NOTES:,} notes, in processor time", duration(seconds), "", None, {"s": seconds}
+        )
 
     def write(number):
         content = prose.note(f"src/part{number}.py::work{number}", [number])

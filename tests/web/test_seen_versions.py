@@ -306,7 +306,15 @@ def test_every_decision_holds_only_for_the_version_that_was_seen(scene, project)
     writing = {
         each["name"] for each in on_socket.request("tools/list")["tools"] if not each["annotations"]["readOnlyHint"]
     }
-    assert writing == {tool for tool, *_ in DECISIONS} | UNTIED_TOOLS
+    assert writing == {tool for tool, *_ in DECISIONS} | UNTIED_TOOLS | {"confirm_document"}
+
+    path, change = scene.cited_code()
+    agent = scene.daemon.client(name="confirmer")
+    agent.call("get_document", path=path)
+    change()
+    assert agent.call("confirm_document", path=path).json["error"] == "conflict"
+    agent.call("get_document", path=path)
+    assert agent.call("confirm_document", path=path).json["confirmed"] == ["cart.py"]
 
     for tool, make, arguments, line in DECISIONS:
         edges = {
