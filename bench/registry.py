@@ -27,6 +27,8 @@ NAMES = (
     "impact_tests",
     "hooks",
     "http",
+    "valid_code",
+    "growth",
     "limits",
     "scale",
     "soak",

@@ -1,6 +1,5 @@
 """What a language module hands to the registry."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -32,7 +31,7 @@ class Language:
     than its grammar also gives `judge`, which has the last word on syntax errors, and `pieces`, which returns None to
     leave a file to `layout`. `mend` masks valid syntax that the grammar does not know, in a file that fails to parse.
     `outline` rewrites every file and keeps only its lines in place, and `whole` then gives
-    the tree in which uses are looked for.
+    the tree in which uses are looked for. `recover` makes the best of an outline that has errors.
     """
 
     name: str
@@ -45,15 +44,5 @@ class Language:
     mend: Callable[[str], str] | None = None
     pieces: Callable[[str], list[Piece] | None] | None = None
     outline: Callable[[str], str] | None = None
+    recover: Callable[[Source], Source] | None = None
     whole: Callable[[Grammar, str], Source] | None = None
-
-
-def rewriting(*rewrites: tuple[str, str]) -> Callable[[str], str]:
-    """The `mend` that applies each pattern and its replacement in turn."""
-
-    def mend(text: str) -> str:
-        for pattern, replacement in rewrites:
-            text = re.sub(pattern, replacement, text)
-        return text
-
-    return mend

@@ -1,7 +1,7 @@
 """Hides valid syntax from a grammar that lacks it. No byte moves, so the tree is read with the file's own text."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ from sidecar.syntax.parser import Grammar, Source
 
 Mend = Callable[[str], str]
 
-_VISIBLE = re.compile(rb"[^\n]")
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 def masking(*masks: tuple[str, str]) -> Mend:
@@ -34,8 +34,15 @@ def _covered(cover: bytes, match: re.Match[bytes]) -> bytes:
     for group in range(1, match.re.groups + 1) or [0]:
         if (old := match[group]) and len(cover) <= len(old) and b"\n" not in old[: len(cover)]:
             start = match.start(group) - match.start()
-            data[start : start + len(old)] = cover + _VISIBLE.sub(b" ", old[len(cover) :])
+            data[start : start + len(old)] = cover + old[len(cover) :].translate(_BLANKS)
     return bytes(data)
+
+
+def blanked(data: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    result = bytearray(data)
+    for start, end in spans:
+        result[start:end] = data[start:end].translate(_BLANKS)
+    return bytes(result)
 
 
 def parse_mended(grammar: Grammar, text: str, mend: Mend | None) -> Source:
@@ -45,20 +52,18 @@ def parse_mended(grammar: Grammar, text: str, mend: Mend | None) -> Source:
         return source
     written = source.data
     mended = mend(written.decode()).encode()
-    if len(mended) != len(written):
-        return grammar.parse(mended.decode())
-
     local = bytearray(written)
     for start, end in _lines_with_errors(source):
         local[start:end] = mended[start:end]
     for data in dict.fromkeys((bytes(local), mended)):
         if data != written and source.root.has_error:
             attempt = replace(grammar.parse(data.decode(errors="replace")), data=written, written=text)
-            source = min(attempt, source, key=_unread)
+            source = min(attempt, source, key=unread)
     return source
 
 
-def _unread(source: Source) -> int:
+def unread(source: Source) -> int:
+    """Roughly, the number of bytes that the parser made no sense of."""
     errors = errors_in(source.root) if source.root.has_error else ()
     return len(source.data) - source.root.end_byte + sum(1 + each.end_byte - each.start_byte for each in errors)
 

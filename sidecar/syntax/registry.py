@@ -27,7 +27,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 12
+FACTS_VERSION = 13
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -161,7 +161,8 @@ def syntax_error(path: str, text: str) -> str | None:
 def _parse(code: Code) -> Source:
     language, text, grammar = code.language, code.text, code.language.grammars[code.extension]
     if language.outline:
-        return replace(grammar.parse(language.outline(text)), written=text)
+        source = replace(grammar.parse(language.outline(text)), written=text)
+        return language.recover(source) if language.recover else source
     return parse_mended(grammar, text, language.mend)
 
 

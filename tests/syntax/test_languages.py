@@ -147,6 +147,11 @@ def test_a_syntax_error_names_its_line(path, text, line):
         ("A.java", "class A { void f(B @C ... b) { switch (b) { case D _, E _ -> {} case F.G(int h) -> {} } } }"),
         ("A.cs", "class A { void F(bool async) { G(async: async); int[] a = async ? [1] : [.. b]; } }"),
         ("a.php", "<?php class A { function __construct(public private(set) int $a) { (void) f(); } }"),
+        ("A.cs", 'class A { string B = $@"""{C}""" + $@" ""{D}"""; }'),
+        ("a.sh", "f() {(\n  g <<EOF 2>&1 | h\nEOF\n)}\n"),
+        ("a.swift", "func f(g: @escaping (_: Int) -> Void) { h([~A.self]) }\nprotocol P {\n associatedtype A: B, C\n}"),
+        ("a.dart", "class Point(final int x);\nclass const Size(int y) {}\n"),
+        ("a.zig", 'fn f() void {\n    asm volatile ("a"\n        :\n        :\n        : .{ .memory = true });\n}'),
         ("a.rb", "def a = puts 'b'\nc = d\n  && e\n"),
         ("a.py", "lazy import a\nclass B[\n    T = int,\n]: ...\nc = [*d for d in e]\n"),
     ],
@@ -154,6 +159,12 @@ def test_a_syntax_error_names_its_line(path, text, line):
 def test_valid_syntax_that_one_parser_rejects_is_no_error(path, text):
     assert syntax_error(path, text) is None
     assert read_facts(path, text).error_line is None
+
+
+def test_a_declaration_that_the_grammar_cannot_read_costs_no_other():
+    text = 'FLAG(int, d, 201, "");\nFLAG(std::string, e, "f", "");\nnamespace {\nnamespace d = e::f;\n'
+    text += "class Cart : public g::H {\n protected:\n static void Add() {\n }\n};\n}\n"
+    assert [(each.name, each.start, each.end) for each in read_facts("a.cc", text).symbols] == [("Cart", 5, 9)]
 
 
 def test_masked_syntax_keeps_its_signature_and_its_import():

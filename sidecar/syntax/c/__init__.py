@@ -4,6 +4,7 @@ from functools import partial
 
 from sidecar.syntax.c.definitions import extract
 from sidecar.syntax.c.fingerprint import LAYOUT, token_pieces
+from sidecar.syntax.c.isolate import isolated
 from sidecar.syntax.c.outline import judge, outline
 from sidecar.syntax.c.resolver import IncludeResolver
 from sidecar.syntax.c.symbols.rules import CSymbols
@@ -22,6 +23,7 @@ def _language(name: str, grammar: Grammar, *extensions: str) -> Language:
         judge=judge,
         pieces=partial(token_pieces, grammar),
         outline=outline,
+        recover=isolated,
         whole=partial(parse_whole, is_cpp=grammar is _CPP_GRAMMAR),
         symbols=CSymbols(),
     )

@@ -285,6 +285,10 @@ def _function_at(words: Sequence[_Word]) -> int | None:
     return next((index for index in calls if words[index].text not in _NOT_NAMES), None)
 
 
+def opens_scope(code: Sequence[Token], start: int, brace: int, closers: dict[int, int]) -> bool:
+    return _opens_scope(_words(code, start, brace, closers))
+
+
 def _opens_scope(words: Sequence[_Word]) -> bool:
     """Whether declarations follow the brace after this head, and not statements or values."""
     texts = [word.text for word in words if not word.is_macro]

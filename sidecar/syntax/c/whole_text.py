@@ -5,20 +5,21 @@ lose its place is blanked too. The tokens are kept, since what was blanked has u
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 from tree_sitter import Node
 
+from sidecar.syntax.c.isolate import isolated
 from sidecar.syntax.c.outline import code_of, judge, noise, readable, tokenize
+from sidecar.syntax.masks import blanked
 from sidecar.syntax.parser import Grammar, Source
 from sidecar.syntax.tokens import Token
 
 Span = tuple[int, int]
 
 _BODIES = ("compound_statement", "initializer_list", "enumerator_list", "field_declaration_list", "declaration_list")
-_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _CONDITION = re.compile(r"\s*#\s*(?:if|el)")
 
 
@@ -54,12 +55,13 @@ def parse_whole(grammar: Grammar, text: str, is_cpp: bool) -> WholeSource:
             bodies.append((code[span.start - 1].start, code[span.stop].start + 1))
         else:
             dropped.update(code[span.start : span.stop])
-    data = _blanked(data, ((token.start, token.start + _size(token.text)) for token in dropped))
+    data = blanked(data, ((token.start, token.start + _size(token.text)) for token in dropped))
 
     source = grammar.parse(data.decode())
     if source.root.has_error or not source.complete:
         lost = [(start + 1, end - 1) for start, end in bodies if not _is_body(source, start, end)]
-        source = grammar.parse(_blanked(data, lost).decode()) if lost else source
+        source = grammar.parse(blanked(data, lost).decode()) if lost else source
+        source = isolated(source)
     return WholeSource(source.data, source.root, grammar, source.complete, text, is_cpp, all_code, directives)
 
 
@@ -79,13 +81,6 @@ def _at_bytes(text: str, tokens: list[Token]) -> list[Token]:
     starts = [token.start for token in tokens]
     places = accumulate(_size(text[start:end]) for start, end in zip([0, *starts], starts, strict=False))
     return [Token(token.kind, token.text, place) for token, place in zip(tokens, places, strict=True)]
-
-
-def _blanked(data: bytes, spans: Iterable[Span]) -> bytes:
-    result = bytearray(data)
-    for start, end in spans:
-        result[start:end] = data[start:end].translate(_BLANKS)
-    return bytes(result)
 
 
 def _is_body(source: Source, start: int, end: int) -> bool:

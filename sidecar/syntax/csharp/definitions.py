@@ -52,6 +52,9 @@ _masked = masking(
     # `operator +=`, a partial constructor, `using unsafe`, `[.. items]`, and a lambda's `(out value) =>`.
     (r"\boperator (?:checked )?[-+*/%&|^<>]+(=)(?<![<>]=)|\b(partial) \w+\(|\busing (unsafe)\b", ""),
     (r"[\[,]\s*(\.\.)(?=\s*[\w(\[])|[(,] ?(out|ref|in|scoped)(?= \w+(?:, [\w ]+)*\) =>)", ""),
+    # A verbatim string that starts or ends with a quote, which the grammar takes for a raw one.
+    (r"""(?:\$@|@\$?)"("")""", "__"),
+    (r"""(?:\$@|@\$)"[^\n]{0,500}?("")"(?!")""", "__"),
     # `wide ? [1] : []`.
     (r" \? (\[[^\[\]\n]*\])(?= :)", "_"),
 )

@@ -9,6 +9,7 @@ from sidecar.syntax.dart.symbols import DartSymbols
 from sidecar.syntax.described.description import Description, Reading
 from sidecar.syntax.described.resolvers import PathResolver
 from sidecar.syntax.facts import Facts, Import
+from sidecar.syntax.masks import masking
 from sidecar.syntax.resolver import Key, Lookup, folder_of, join, nearest
 
 _NAME = re.compile(r"""^name:[ \t]*["']?(\w+)""", re.MULTILINE)
@@ -67,4 +68,9 @@ DART = Description(
     sorts_imports=True,
     identifiers="identifier type_identifier",
     finish=_with_members,
+    # A class's primary constructor.
+    mend=masking(
+        (r"\bclass (?:(const) )?\w+(?:<[^<>()]*>)?((?:\.\w+)?\([^()]*\))(?!;)", ""),
+        (r"\bclass \w+(?:<[^<>()]*>)?((?:\.\w+)?\([^()]*\);)", "{}"),
+    ),
 ).language()

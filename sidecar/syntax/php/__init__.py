@@ -16,7 +16,7 @@ _MEND = masking(
     # `public private(set)` and `final` on a promoted property.
     (r"[(,]\s*(final) |\b(?:public|protected) (\w+\(set\))|\b(?:protected|private)(\(set\))", ""),
     # Keywords as names, and a comma at the end of a group of imports.
-    (r"(?i)\b(?:class|function) (r)eadonly\b|\b(n)ull(?=\\)|\$\w+\[(c)lass\]", "_"),
+    (r"(?i)\b(?:class|function) (r)eadonly\b|\b(n)ull(?=\\)|\bconst (v)oid\b|\$\w+\[(c)lass\]", "_"),
     (r"\\\{[^{};]*(,)\s*\}", ""),
     (r"(?s)\b__halt_compiler\(\);(.+)", ""),
 )

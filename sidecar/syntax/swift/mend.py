@@ -15,10 +15,14 @@ MEND = masking(
     # The empty tuple, a regular expression, and keywords and dollar signs in names.
     (r"(?:[(,:={\n]|\breturn|\bin|\?\?)[ \t]*+(\(\))(?=[ \t]*+(?:[),}\r\n]|//|= ))", "__"),
     (r"(?m)(?:^|[=(:]|\breturn)[ \t]*+(/(?![/* ])(?:\\.|[^/\\\n]){1,400}+/)(?![/*\w])", "0"),
-    (r"(?m)\}\s++(e)lse:|^[ \t]*+(y)ield\(\)|^[ \t]*+(p)(?:refix|ostfix|ackage) =|(?<=\w)(\$)", "_"),
+    (r"(?m)\}\s++(e)lse:|^[ \t]*+(y)ield\(\)|^[ \t]*+(p)(?:refix|ostfix|ackage) =|\b(u)nowned =|(?<=\w)(\$)", "_"),
     # Patterns and payloads.
     (r"\bcase \.\w+(\(\)):|\bcase \w+\((_:)", ""),
     (r"\bcase [^\n:]{1,200}?(?:(?<=\))(\.\.[.<])|(?<=[a-z])(\.\.<))[\w.]+:", ","),
+    # A function type's `(_: Int)`, a prefix `~` on a type, `() as`, and the further bounds of an associated type.
+    (r"(?:@escaping|@Sendable|:) \((_:)|[\[ ](~)(?=[A-Z]\w*+\.self)|\bin (repeat each) |(@_implicit\w+)", ""),
+    (r"\breturn (\(\))(?= as\b)", "__"),
+    (r"\bassociatedtype \w+: [\w.]+(, [\w., ]+?)(?= where|\n)", ""),
     # Ownership and isolation.
     (r"\bnonisolated(?:\((?:unsafe|nonsending)\)|(?= +(?:var|let) ))", ""),
     (r"(?:->|[:(]|\binout) *+(sending|isolated) (?=[\w(\[@])|\b(borrowing|consuming) get\b", ""),

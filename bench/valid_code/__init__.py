@@ -1,0 +1,1 @@
+"""Real packages, and what their files are checked against."""
