@@ -23,7 +23,7 @@ from sidecar.syntax.resolver import extension_of, folder_of, name_of
 from sidecar.text import clip, counted, has_controls, one_line, printable
 
 _LINE_BYTES = 160
-_MOST_UNSEEN = 3
+_MOST_UNSEEN = 2
 _LEAST_LIKENESS = 0.85
 _MOST_IMPORTERS = 20
 # How many other files a look-up may read before the first scan has come to them.
@@ -162,12 +162,14 @@ def unseen(worktree: Worktree, prefix: str = "") -> str | None:
     """What must go with "it is nowhere": the code that was not read, with a count."""
     skipped = {path for path, why in worktree.skipped().items() if is_code(path) and why != TOO_SHORT}
     found = skipped.union(worktree.other_code(), list(worktree.tree.last.skipped))
-    paths = sorted((path for path in found if path.startswith(prefix)), key=lambda path: (path[-1] != "/", path))
+    paths = sorted(
+        (path for path in found if path.startswith(prefix)), key=lambda path: (path[-1] != "/", len(path), path)
+    )
     if not paths:
         return None
     folders = sum(path.endswith("/") for path in paths)
     counts = [counted(count, kind) for count, kind in ((folders, "folder"), (len(paths) - folders, "file")) if count]
-    named = clip(printable(" ".join(paths[:_MOST_UNSEEN])), _LINE_BYTES) + (" …" if paths[_MOST_UNSEEN:] else "")
+    named = clip(printable(" ".join(paths[:_MOST_UNSEEN]) + (" …" if paths[_MOST_UNSEEN:] else "")), _LINE_BYTES)
     return f"Not read: {' and '.join(counts)} ({named})."
 
 

@@ -138,6 +138,9 @@ class Roots:
         roots = listed.get("roots") if isinstance(listed, dict) else None
         found = list(_projects_at(roots)) if isinstance(roots, list) else list(filter(None, [self.location]))
         best = max(found, key=self._merit, default=self._start if isinstance(self._start, Location) else None)
+        if isinstance(self._start, Location) and len(set(found)) > 1:
+            holds_all = all(each.worktree.is_relative_to(self._start.worktree) for each in found)
+            best = self._start if holds_all else best
         self._answered_at = time.monotonic()
         if best != self.location:
             self.location = best

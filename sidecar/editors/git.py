@@ -17,7 +17,9 @@ _SHELL = re.compile(rb"#!.*[/ ](ba|da|z|k|a)?sh(\s|$)")
 
 def _places(location: Location) -> tuple[Place, ...]:
     if location.common_dir is None:
-        raise InvalidRequest(f"{location.worktree} is not in a git repository; run `git init` first.")
+        raise InvalidRequest(
+            f"{location.worktree} is not in a git repository; run this inside one, or `git init` first."
+        )
     answer = run_git(location.worktree, "rev-parse", "--git-path", "hooks")
     folder = Path(os.path.normpath(location.worktree / os.fsdecode(answer.rstrip(b"\r\n"))))
     if folder.parts[-2:] == (".husky", "_"):

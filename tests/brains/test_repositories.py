@@ -5,7 +5,11 @@ import shutil
 
 import pytest
 
+from sidecar.brains.index.list_files import FileLister
+from sidecar.brains.index.path_rules import PathRules
 from sidecar.client.hook import Hook, respond
+from sidecar.config.settings import BrainSettings
+from sidecar.search.history import HistoryReader
 from tests.support.project import wait_until
 
 MONEY = "def round_price(amount):\n    return round(amount, 2)\n"
@@ -107,6 +111,20 @@ def test_impact_and_the_hooks_go_through_every_repository(folder, start):
 
     assert not daemon.client(name="holder").call("claim_resource", resource_key="repo:shop/cart.py").failed
     assert "holder" in "".join(hook("before-edit", shop, "cart.py")[1:])
+    shop.git("add", "cart.py")
+    assert "holder" in respond(Hook("pre-commit", "claude-code", str(shop.root)), b"").stderr
+
+
+def test_the_histories_are_merged_by_time(folder, monkeypatch):
+    reader = HistoryReader(tree := FileLister(folder.root, None, PathRules(BrainSettings())))
+    tree.survey()
+
+    for day, (each, path) in enumerate([(folder.shop, "shop/cart.py"), (folder.lib, "lib/money/rounding.py")] * 2, 1):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2090-01-0{day}T00:00:00")
+        folder.write(path, f"day = {day}\n")
+        each.commit()
+        reader.refresh()
+        assert max(reader.history.recency, key=reader.history.recency.get) == path
 
 
 def test_a_submodule_is_a_gap_until_it_is_checked_out_and_then_part_of_the_diff(project, make_project, start):
@@ -139,6 +157,7 @@ def test_a_submodule_is_a_gap_until_it_is_checked_out_and_then_part_of_the_diff(
     assert project.git("-C", "money", "status", "--porcelain", "--ignored") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["inner, then outer", "outer, then inner", "at once"])
 def test_a_repository_with_its_own_daemon_has_one_writer_and_each_file_one_call(folder, start, ollama, order):
     lib = folder.lib

@@ -31,6 +31,11 @@ def test_outside_git_the_root_is_the_nearest_marked_folder_and_state_is_in_the_d
     assert found.state.is_relative_to(home / ".local/share/sidecar")
 
 
+def test_a_folder_above_the_home_folder_is_too_wide(home):
+    with pytest.raises(InvalidRequest, match="too wide"):
+        locate(home.parent)
+
+
 def test_a_home_folder_kept_in_git_does_not_swallow_the_projects_in_it(home):
     subprocess.run(["git", "init", "-q", home], check=True)
     (home / "project").mkdir()

@@ -115,6 +115,16 @@ def test_a_plain_folder_gives_way_to_the_roots_and_is_served_without_them(projec
     assert "def plain(" in editor(plain.root, {}).get_brain("a.py")
 
 
+def test_a_working_folder_that_holds_all_the_roots_is_served_as_one_tree(make_project, editor):
+    folder, *inner = make_project("work", git=False), make_project("work/a"), make_project("work/b")
+    inner[1].write("b.py", "def second():\n    pass\n")
+
+    client = editor(folder.root, {"roots": {}})
+    give_roots(client, *(each.root.as_uri() for each in inner))
+
+    assert "def second(" in client.get_brain("b/b.py")
+
+
 def test_in_home_a_client_without_roots_is_told_why_and_nothing_is_served(home):
     line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO | {"capabilities": {}}})
 

@@ -136,7 +136,7 @@ class FileLister:
         unknown = [folder for folder in lineage(folder_of(path)) if folder not in self.last.folders]
         for folder in unknown:
             if self.is_foreign(folder):
-                return f"inside {folder}, which is an environment, a cache, notes or another worktree"
+                return f"inside {folder}, an environment, a cache, notes or a worktree that is served apart"
         groups = self.repositories.grouped([*unknown, path])
         if excluding := next((each for each, paths in groups.items() if each.excluded(paths)), None):
             return f"excluded by the Sidecar settings of {excluding.folder}"
