@@ -171,7 +171,7 @@ def _reach(index: SymbolIndex, subject: Subject, commits: Commits, *, may_quote:
             f"The users of {counted(len(unsearched), 'symbol')} were not sought ({names}); ask find_references."
         )
     reach.gaps += [f"Uses of {_few(list(names))} may be missing: {gap}." for gap, names in search.gaps.items()]
-    if not search.gaps and (index.missed or not index.worktree.scanned.is_set()):
+    if not search.gaps and (index.missed or not index.is_whole):
         reach.gaps.append("Some files are still being read, so uses may be missing; ask again.")
     return reach
 

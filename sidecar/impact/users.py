@@ -296,7 +296,7 @@ def search_within_limits(users: Users, changes: Changes) -> Search:
                 if (change.old or reconstructed(change)) and (change.after or change.before)[0].kind != TEST:
                     search.note(spelled_as(change), users.gaps(spelled_as(change)))
                 files -= cost
-            else:
+            elif change.old is not None or group is urgent:  # What is new has no users outside the diff.
                 search.unsearched.append(change)
     return search
 

@@ -1,6 +1,6 @@
 """What matches one query among a worktree's sources or among its docs, and how a file becomes a hit."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,7 +8,7 @@ from sidecar.api.search import Hit
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.worktree import Worktree
-from sidecar.search.definitions import definition_at, definitions_named, key_of, line_of, starts_in
+from sidecar.search.definitions import Definition, definition_at, definitions_named, key_of, line_of, starts_in
 from sidecar.search.files import File
 from sidecar.search.headings import sections_in
 from sidecar.search.imports import import_lines
@@ -143,7 +143,23 @@ def _best_line(file: File, lines: Sequence[str], symbols: Sequence[Symbol], quer
         total += len(neighbours.intersection(pairwise(parts)))
         return total * (_IMPORT if number in imports else _HEADING if number in headings else 1)
 
-    return max(bonuses, key=score, default=symbols[0].start if symbols else 1)
+    best = max(bonuses, key=score, default=symbols[0].start if symbols else 1)
+    return _member_line(lines, symbols, best, weights) or best
+
+
+def _member_line(lines: Sequence[str], symbols: Sequence[Symbol], line: int, weights: Mapping[str, float]) -> int:
+    """If the line opens a type, that of the member whose name says most of the rest of the query. Otherwise 0."""
+    owner = definition_at(symbols, line)
+    if owner is None or not owner.symbol.members or line_of(owner, lines) != line:
+        return 0
+    rest = weights.keys() - split_terms(owner.symbol.name)[0]
+
+    def merit(member: Symbol) -> float:
+        parts = set(split_terms(member.name)[0])
+        return sum(weights[term] for term in sorted(rest & parts)) * len(rest & parts) / max(len(parts), 1)
+
+    member = max(owner.symbol.members, key=merit)
+    return line_of(Definition((*owner.names, member.name), member), lines) if merit(member) else 0
 
 
 def _likely_lines(file: File, lines: Sequence[str], ranking: Ranking, imports: Set[int]) -> dict[int, float]:

@@ -11,13 +11,13 @@ from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.lookup import relative_path
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.symbols.calls import CallGraph, Link, Spans, Step, is_function
-from sidecar.symbols.listing import shortened, symbol_rows, text_of
+from sidecar.symbols.listing import around, shortened, symbol_rows, text_of
 from sidecar.symbols.outline import short_name
 from sidecar.symbols.spelling import Spelling, names_in, symbols_spelt
 from sidecar.symbols.usage import choices, likeliest
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.resolver import folder_of, name_of
-from sidecar.syntax.symbols.references import Reference
+from sidecar.syntax.symbols.references import Reference, find_references
 from sidecar.syntax.symbols.table import CONTAINER_KINDS
 from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import one_line
@@ -25,6 +25,8 @@ from sidecar.text import one_line
 _MOST_STARTS = 8
 _MOST_CHAINS = 3
 _MOST_STEPS = 30
+_MOST_STEPS_BACK = 4
+_MOST_FILES_BACK = 60
 # Another chain is shown if it is no more than this much longer than the best.
 _SLACK = 3
 _TREE_BYTES = 2900
@@ -48,7 +50,7 @@ def call_path_rows(view: CodeView, spelling: Spelling) -> list[str]:
     for start, goal in pairwise(ends):
         assert start is not None
         rows += _leg(view, start, goal)
-    if view.index.missed or not view.index.worktree.scanned.is_set():
+    if view.index.missed or not view.index.is_whole:
         rows.append("It may be incomplete, since files changed or are still being read; ask again.")
     return rows
 
@@ -153,7 +155,8 @@ def _chains(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal: _G
         if visits[passed[-1]] > _MOST_CHAINS or len(chain) >= _MOST_STEPS:
             continue
         steps = sorted(graph.steps(*passed[-1]), key=_length)
-        if last := next((step for step in steps if goal.reached_by(view, step)), None):
+        if ends := [step for step in steps if goal.reached_by(view, step)]:
+            last = next((step for step in ends if step.callee and step.use == ends[0].use), ends[0])
             heapq.heappush(waiting, (length + _length(last), next(order), start, (*chain, last), True))
         seen = set(passed)
         for step in steps:
@@ -207,8 +210,26 @@ def _chain_rows(view: CodeView, graph: CallGraph, starts: Sequence[Symbol], goal
         return [*rows, cut] if rows else [f"No chain of calls from `{given}` to `{goal.given}` was found. {cut}"]
     return rows or [
         f"No chain of calls from `{given}` to `{goal.given}` was found. One may go through a parameter, a value of "
-        f"unknown type or a library. `{given} ->` shows what it calls, and find_references what calls the other."
+        f"unknown type or a library. `{given} ->` shows what it calls.",
+        *_caller_rows(view, goal),
     ]
+
+
+def _caller_rows(view: CodeView, goal: _Goal) -> Iterator[str]:
+    """The way back from the goal, for as long as one function alone leads to it, and then those that do."""
+    ends = sorted(goal.symbols)
+    seen = set(ends)
+    while len(ends) == 1 and len(seen) <= _MOST_STEPS_BACK:
+        end = ends[0]
+        if len(view.index.mentioning(end.simple_name)) > _MOST_FILES_BACK:
+            return
+        uses = [at for at in find_references(view.meanings, end) if at.certain and at.kind != "import"]
+        callers = {Symbol(at.path, around(view, at)): at for at in uses if not is_test(at.path) or is_test(end.path)}
+        ends = [each for each in callers if each.name and each not in seen]
+        seen.update(ends)
+        places = [f"{short_name(each.name)} at {each.path}:{callers[each].line}" for each in ends[:_MOST_NAMED]]
+        more = f" and {len(ends) - _MOST_NAMED:,} more" if ends[_MOST_NAMED:] else ""
+        yield from [f"{short_name(end.name)} is used by {', '.join(places)}{more}"] if ends else ()
 
 
 def _shared(chain: Chain, other: Chain) -> int:
@@ -225,8 +246,8 @@ def _rows_of_chain(view: CodeView, graph: CallGraph, start: Symbol, chain: Chain
             yield f"{short_name(chain[-1].name)} (outside this repository, or on a value of unknown type)"
             return
         line = leaving.use.line if leaving and leaving.path == symbol.path else 0
-        around = tuple((at.start, at.end) for at in view.meanings.definitions(symbol) if at.start <= line <= at.end)
-        spans = around[:1] or _spans_of(view, symbol, reaching.overloads if reaching else ())
+        holding = tuple((at.start, at.end) for at in view.meanings.definitions(symbol) if at.start <= line <= at.end)
+        spans = holding[:1] or _spans_of(view, symbol, reaching.overloads if reaching else ())
         name = short_name(symbol.name) if symbol.path == path else f"{symbol.path}::{short_name(symbol.name)}"
         row = f"{name} {_written(spans)}{_mark(view, graph, reaching)}"
         if leaving:

@@ -248,8 +248,11 @@ class CallGraph:
             return []
         family = self._meanings.rules(path).family
         named = (each for each in self._meanings.named(name) if self._meanings.rules(each.path).family == family)
-        found = [each for each in named if self._is_wanted(each.path) and self._view.definition(each).kind == "method"]
-        return found if len(found) <= _MOST_NAMESAKES else []
+        # A name of three words or more is hardly chance, and may be a plug-in's function that a hook calls.
+        is_telling = len(_COMPOUND.findall(name)) > 1
+        kinds = ("method", "function") if is_telling else ("method",)
+        found = [each for each in named if self._is_wanted(each.path) and self._view.definition(each).kind in kinds]
+        return found if len(found) <= _MOST_NAMESAKES * (1 + is_telling) else []
 
     def _holds_functions(self, values: Iterable[Value]) -> bool:
         return any(map(self._is_callable, values))

@@ -35,7 +35,7 @@ def gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str
     gaps, index = lasting_gaps_for(view, name, home, prefix), view.index
     if index.missed:
         gaps.append(f"files changed while they were read, so ask again ({_few(sorted(index.missed))})")
-    return gaps if index.worktree.scanned.is_set() else ["Sidecar is still reading this repository", *gaps]
+    return gaps if index.is_whole else ["Sidecar is still reading this repository", *gaps]
 
 
 def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> list[str]:

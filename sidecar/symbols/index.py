@@ -24,11 +24,15 @@ _MOST_USES_BYTES = 8_000_000
 
 
 class SymbolIndex:
-    """Use it from one thread at a time. `missed` has the files that a question needed, but that had changed again."""
+    """Use it from one thread at a time. `missed` has the files that a question needed, but that had changed again.
+
+    It `is_whole` if the first scan had ended when the question began.
+    """
 
     def __init__(self, worktree: Worktree, tables: Tables, ahead: TablesAhead) -> None:
         self.worktree = worktree
         self.missed: set[str] = set()
+        self.is_whole = False
         # For each file with no entry that has been searched: its revision, its size and its words.
         self.words_without_entry: dict[str, tuple[int, int, bytes]] = {}
         self._tables = tables
@@ -67,6 +71,7 @@ class SymbolIndex:
         self._waiting = dict.fromkeys(self._unindexed)
 
     def begin_question(self) -> None:
+        self.is_whole = self.worktree.scanned.is_set()
         self.review()
         while len(self._waiting) > _MOST_UNSTORED:
             self.index_words()

@@ -17,7 +17,7 @@ from sidecar.symbols.view import CodeView
 from sidecar.syntax.notebooks import NOTEBOOK
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import extension_for
-from sidecar.syntax.symbols.references import find_references, overridden
+from sidecar.syntax.symbols.references import Reference, find_references, overridden
 from sidecar.syntax.symbols.table import CONTAINER_KINDS, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, counted, one_line
@@ -37,10 +37,12 @@ _MOST_PARTS = 8
 _MOST_FILES_COUNTED = 60
 _MOST_USERS_NAMED = 4
 _USERS_BYTES = 160
+_VALUES_BYTES = 240
 
 _PYTHON = frozenset({".py", ".pyi", ".pyw", ".ipynb"})
 _HASH_COMMENTS = _PYTHON.union({".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
 _HASH_COMMENTS |= {".sh", ".bash", ".bats", ".ex", ".exs"}
+_LITERAL = re.compile(r"""=.*(?:["'`/]|\b\d)""")
 _LINE_COMMENT = re.compile(r"\s*//(?!!)")
 
 
@@ -120,7 +122,11 @@ def _read_lines(view: CodeView, asked: Lines) -> Reading:
         first, last = max(asked.first - _LINES_AROUND, 1), min(asked.first + _LINES_AROUND, count)
     inside = [each for each in table.definitions if each.start <= last and each.end >= first]
     holder = table.around(first)
-    within = f", in {one_line(holder.name)} {span_of(holder)}" if holder and holder.start < first else ""
+    within = (
+        f", in {one_line(holder.name)} {span_of(holder)}"
+        if holder and holder.start < first and last <= holder.end
+        else ""
+    )
     rows = [f"{path} L{first}-{last} of {count}{within}"]
     source = _numbered(view, path, range(first, last + 1))
     if not view.with_source:
@@ -159,6 +165,7 @@ def _read(view: CodeView, symbol: Symbol, beside: Sequence[str]) -> Reading:
     if len(parts) > _MOST_PARTS:
         rows.append(f"It has {len(parts) - _MOST_PARTS} more parts: {_row(view, parts[_MOST_PARTS:])}")
     rows += _members_apart(view, symbol, parts)
+    rows += _values_read(view, printed[0], beside) if is_whole and len(printed) == 1 else ()
     rows += filter(None, (*_relations(view, symbol), calls_row(view, symbol, printed, beside), _users(view, symbol)))
     return Reading(rows, symbol.path, names, symbol)
 
@@ -176,6 +183,22 @@ def _source(view: CodeView, path: str, definition: Definition, documented: Seque
             rows += [*_numbered(view, path, range(first, span.start)), folded_row(lines, span, kind)]
             first = span.stop
     return [*rows, *_numbered(view, path, range(first, definition.end + 1))]
+
+
+def _values_read(view: CodeView, printed: tuple[str, Definition], beside: Sequence[str]) -> list[str]:
+    """The lines of its file that give a literal value to a name which it reads, if they are few and short."""
+    path, definition = printed
+    uses = (use for _, use in view.index.uses(path).between(definition.start, definition.end) if use.kind == "use")
+    meant = {each for use in uses for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)}
+    found = [view.definition(each) for each in meant if each.path == path and each.name not in beside]
+    lines = sorted(
+        each.line
+        for each in found
+        if each.kind == "constant" or (each.kind == "variable" and not each.parent)
+        if each.start == each.end and not definition.start <= each.line <= definition.end
+    )
+    rows = [row for line in lines for row in _numbered(view, path, range(line, line + 1)) if _LITERAL.search(row)]
+    return ["It reads:", *rows] if rows and _size(rows) <= _VALUES_BYTES else []
 
 
 def _members_of(definitions: Sequence[Definition], owner: Definition) -> list[Definition]:
@@ -231,11 +254,18 @@ def _users(view: CodeView, symbol: Symbol) -> str:
     lines = by_line(find_references(view.meanings, symbol), symbol.path)
     uses = [each for each in lines if each.certain and each.kind != "import"]
     possible = [each for each in lines if not each.certain]
-    so_far = "" if view.index.worktree.scanned.is_set() else " so far"
+    so_far = "" if view.index.is_whole else " so far"
     if not 0 < len(uses) <= _MOST_USERS_NAMED:
         return f"{count_of(uses, possible)}{so_far}."
     files = [("L" if path == symbol.path else f"{shortened(path, symbol.path)}:", at) for path, at in by_file(uses)]
-    named = ", ".join(f"{file}{use.line} {around(view, use)}".rstrip() for file, at in files for use in at)
+    owner_name = symbol.name.rpartition(".")[0]
+
+    def user(use: Reference) -> str:
+        name = around(view, use)
+        is_sibling = owner_name and use.path == symbol.path and name.startswith(f"{owner_name}.")
+        return name.removeprefix(owner_name) if is_sibling else name
+
+    named = ", ".join(f"{file}{use.line} {user(use)}".rstrip() for file, at in files for use in at)
     bare = ", ".join(file + numbers_of(at) for file, at in files)
     places = next((f": {each}" for each in (named, bare) if len(each.encode()) <= _USERS_BYTES), "")
     further = f"; {len(possible):,} more possible" if possible else ""

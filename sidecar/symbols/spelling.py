@@ -299,7 +299,7 @@ def _absence(view: CodeView, spelling: Spelling, files: Sequence[str] | None, na
         sentences.append(f"Nearest: {', '.join(near)}.")
     if names and not view.meanings.named(names[-1]):
         sentences += filter(None, [*_mentions(view, names[-1]), unseen(view.index.worktree)])
-    if not view.index.worktree.scanned.is_set():
+    if not view.index.is_whole:
         sentences.append("Sidecar is still reading this repository.")
     return " ".join(sentences)
 

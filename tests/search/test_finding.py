@@ -42,6 +42,7 @@ def test_words_find_identifiers_paths_and_text_in_any_language(shop):
         shop,
         {
             "where is the trusted proxy handled?": "web/proxies.ts:1 setTrustedProxies",
+            "RetryQueue class draining": "engine/src/queue.rs:4 RetryQueue.drain",
             "sending html invoices": f"{MAILER}:5 Mailer.sendHTMLInvoice",
             "login": "shop/login.py:1 sign_in",
             "shop/money.py": "shop/money.py:1",

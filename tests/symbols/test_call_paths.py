@@ -160,3 +160,20 @@ def test_call_paths_as_an_agent_reads_them(daemon):
         "web/client.py::Client.sign L9  9",
         "stamp L23-24 (its value)  24",
     ]
+
+
+def test_a_hook_is_followed_by_its_name_and_a_broken_chain_shows_the_way_back(project, start):
+    project.write("core.py", "def run(hooks, step):\n    hooks.on_job_start()\n    step()\n")
+    project.write(
+        "plugin.py",
+        "LIMIT = 3\nNAMES = load()\n\n\ndef on_job_start():\n    return LIMIT, NAMES\n\n\n"
+        "def tidy():\n    return sweep()\n\n\ndef sweep():\n    pass\n",
+    )
+    agent = start().client()
+
+    def read(symbol):
+        return agent.call("read_symbol", symbols=[symbol]).text
+
+    assert read("run -> on_job_start").endswith("plugin.py::on_job_start L5-6 (possible, by name alone)\n")
+    assert read("run -> sweep").endswith("shows what it calls.\nsweep is used by tidy at plugin.py:10\n")
+    assert "\nIt reads:\n1\tLIMIT = 3\n0 uses" in read("on_job_start")

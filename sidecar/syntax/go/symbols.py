@@ -18,7 +18,7 @@ from sidecar.syntax.symbols.resolve import Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Parts
 from sidecar.syntax.symbols.table import NEWTYPE, Use
-from sidecar.syntax.symbols.terms import MODULE, Term
+from sidecar.syntax.symbols.terms import MODULE, Term, last_name
 from sidecar.syntax.symbols.values import (
     Foreign,
     ForeignInstance,
@@ -35,8 +35,11 @@ from sidecar.syntax.symbols.values import (
 # Standard packages whose functions give back the caller's own types.
 _GENERIC_PACKAGES = frozenset({"slices", "maps", "cmp", "iter", "unique", "weak", "sync"})
 # Standard packages with no interface and no generic function, but for the exceptions.
-_CONCRETE_PACKAGES = frozenset({"bufio", "bytes", "regexp", "strings", "sync", "sync/atomic", "time"})
+_CONCRETE_PACKAGES = frozenset({"bufio", "bytes", "net/url", "regexp", "strings", "sync", "sync/atomic", "time"})
 _EXCEPTIONS = ("Locker", "OnceValue")
+# In these types of `net/http`, these members are of a concrete type, and so is `http.Header`.
+_HTTP_TYPES = frozenset({"Request", "Response", "ResponseWriter", "ResponseRecorder"})
+_HTTP_MEMBERS = frozenset({"Header", "Trailer", "URL", "Form", "PostForm"})
 _PERHAPS_GENERIC = Foreign("?")
 # Embedding is followed no deeper than this.
 _DEEPEST = 16
@@ -85,6 +88,8 @@ class GoSymbols(SymbolRules):
                 return meanings.remembered(_in_absent_package, spelling, name)
             case Foreign():
                 return frozenset({ForeignMember()})
+            case ForeignInstance(name=owner_name) if owner_name in _HTTP_TYPES and name in _HTTP_MEMBERS:
+                return frozenset({ForeignInstance(is_exact=True)})
             case ForeignInstance(arguments=(_, *_)):
                 return frozenset({ForeignMember()})
             case Instance(type=owner) | (Symbol() as owner):
@@ -107,7 +112,7 @@ class GoSymbols(SymbolRules):
             case (forms.GUESSED, name, imported):
                 return meanings.in_package(_home(meanings, path), name) or meanings.of(path, (MODULE, imported))
             case (forms.CONCRETE, _, target):
-                exact = ForeignInstance(is_exact=True)
+                exact = ForeignInstance(is_exact=True, name=last_name(target))
                 return frozenset(exact if isinstance(each, Foreign) else each for each in meanings.of(path, target))
             case (forms.KEY, name, literal, otherwise):
                 values = (each for value in meanings.held(path, literal) for each in _underlying(meanings, value))
@@ -156,6 +161,8 @@ def _home(meanings: Meanings, path: str) -> str:
 def _in_absent_package(meanings: Meanings, spelling: str, name: str) -> Iterable[Value]:
     """Without a `go.mod`, or with a remote `replace`, the package may be in the repository after all."""
     if spelling in _CONCRETE_PACKAGES and not name.startswith(_EXCEPTIONS):
+        return [ForeignInstance(is_exact=True)]
+    if (spelling, name) == ("net/http", "Header"):
         return [ForeignInstance(is_exact=True)]
     if "." not in spelling.partition("/")[0] and not _is_in_folder(meanings, spelling, name):
         return [_PERHAPS_GENERIC if spelling in _GENERIC_PACKAGES else Foreign()]

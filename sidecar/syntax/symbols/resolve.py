@@ -372,7 +372,7 @@ class Meanings:
         if isinstance(written, Foreign | Package):
             return frozenset({ForeignInstance(arguments, name=name_of(written, name))})
         if isinstance(written, ForeignInstance):
-            return frozenset({ForeignInstance(arguments, is_exact=True)})
+            return frozenset({ForeignInstance(arguments, is_exact=True, name=written.name)})
         if not isinstance(written, Symbol):
             return frozenset({written}) if isinstance(written, Function) else ANYTHING
         if self.is_kind(written, TYPE_KINDS):
