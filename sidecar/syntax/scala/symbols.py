@@ -1,6 +1,7 @@
 """How Scala's names reach across files, and to Java's and Kotlin's: through packages, wildcards and implicits."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
@@ -48,6 +49,8 @@ HIDDEN = re.compile(r"(?:[a-z]+ )*?private(?:\[this\])? ")
 
 # The `RULE` term of a named argument, which is a use only if a class has such a member; the callee.
 _IF_ANY = "if"
+# Starts the export that has the places of the wildcards which stand in a definition.
+_WILDCARDS_IN = "<wildcards>"
 _MOST_WILDCARDS = 64
 _IMPLIED = {"apply": ("call", ANY), "unapply": ("use", FUNCTION)}
 _ALIASES = frozenset({"type"})
@@ -89,6 +92,11 @@ class ScalaSymbols(ClassRules):
         found = [(node, role) for role in readers for node, _ in matches.by_role.get(role, ())]
         for node, role in sorted(found, key=lambda pair: pair[0].start_byte):
             readers[role](builder, node)
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, term in enumerate(builder.wildcards):
+            places[term[4]].append(place)
+        for within, own in places.items():
+            builder.exports[_WILDCARDS_IN + within] = (RULE, bindings.OPENED, "", *own[-_MOST_WILDCARDS:])
 
     def read_uses(self, builder: TableBuilder, matches: Matches) -> None:
         for node, _ in matches.by_role.get("rule.keyword", ()):
@@ -205,8 +213,10 @@ def _imported(meanings: Meanings, path: str, name: str, within: str, count: int 
     """What the first so many wildcards give, the last of them first, or else the file's packages."""
     if not meanings.named(name):
         return frozenset()
-    wildcards = meanings.codebase.table(path).wildcards[:count]
-    seen = [each[3] for each in wildcards if not each[4] or f"{within}.".startswith(f"{each[4]}.")][-_MOST_WILDCARDS:]
+    table, names = meanings.codebase.table(path), within.split(".")
+    around = {_WILDCARDS_IN + ".".join(names[:depth]) for depth in range(len(names) + 1)}
+    places = sorted(place for each in around for place in table.exports.get(each, ())[3:])
+    seen = [table.wildcards[place][3] for place in places if count is None or place < count]
     # Each may rest on those before it, so they are worked out in their order.
     opened = [union(_within(meanings, one, name) for one in meanings.held(path, each)) for each in seen]
     homes = (f"java:{each}" for each in (*_packages(meanings, path, within), ""))
