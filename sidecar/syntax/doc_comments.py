@@ -25,6 +25,7 @@ _DIRECTIVE = re.compile(
     r"-\*-|(?:en)?coding[:=]|vim?:|(?:type|pylint|flake8|ruff|mypy|pyright|isort|fmt|pragma|tslint|lint|yapf): ?\S"
     r"|noqa\b|nolint\b|eslint\b|[jt]s[hl]int\b|globals? [\w$]+(?:[,:]|$)|(?:prettier|biome|deno-lint|oxlint)-"
     r"|(?:istanbul|c8|v8) ignore|go:\w|\+build\b|<reference\b|<amd-|#?(?:end)?region\b|# ?source\w*URL|CHECKSTYLE"
+    r"|(?:ignore(?:_for_file)?|coverage|swiftlint|swiftformat|swift-tools-version|MARK|scalafmt|scalastyle):"
     r"|(?:TODO|FIXME|XXX)\b|noinspection\b|\$Id\b|\.\. |\[?!\["
     r"|(?:frozen_string_literal|typed|rubocop|phpcs|NOLINT\w*):|:(?:no|stop|start)doc:|clang-format o|IWYU |ReSharper "
 )

@@ -196,6 +196,8 @@ def _read_step(more: Additions, node: Node) -> None:
         more.add("same", node, {"value": [before]})
     elif inner.type == "argument_part":
         _add_call(more, node, before, child_of_type(inner, "arguments"))
+        if written := child_of_type(inner, "type_arguments"):
+            more.add("form.call", node, {"callee": [before], "argument": _types_in(written.children)})
     else:
         _add_member(more, node, inner, before)
 
@@ -212,6 +214,17 @@ def _add_call(more: Additions, node: Node, callee: Node, arguments: Node | None)
             if len(listed) == 1 and listed[0].child_count == 1 and (name := child_of_type(listed[0], "identifier")):
                 more.add("form.handed", listed[0], {"argument": [callee]})
                 more.add("local", name, {"value": listed})
+
+
+def _read_generic_call(more: Additions, node: Node) -> None:
+    """The grammar reads `of<Cart>(context)` as two comparisons, which Dart does not let stand in a row."""
+    left, _, arguments, *rest = code_children(node)
+    sign = child_of_type(left, "relational_operator")
+    if callee := sign and _before(sign):
+        parts = {"callee": [callee], "argument": code_children(left)[-1:]}
+        more.add("call", arguments, parts)
+        more.add("form.call", arguments, dict(parts))
+        more.add("same", node, {"value": rest[-1:] or [arguments]})
 
 
 def _read_dotted(more: Additions, node: Node) -> None:
@@ -266,6 +279,7 @@ _READERS: dict[str, Callable[[Additions, Node], None]] = {
     "closure": _read_closure,
     "alias": _read_alias,
     "step": _read_step,
+    "generic_call": _read_generic_call,
     "dotted": _read_dotted,
     "object_pattern": _read_object_pattern,
     "type": _read_type,

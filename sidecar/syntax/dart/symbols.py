@@ -11,7 +11,7 @@ from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.classes import ClassRules, has_symbol, symbols_in, union
-from sidecar.syntax.symbols.foreign import StandardTypes
+from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.generics import UNTOLD, Containers
 from sidecar.syntax.symbols.matches import Declaration, Matches
 from sidecar.syntax.symbols.resolve import Meanings
@@ -40,9 +40,6 @@ class DartSymbols(ClassRules):
     calls_values = True
     vague_types = frozenset({"dynamic", "Object", "Never"})
     transparent_types = frozenset({"Future", "FutureOr"})
-    standard_types = StandardTypes.of(
-        {}, {"": "toString hashCode noSuchMethod runtimeType", "Exception": "", "Comparable": "compareTo"}
-    )
     containers = Containers.of(
         text="toString substring trim toLowerCase toUpperCase join",
         item="firstWhere lastWhere singleWhere elementAt removeLast removeAt",
@@ -85,6 +82,10 @@ class DartSymbols(ClassRules):
             callee = bounded(expressions.term(parts["callee"][0]))
             if last_name(callee).lstrip("_")[:1].isupper():
                 builder.add_use(name, "use", (terms.KEYWORD, callee, text(name)))
+
+    def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
+        term = super().term(expressions, form, node, parts)
+        return (*term, *map(expressions.instance, parts.get("argument", ()))) if form == "call" else term
 
     def module(self, meanings: Meanings, path: str, spelling: str) -> Iterable[Value]:
         return SymbolRules.module(self, meanings, path, unquoted(spelling))

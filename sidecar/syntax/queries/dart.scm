@@ -60,6 +60,7 @@
   (constructor_param) (super_formal_parameter) (initializer_list_entry) (redirection) (constructor_tearoff)] @_dotted
 (field_initializer (identifier) @name @member . "=" @object @self)
 (dot_shorthand "." @object (identifier) @name) @member
+(relational_expression . (relational_expression) . (relational_operator) . (parenthesized_expression)) @_generic_call
 (object_pattern) @_object_pattern
 (type_cast_expression (type_cast) @_cast)
 [(parenthesized_expression (_) @value .) (await_expression (_) @value .) (unary_expression . (await_expression) @value)

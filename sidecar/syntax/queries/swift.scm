@@ -55,7 +55,8 @@
 
 ; Expressions. The grammar reads `a + b.c()` as a call of `a + b.c`.
 
-[(line_string_literal) (multi_line_string_literal) (integer_literal) (real_literal) (boolean_literal)] @literal
+[(line_string_literal) (multi_line_string_literal)] @form.string
+[(integer_literal) (real_literal) (boolean_literal)] @literal
 (nil_literal) @nothing
 (self_expression) @self
 (super_expression) @super
@@ -63,6 +64,7 @@
 (navigation_expression . (_) @object suffix: (_ suffix: (simple_identifier) @name)) @member
 (navigation_expression . (_) @value suffix: (_ suffix: (simple_identifier) @ignore) (#eq? @ignore "self")) @same
 (prefix_expression operation: "." @object @form.expected target: (simple_identifier) @name) @member
+(prefix_expression operation: "." @_dot @form.expected target: (navigation_expression) @value) @same
 (pattern "." @object @form.expected . (simple_identifier) @name @member)
 (pattern (user_type) @object . "." . (simple_identifier) @name @member)
 (key_path_expression (type_identifier) @type) @cast
@@ -70,7 +72,7 @@
 (call_expression . (_) @argument (call_suffix (value_arguments "["))) @form.indexed
 (call_expression . (_) @argument (call_suffix . (lambda_literal "{" @form.handed)))
 (call_expression . (_ rhs: (_) @value) @same)
-(call_expression . (nil_coalescing_expression if_nil: (_) @value) @same)
+(call_expression . [(nil_coalescing_expression if_nil: (_) @value) (range_expression end: (_) @value)] @same)
 (prefix_expression operation: [(bang) "-" "&"] target: (_) @value) @same
 (constructor_expression constructed_type: (_) @callee) @new
 (as_expression (as_operator) . (_) @type) @cast

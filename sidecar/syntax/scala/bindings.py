@@ -16,6 +16,7 @@ from sidecar.syntax.symbols.terms import RULE, UNKNOWN, Term
 
 # The cases of `RULE` terms, each with the operands that follow its name.
 ROOT: Final = "root"  # the definition around an import that starts with this name; how many wildcards stand before it
+STEP: Final = "/"  # a member in an import, whose root may stand for several packages; whether it is the last
 OPENED: Final = "_"  # what a wildcard opens; the definition in which it stands
 
 _BODIES = ("template_body", "with_template_body", "enum_body")
@@ -161,7 +162,8 @@ def bind_import(builder: TableBuilder, statement: Node) -> None:
         is_bound = expressions.bindings(first, byte)
         term: Term = expressions.named(first, byte) if is_bound else (RULE, ROOT, first, within, count)
         for at, name in enumerate(path):
-            term = (terms.MEMBER, term, text(name).strip("`")) if at else term
+            word = text(name).strip("`")
+            term = (RULE, STEP, word, (terms.MEMBER, term, word), name == path[-1]) if at else term
             if name.start_byte not in builder.taken and (
                 at or not is_bound or is_bound[0].defined or is_bound[0].is_import
             ):

@@ -52,6 +52,8 @@ _IF_ANY = "if"
 # Starts the export that has the places of the wildcards which stand in a definition.
 _WILDCARDS_IN = "<wildcards>"
 _MOST_WILDCARDS = 64
+_FOREIGN_OBJECT = re.compile(r"[:.][A-Z]\w*$")
+_ROOTS = frozenset({"java", "javax", "scala", "org", "com"})
 _IMPLIED = {"apply": ("call", ANY), "unapply": ("use", FUNCTION)}
 _ALIASES = frozenset({"type"})
 # A class with one parameter may be what an implicit conversion wraps a value in.
@@ -116,6 +118,10 @@ class ScalaSymbols(ClassRules):
         case, name, *operands = term[1:]
         if case == bindings.ROOT:
             return meanings.remembered(_root, path, name, *operands)
+        if case == bindings.STEP:
+            found = meanings.of(path, operands[0])
+            packages = (each for each in found if isinstance(each, Package) and not operands[1])
+            return frozenset(symbols_in(found)) or frozenset(packages) or found
         if case == _IF_ANY:
             owners = symbols_in(meanings.held(path, operands[0]))
             return union(meanings.inherited(each, name) for each in owners)
@@ -125,11 +131,16 @@ class ScalaSymbols(ClassRules):
         return _imported(meanings, path, name, within, None)
 
     def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[Value]:
-        """One that the repository defines may come from a self type, or from a value whose members were imported."""
-        homes = _packages(meanings, path, within) if name[:1].islower() else []
-        packages = [self.package(each).inner(name) for each in (*homes, "")]
+        """Unless it starts a package's, it may come from a self type, a foreign base or a value's wildcard."""
+        homes = _packages(meanings, path, within)
+        if name == "_root_":
+            return [self.package("")]
+        if name in _ROOTS or any(each.partition(".")[0] == name for each in homes):
+            return [self.package(name)]
+        if name[:1].islower():
+            return [*(self.package(each).inner(name) for each in (*homes, "")), *UNTOLD]
         is_defined = any(meanings.rules(each.path) is self for each in meanings.named(name))
-        return [self.package("")] if name == "_root_" else [*packages, *(UNTOLD if is_defined else ())]
+        return [self.package(name), *(UNTOLD if is_defined else ())]
 
     def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         """What a type lacks may come from an extension or an implicit class."""
@@ -138,6 +149,8 @@ class ScalaSymbols(ClassRules):
             return union(ClassRules.member(self, meanings, each, name) for each in aliased) or ANY_MEMBER
         found = super().member(meanings, value, name)
         if isinstance(value, Package) and not has_symbol(found) and name[:1].islower():
+            if _FOREIGN_OBJECT.search(value.home):
+                return frozenset({ForeignMember()})
             homes = (meanings.identity(each)[0].partition(".")[0] for each in meanings.named(name))
             return found | ANY_MEMBER if value.home.partition(".")[0] in homes else found  # A package object's base.
         if has_symbol(found) or not isinstance(value, Instance):
@@ -194,10 +207,7 @@ class ScalaSymbols(ClassRules):
             aliased = meanings.result(value, "") if meanings.is_kind(value, _ALIASES) else ()
             return symbol in held or any(isinstance(each, Instance) and each.type == symbol for each in aliased) or None
         if verdict is None and isinstance(value, Unknown | Foreign | ForeignMember | Package):
-            owner = meanings.owner(symbol)
-            heads = (each.signature for each in (meanings.definitions(owner) if owner else ()))
-            if inputs(meanings, symbol, 0) or any(_WRAPPER.search(each) and "case " not in each for each in heads):
-                return False
+            return False if meanings.remembered(_conversions, symbol) else None
         return verdict
 
 
@@ -233,7 +243,19 @@ def _within(meanings: Meanings, value: Value, name: str) -> Values:
 def _root(meanings: Meanings, path: str, name: str, within: str, count: int) -> Iterable[Value]:
     own = own_instance(meanings, path, within)
     found = (own and meanings.inherited(own.type, name)) or _imported(meanings, path, name, within, count)
-    return found or meanings.rules(path).global_name(meanings, path, name, within)
+    others = meanings.rules(path).global_name(meanings, path, name, within)
+    return found or [each for each in others if name[:1].isupper() or isinstance(each, Package)]
+
+
+def _conversions(meanings: Meanings, member: Symbol) -> Iterable[Value]:
+    """The definitions by which a value of another type may come to have the member."""
+    owner = meanings.owner(member)
+    if owner is None or inputs(meanings, member, 0):
+        return [member] if inputs(meanings, member, 0) else []
+    if any(_WRAPPER.search(each.signature) and "case " not in each.signature for each in meanings.definitions(owner)):
+        return [owner]
+    gives = re.compile(rf"(?:implicit def .*\): |\bConversion\[.*, ){re.escape(owner.simple_name)}\b")
+    return [owner for each in meanings.codebase.table(owner.path).definitions if gives.search(each.signature)]
 
 
 def _extended(meanings: Meanings, symbol: Symbol) -> set[tuple[str, str]]:

@@ -32,6 +32,12 @@ def add_bindings(more: Additions) -> None:
         _read_conditions(more, node)
     for node in more.nodes("property"):
         _read_property(more, node)
+    for dot in more.nodes("dot"):  # The grammar reads `.a.b` as a dot before `a.b`.
+        first = dot.next_named_sibling
+        while first and first.child_count:
+            first = first.child(0)
+        if first and first.type == "simple_identifier":
+            more.add("member", first, {"name": [first], "object": [dot]})
     for node in more.nodes("function"):
         if name := node.child_by_field_name("name"):
             more.add("definition.function", node, {"name": [name], "parameters": [node], **_result(node)})
@@ -54,8 +60,15 @@ def _bound_names(pattern: Node, binds: bool) -> Iterator[Node]:
 
 
 def _bind(more: Additions, pattern: Node, parts: Parts, *, binds: bool = False) -> None:
-    for name in _bound_names(pattern, binds):
+    bound = set(_bound_names(pattern, binds))
+    for name in bound:
         more.add("local", name, dict(parts))
+    names = [after for before, after in pairwise(pattern.children) if before.type == "."]
+    held = [each for each in pattern.named_children if each.type == "pattern"][:_MOST_ARGUMENTS]
+    for each in held if names and not parts else ():
+        if each.named_children and (name := each.named_children[-1]) in bound and not child_of_type(each, "."):
+            more.add("form.payload", each, {"callee": names, "argument": held})
+            more.add("local", name, {"value": [each]})
 
 
 def _read_loop(more: Additions, loop: Node) -> None:

@@ -13,7 +13,16 @@ from sidecar.syntax.swift.mend import REQUIREMENTS
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
-from sidecar.syntax.symbols.classes import INPUTS, UNLIMITED, ClassRules, own_instance, symbols_in, union, wanted_by
+from sidecar.syntax.symbols.classes import (
+    INPUTS,
+    UNLIMITED,
+    ClassRules,
+    has_symbol,
+    own_instance,
+    symbols_in,
+    union,
+    wanted_by,
+)
 from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.foreign import StandardTypes
 from sidecar.syntax.symbols.generics import UNTOLD, Containers
@@ -25,14 +34,33 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.scopes import Binding, Parts
 from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import RULE, Term, bounded, last_name
-from sidecar.syntax.symbols.values import ForeignInstance, ForeignMember, Module, Package, Symbol, Value, Values
+from sidecar.syntax.symbols.values import (
+    ForeignInstance,
+    ForeignMember,
+    Instance,
+    Module,
+    Package,
+    Symbol,
+    Value,
+    Values,
+)
 
 HIDDEN = re.compile(r"(?:[a-z]+ )*?(?:file)?private ")
 
 # The `RULE` term of a label that may name a property; the callee.
 _LABEL = "label"
+# That of a name which a pattern binds; the enum's case; the place among its values.
+_PAYLOAD = "payload"
+_COLLECTIONS = ("Collection", "Sequence")
+_ADOPTED = {
+    "String": ("StringProtocol", *_COLLECTIONS),
+    "Array": ("RandomAccessCollection", "BidirectionalCollection", *_COLLECTIONS),
+    "Set": _COLLECTIONS,
+    "Dictionary": _COLLECTIONS,
+}
 _ATTRIBUTES = re.compile(r'(?:@[\w.]+(?:\((?:"(?:\\.|[^"\\])*"|[^()"]|\([^()]*\))*+\))? )*')
 _TYPE_NAME = re.compile(rb"(\.?)\b([A-Z]\w*)")
+_GIVES_ITSELF = re.compile(r"-> Self[?!]?$")
 _ALIASES, _CASES, _PROTOCOLS, _STRUCTS = (frozenset({kind}) for kind in ("type", "constant", "interface", "struct"))
 _STANDARD_MEMBERS = {
     **dict.fromkeys(("", "Sendable", "AnyObject", "Equatable", "Comparable", "Decodable"), ""),
@@ -123,16 +151,26 @@ class SwiftSymbols(ClassRules):
                     builder.add_use(label, "use", (RULE, _LABEL, text(label), bounded(expressions.term(callee))))
 
     def term(self, expressions: Expressions, form: str, node: Node, parts: Parts) -> Term:
+        if form == "payload":
+            return (RULE, _PAYLOAD, "", bounded(expressions.term(parts["callee"][0])), parts["argument"].index(node))
+        if form == "string":
+            return (terms.INSTANCE, (terms.FREE, "String", ""))
         if form == "expected":
             return bounded(expected(expressions, node))
         return super().term(expressions, form, node, parts)
 
     def use_term(self, expressions: Expressions, term: Term, byte: int) -> Term:
+        """`$total` is what a wrapper makes of the property."""
+        place = {terms.FREE: 1, terms.MEMBER: 2}.get(term[0])
+        if place and term[place].startswith("$") and not term[place][1:].isdigit():
+            return (*term[:place], term[place][1:], *term[place + 1 :])
         return without_backticks(term)
 
     def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         if term[1] == _LABEL:
             return _memberwise(meanings, path, term[3], term[2])
+        if term[1] == _PAYLOAD:
+            return union(_payload(meanings, each, term[4]) for each in meanings.of(path, term[3]))
         if term[1] == ARGUMENT:
             return union(_argument(meanings, path, *term[3:])) or UNTOLD
         return super().evaluate(meanings, path, term)
@@ -146,20 +184,31 @@ class SwiftSymbols(ClassRules):
         is_maker = isinstance(callee, Symbol) and (name == "init" or meanings.is_kind(callee, _CASES))
         if is_maker and isinstance(callee, Symbol) and (owner := meanings.owner(callee)):
             return meanings.result(owner, "")
+        found = meanings.definitions(callee) if isinstance(callee, Symbol) else ()
+        if (
+            found
+            and isinstance(receiver, Symbol | Instance)
+            and all(_GIVES_ITSELF.search(each.signature) for each in found)
+        ):
+            return frozenset({receiver}) if isinstance(receiver, Instance) else meanings.result(receiver, "")
         return super().result(meanings, receiver, callee, term, arguments)
 
     def member(self, meanings: Meanings, value: Value, name: str) -> Values:
         if isinstance(value, Symbol) and meanings.is_kind(value, _ALIASES):
             return union(self._member(meanings, each, name) for each in meanings.result(value, ""))
-        return self._member(meanings, value, name)
+        found = self._member(meanings, value, name)
+        return found if has_symbol(found) or not _may_pass_on(meanings, value, name) else ANY_MEMBER
 
     def _member(self, meanings: Meanings, value: Value, name: str) -> Values:
         """A foreign type has the members that the repository's extensions give it."""
         if not isinstance(value, ForeignInstance | Package):
             return super().member(meanings, value, name)
         written = value.name if isinstance(value, ForeignInstance) else value.home.partition(":")[2]
-        if added := meanings.members_by_owner(self.family, name).get((self.family, written)):
-            return frozenset(added)
+        if isinstance(value, ForeignInstance) and value.is_exact and value.arguments:
+            written = "Dictionary" if value.arguments[1:] else "Array"
+        for each in (written, *_ADOPTED.get(written, ())):
+            if added := meanings.members_by_owner(self.family, name).get((self.family, each)):
+                return frozenset(added)
         is_type = isinstance(value, Package) and name[:1].isupper()
         return frozenset({self.package(f"{written}.{name}") if is_type else ForeignMember(written)})
 
@@ -245,6 +294,24 @@ def _is_extension(meanings: Meanings, symbol: Symbol) -> bool:
 def _labels(meanings: Meanings, symbol: Symbol) -> set[tuple[str, ...] | None]:
     members = (each for each in meanings.definitions(symbol) if each.kind not in TYPE_KINDS)
     return {tuple(label.rstrip("=*") for label in labels_of(each)) if each.takes else None for each in members}
+
+
+def _may_pass_on(meanings: Meanings, value: Value, name: str) -> bool:
+    """A protocol may stand for a type that adopts it, and a wrapper may offer the members of what it holds."""
+    if isinstance(value, Instance) and meanings.is_kind(value.type, _PROTOCOLS):
+        return True
+    if isinstance(value, Instance):
+        return bool(meanings.inherited(value.type, "subscript"))
+    is_wrapper = isinstance(value, ForeignInstance) and not value.is_exact and value.name not in _ADOPTED
+    held = union(value.arguments) if is_wrapper and isinstance(value, ForeignInstance) else ()
+    return any(isinstance(each, Instance) and meanings.inherited(each.type, name) for each in held)
+
+
+def _payload(meanings: Meanings, case: Value, place: int) -> Values:
+    if not isinstance(case, Symbol):
+        return UNTOLD
+    written = (term for each in meanings.definitions(case) if each.inputs for term in each.inputs[4][place : place + 1])
+    return union(meanings.held(case.path, each) for each in written) or UNTOLD
 
 
 def _memberwise(meanings: Meanings, path: str, callee: Term, label: str) -> Values:
