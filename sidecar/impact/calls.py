@@ -160,7 +160,9 @@ def _in_elixir(items: Sequence[str], before: str, rest: str, is_plain: bool) -> 
     if any(item.startswith("fn ") for item in items[:-1]):
         return None
     count = next((at + 1 for at, item in enumerate(items) if re.match(r"\w+[?!]?: ", item)), len(items))
-    return Arguments(count + bool(_PIPED.search(before)) + rest.startswith(" do\n"), is_plain=is_plain)
+    # After `case` or `if`, the block is theirs.
+    has_block = rest.startswith(" do\n") and re.fullmatch(r"\s*(?:\|>|\w+ =)?\s*[\w.]*", before) is not None
+    return Arguments(count + bool(_PIPED.search(before)) + has_block, is_plain=is_plain)
 
 
 def _means_the_same(old: Signature, new: Signature, arguments: Arguments) -> bool:

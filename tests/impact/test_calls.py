@@ -55,6 +55,7 @@ CASES = [
     ("lua", "function M:f(a)", "function M:f(a, b)", ["m:f(1)", "M.f(m, 1)"], ["m:f(1, 2)", "M.f(m, 1, 2)"]),
     ("ex", "def f(%A{} = a)", "def f(%A{} = a, b \\\\ [])", [], ["f(a)", "a |> A.f()"]),
     ("ex", "def f(a)", "def f(a, b)", ["f(a)", "a |> f()", "f(b: 1, c: 2)"], ["a |> f(1)", "f(a, b: 1, c: 2)"]),
+    ("ex", "def f(a)", "def f(a, b)", ["case f(a) do\n"], ["x = f(a) do\n"]),
     ("zig", "fn f(a: *Self) void", "fn f(a: *Self, b: u8) void", ["a.f()", "A.f(a)"], ["a.f(1)", "A.f(a, 1)"]),
     ("zig", "fn f(a: u8) void", "fn f(a: u8, b: u8) void", ["lib.f(1)"], ["lib.f(1, 2)"]),
     ("rb", "def f(a)", "def f(a, b: 1, &block)", [], ["f(1)"]),

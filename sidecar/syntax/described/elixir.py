@@ -48,6 +48,12 @@ _COMPILERS |= {"moduletag", "describetag", "before_compile", "after_compile", "o
 _PRIVATE = re.compile(r"def\w*p |@(?!type |opaque |\w*callback )")
 _IN_TEMPLATE = re.compile(rb"(?:(?<=<)\.|\b((?:[A-Z]\w*\.)+)|(?<![\w.@]))([a-z_]\w*[?!]?)(?:(?<=\w)(?=[\s/>])|(?=\())")
 _FIELDS = frozenset({"field"})
+# Those of Kernel's that a module is likely to define with another arity.
+_KERNEL = re.compile(
+    r"(?:is|to|spawn|binary|byte|bit|map|tuple)_\w+|\w+_in|abs|apply|binding|ceil|dbg|div|elem|exit|floor|hd|inspect"
+    r"|length|make_ref|match\?|max|min|node|put_elem|raise|rem|reraise|round|self|send|spawn|struct!?|tap|then|throw|tl"
+    r"|trunc|use|import|require|alias|if|unless|case|cond|for|with|try|receive|quote|size"
+)
 
 
 class ElixirResolver(Resolver):
@@ -112,12 +118,17 @@ class ElixirSymbols(SymbolRules):
                 NONE.union(*(meanings.of(path, each) for each in imported)),
                 meanings.remembered(_imported, path),
             ]
-        misfits = False
+        misfits = NONE
         for group in groups:
             if found := meanings.remembered(_members, group, name, sort, count, group is owners):
                 return found
-            misfits |= bool(meanings.remembered(_members, group, name, sort, _ANY_COUNT, group is owners))
-        return ANY_MEMBER if sort != _LOCAL or misfits or "use" in table.exports else NONE
+            misfits = misfits or meanings.remembered(_members, group, name, sort, _ANY_COUNT, group is owners)
+        # A call that fits no arity is out of date, unless the name may come from a library.
+        if sort != _LOCAL:
+            return misfits or ANY_MEMBER
+        if "use" in table.exports or (misfits and (_KERNEL.fullmatch(name) or Foreign() in groups[1] | groups[2])):
+            return ANY_MEMBER
+        return misfits
 
     def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         owner = meanings.owner(other)
@@ -141,6 +152,8 @@ class ElixirSymbols(SymbolRules):
         first = meanings.definitions(symbol)[0]
         if first.kind == "field":
             return usual if sort == _FIELD else False if sort == _MENTION and use.term[4] == 0 else None
+        if sort == _MENTION and use.term[4] == 0 and not meanings.fits(symbol, 0):
+            return None
         # What a `quote` defines is local, and belongs to the modules that use it.
         if not usual and path != symbol.path and not first.is_local and not _is_public(meanings, symbol):
             return None
@@ -182,7 +195,7 @@ def _arguments(call: Node) -> list[Node]:
 
 def _options(source: Source, call: Node) -> dict[str, Node]:
     pairs = (pair for each in _arguments(call)[-1:] if each.type == "keywords" for pair in code_children(each))
-    return {source.field(pair, "key").strip(": \r\n\t"): pair.children[-1] for pair in pairs}
+    return {source.field(pair, "key").strip(": \r\n\t"): pair.children[-1] for pair in pairs if pair.child_count}
 
 
 def _head(source: Source, call: Node) -> Node | None:
@@ -331,7 +344,7 @@ class _Uses:
                 self._read_call(node, "call", len(_arguments(node)) + bool(child_of_type(node, "do_block")) + extra)
         for keys, parts in self._role("named.keys"):
             module = self._module(parts["object"][0]) if "object" in parts else UNKNOWN
-            for key in (pair.children[0] for pair in code_children(keys)):
+            for key in map(_start, code_children(keys)):
                 self._note(key, "use", (RULE, _FIELD, self._word(key), module, _ANY_COUNT))
         self._read_mentions()
 
@@ -369,7 +382,7 @@ class _Uses:
             module = self._expressions.own_type(node.start_byte) if is_own else self._module(value)
             options = _options(self._source, node)
             for listed in (options[key] for key in ("only", "except") if key in options):
-                for key in (pair.children[0] for each in code_children(listed) for pair in code_children(each)):
+                for key in (_start(pair) for each in code_children(listed) for pair in code_children(each)):
                     self._note(key, "import", (RULE, _REMOTE, self._word(key), module, _ANY_COUNT))
                     if listed == options.get("only"):
                         self._bind(f"import {self._word(key)}", node, module, 0)

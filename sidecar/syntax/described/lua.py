@@ -161,7 +161,7 @@ class _Statements:
     def _read_locals(self, inner: Node, statement: Node) -> None:
         pairs, is_top = _pairs(inner), statement.parent == self._source.root
         if len(pairs) == 2 and (call := pairs[0][1]) and _GUARDED.match(self._text(call)):
-            module = call.children[-1].named_children[-1]
+            module = (code_children(call.children[-1]) or [call])[-1]
             self._more.add("form.require", call, {"module": [module.child_by_field_name("content") or module]})
             pairs = [(pairs[0][0], None), (pairs[1][0], call if module.type == "string" else None)]
         for name, value in pairs:
