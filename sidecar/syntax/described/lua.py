@@ -283,5 +283,6 @@ LUA = Description(
     resolver=LuaResolver,
     is_exported=lambda definition: not _is_local(definition),
     verbatim="string",
+    optional="; empty_statement",
     finish=_with_exports,
 ).language()

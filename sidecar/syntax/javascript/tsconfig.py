@@ -110,6 +110,7 @@ class Configs:
         self._in_package = in_package
         self._settings: dict[str, Table] = {}
         self._configs: dict[str, Config] = {}
+        self._references: dict[str, list[str]] = {}
         self.followed: set[str] = set()
         # For each folder, the projects that an editor would try there, and the configurations that only a build names.
         self._projects: dict[str, list[Config]] = {}
@@ -125,7 +126,7 @@ class Configs:
                 self._sources.setdefault(folder, {}).update(dict.fromkeys(config.source_dirs))
 
     def basis(self) -> object:
-        return self._projects, self._others
+        return self._configs, self._references
 
     def governing(self, path: str) -> list[Config]:
         """The project that includes the file. One that none includes may be imported by any above it."""
@@ -160,12 +161,15 @@ class Configs:
         return None
 
     def _with_references(self, path: str) -> list[str]:
-        found = [path]
+        found, seen = [path], {path}
         for each in found:
-            for entry in items(self._read(each), "references"):
-                other = self._find([join(folder_of(each), string(entry, "path"))])
-                if other and other not in found:
-                    found.append(other)
+            if each not in self._references:
+                targets = (
+                    join(folder_of(each), string(entry, "path")) for entry in items(self._read(each), "references")
+                )
+                self._references[each] = list(dict.fromkeys(filter(None, (self._find([target]) for target in targets))))
+            found += [other for other in self._references[each] if other not in seen]
+            seen.update(self._references[each])
         return found
 
     def _load(self, path: str) -> Config:
