@@ -51,6 +51,9 @@ HIDDEN = re.compile(r"(?:[a-z]+ )*?(?:file)?private ")
 _LABEL = "label"
 # That of a name which a pattern binds; the enum's case; the place among its values.
 _PAYLOAD = "payload"
+_STANDARD_PARAMETERS = frozenset(
+    {"Element", "Key", "Value", "Success", "Failure", "Wrapped", "Output", "Bound", "Base", "Pointee", "RawValue"}
+)
 _COLLECTIONS = ("Collection", "Sequence")
 _ADOPTED = {
     "String": ("StringProtocol", *_COLLECTIONS),
@@ -245,6 +248,7 @@ class SwiftSymbols(ClassRules):
             each.signature for part in (meanings.parts(own.type) if own else ()) for each in meanings.definitions(part)
         )
         is_parameter = any(re.search(rf"(?:where|[<,]) ?{re.escape(name)} ?[:,>=]", each) for each in heads)
+        is_parameter |= own is not None and name in _STANDARD_PARAMETERS
         return UNTOLD if is_parameter else self._unfound(meanings, name)
 
     def _unfound(self, meanings: Meanings, name: str) -> Iterable[Value]:
@@ -297,11 +301,13 @@ def _labels(meanings: Meanings, symbol: Symbol) -> set[tuple[str, ...] | None]:
 
 
 def _may_pass_on(meanings: Meanings, value: Value, name: str) -> bool:
-    """A protocol may stand for a type that adopts it, and a wrapper may offer the members of what it holds."""
+    """A type may stand for one that derives from it, and a wrapper may offer the members of what it holds."""
     if isinstance(value, Instance) and meanings.is_kind(value.type, _PROTOCOLS):
         return True
     if isinstance(value, Instance):
-        return bool(meanings.inherited(value.type, "subscript"))
+        heirs = (owner for each in meanings.named(name) if (owner := meanings.owner(each)))
+        is_narrower = any(meanings.derives_from(each, value.type) for each in heirs)
+        return is_narrower or bool(meanings.inherited(value.type, "subscript"))
     is_wrapper = isinstance(value, ForeignInstance) and not value.is_exact and value.name not in _ADOPTED
     held = union(value.arguments) if is_wrapper and isinstance(value, ForeignInstance) else ()
     return any(isinstance(each, Instance) and meanings.inherited(each.type, name) for each in held)
