@@ -5,6 +5,7 @@ first takes in whatever has changed, and has the tables made that it needs.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -16,12 +17,15 @@ from sidecar.store.symbol_store import SymbolStore
 from sidecar.symbols.bulk import TablesAhead
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.tables import Tables
+from sidecar.system.memory import give_back_free_memory
 
 T = TypeVar("T")
 
 QUIET_SECONDS = 1.0
 # Content that no worktree has any more is kept for a return to its branch, up to half as much as the rest.
 FEWEST_SPARE = 200
+# One that takes longer has used megabytes, which the allocator would keep.
+_LARGE_QUESTION_SECONDS = 0.1
 
 
 class Symbols:
@@ -47,11 +51,14 @@ class Symbols:
         index = self._index(await self._brains.current(root))
 
         def caught_up() -> T:
+            started = time.thread_time()
             index.begin_question()
             try:
                 return question(index)
             finally:
                 index.end_question()
+                if time.thread_time() - started > _LARGE_QUESTION_SECONDS:
+                    self._thread.submit(give_back_free_memory)
 
         return await self._thread.run(caught_up)
 

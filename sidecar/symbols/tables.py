@@ -10,7 +10,7 @@ from sidecar.symbols.stored import StoredTable, key_of, stored_table
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # The tables in memory were read from about this much text.
-_MOST_BYTES = 2_000_000
+_MOST_BYTES = 1_200_000
 
 
 class Tables:

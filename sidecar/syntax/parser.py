@@ -4,6 +4,7 @@ import importlib
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,12 +23,10 @@ CHUNK_BYTES = 2_048
 
 MAX_QUERY_DEPTH = 200
 
-# The trees of this much text stay in memory, where they take some twenty times as much.
-_BYTES_KEPT = 160_000
-
-_Input = tuple["Grammar", bytes, float]
-# A tree, and whether it is complete.
-_Parse = tuple[tree_sitter.Tree, bool]
+# A saved file is asked for its facts, then for its symbols or its shape, and is parsed only for the first. Few trees
+# are kept for that, since one takes thirty times as much memory as its text.
+_latest: deque[tuple[tuple["Grammar", bytes, float], tree_sitter.Tree, bool]] = deque(maxlen=2)
+_LARGEST_KEPT = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,11 +120,15 @@ class Grammar:
     def parse(self, text: str, seconds: float = DEADLINE_SECONDS) -> Source:
         # Some grammars need the last line to end.
         data = (text if text.endswith("\n") else text + "\n").encode(errors="replace")
-        key = (self, data, seconds)
-        tree, complete = _latest.get(key) or _latest.keep(key, self._parse(data, seconds))
+        for key, tree, complete in tuple(_latest):
+            if key == (self, data, seconds):
+                return Source(data, tree.root_node, self, complete)
+        tree, complete = self._parse(data, seconds)
+        if len(data) <= _LARGEST_KEPT:
+            _latest.append(((self, data, seconds), tree, complete))
         return Source(data, tree.root_node, self, complete)
 
-    def _parse(self, data: bytes, seconds: float) -> _Parse:
+    def _parse(self, data: bytes, seconds: float) -> tuple[tree_sitter.Tree, bool]:
         if not hasattr(self._threads, "parser"):
             self._threads.parser = tree_sitter.Parser(self._language)
         parser: tree_sitter.Parser = self._threads.parser
@@ -134,32 +137,6 @@ class Grammar:
 
         reader = _TimedReader(data, seconds)
         return parser.parse(reader.read), reader.end == len(data)
-
-
-class _LatestParses:
-    """A saved file is asked for its facts, then for its symbols or its shape, and is parsed only for the first."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._parses: dict[_Input, _Parse] = {}
-        self._size = 0
-
-    def get(self, key: _Input) -> _Parse | None:
-        return self._parses.get(key)
-
-    def keep(self, key: _Input, parse: _Parse) -> _Parse:
-        with self._lock:
-            if len(key[1]) <= _BYTES_KEPT and key not in self._parses:
-                self._parses[key] = parse
-                self._size += len(key[1])
-            while self._size > _BYTES_KEPT:
-                oldest = next(iter(self._parses))
-                del self._parses[oldest]
-                self._size -= len(oldest[1])
-        return parse
-
-
-_latest = _LatestParses()
 
 
 class _TimedReader:

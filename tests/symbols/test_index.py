@@ -1,9 +1,11 @@
 import os
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import psutil
 import pytest
+import tree_sitter
 
 from sidecar.client.location import SYMBOL_STORE_NAME
 from sidecar.symbols import service
@@ -91,3 +93,19 @@ def test_old_versions_are_dropped_once_there_are_too_many(shop, start, monkeypat
         users(daemon)
     wait_until(lambda: count(shop, "contents") == count(shop, "tables") == 2 + 3)
     assert users(daemon) == ["cart.py"]
+
+
+def test_a_saved_file_is_parsed_once_for_its_brain_and_its_symbols(shop, start, ollama, monkeypatch):
+    ollama.models = []
+    parsed, new_parser = [], tree_sitter.Parser
+
+    def counting(language):
+        parser = new_parser(language)
+        return SimpleNamespace(parse=lambda data: parsed.append(data) or parser.parse(data))
+
+    monkeypatch.setattr(tree_sitter, "Parser", counting)
+    daemon = start()
+    shop.write("bill.py", USER.format("'once'"))
+
+    assert users(daemon) == ["bill.py", "cart.py"]
+    assert parsed.count(USER.format("'once'").encode()) == 1
