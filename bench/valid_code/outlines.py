@@ -94,7 +94,9 @@ def _expected(file, text, nested):
     row = place = 0
     for head in re.finditer(rf"(?m)^([ \t]{'*' if nested else '{0}'})(?:{_HEADS[file.language]})", text):
         row, place = row + text.count("\n", place, head.start()), head.start()
-        found.append((head[head.lastindex], row + 1, _last_line(lines, row, head[1])))
+        found.append(
+            (head[head.lastindex], row + 1, None if file.language == "python" else _last_line(lines, row, head[1]))
+        )
     return found
 
 

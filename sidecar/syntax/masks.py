@@ -11,6 +11,7 @@ from sidecar.syntax.parser import Grammar, Source
 
 Mend = Callable[[str], str]
 
+_WORD = re.compile(rb"""'[^']*+'|"[^"]*+"|([A-Za-z_\x80-\xff][\w\x80-\xff]*+)""")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -57,9 +58,20 @@ def parse_mended(grammar: Grammar, text: str, mend: Mend | None) -> Source:
         local[start:end] = mended[start:end]
     for data in dict.fromkeys((bytes(local), mended)):
         if data != written and source.root.has_error:
-            attempt = replace(grammar.parse(data.decode(errors="replace")), data=written, written=text)
+            attempt = replace(grammar.parse(data.decode(errors="replace")), data=written, written=text, masked=data)
             source = min(attempt, source, key=unread)
     return source
+
+
+def hidden_words(source: Source) -> Iterator[tuple[int, int, int, str]]:
+    """The row, column and byte of each word that a mask kept from the parser, and the word. Strings are left out."""
+    start = 0
+    lines = zip(source.data.split(b"\n"), source.masked.split(b"\n"), strict=True) if source.masked else ()
+    for row, (line, seen) in enumerate(lines):
+        for word in _WORD.finditer(line) if line != seen else ():
+            if word[1] and not seen[word.start() + 1 : word.end()].strip() and seen[word.start()] != word[1][0]:
+                yield row, word.start(), start + word.start(), word[1].decode(errors="replace")
+        start += len(line) + 1
 
 
 def unread(source: Source) -> int:

@@ -1,5 +1,6 @@
 """Runs tree-sitter: grammars load on first use, each thread has its own parser, and no parse outlasts its deadline."""
 
+import dataclasses
 import importlib
 import re
 import threading
@@ -41,6 +42,8 @@ class Source:
     grammar: "Grammar"
     complete: bool = True
     written: str = ""
+    # What the parser saw in place of `data`, if some of that was masked.
+    masked: bytes = dataclasses.field(default=b"", kw_only=True)
 
     def text(self, node: Node | None) -> str:
         """The node's source text, or nothing for a node that is absent."""

@@ -17,7 +17,7 @@ from sidecar.syntax.masks import parse_mended
 from sidecar.syntax.notebooks import NOTEBOOK, as_python
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import extension_of, name_of
-from sidecar.syntax.scripts import extension_by_name, extension_for
+from sidecar.syntax.scripts import extension_by_name, extension_for, is_misnamed
 from sidecar.syntax.symbols.apart import MeaningsApart
 from sidecar.syntax.symbols.build import TableBuilder
 from sidecar.syntax.symbols.codebase import Codebase
@@ -27,7 +27,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 13
+FACTS_VERSION = 14
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,
@@ -79,6 +79,8 @@ def language_of(path: str, facts: Facts | None = None) -> Language | None:
 def code_of(path: str, text: str) -> Code | None:
     """None in an unknown language. A notebook's `text` is that of its code cells."""
     extension = extension_for(path, text)
+    if is_misnamed(path, text):
+        return None
     if extension in COMPONENTS:
         return Code(COMPONENTS[extension], *translate(path, text))
     if _BY_EXTENSION.get(extension) is javascript.JAVASCRIPT and is_flow(text):

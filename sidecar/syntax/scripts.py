@@ -30,5 +30,14 @@ def extension_by_name(path: str) -> str:
 
 def extension_for(path: str, text: str) -> str:
     """Failing `extension_by_name`, the extension that the shebang of `text` stands for."""
+    return extension_by_name(path) or _by_shebang(text)
+
+
+def is_misnamed(path: str, text: str) -> bool:
+    """Whether a `.sh` file is for another interpreter than a shell."""
+    return extension_of(path) == ".sh" and _by_shebang(text) not in ("", ".sh")
+
+
+def _by_shebang(text: str) -> str:
     head = text[:HEAD_BYTES]
-    return extension_by_name(path) or next((each for each, shebang in _SHEBANGS.items() if shebang.match(head)), "")
+    return next((each for each, shebang in _SHEBANGS.items() if shebang.match(head)), "")

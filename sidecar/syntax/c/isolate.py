@@ -26,17 +26,18 @@ def isolated(source: Source) -> Source:
     closers = partners(code)
     spans = [
         (code[first].start, code[last].end)
-        for _, (start, end) in zip(range(_MOST_TRIED), _declarations(code, closers), strict=False)
-        for first, last in _unreadable(source, code, closers, start, end)
+        for _, (start, end, is_member) in zip(range(_MOST_TRIED), _declarations(code, closers), strict=False)
+        for first, last in _unreadable(source, code, closers, start, end, is_member=is_member)
     ]
     attempt = source.grammar.parse(blanked(source.data, spans).decode(errors="replace")) if spans else source
     return min(source, replace(source, root=attempt.root, complete=attempt.complete), key=unread)
 
 
-def _declarations(code: Sequence[Token], closers: dict[int, int]) -> Iterator[tuple[int, int]]:
-    """The first and last token of each. A class or a namespace gives its head, and then what it holds."""
+def _declarations(code: Sequence[Token], closers: dict[int, int]) -> Iterator[tuple[int, int, bool]]:
+    """The first and last token of each, and whether it is in a class. A class or a namespace gives only its head."""
     start = index = 0
     is_value = False
+    in_class = [False]
     while index < len(code):
         text = code[index].text
         is_scope = text == "{" and not is_value and opens_scope(code, start, index, closers)
@@ -46,14 +47,18 @@ def _declarations(code: Sequence[Token], closers: dict[int, int]) -> Iterator[tu
         is_body = text == "{" and not is_value and following not in _AFTER_A_VALUE
         is_end = is_scope or is_body or text == ";"
         if is_end and index - start > 1:
-            yield start, index
+            yield start, index, in_class[-1]
+        if is_scope:
+            in_class.append(not any(each.text in ("namespace", "extern") for each in code[start:index]))
+        elif text == "}" and len(in_class) > 1:
+            in_class.pop()
         if is_end or text == "}" or (text == ":" and code[index - 1].text in _LABELS):
             start, is_value = index + 1, False
         index += 1
 
 
 def _unreadable(
-    source: Source, code: Sequence[Token], closers: dict[int, int], start: int, end: int
+    source: Source, code: Sequence[Token], closers: dict[int, int], start: int, end: int, *, is_member: bool
 ) -> list[tuple[int, int]]:
     """The least to blank: nothing, what its parentheses hold, a class's bases, or all of it."""
     outer: list[int] = []
@@ -74,6 +79,6 @@ def _unreadable(
         kept = source.data[code[start].start : code[end].end]
         places = ((code[at].start - code[start].start, code[at].end - code[start].start) for at in hidden)
         text = blanked(kept, places).decode(errors="replace") + ("};" if is_head else "")
-        if any(not source.grammar.parse(form).root.has_error for form in (text, f"struct A {{{text}\n}};")):
+        if not source.grammar.parse(f"struct A {{{text}\n}};" if is_member else text).root.has_error:
             return spans
     return [] if is_head else [(start, end)]

@@ -10,7 +10,7 @@ from sidecar.syntax.described.names import title_of
 from sidecar.syntax.described.places import places_in
 from sidecar.syntax.described.spans import span
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.masks import masking, parse_mended
+from sidecar.syntax.masks import hidden_words, masking, parse_mended
 from sidecar.syntax.parser import Source
 from sidecar.syntax.resolver import Key, Lookup, Resolver, ancestors, folder_of, join, name_of, nearest
 from sidecar.syntax.symbols import terms
@@ -127,6 +127,8 @@ class BashSymbols(SymbolRules):
                     if not found or found[0].defined:
                         term = (terms.RULE, sort, terms.simple_name(name), name)
                         builder.note(row, column, "call" if role == "command" else "use", term)
+        for row, column, _, name in hidden_words(source):
+            builder.note(row, column, "use", (terms.RULE, _WORD, name, name))
 
     def evaluate(self, meanings: Meanings, path: str, term: Term) -> Values:
         """The file's own definition comes before those of the files that it sources."""

@@ -5,6 +5,8 @@ import re
 from sidecar.syntax.masks import masking
 
 _FLOW_MARK = re.compile(r"^[ \t]*(?://|/?\*+)[ \t]*@(?:no)?flow\b", re.MULTILINE)
+# A mask makes this a name, so those who read the tree must look for it in the text.
+IMPORT_TYPE = re.compile(rb"""import\(\s*["']([^"'\n]+)""")
 _HEADER_LENGTH = 2000
 
 _RESERVED = (
@@ -29,9 +31,9 @@ _SHARED = (
 
 _TYPES = (
     # Variance: `interface Box<in out T>`.
-    (r"(?:[<,]|\*/)\s*+((?:(?:in|out)[ \t]+)+)(?=[A-Z_$])", ""),
+    (r"(?:[<,\n]|\*/)[ \t]*+((?:(?:in|out)[ \t]+)+)(?=[A-Z_$])", ""),
     (r"\bexport[ \t]+(type)[ \t]+\*|\bexport[ \t]+import[ \t]+(type)[ \t]+\w", ""),
-    # The grammar reads `import("…").Item` as an expression, so no type may be built on it. `modules.py` finds these.
+    # The grammar reads `import("…").Item` as an expression, so no type may be built on it.
     (r"""\b(i)mport\(\s*["'][^()\n]*\)(?=\.|\s*>)""", "_"),
     (r"""(?<=\b_mport)\(\s*["'][^()\n]*\)""", ""),
     # A declaration of `export default function (): void;`.
@@ -39,11 +41,13 @@ _TYPES = (
     (rf"\bexport default (function)(?= ?(?:<[^()]*>)?{_PARAMETERS}=>)", "0 as"),
     (r"\bexport\s+default\s+(abstract)\s+class\b", ""),
     (r"(?:\bfor\s*\(\s*)((?:await\s+)?using)(?=\s+\w+\s+of\b)", "const"),
-    (r"\b(u)sing\b(?![ \t]+[\w$])|\b(a)bstract(?=\??\s*[:(=])|\b(a)sserts(?=\s+is\b)", "_"),
+    (r"\b(u)sing\b(?![ \t]+[\w$])|\b(a)bstract(?=\??\s*[:(=])|\b(a)sserts(?=\s+is\b)|\btypeof (u)ndefined\b", "_"),
     (r"(?m)^[ \t]*(i)(?:n\??:|nstanceof\??[:(])", "_"),
     # A tuple's label that is also the name of a type.
     (r"[\[,]\s*+(?:\.\.\.)?(?=(?:symbol|string|number|boolean|object|any|unknown|never|void)\??:)(\w)", "_"),
     (r"\bstatic\s+(declare)\s+\w|\b(static)\s+(?:readonly\s+)?\[\w+:", ""),
+    # A function type's parameter that is taken apart.
+    (r"(?::|\btype \w+ =) \((\{[^()]{0,400}\})(?=\??: )", "_"),
     # An escape in a template's type.
     (r"\\[\\`$]", "__"),
     # A generic call signature that follows another member with no semicolon between them.
@@ -62,9 +66,11 @@ _FLOW = (
     # Parameters with a type and no name.
     (r"(?:[:=]\s+)((?:[A-Z][\w.]+|string|number|boolean)(?:<[^<>\n]*>)?)(?= =>)", "()"),
     (
-        r"\(\s*+((?:[?A-Z(]|(?:string|number|boolean|unknown|mixed)\b(?!\??:))(?:[^()]|\([^()]*+\)){0,400}?)\)(?= =>)",
+        r"\(\s*+((?=[?A-Z(]|(?:string|number|boolean|unknown|mixed)\b(?!\??:))(?:[^()]|\([^()]*+\)){0,400}?)\)(?= =>)",
         "",
     ),
+    (r"[:=] +\((\{[^()]{0,1000}\})\)(?= => (?:void|mixed|unknown)\b)", ""),
+    (r"\((string|number|boolean) =>", "()"),
     (r", (\([^()]*+\) => void)\)(?= =>)", "_"),
     (r"\b(opaque) type\b|\b(interface) \{|\bdeclare (export)\b|(%checks)", ""),
     (r"\b(component)(?= [A-Z]\w*[(<])", "function"),

@@ -25,10 +25,10 @@ from sidecar.syntax.javascript.definitions import (
     value_of,
     wrapped_component,
 )
+from sidecar.syntax.javascript.masks import IMPORT_TYPE
 from sidecar.syntax.module_members import members_taken
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 
-_IMPORT_TYPE = re.compile(rb"""import\(\s*["']([^"'\n]+)""")
 _KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
 _REFERENCE = re.compile(rb"///\s*<reference\s+path\s*=\s*['\"]([^'\"\n]+)")
 _MAX_DEPTH = 12
@@ -48,7 +48,7 @@ def read_imports(source: Source) -> Iterator[Import]:
             yield Import(literal(source, node.child_by_field_name("source")), tuple(_names(source, node)))
         elif node.type == "import" or (node.type == "identifier" and source.text(node) == "require"):
             yield Import(_argument(source, node))
-        elif node.type.endswith("identifier") and (masked := _IMPORT_TYPE.match(source.data, node.start_byte)):
+        elif node.type.endswith("identifier") and (masked := IMPORT_TYPE.match(source.data, node.start_byte)):
             yield Import(masked[1].decode(errors="replace"))
 
 

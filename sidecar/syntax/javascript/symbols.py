@@ -8,6 +8,7 @@ from sidecar.syntax.facts import Import
 from sidecar.syntax.javascript import forms, inference, possible, statements
 from sidecar.syntax.javascript.declarations import TRANSPARENT_TYPES
 from sidecar.syntax.javascript.forms import DEFAULT, OWN_MODULE, WHOLE
+from sidecar.syntax.javascript.masks import IMPORT_TYPE
 from sidecar.syntax.parser import Source
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.build import TableBuilder
@@ -57,6 +58,10 @@ class JavaScriptSymbols(SymbolRules):
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
         return statements.expand(source, found, self._is_typed)
+
+    def use_term(self, expressions: Expressions, term: Term, byte: int) -> Term:
+        masked = expressions.match(IMPORT_TYPE, byte) if term[:2] == (terms.FREE, "import") else None
+        return (terms.MODULE, masked[1].decode(errors="replace")) if masked else term
 
     def declared_name(self, source: Source, name: Node) -> str:
         """A test's title keeps its quotes, so that it is no name of code."""

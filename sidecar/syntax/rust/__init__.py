@@ -19,6 +19,8 @@ _MEND = masking(
     # Attributes on a pattern's field, a parameter, a bound or an item of a tuple.
     (r"[(|<,{](?:\s++|//.*){0,20}+((?:#\[(?:cfg|allow|expect|may_dangle)\b[^\]\n]*+\]\s*+)++)(?=[\w&'(])", ""),
     (r"=\s*(for<[^<>]*>)\s*(?:move\s*)?\||\bdyn\s+('\w+\s*\+)", ""),
+    # A negative constant among type arguments.
+    (r"(?:<|, )(-)(?=\d+(?:, -?\d+)*+>)", ""),
     # The manifest at the start of a script.
     (r"(?s)\A(?:#![^\n]*\n)?\s*(---.*?\n---+)", ""),
 )

@@ -23,6 +23,8 @@ MEND = masking(
     (r"(?:@escaping|@Sendable|:) \((_:)|[\[ ](~)(?=[A-Z]\w*+\.self)|\bin (repeat each) |(@_implicit\w+)", ""),
     (r"\breturn (\(\))(?= as\b)", "__"),
     (r"\bassociatedtype \w+: [\w.]+(, [\w., ]+?)(?= where|\n)", ""),
+    # A further trailing closure on a line of its own.
+    (r"\}[ \t]*+\n\s*+(?!default:)(\w+:) \{", "do"),
     # Ownership and isolation.
     (r"\bnonisolated(?:\((?:unsafe|nonsending)\)|(?= +(?:var|let) ))", ""),
     (r"(?:->|[:(]|\binout) *+(sending|isolated) (?=[\w(\[@])|\b(borrowing|consuming) get\b", ""),

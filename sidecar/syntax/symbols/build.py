@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from tree_sitter import Node
 
+from sidecar.syntax.masks import hidden_words
 from sidecar.syntax.parser import Source, first_line, last_line
 from sidecar.syntax.signature import signature_of
 from sidecar.syntax.symbols import terms
@@ -79,11 +80,22 @@ class TableBuilder:
         self._rules.read_uses(self, self._matches)
         self._read_uses()
         self._read_constructions()
+        self._read_masked()
         definitions = [self._rules.finish(self, self._finished(*each), each[1]) for each in self._defined]
         definitions = sorted(definitions + self._further_definitions, key=lambda each: (each.start, -each.end))
         error_line = self.source.error_line() or (None if self._matches.is_complete else 1)
         table = SymbolTable(definitions, self._packages(), self.exports, self.wildcards, self.reexports, error_line)
         return table, Uses.of({name: sorted(uses, key=lambda use: use[:2]) for name, uses in self._uses.items()})
+
+    def _read_masked(self) -> None:
+        """A mask hides names from the parser, but they are uses all the same."""
+        hidden = list(hidden_words(self.source))
+        known = {use[:2] for name in {each[3] for each in hidden} for use in self._uses.get(name, ())}
+        for row, column, byte, name in hidden:
+            if (row + 1, column) not in known:
+                is_member = self.source.data[byte - 2 : byte].endswith(b".") and self.source.data[byte - 2] != ord(".")
+                term = (terms.MEMBER, terms.UNKNOWN, name) if is_member else self.expressions.named(name, byte)
+                self.note(row, column, "use", term)
 
     def bind(self, name: str, scope: Scope, binding: Binding) -> None:
         scope.names.setdefault(name, []).append(binding)
