@@ -208,6 +208,9 @@ class Worktree:
         """Checks every file of `survey`, drops those that were known before it and are not in it, and tidies brains."""
         inner = [folder for folder in self.tree.last.repositories if folder in self.tree.last.folders]
         marks = self.index.place_repositories(["", *inner] if inner and self.checkout else inner)
+        if survey.repositories and self.scanned.is_set() and self.brain_files.placement is Placement.BESIDE:
+            # Brains move out of a folder that has become a repository.
+            self.write_queue.mark(filter(self.index.entry, survey.files))
         gone = known_before - survey.files - marks
         self.index.record(self._gone(path) for path in gone)
         self.refresh(survey.files - self._take_back_unchanged(survey.files))

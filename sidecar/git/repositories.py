@@ -24,7 +24,7 @@ _LARGEST_LIST = 1_000_000
 class Repository:
     """The repository at `folder` of the tree. That of the root may be a plain folder, with no `checkout`.
 
-    `unusable` says why none of its files may be read.
+    `unusable` says why none of its files may be read. `notes` is where its settings put its notes.
     """
 
     def __init__(self, root: Path, folder: str, checkout: Checkout | None, location: Location | None = None) -> None:
@@ -34,8 +34,10 @@ class Repository:
         self.location = location
         self.settings_stamp = self.current_settings_stamp()
         self.unusable: str | None = None
+        self.notes: Path | None = None
         try:
-            self._excluded = ignore_spec(_exclusions(location) if location else ())
+            patterns, self.notes = _exclusions(location) if location else ([], None)
+            self._excluded = ignore_spec(patterns)
         except BadSetting as error:
             self._excluded = ignore_spec(["*"])
             self.unusable = f"what it excludes is not known: {str(error).removeprefix(f'{root}/')}"
@@ -87,7 +89,8 @@ class Repositories:
             repository = self._open(folder)
             if repository is not None:
                 self._known[folder] = identity, repository
-        return repository
+        notes = (other.notes for _, other in list(self._known.values()) if other is not repository)
+        return None if repository and repository.root in notes else repository
 
     def rules_stamp(self, folder: str) -> object:
         """Changes when a repository comes or goes there, and with its rules that lie outside the watched folders."""
@@ -132,7 +135,7 @@ def _settings_files(location: Location) -> tuple[Path, Path]:
     return location.main / SETTINGS_NAME, location.state / "config.toml"
 
 
-def _exclusions(location: Location) -> list[str]:
+def _exclusions(location: Location) -> tuple[list[str], Path | None]:
     shared, personal = _settings_files(location)
     values = {**read_file(shared, trusted=False).values, **read_file(personal, trusted=True).values}
     patterns = values["brains.exclude"].value if "brains.exclude" in values else []
@@ -141,4 +144,4 @@ def _exclusions(location: Location) -> list[str]:
     named = str(values["knowledge.folder"].value) if "knowledge.folder" in values else "."
     notes = Path(os.path.realpath(location.main / os.path.expanduser(named)))
     is_inside = location.main in notes.parents
-    return [*patterns, *([exact_pattern(notes.relative_to(location.main).as_posix())] if is_inside else [])]
+    return [*patterns, *([exact_pattern(notes.relative_to(location.main).as_posix())] if is_inside else [])], notes

@@ -11,14 +11,17 @@ from sidecar.api.brains import QueueReport
 from sidecar.api.model import Health
 from sidecar.api.offload import DraftContext, FollowJob, Generation, ScanFile, ScanFolder, ShowModel
 from sidecar.api.operation import Call, handler
+from sidecar.brains.index.path_rules import lineage
 from sidecar.brains.service import Brains
 from sidecar.brains.whereabouts import Followed
 from sidecar.config.settings import Settings
-from sidecar.errors import SidecarError
+from sidecar.errors import Forbidden, SidecarError
+from sidecar.executors import Executor
 from sidecar.model.service import Model
 from sidecar.offload.generate import Generator, Requester
 from sidecar.offload.jobs import FOR_GUESTS, JobProgress, Jobs, first_answer, later_answer
 from sidecar.offload.scans import Scans
+from sidecar.syntax.resolver import folder_of
 from sidecar.text import clip, counted, one_line
 
 _LIST_BYTES = 4000
@@ -104,7 +107,7 @@ class OffloadOperations:
     async def generate(self, call: Call, asked: Generation) -> str:
         may_read_code = self._access.allows(call.actor, Permission.CODE)
         there = self._follow(call, asked.save_to or "")
-        guard = partial(self._check_save, call.actor, there.call.root)
+        guard = partial(self._guard, there.call)
         requester = Requester(there.call.root, partial(self._follow, call), self._is_guest(call), may_read_code, guard)
         asked = replace(asked, save_to=there.given or None)
 
@@ -145,6 +148,12 @@ class OffloadOperations:
 
     async def close(self) -> None:
         await self._jobs.aclose()
+
+    async def _guard(self, call: Call, path: str) -> None:
+        tree = (await self._brains.worktree(call.root)).tree
+        if folder := await Executor.OFFLOAD.run(next, filter(tree.is_apart, lineage(folder_of(path))), None):
+            raise Forbidden(f"{path} is inside {folder}, which is another repository or worktree; choose another path.")
+        await self._check_save(call.actor, call.root, path)
 
     def _is_guest(self, call: Call) -> bool:
         return not (call.actor.is_local or self._access.allows(call.actor, Permission.ADMIN))

@@ -15,11 +15,8 @@ from typing import Any
 
 from sidecar.brains.index.path_rules import is_hidden, lineage
 from sidecar.brains.lookup import relative_path
-from sidecar.client.location import locate
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, SidecarError
 from sidecar.executors import Executor
-from sidecar.git.checkout import checkout_of
-from sidecar.git.repositories import Repositories
 from sidecar.offload.jobs import WARNING, Unfinished
 from sidecar.secrets.values import MASK
 from sidecar.syntax.components import COMPONENTS
@@ -231,8 +228,6 @@ def _check_folders(root: Path, path: str) -> None:
         nearest = root / folder
         if not stat.S_ISDIR(os.lstat(nearest).st_mode):
             raise InvalidRequest(f"{folder} is not a folder; choose another path.")
-        if os.path.lexists(nearest / ".git") and Repositories(root, checkout_of(locate(root))).at(folder) is None:
-            raise Forbidden(f"{path} is inside {folder}, which is another repository or worktree; choose another path.")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     for name in path.split("/"):

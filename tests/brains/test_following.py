@@ -318,13 +318,16 @@ def test_ignore_rules_apply_and_are_followed_as_they_change(make_project, start,
     wait_until(lambda: project.summarised() == ["pkg/local/a.py", "secret_shown.py"])
 
 
-def test_a_folder_that_becomes_a_repository_of_its_own_loses_its_brains(shop, start):
+def test_a_folder_that_becomes_a_repository_is_rid_of_the_brains_in_it(shop, start):
+    shop.write("sidecar.toml", 'brains.placement = "beside"\n')
     shop.write("inner/deep/module.py", PRICING)
     start()
 
     shop.git("init", "-q", "inner")
 
-    wait_until(lambda: shop.summarised() == ["shop/cart.py", "shop/pricing.py"])
+    wait_until(
+        lambda: [each for each in shop.brains() if "inner" in each] == [".brain/files/inner/deep/module.py.brain"]
+    )
 
 
 def test_new_excludes_and_extensions_apply_without_a_restart(shop, start, quick_housekeeping):

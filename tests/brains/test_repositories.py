@@ -181,3 +181,14 @@ def test_a_repository_with_its_own_daemon_has_one_writer_and_each_file_one_call(
     assert "prose: fresh" in folder.read(".brain/files/lib/money/rounding.py.brain")
     assert "prose: fresh" in lib.read("money/rounding.py.brain")
     assert "shop/cart.py" not in lib.read("money/rounding.py.brain")
+
+
+def test_a_repository_that_holds_notes_is_no_part_of_the_tree(folder, make_project):
+    for name in ("own-notes", "a-vault"):
+        make_project(f"work/{name}").write("private/plan.py", FILLER)
+    folder.shop.write(".git/sidecar/config.toml", 'knowledge.folder = "../a-vault"\n')
+    tree = FileLister(folder.root, None, PathRules(BrainSettings(), ["own-notes"]))
+
+    assert {path.partition("/")[0] for path in tree.survey().files} == {"lib", "shop"}
+    assert all("notes" in tree.refusal(f"{name}/private/plan.py") for name in ("own-notes", "a-vault"))
+    assert not tree.has_new_inner_rules()

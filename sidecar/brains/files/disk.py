@@ -144,7 +144,7 @@ class BrainFiles:
         if stamp is None:
             self._written.pop(place, None)
             return False
-        if not self.is_own(place) or self._is_anothers(place):
+        if not self.is_own(place) or (self._written.get(place) != stamp and self._is_anothers(place)):
             return False
         self._wait_for_git(place, stamp)
         if self._is_tracked(place):

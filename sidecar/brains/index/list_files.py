@@ -77,8 +77,12 @@ class FileLister:
 
     def survey(self) -> FileList:
         self.problem = None
-        self.last = self._walk([""], self._listed(self.repositories.own), FileList())
-        return self.last
+        survey = self._walk([""], self._listed(self.repositories.own), FileList())
+        if any(stamp and not self.repositories.at(folder) for folder, stamp in survey.repositories.items()):
+            # One that was entered has turned out to hold the notes of one that was found later.
+            survey = self._walk([""], self._listed(self.repositories.own), FileList())
+        self.last = survey
+        return survey
 
     def inner_repositories(self) -> list[Repository]:
         """Those that the last walk entered, outer ones first."""
@@ -91,9 +95,12 @@ class FileLister:
 
     def is_foreign(self, folder: str) -> bool:
         """Whether it is a virtual environment, a cache, or a repository or worktree that is no part of the tree."""
-        if os.path.lexists(self._root / folder / ".git") and self.repositories.at(folder) is None:
-            return True
-        return any(os.path.lexists(self._root / folder / mark) for mark in _FOREIGN_MARKS)
+        return self.is_apart(folder) or any(os.path.lexists(self._root / folder / mark) for mark in _FOREIGN_MARKS)
+
+    def is_apart(self, folder: str) -> bool:
+        """Whether it has a `.git`, but is no part of the tree. Notes have readers of their own."""
+        has_git = os.path.lexists(self._root / folder / ".git")
+        return has_git and (self.rules.is_notes(folder) or self.repositories.at(folder) is None)
 
     def survey_again(self, folders: Collection[str]) -> FileList:
         """Walks `folders` alone, which lie in known folders and may be new or gone, and notes that in `last`."""
@@ -266,7 +273,7 @@ class FileLister:
             repository = self.repositories.at(folder)
             if repository and repository.unusable:
                 survey.skipped[f"{folder}/"] = repository.unusable
-            if repository is None or repository.unusable:
+            if repository is None or repository.unusable or self.is_apart(folder):
                 return False
         return names.isdisjoint(_FOREIGN_MARKS)
 

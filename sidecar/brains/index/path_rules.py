@@ -63,6 +63,9 @@ class PathRules:
         """Whether `path` is Markdown or reST, which is searched but gets no brain."""
         return bool(_DOC_PATH.search(path)) and not self.is_source(path) and not path.casefold().startswith(self._notes)
 
+    def is_notes(self, folder: str) -> bool:
+        return f"{folder.casefold()}/" in self._notes
+
     def is_of_interest(self, path: str) -> bool:
         """Whether `path` is code, a doc, a manifest, or a file that one of those names. With no extension it may be."""
         is_known_kind = self.is_source(path) or is_code(path) or is_manifest(path) or self.is_doc(path)
