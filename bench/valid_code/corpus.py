@@ -14,27 +14,35 @@ MOST_BYTES = 100_000
 
 SETS = {
     "mended against": {
-        "pypi": "homeassistant django pydantic sqlalchemy textual pyarrow numpy types-requests",
+        "pypi": """homeassistant django pydantic sqlalchemy textual pyarrow numpy types-requests litestar polars sphinx
+            ansible-core scipy-stubs pybind11 music-assistant-models mypy""",
         "npm": """react-native expo-modules-core expo-router react-native-screens react-native-reanimated effect zod
             @trpc/server @tanstack/router-core ra-ui-materialui tldraw @mui/material svelte webpack type-fest kysely
             @react-aria/interactions @blueprintjs/core primevue @nuxt/ui @astrojs/starlight bits-ui com.cysharp.unitask
-            expo-updates""",
+            expo-updates @expo/cli expo-notifications expo-dev-launcher react-native-gesture-handler expo-camera
+            expo-video @tanstack/query-core @apollo/client xstate valibot @mantine/core @chakra-ui/react @refinedev/core
+            @wordpress/components @grafana/ui lexical eslint three @sveltejs/kit reka-ui flowbite-svelte
+            @react-native/virtualized-lists com.neuecc.unirx @patternfly/react-core""",
         "debian": """rust-tokio rust-syn rust-cargo rust-rustix rust-diesel hugo prometheus gh jetty12 junit5
             guava-libraries rails ruby-graphql puppet-agent symfony php-twig wordpress curl git abseil qbittorrent
             protobuf thrift flatbuffers antlr4 godot postgresql-17 systemd fmtlib nlohmann-json3 lua-penlight luarocks
-            neovim elixir-lang bash-completion scala-parser-combinators""",
+            neovim elixir-lang bash-completion scala-parser-combinators rust-wasmtime rust-rustls rust-rayon rust-jiff
+            rust-sqlx-core rust-hyper rust-nix restic etcd rclone tomcat11 lucene9 maven jackson-databind redmine
+            vagrant ruby-sequel jekyll php-laravel-framework doctrine roundcube nginx tmux libuv1 cmake catch2 doxygen
+            spdlog zeroc-ice cecil opentk prosody awesome rabbitmq-server elixir-ex-doc dracut scala-xml""",
         "conda-forge": "go zig dart-sdk",
     },
     "held out": {
-        "pypi": "litestar polars sphinx ansible-core scipy-stubs pybind11 music-assistant-models mypy",
-        "npm": """@expo/cli expo-notifications expo-dev-launcher react-native-gesture-handler expo-camera expo-video
-            @tanstack/query-core @apollo/client xstate valibot @mantine/core @chakra-ui/react @refinedev/core
-            @wordpress/components @grafana/ui lexical eslint three @sveltejs/kit reka-ui flowbite-svelte
-            @react-native/virtualized-lists com.neuecc.unirx @patternfly/react-core""",
-        "debian": """rust-wasmtime rust-rustls rust-rayon rust-jiff rust-sqlx-core rust-hyper rust-nix restic etcd
-            rclone tomcat11 lucene9 maven jackson-databind redmine vagrant ruby-sequel jekyll php-laravel-framework
-            doctrine roundcube nginx tmux libuv1 cmake catch2 doxygen spdlog zeroc-ice cecil opentk prosody awesome
-            rabbitmq-server elixir-ex-doc dracut scala-xml""",
+        "pypi": "fastapi-users dagster pyqtgraph duckdb onnx cattrs pandas-stubs aiohttp",
+        "npm": """expo-image expo-audio expo-file-system expo-sqlite react-native-svg react-native-vision-camera
+            @react-navigation/core @tanstack/table-core drizzle-orm @reduxjs/toolkit antd @fluentui/react-components
+            @carbon/react @shopify/polaris @tiptap/core prettier-plugin-svelte pixi.js rollup metro quasar
+            @vuepress/theme-default layerchart jp.keijiro.klak.hap com.github.asus4.onnxruntime""",
+        "debian": """rust-bindgen rust-image rust-itertools rust-nom rust-winnow rust-zerocopy rust-serde
+            rust-tracing-subscriber rust-hashbrown golang-github-spf13-cobra caddy syncthing libspring-java netty
+            checkstyle picocli rubocop ruby-rack ruby-faraday ruby-sidekiq ruby-rspec phpunit phpmyadmin
+            php-doctrine-dbal sqlite3 ncdu htop libgit2 leveldb ninja-build yaml-cpp tinyxml2 re2 openmcdf luakit
+            elixir-makeup elixir-earmark-parser bats scala-pickling""",
     },
 }
 # The standard libraries that conda-forge ships as source: where each is installed, from what, and its folder there.

@@ -39,7 +39,7 @@ _EXTENSION_METHOD = re.compile(r"\(\s*(?:\[[^\]]*\]\s*)*this\s")
 
 _masked = masking(
     # What is assigned through a pointer or a reference: `*(int*)address = 1` and `Unsafe.Add(ref start, 1) = 2`.
-    (r"(?m)^[ \t]*(\*\([\w()*+ .]+|[\w.<>]+\(ref [^=;\n]*\) |\([^=;\n]*\? ref [^=;\n]*\) )(?==[^=])", "_"),
+    (r"(?m)^[ \t]*+(\*\([\w()*+ .]+|[\w.<>]+\(ref [^=;\n]*\) |\([^=;?\n]*\? ref [^=;\n]*\) )(?==[^=])", "_"),
     # `return *((int*)address)`.
     (r"(?:[=(,]|\breturn) ?(\*)(?=\()", ""),
     # `cart?.Total = 1`.

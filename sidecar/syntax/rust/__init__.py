@@ -12,10 +12,10 @@ _MEND = masking(
     (r"\b(safe)\s+(?:fn|static)\b|\b(unsafe)\s+static\b|\b(auto)\s+trait\b", ""),
     # A macro with the name of a type or an old keyword, and the tokens that only a macro takes.
     (r"\b(?=(?:str|bool|char|try|[iuf](?:\d+|size))!)(\w)", "_"),
-    (r"\bimpl(?:<[^{}\n]*>)?\s+(const)\s|\b(const)\s+(?:unsafe\s+)?(?:trait|impl)\b", ""),
+    (r"\bimpl(?:<[^{}\n]{0,300}>)?\s+(const)\s|\b(const)\s+(?:unsafe\s+)?(?:trait|impl)\b", ""),
     (r"~const\b|(?<=[:+] )\[const\]", ""),
     (r"\$(?![\w(])|~", "_"),
-    (r"\bstruct\s+\w+(?:<[^{};]*>)?\s+(where\b[^{};]*);", ""),
+    (r"\bstruct\s+\w+(?:<[^{};]{0,300}>)?\s+(where\b[^{};]{0,1000}+);", ""),
     # Attributes on a pattern's field, a parameter, a bound or an item of a tuple.
     (r"[(|<,{](?:\s++|//.*){0,20}+((?:#\[(?:cfg|allow|expect|may_dangle)\b[^\]\n]*+\]\s*+)++)(?=[\w&'(])", ""),
     (r"=\s*(for<[^<>]*>)\s*(?:move\s*)?\||\bdyn\s+('\w+\s*\+)", ""),
