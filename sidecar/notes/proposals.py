@@ -112,7 +112,8 @@ class Proposals:
                 path = self._checks.note(notes, actor, Permission.APPROVE, row.path, "proposal.approve")
                 is_conflict = row.proposer == SYNC.name
                 message, author = (row.message.partition("\n")[0], None) if is_conflict else (row.message, row.proposer)
-                record = CommitRecord(actor, "proposal.approve", message, root, author, row.id, remark)
+                sees_code = self._access.allows(actor, Permission.CODE)
+                record = CommitRecord(actor, "proposal.approve", message, root, author, row.id, remark, sees_code)
                 with self._reservations.holding(row.id):
                     if notes.change(record, [path], lambda: [self._edit(notes, row, path)]) is None:
                         self._decide(actor, row, ProposalStatus.APPROVED, remark)

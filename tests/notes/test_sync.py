@@ -42,6 +42,16 @@ def test_a_commit_is_pushed_without_waiting_for_the_interval(origin):
     wait_until(lambda: origin.remote.read("refs/heads/main").strip() == commit, 120)
 
 
+def test_a_teammates_addition_leaves_a_passage_outdated(ann, bob):
+    bob.daemon.project.write("cart.py", "LIMIT = 10\n")
+    ann.write("a.md", "See `cart.py`.\n")
+    hand_over(ann, bob)
+    bob.daemon.project.write("cart.py", "LIMIT = 11\n")
+    ann.change("append_document", "a.md", text="More.\n")
+    hand_over(ann, bob)
+    assert (bob.text("a.md"), bob.listed(outdated=True)) == ("See `cart.py`.\nMore.\n", ["a.md"])
+
+
 def test_edits_of_different_parts_merge_and_each_daemon_knows_the_others_commits(ann, bob):
     bob.daemon.project.write("cart.py", "LIMIT = 10\n")
     first = ann.write("page.md", PAGE)
@@ -63,11 +73,7 @@ def test_edits_of_different_parts_merge_and_each_daemon_knows_the_others_commits
     assert bob.listed(outdated=True) == ["still.md"]
     assert "+Walrus" in bob.refused_change("write_document", "page.md", content="x", expected_git_commit=own)["diff"]
     bob.write("page.md", "New\n", bob.get("page.md")["git_commit"])
-    bob.write("still.md", "See `cart.py`.\nMore.\n", still)
-    meet(ann, bob)
-    ann.change("append_document", "still.md", text="Yet more.\n")
-    meet(ann, bob)
-    assert "Yet more" in bob.text("still.md") and bob.listed(outdated=True) == ["still.md"]
+    bob.write("still.md", "New\n", still)
     assert sorted(each["target"] for each in bob.audited("note.sync")) == [
         "page.md", "page.md", "still.md", "team/news.md",
     ]  # fmt: skip
