@@ -21,7 +21,10 @@ export const Sidecar = async ({ directory }) => {
 
   return {
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      if (!briefings.has(sessionID)) briefings.set(sessionID, hook("session-start", { session_id: sessionID }))
+      const brief = () => hook("session-start", { session_id: sessionID })
+      // The first request can come before the daemon is ready, and its answer stands for the whole session.
+      const again = (first) => (first.text && !first.text.startsWith("Sidecar could not") ? first : brief())
+      if (!briefings.has(sessionID)) briefings.set(sessionID, brief().then(again))
       const { text } = await briefings.get(sessionID)
       if (text) system.push(text)
     },
