@@ -137,7 +137,8 @@ class _Cutter:
         result: list[Piece] = []
         waiting: list[Node] = []
         for node in nodes:
-            if not node.is_named or node.type in self._layout.optional:
+            # Bash's `&` is the one mark between statements that has a meaning.
+            if not (node.is_named or node.type == "&") or node.type in self._layout.optional:
                 continue
             if is_comment(node) and result and not waiting and first_line(node) == result[-1].end:
                 words = result[-1].words + self._piece("", [node]).words

@@ -20,7 +20,7 @@ from sidecar.syntax.symbols.expressions import Expressions
 from sidecar.syntax.symbols.matches import Matches
 from sidecar.syntax.symbols.resolve import ANYTHING, Meanings
 from sidecar.syntax.symbols.rules import SymbolRules
-from sidecar.syntax.symbols.scopes import Parts
+from sidecar.syntax.symbols.scopes import Parts, Scope, ScopeKind, Scopes
 from sidecar.syntax.symbols.table import VALUE_KINDS, Definition, Use
 from sidecar.syntax.symbols.terms import Term
 from sidecar.syntax.symbols.values import Foreign, Module, Symbol, Unknown, Value, Values
@@ -140,6 +140,9 @@ class _Statements:
         self._known = {source.text(name) for each in self._declared for name, _ in _pairs(each)}
         self._known |= {source.text(name) for _, name in self._functions}
         self._imported: set[str] = set()
+        self._top = {each.id for each in source.root.children}
+        bodies = (*more.nodes("function"), *more.nodes("unnamed"))
+        self._bodies = Scopes(len(source.data), [Scope(*each.byte_range, ScopeKind.FUNCTION) for each in bodies])
 
     def read(self) -> list[tuple[int, Parts]]:
         for inner, statement in self._declared.items():
@@ -159,7 +162,7 @@ class _Statements:
         return self._source.text(node) if node and node.end_byte - node.start_byte < _LONGEST_NAME else ""
 
     def _read_locals(self, inner: Node, statement: Node) -> None:
-        pairs, is_top = _pairs(inner), statement.parent == self._source.root
+        pairs, is_top = _pairs(inner), statement.id in self._top
         if len(pairs) == 2 and (call := pairs[0][1]) and _GUARDED.match(self._text(call)):
             module = (code_children(call.children[-1]) or [call])[-1]
             self._more.add("form.require", call, {"module": [module.child_by_field_name("content") or module]})
@@ -179,7 +182,7 @@ class _Statements:
         root = text.partition(".")[0]
         is_own = is_function or root in (text, "_G") or (root in self._known and root not in self._imported)
         is_new = text not in self._known or is_function
-        if _DOTTED.fullmatch(text) and is_own and is_new and _is_outside_functions(statement):
+        if _DOTTED.fullmatch(text) and is_own and is_new and self._bodies.at(statement.start_byte) is self._bodies.file:
             self._known.add(text)
             self._define(statement, target, value, is_alone=statement.children[0].child_count == 1)
         elif target.type == "identifier":
@@ -260,14 +263,6 @@ def _pairs(statement: Node) -> list[tuple[Node, Node | None]]:
 def _has_keys(value: Node) -> bool:
     fields = value.named_children if value.type == "table_constructor" else ()
     return any(each.child_count == 3 and each.children[0].type == "identifier" for each in fields)
-
-
-def _is_outside_functions(node: Node | None) -> bool:
-    for _ in range(2 * _DEEPEST):
-        if node is None or node.type in _FUNCTIONS:
-            break
-        node = node.parent
-    return node is None
 
 
 def _with_exports(facts: Facts, reading: Reading) -> Facts:

@@ -68,7 +68,8 @@ class ZigSymbols(SymbolRules):
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
         more = Additions(found)
-        named = {value for node in more.nodes("declaration") for value in _declare(source, more, node)}
+        top = {each.id for each in source.root.children}
+        named = {value for node in more.nodes("declaration") for value in _declare(source, more, node, node.id in top)}
         for node in more.nodes("container"):
             if node.id not in named:
                 more.add(f"definition.{_KINDS[node.type]}.anonymous", node, {"name": node.children[:1], **_body(node)})
@@ -112,7 +113,7 @@ def _body(container: Node) -> Parts:
     return {"body": [brace]} if (brace := child_of_type(container, "{")) else {}
 
 
-def _declare(source: Source, more: Additions, node: Node) -> Iterator[int]:
+def _declare(source: Source, more: Additions, node: Node, is_top: bool) -> Iterator[int]:
     """Gives the id of the value, if that is a type which takes the name. The grammar calls assignments this too."""
     keywords = [each for each in node.children if each.type in ("const", "var")]
     sign, written = child_of_type(node, "="), node.child_by_field_name("type")
@@ -124,7 +125,7 @@ def _declare(source: Source, more: Additions, node: Node) -> Iterator[int]:
         if value and value.type in _KINDS:
             more.add(f"definition.{_KINDS[value.type]}", node, {"name": [name], **_body(value)})
             yield value.id
-        elif value and not written and _is_alias(source, node, name, value):
+        elif value and not written and _is_alias(source, node, name, value, is_top):
             more.add("import", node, {"alias": [name], "value": [value]})
             more.add("in.import", node)
             if child_of_type(node, "pub"):
@@ -134,7 +135,7 @@ def _declare(source: Source, more: Additions, node: Node) -> Iterator[int]:
             more.add("definition.constant" if keyword.type == "const" else "definition.variable", node, parts)
 
 
-def _is_alias(source: Source, node: Node, name: Node, value: Node) -> bool:
+def _is_alias(source: Source, node: Node, name: Node, value: Node, is_top: bool) -> bool:
     """Whether it only brings in a file, or a name from elsewhere. In a type, a public one is a member too."""
     is_same = source.field(value, "member") == source.text(name)
     while value.type == "field_expression" and (inner := value.child_by_field_name("object")):
@@ -142,7 +143,6 @@ def _is_alias(source: Source, node: Node, name: Node, value: Node) -> bool:
     is_import = value.type == "builtin_function" and source.text(value.children[0]) == "@import"
     if not is_import and not (is_same and value.type == "identifier"):
         return False
-    is_top = node.parent == source.root
     return is_top or (is_import and not child_of_type(node, "pub"))
 
 

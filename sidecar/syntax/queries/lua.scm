@@ -16,7 +16,7 @@
 (function_call name: (identifier) @_test (arguments . (string) @name (function_definition) @body)
   (#any-of? @_test "describe" "context" "it" "test")) @definition.test
 
-(function_definition) @scope.function
+(function_definition) @scope.function @_unnamed
 [(do_statement) (for_statement) (while_statement) (repeat_statement) (else_statement) (elseif_statement)] @scope
 (if_statement consequence: (block) @scope)
 
