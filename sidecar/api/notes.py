@@ -357,7 +357,7 @@ class ConfirmNote(
     Renamed or moved code gets its new spelling. `only` names citations, or lines of the note. `seen` has the versions
     of the changes that were shown, with spaces between; without it, those count that this caller was last given."""
 
-    path: str
+    path: str = argument(needs=Permission.CODE)
     only: list[str] | None = argument(default=None, schema={})
     expected_git_commit: str | None = argument(default=None, in_tool=False)
     seen: str | None = argument(default=None, in_tool=False)

@@ -67,6 +67,7 @@ TABLE = [
     ("document_history", READERS, NOTE),
     ("append_document", WRITERS, CHANGE | {"text": "More.\n"}),
     ("edit_document", WRITERS, CHANGE | {"old_text": "Plan", "new_text": "Plans"}),
+    ("confirm_document", WRITERS, NOTE),
     ("move_document", WRITERS, CHANGE | {"new_path": "SPACE/moved.md"}),
     ("delete_document", WRITERS, CHANGE | {"expected_git_commit": "1" * 40}),
     ("propose_write", READERS, CHANGE | {"path": "SPACE/idea.md", "content": "# Idea\n"}),

@@ -88,7 +88,9 @@ def test_nothing_but_an_edit_of_the_passage_clears_its_flag(project, notes):
         assert len(notes.listed(outdated=True)) == 1, number
         assert notes.log("%H")[0] != head, number
 
-    edit(notes.holder("blind", shared="write"), "a.md", "by itself", "alone")
+    blind = notes.holder("blind", shared="write")
+    edit(blind, "a.md", "by itself", "alone")
+    assert blind.refusal("confirm_document", path="a.md")["error"] == "forbidden"
     assert notes.ask("search_knowledge", query="rounds")["hits"][0]["outdated"] == [TOTAL]
     edit(notes, "a.md", "each line", "to three places")
     assert notes.listed(outdated=True) == []
