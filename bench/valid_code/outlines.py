@@ -44,7 +44,7 @@ _HEADS = {
     "zig": r"(?:pub )?(?:inline )?fn (\w+)",
     "bash": r"(?:function )?(\w+) ?\(\)\s*\{",
 }
-_GOES_ON = re.compile(r"[)>\]{#*/]|where\b|rescue\b|ensure\b|else\b|\w+:|\}.*[{(,]$")
+_GOES_ON = re.compile(r"[)>\]{#*/]|where\b|rescue\b|ensure\b|else\b|\w+:|\}[):,>].*[{(,]$")
 _DEAD = re.compile(r"^#\s*if 0\b.*?^#\s*e(?:ndif|lse)", re.MULTILINE | re.DOTALL)
 
 

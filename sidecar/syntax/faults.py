@@ -44,9 +44,15 @@ def _flaws(source: Source, line: int) -> Iterator[Fault]:
             yield Fault(line, f"an unclosed {opening}" if surplus > 0 else f"an unmatched {closing}")
     yield from _flaws_of_tokens(source, parts, signs, line)
     for node in errors_in(source.root):
-        if _NOT_CODE.fullmatch(lines[node.start_point[0]].strip()):
+        if node.is_missing and node.type == "end":
+            yield Fault(line, "a missing `end`")
+        elif _NOT_CODE.fullmatch(lines[node.start_point[0]].strip()):
             yield Fault(first_line(node), "text that is not code")
-    if source.data.rfind(b"/*") > source.data.rfind(b"*/") and any(source.text(part)[:1] == "/" for part in parts):
+    # A language that ends its blocks with a word has no such comments, but may have a path such as `/*`.
+    is_open = source.data.rfind(b"/*") > source.data.rfind(b"*/") and not any(
+        map(source.grammar.has_keyword, _BLOCK_ENDS)
+    )
+    if is_open and any(source.data.startswith(b"/*", part.start_byte) for part in parts):
         yield Fault(line, "an unclosed comment")
     deadline = time.thread_time() + DEADLINE_SECONDS / 3
     for completed, fault in _completions(source, lines, line):

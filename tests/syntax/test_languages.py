@@ -153,6 +153,8 @@ def test_a_syntax_error_names_its_line(path, text, line):
         ("a.dart", "class Point(final int x);\nclass const Size(int y) {}\n"),
         ("a.zig", 'fn f() void {\n    asm volatile ("a"\n        :\n        :\n        : .{ .memory = true });\n}'),
         ("a.ts", "type A<\n  in B, // c\n  in out D,\n> = { e: ({ f: { g } }: H) => Array<typeof undefined> }"),
+        ("A.cs", "class A { unsafe float F() { *p++ = (byte)1; *(k + i) |= 2; return (float)*(double*)&v; } }"),
+        ("a.sh", "exec 0<> /dev/console\necho $((0x${a})) /*\n"),
         ("a.rs", "type Sign = Range<-1, 1>;"),
         ("a.sh", "#!/usr/bin/env php\n<?php echo f(1);\n"),
         ("a.swift", "func f() {\n  Button {\n    g()\n  }\n  label: {\n    h()\n  }\n}"),
@@ -179,7 +181,12 @@ def test_masked_syntax_keeps_its_signature_and_its_import():
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [("a.js", "const a = b |> f(%)\n"), ("a.rs", "pub macro a($b:expr) { ')' }\n"), ("a.go", "package a\nenum B {}\n")],
+    [
+        ("a.sh", "ls ${(k)a} /*\n"),
+        ("a.js", "const a = b |> f(%)\n"),
+        ("a.rs", "pub macro a($b:expr) { ')' }\n"),
+        ("a.go", "package a\nenum B {}\n"),
+    ],
 )
 def test_syntax_that_may_be_new_is_not_called_broken(path, text):
     assert not syntax_fault(path, text).is_sure

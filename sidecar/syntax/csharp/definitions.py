@@ -40,8 +40,9 @@ _EXTENSION_METHOD = re.compile(r"\(\s*(?:\[[^\]]*\]\s*)*this\s")
 _masked = masking(
     # What is assigned through a pointer or a reference: `*(int*)address = 1` and `Unsafe.Add(ref start, 1) = 2`.
     (r"(?m)^[ \t]*+(\*\([\w()*+ .]+|[\w.<>]+\(ref [^=;\n]*\) |\([^=;?\n]*\? ref [^=;\n]*\) )(?==[^=])", "_"),
+    (r"(?m)(?:^|[{;])[ \t]*+(\*\([\w +]+\) |\*\w+\+\+ )(?=[-+|&^]?=[^=])", "_"),
     # `return *((int*)address)`.
-    (r"(?:[=(,]|\breturn) ?(\*)(?=\()", ""),
+    (r"(?:[=(,]|\breturn) ?(\*)(?=\()|\(\w+\)(\*)(?=\(\w+\*\))", ""),
     # `cart?.Total = 1`.
     (r"\?(?=[.\[][\w.?\[\]]{1,120}+ *(?:[-+*/|&]|\?\?)?=[^=>])", ""),
     (r"\ballows ref struct\b", "struct"),
