@@ -27,3 +27,5 @@
 (ERROR (identifier) @named.atom @named.unplaced)
 (pair key: (keyword) @named.atom value: (integer))
 (sigil (sigil_name) @_name (quoted_content) @named.template (#eq? @_name "H"))
+(pair key: (keyword) @_name value: (list (keywords (pair key: (keyword) @named.unplaced value: (integer))))
+  (#match? @_name "^(only|except):"))
