@@ -21,7 +21,7 @@ _PURPOSE = (
     "Provides the pieces that the rest of the framework uses to check, convert and store these values. "
     "It also decides what happens when the input is missing or malformed, and reports that to the caller."
 )
-_GOTCHAS = (
+GOTCHAS = (
     "keeps its result after the first call, so a later change of the settings has no effect on it.",
     "gives an empty value instead of raising when nothing matches, which a caller has to check for.",
 )
@@ -43,9 +43,11 @@ class Model:
 
 @contextlib.contextmanager
 def stand_in(seconds_a_call=0.0):
+    """It serves one call at a time, as Ollama does by default."""
     with FakeOllama() as fake:
         fake.answer = _realistic_answer
         fake.delay = seconds_a_call
+        fake.slots = 1
         label = f"stand-in at {seconds_a_call:g} s a call" if seconds_a_call else "stand-in"
         yield Model(label, {"SIDECAR_OLLAMA_URL": fake.url}, fake)
 
@@ -99,9 +101,12 @@ def busy_figure(model, *, until_now=False):
 
 def _realistic_answer(call):
     """Prose as long as a capable model's, since earlier prose is part of every update request."""
-    if "gotchas" not in call.body.get("format", {}).get("properties", {}):
+    if not call.wants_prose:
         return plain_answer(call)
     found = _NAME.search(call.prompt)
     subject = f"`{found[1] or found[2]}`" if found else "This code"
-    gotchas = [f"{subject} {gotcha}" for gotcha in _GOTCHAS]
+    return prose_with([f"{subject} {gotcha}" for gotcha in GOTCHAS])
+
+
+def prose_with(gotchas):
     return json.dumps({"purpose": _PURPOSE, "gotchas": gotchas, "conventions": [_CONVENTION]})

@@ -10,7 +10,7 @@ import json
 
 from bench.figures import Figure, require
 from bench.repository import header
-from sidecar.brains.prose.generate import request_for
+from sidecar.brains.prose.generate import request_for, without_schema
 from sidecar.brains.prose.project_context import context_for_brains
 from sidecar.templates import prompt
 from sidecar.text import decode
@@ -62,6 +62,7 @@ class _Baseline:
 
     def __init__(self, context, calls, files):
         self._context = context
+        self._envelope = {}
         openings = {call.prompt.partition("\n")[0]: call for call in reversed(calls)}
         for path in (path for path in files if path.endswith(".py")):
             call = openings.get(self._messages(path, files[path])[-1]["content"].partition("\n")[0])
@@ -77,4 +78,5 @@ class _Baseline:
 
     def _messages(self, path, content):
         request = request_for(prompt("brain_whole", path=path, code=decode(content).strip("\n")), self._context)
+        request = request if "format" in self._envelope else without_schema(request)
         return [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]

@@ -1,7 +1,9 @@
 """What others are told of the local model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from sidecar.api.operation import Operation
 
 
 class Stall(StrEnum):
@@ -33,3 +35,47 @@ class Health:
     running: int
     waiting: int
     is_failing: bool
+
+
+@dataclass(frozen=True)
+class TriedFile:
+    """The prose for one file, or the `problem` that kept it from having any, and what it cost."""
+
+    path: str
+    purpose: str = ""
+    gotchas: list[str] = field(default_factory=list)
+    conventions: list[str] = field(default_factory=list)
+    problem: str | None = None
+    calls: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    writing_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """`seconds` is an estimate for one call at a time."""
+
+    files: int
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class ModelTrial:
+    """`tokens_per_second` counts the time for reading too. `backlog` is what this model would have to write now."""
+
+    model: str
+    files: list[TriedFile]
+    tokens_per_second: float | None
+    writing_tokens_per_second: float | None
+    gpu_share: float | None
+    backlog: Backlog
+    everything: Backlog
+    warnings: list[str]
+
+
+class TryModel(Operation[ModelTrial], name="model.test", needs_state=False):
+    """Has a model describe a few files, and saves nothing."""
+
+    paths: list[str]
+    model: str | None = None

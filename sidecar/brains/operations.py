@@ -1,8 +1,9 @@
-"""Carries out `sync`, `wait` and `scan`. The daemon serves them before it has loaded its other features."""
+"""Carries out `sync`, `wait`, `scan` and `model test`. The daemon serves them before its other features."""
 
 import asyncio
 
 from sidecar.api.brains import ScanFiles, ScanReport, SyncBrains, Synced, WaitForProse
+from sidecar.api.model import ModelTrial, TryModel
 from sidecar.api.operation import Call, handler
 from sidecar.brains.prose.scan import Scan
 from sidecar.brains.service import Brains
@@ -27,6 +28,12 @@ class BrainOperations:
     async def scan(self, call: Call, asked: ScanFiles) -> ScanReport:
         paths = await self._brains.sources_under(call.root, asked.paths)
         return await self._brains.scan(call.root, Scan(paths, asked.force, rewrites_tracked=True), call.progress)
+
+    @handler
+    async def try_model(self, call: Call, asked: TryModel) -> ModelTrial:
+        await self._brains.sync(call.root, call.progress)
+        paths = await self._brains.sources_under(call.root, asked.paths)
+        return await self._brains.try_model(call.root, asked.model, paths, call.progress)
 
     @handler
     async def wait(self, call: Call, asked: WaitForProse) -> None:

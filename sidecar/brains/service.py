@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from sidecar.api.brains import BrainsReport, ScanReport
+from sidecar.api.model import ModelTrial
 from sidecar.api.operation import Progress
 from sidecar.brains import lookup
 from sidecar.brains.files.exposure import git_hints, packager_hints
@@ -23,6 +24,7 @@ from sidecar.brains.prose.project_context import read_context, write_context
 from sidecar.brains.prose.reuse import ProseSupplier
 from sidecar.brains.prose.scan import Scan, run_scan
 from sidecar.brains.prose.scheduler import Scheduler
+from sidecar.brains.prose.trial import try_model
 from sidecar.brains.status import report_on, unused_settings
 from sidecar.brains.watch.loop import WatchLoop
 from sidecar.brains.whereabouts import Whereabouts
@@ -228,6 +230,9 @@ class Brains:
             self.use_model((await self._model.choice()).name)
         return await run_scan(scan, await self.worktree(root), self._scheduler, on_progress)
 
+    async def try_model(self, root: Path, name: str | None, paths: Sequence[str], on_progress: Progress) -> ModelTrial:
+        return await try_model(self._model, name, await self.worktree(root), paths, self._location.main, on_progress)
+
     def use_model(self, name: str) -> None:
         self._scheduler.use_model(name)
 
@@ -238,7 +243,8 @@ class Brains:
     async def report(self, root: Path) -> BrainsReport:
         watch_loop = await self._watch_loop(root)
         reuses = sum(each.worktree.index.reuses for each in self._watch_loops.values())
-        report = report_on(watch_loop, self._scheduler, self._supplier, reuses, self._model.stall)
+        seconds_left = await self._scheduler.seconds_left(watch_loop.worktree)
+        report = report_on(watch_loop, self._scheduler, self._supplier, reuses, self._model.stall, seconds_left)
         others = [self._cache.index.problem, await Executor.BRAINS.run(unused_settings, root, self._location.main)]
         report.problems.extend(filter(None, others))
         return report

@@ -14,13 +14,17 @@ from sidecar.text import counted
 
 
 def report_on(
-    watch_loop: WatchLoop, scheduler: Scheduler, supplier: ProseSupplier, reuses: int, stall: Stall | None
+    watch_loop: WatchLoop,
+    scheduler: Scheduler,
+    supplier: ProseSupplier,
+    reuses: int,
+    stall: Stall | None,
+    seconds_left: float | None,
 ) -> BrainsReport:
     worktree = watch_loop.worktree
     counts = worktree.index.counts()
     skipped = worktree.index.skipped() | worktree.tree.last.skipped
     waiting = scheduler.outstanding(worktree) if scheduler.enabled else 0
-    pace = supplier.model_seconds / supplier.files_written / scheduler.concurrency if supplier.files_written else None
     held_by = worktree.checkout.operation() if worktree.checkout else None
     stalled = stall if waiting else None
     return BrainsReport(
@@ -34,7 +38,7 @@ def report_on(
             in_hand=[] if stalled else scheduler.in_hand(worktree),
             held_by=held_by,
             stalled=stalled,
-            seconds_left=None if pace is None or held_by or stalled else round(waiting * pace, 1),
+            seconds_left=None if held_by or stalled else seconds_left,
             calls=supplier.calls,
             calls_saved=supplier.reuses + reuses,
         ),

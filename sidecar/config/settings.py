@@ -235,11 +235,14 @@ class OllamaSettings(Section):
         None, "A PEM file with a private certificate authority, trusted beside the system's."
     )
     model: str | None = setting(
-        None, "The model. Unset: qwen2.5-coder:14b, else the best installed one.", in_repository=True, min_length=1
+        None, "The model. Unset: the best installed one that fits the GPU.", in_repository=True, min_length=1
     )
     window: int = setting(8192, "The context window in tokens, within the model's own limit.", ge=2048)
     timeout: float = setting(300.0, "Seconds before a model call is given up.", gt=0)
-    concurrency: int = setting(1, "Model calls at once; match OLLAMA_NUM_PARALLEL.", ge=1, le=64)
+    concurrency: int | None = setting(None, "Model calls at once. Unset: as many as Ollama serves.", ge=1, le=64)
+    gpu_memory: float | None = setting(
+        None, "The GB of Ollama's GPU, for choosing a model. Unset: this machine's, if Ollama runs here.", gt=0
+    )
     threads: int | None = setting(None, "CPU threads for the model. Unset: Ollama decides.", ge=1)
 
 

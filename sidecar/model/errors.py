@@ -1,6 +1,7 @@
 """The ways a model call fails, sorted by whose fault it is, so that a queue knows whether to count the attempt."""
 
 from sidecar.errors import SidecarError
+from sidecar.model.values import Reply
 
 
 class ModelError(SidecarError):
@@ -19,8 +20,16 @@ class ModelRefused(ModelUnavailable):
     """Ollama lists the model but will not run it, and a person must act: too little memory, or no permission."""
 
 
+class ModelTooLarge(ModelRefused):
+    """There is too little memory to load the model."""
+
+
 class ModelTrouble(ModelError):
     """The call went wrong, perhaps because of this request."""
+
+
+class ModelTimedOut(ModelTrouble):
+    """The call took longer than the settings allow."""
 
 
 class InputTooLong(ModelError):
@@ -40,7 +49,8 @@ class InputTooLong(ModelError):
 class OutputCut(ModelError):
     """The model ran out of room before it finished. `text` is what it had written."""
 
-    def __init__(self, text: str, tokens: int) -> None:
-        super().__init__(f"The model's answer was cut off after {tokens} tokens; ask for less at a time.")
-        self.text = text
-        self.tokens = tokens
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(f"The model's answer was cut off after {reply.output_tokens} tokens; ask for less at a time.")
+        self.reply = reply
+        self.text = reply.text
+        self.tokens = reply.output_tokens

@@ -1,14 +1,16 @@
 """How recent calls went: the last seen speed and GPU share, how long to hold off, and what a person must be told."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 
 from sidecar.api.model import Stall
+from sidecar.model.concurrency import ConcurrencySearch
 from sidecar.model.errors import ModelError, ModelRefused, ModelUnavailable
-from sidecar.model.values import Choice, Pacing
+from sidecar.model.schema_use import SchemaUse
+from sidecar.model.values import Choice, Pacing, Reply
 from sidecar.signals import Signal
 
-_RECENT_CALLS = 20
+_RECENT_CALLS = 32
 
 
 class Backoff:
@@ -89,18 +91,22 @@ class Readiness:
 
 
 class Performance:
-    """The recent speed and the last seen GPU share of one model."""
+    """What calls have shown of one model: its speed, its last seen place, and how it is best asked."""
 
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         self.gpu_share: float | None = None
         self.is_loaded = False
+        self.always_thinks = False
+        self.concurrency = ConcurrencySearch()
+        self.schema_use: defaultdict[str, SchemaUse] = defaultdict(SchemaUse)
         self._calls: deque[tuple[int, float]] = deque(maxlen=_RECENT_CALLS)
 
-    def record(self, tokens: int, seconds: float) -> None:
-        self._calls.append((tokens, seconds))
+    def record(self, reply: Reply) -> None:
+        self._calls.append((reply.output_tokens, reply.own_seconds))
 
     def tokens_per_second(self) -> float | None:
+        """Of all calls together, over the time in which any ran."""
         in_all = sum(seconds for _, seconds in self._calls)
         return sum(tokens for tokens, _ in self._calls) / in_all if in_all > 0 else None
 

@@ -1,7 +1,10 @@
 """Decides whose call runs, since Ollama itself serves strictly in order of arrival.
 
 At most `concurrency` calls run, and the rest wait by priority, then arrival. A background call that is interrupted,
-by a caller or a pause, keeps its place and starts again from the beginning. A timer runs only while someone waits.
+by a caller or a pause, keeps its place and starts again from the beginning. A timer runs only while there are calls.
+
+Where the limit is a guess, or the caller is another daemon's, calls that were sent may stand in Ollama's queue ahead of
+the caller. So only those that are writing go on, less one for each caller, until the callers have gone.
 """
 
 import asyncio
@@ -11,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sidecar.model.ollama.error_messages import stopping
-from sidecar.model.values import CallPriority
+from sidecar.model.values import CallPriority, Pacing
 
 T = TypeVar("T")
 
@@ -21,6 +24,7 @@ class _Call:
     priority: CallPriority
     arrival: int
     work: Callable[[], Coroutine[Any, Any, Any]]
+    is_writing: Callable[[], bool]
     outcome: asyncio.Future[Any]
     interrupted: bool = False
 
@@ -33,14 +37,27 @@ class _Call:
         return (self.priority, self.arrival)
 
 
+@dataclass
+class _GivingWay:
+    """`slots` were seen to serve this daemon's background work, which may keep `kept` of them."""
+
+    slots: int
+    kept: int
+    until: float | None = None
+
+
 class CallQueue:
     """The calls that run and wait. For use on one event loop."""
 
-    def __init__(self, concurrency: int, grace: float, backoff_left: Callable[[], float]) -> None:
-        """`grace` is how long a caller's slot is kept for its next request; background work sits out `backoff_left`."""
-        self.concurrency = concurrency
+    def __init__(self, pacing: Pacing, backoff_left: Callable[[], float], callers_elsewhere: Callable[[], int]) -> None:
+        """Background work sits out `backoff_left`. A caller's slot is kept a moment for its next request."""
+        self.concurrency = 1
+        self.is_guess = False
         self.paused = False
-        self._grace = grace
+        self._grace = pacing.caller_grace
+        self._poll = pacing.caller_poll
+        self._callers_elsewhere = callers_elsewhere
+        self._giving_way: _GivingWay | None = None
         self._backoff_left = backoff_left
         self._arrivals = itertools.count()
         self._waiting: list[_Call] = []
@@ -57,11 +74,13 @@ class CallQueue:
     def waiting(self) -> int:
         return len(self._waiting)
 
-    async def run(self, priority: CallPriority, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def run(
+        self, priority: CallPriority, work: Callable[[], Coroutine[Any, Any, T]], is_writing: Callable[[], bool]
+    ) -> T:
         if self._closed:
             raise stopping()
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        call = _Call(priority, next(self._arrivals), work, outcome)
+        call = _Call(priority, next(self._arrivals), work, is_writing, outcome)
         self._waiting.append(call)
         self.review()
         try:
@@ -79,9 +98,12 @@ class CallQueue:
             self._timer = None
         self._waiting = [call for call in self._waiting if not call.outcome.done()]
         self._waiting.sort(key=lambda call: call.place)
+        self._give_way()
         while self._waiting and len(self._running) < self.concurrency and self._admits(self._waiting[0]):
             self._start(self._waiting.pop(0))
         self._make_room_for_callers()
+        if self._timer is None and any(call.background for call in self._running):
+            self._review_in(self._poll)
 
     def interrupt_background(self) -> list[asyncio.Task[Any]]:
         """Returns the interrupted calls, which take a moment to close their connections."""
@@ -109,11 +131,35 @@ class CallQueue:
             return False
         loop = asyncio.get_running_loop()
         delay = self._backoff_left()
-        if sum(other.background for other in self._running) == self.concurrency - 1:
+        background = sum(other.background for other in self._running)
+        if background == self.concurrency - 1:
             delay = max(delay, self._reserved_until - loop.time())
+        if self._giving_way and background >= self._giving_way.kept:
+            delay = max(delay, self._poll)
         if delay > 0:
-            self._timer = loop.call_later(delay, self.review)
+            self._review_in(min(delay, self._poll) if background else delay)
         return delay <= 0
+
+    def _review_in(self, seconds: float) -> None:
+        self._timer = asyncio.get_running_loop().call_later(seconds, self.review)
+
+    def _give_way(self) -> None:
+        calls = [*self._running, *self._waiting]
+        elsewhere = self._callers_elsewhere() if any(call.background for call in calls) else 0
+        callers = elsewhere + sum(not call.background for call in calls)
+        way = self._giving_way
+        if elsewhere or (callers and self.is_guess):
+            staying = [call for call in self._running if call.background and not call.interrupted]
+            staying.sort(key=lambda call: (not call.is_writing(), call.place))
+            slots = way.slots if way else sum(call.is_writing() for call in staying)
+            self._giving_way = _GivingWay(slots, max(0, min(way.kept if way else slots, slots - callers)))
+            for call in staying[self._giving_way.kept :]:
+                self._interrupt(call)
+        elif way:
+            now = asyncio.get_running_loop().time()
+            way.until = way.until or now + self._grace
+            if now >= way.until:
+                self._giving_way = None
 
     def _make_room_for_callers(self) -> None:
         callers = sum(not call.background for call in self._waiting)

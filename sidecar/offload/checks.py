@@ -137,7 +137,12 @@ class Drafter:
         A cut answer raises `Unfinished`, unless `insist` makes it a fault like any other.
         """
         request = self._with_demands(request, path)
-        draft = await self._attempt(request, path, insist)
+        schema_use = await self._model.schema_use("offload") if request.schema and retries and insist else None
+        if schema_use and schema_use.tries_without():
+            draft = await self._attempt(replace(request, schema=None), path, insist)
+            schema_use.note(was_valid=draft.fault is None)
+        else:
+            draft = await self._attempt(request, path, insist)
         for retry in range(1, retries + 1):
             if draft.fault is None:
                 break

@@ -132,7 +132,7 @@ class Generator:
             return await _deliver(await drafter.draft(request, paths[index]), targets[index])
 
         batch = Batch(len(questions), self._progress)
-        await batch.run(item, self._settings.ollama.concurrency)
+        await batch.run(item, lambda: self._model.concurrency)
         return batch.text() if whole is None else paragraphs(await whole.save(batch.text()), batch.failures())
 
     async def _batch_targets(self, count: int) -> tuple[Target | None, Sequence[Target | None]]:
@@ -233,19 +233,20 @@ class Batch:
         self.failed: dict[int, str] = {}
         progress.so_far = self.text
 
-    async def run(self, item: Callable[[int], Awaitable[str]], concurrency: int) -> None:
+    async def run(self, item: Callable[[int], Awaitable[str]], concurrency: Callable[[], int]) -> None:
         """No more prompts wait than the model can run, so another caller waits for one item at most."""
-        indices = iter(range(len(self._items)))
 
-        async def work() -> None:
-            for index in indices:
-                self._progress.reach(f"{self._done} of {counted(len(self._items), 'prompt')} done")
-                self._items[index] = await self._outcome(index, item)
-                self._done += 1
+        async def work(index: int) -> None:
+            self._progress.reach(f"{self._done} of {counted(len(self._items), 'prompt')} done")
+            self._items[index] = await self._outcome(index, item)
+            self._done += 1
 
-        async with asyncio.TaskGroup() as workers:
-            for _ in range(concurrency):
-                workers.create_task(work())
+        running: set[asyncio.Task[None]] = set()
+        async with asyncio.TaskGroup() as group:
+            for index in range(len(self._items)):
+                while len(running) >= concurrency():
+                    _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                running.add(group.create_task(work(index)))
         if len(self.failed) == len(self._items):
             raise Unfinished(f"Every prompt failed, the first so: {self.failed[0]}", self.text())
 

@@ -29,7 +29,7 @@ def test_prose_fills_the_brain_with_current_line_numbers(project, start, ollama)
     assert section(brain, "Purpose") == "Does jobs."
     assert section(brain, "Gotchas") == "- `job_1` (L5) ignores its argument."
     assert section(brain, "Conventions") == "- Jobs are numbered."
-    assert ollama.calls[0].body["format"]["required"] == ["purpose", "gotchas", "conventions"]
+    assert ["format" in call.body for call in ollama.calls] == [False]
 
     project.write("jobs.py", "\n\n" + module(2))
     assert "`job_1` (L7)" in section(daemon.client().get_brain("jobs.py"), "Gotchas")
@@ -101,13 +101,14 @@ def test_model_output_cannot_forge_frontmatter_or_headings(project, start, ollam
     assert "\x1b" not in brain
 
 
-def test_an_invalid_answer_is_retried_once_with_its_fault(project, start, ollama):
-    ollama.answer = lambda call: "Sure! Here is a summary." if len(ollama.calls) == 1 else says()(call)
+def test_an_invalid_answer_is_retried_with_the_schema_and_then_with_its_fault(project, start, ollama):
+    ollama.answer = lambda call: "Sure! Here is a summary." if len(ollama.calls) < 3 else says()(call)
     project.write("jobs.py", module(1))
     start().settle()
 
     assert "prose: fresh" in project.brain("jobs.py")
-    assert ["not a JSON object" in call.prompt for call in ollama.calls] == [False, True]
+    assert ["not a JSON object" in call.prompt for call in ollama.calls] == [False, False, True]
+    assert ollama.calls[1].body["format"]["required"] == ["purpose", "gotchas", "conventions"]
 
 
 def test_a_hopeless_file_fails_once_and_for_all_until_it_changes(project, start, ollama):
@@ -119,7 +120,7 @@ def test_a_hopeless_file_fails_once_and_for_all_until_it_changes(project, start,
     daemon.restart()
     daemon.settle()
 
-    assert len(ollama.calls) == 3
+    assert len(ollama.calls) == 4
     assert "prose: failed" in project.brain("hopeless.py")
     assert daemon.status()["prose"] == {"fresh": 1, "stale": 0, "pending": 0, "failed": 1}
     assert "refused twice" in daemon.status()["failed"][0]["reason"]
@@ -129,7 +130,7 @@ def test_a_hopeless_file_fails_once_and_for_all_until_it_changes(project, start,
 
 
 def test_an_answer_that_was_cut_off_is_never_used(project, start, ollama):
-    ollama.fail_next("length", 2)
+    ollama.fail_next("length", 3)
     project.write("jobs.py", module(1))
     start().settle()
 

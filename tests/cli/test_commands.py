@@ -91,7 +91,8 @@ def test_with_no_model_doctor_names_the_pull_and_the_queue_then_goes_on(project,
     start(set_up=False)
     assert "`sidecar model pull`" in project.sidecar("up").stdout
 
-    assert project.json("model", "pull") == {"model": "qwen2.5-coder:14b"}
+    pulled = project.json("model", "pull")
+    assert ollama.pulls == [pulled["model"]] and pulled["model"] in pulled["reason"]
 
     project.wait_for_brain("src/cart.py", "prose: fresh")
     assert project.json("doctor")["healthy"]

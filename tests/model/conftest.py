@@ -7,7 +7,13 @@ from sidecar.model.values import ModelOptions, Pacing
 from tests.model.waiting import PATIENCE
 from tests.support.fake_ollama import FakeOllama
 
-QUICK = {"first_backoff": 0.001, "longest_probe_gap": 0.01, "caller_grace": 0, "busy_retries": (0, 0)}
+QUICK = {
+    "first_backoff": 0.001,
+    "longest_probe_gap": 0.01,
+    "caller_grace": 0,
+    "caller_poll": 0.01,
+    "busy_retries": (0, 0),
+}
 
 
 class Clock:
@@ -42,7 +48,9 @@ async def make_model(fake):
 
         def make(*, pacing=None, clock=None, **options):
             waits = Pacing(**QUICK | {"health_timeout": PATIENCE, "probe_timeout": PATIENCE} | (pacing or {}))
-            model = Model(ModelOptions(**{"url": fake.url} | options), waits, *([clock] if clock else []))
+            model = Model(
+                ModelOptions(**{"url": fake.url, "gpu_memory": 24} | options), waits, *([clock] if clock else [])
+            )
             stack.push_async_callback(model.aclose)
             return model
 

@@ -22,7 +22,6 @@ async def test_a_request_forbids_cutting_and_thinking(fake, make_model):
         "format": schema,
         "stream": True,
         "truncate": False,
-        "shift": False,
         "think": False,
         "options": {"num_ctx": 8192, "num_predict": 200, "num_thread": 1, "temperature": 0, "seed": 0},
     }

@@ -95,17 +95,15 @@ async def test_a_better_model_is_noticed_after_a_minute(fake, make_model, clock)
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "pulled"),
+    ("options", "pulled"),
     [
-        (None, {}, "qwen2.5-coder:14b"),
-        (None, {"model": "mine:7b"}, "mine:7b"),
-        (None, {"model": "theirs:7b", "model_trusted": False}, "qwen2.5-coder:14b"),
-        ("asked:7b", {"model": "mine:7b"}, "asked:7b"),
+        ({}, "qwen2.5-coder:14b"),
+        ({"model": "mine:7b"}, "mine:7b"),
+        ({"model": "theirs:7b", "model_trusted": False}, "qwen2.5-coder:14b"),
     ],
 )
-async def test_pull_fetches_only_what_the_user_wants(fake, make_model, name, options, pulled):
-    assert await make_model(**options).pull(name, lambda *_: None) == pulled
-    assert fake.pulls == [pulled]
+async def test_pull_fetches_only_what_the_user_wants(make_model, options, pulled):
+    assert (await make_model(**options).model_to_pull())[0] == pulled
 
 
 async def test_a_pull_reports_progress_and_its_model_is_used_at_once(fake, make_model):
@@ -114,7 +112,7 @@ async def test_a_pull_reports_progress_and_its_model_is_used_at_once(fake, make_
     await model.choice()
     progress = []
 
-    await model.pull(None, lambda *step: progress.append(step))
+    await model.pull("qwen2.5-coder:14b", lambda *step: progress.append(step))
 
     assert [done / total for _, done, total in progress if total] == [0, 0.5, 1]
     assert progress[-1] == ("success", 0, 0)

@@ -85,7 +85,7 @@ async def test_good_news_wakes_a_waiter_at_once(fake, make_model, waker):
         case "resume":
             model.resume()
         case "pull":
-            await model.pull(None, lambda *_: None)
+            await model.pull("qwen2.5-coder:14b", lambda *_: None)
     assert (await soon(waiting)).name == "qwen2.5-coder:14b"
 
 

@@ -53,11 +53,11 @@ def test_status_shows_the_models_and_without_ollama_the_fix_but_not_to_a_guest(p
     daemon.command("principal.change", name="guest", can_use_code=True, can_use_model=True)
     guest = daemon.client(token=daemon.command("token.create", name="guest")["token"])
     ollama.models.append("other:7b")
-    ollama.gpu_share = 0.5
+    ollama.gpu_share = 0.95
     client.call("codebrain_generate", prompt="Write")
     text = client.call("codebrain_status").text
     assert text.startswith("Model: qwen2.5-coder:14b")
-    assert "GPU share: 50%\nInstalled: other:7b, qwen2.5-coder:14b\nQueue: " in text
+    assert "GPU share: 95%\nInstalled: other:7b, qwen2.5-coder:14b\nQueue: " in text
     assert guest.call("codebrain_status").text == f"{text.splitlines()[0]}\nQueue: 0 calls running, 0 waiting"
 
     ollama.stop()

@@ -87,7 +87,7 @@ def test_each_retry_of_the_verifier_names_the_fault(client, ollama, says):
     schema = {"properties": {"n": {"type": "integer"}}}
     result = client.call("codebrain_generate_verified", prompt="Write", json_schema=schema, max_retries=1)
     assert re.fullmatch(r"\[codebrain warning\] After 2 attempts .*\$\.n.*\n\n\{\"n\": \"one\"\}", result.text)
-    assert [call.body["format"] for call in ollama.calls] == [schema, schema]
+    assert [call.body.get("format") for call in ollama.calls] == [None, schema]
 
 
 def test_the_judge_picks_among_candidates_sampled_with_different_seeds(client, ollama, says):

@@ -1,6 +1,6 @@
 """A stand-in for Ollama: a real HTTP server on a free loopback port, which answers as Ollama 0.24 does.
 
-Only the model is faked. Unlike the real one it serves calls side by side, so that a test sees how many were sent.
+Only the model is faked. Unless `slots` is set, it serves calls side by side, so a test sees how many were sent.
 """
 
 import json
@@ -18,6 +18,8 @@ SENTENCE = "It does one plain job for the rest of the program."
 
 def plain_answer(call):
     schema = call.body.get("format")
+    if call.wants_prose:
+        return json.dumps({"purpose": SENTENCE, "gotchas": [], "conventions": []})
     return json.dumps(example_of(schema)) if isinstance(schema, dict) else SENTENCE
 
 
@@ -51,6 +53,8 @@ class FakeOllama:
 
     `models` holds names. One with "embed" in it only embeds, one that ends in "cloud" is remote, and a tag such as
     `7b` gives the size; `shown[name]` overrides fields of its /api/show answer. A token is four bytes.
+
+    A call waits for one of the `slots`, then for `delay` and `seconds_a_byte`, and writes for `writing_seconds`.
     """
 
     def __init__(self, prefix=""):
@@ -61,6 +65,14 @@ class FakeOllama:
         self.cuts_input_to = None  # A share of the window: cut long input to it in silence, as an old Ollama does.
         self.answer = plain_answer
         self.delay = 0.0
+        self.seconds_a_byte = 0.0
+        self.writing_seconds = 0.0
+        self.slots = None
+        self.gpu_bytes = None  # If set, it gives each model's GPU share, and one of three times its size does not load.
+        self.load_error = None
+        self.thoughts = ""  # What the model thinks first, whatever it is told.
+        self.loads = []  # Each model, window and `shift` that had to be loaded.
+        self.in_line = []
         self.pull_error = None
         self.calls = []
         self.requests = []  # The path of every request.

@@ -21,16 +21,27 @@ CHAT_TEMPLATE = "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|
 MODEL_BYTES = 9_000_000_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
-    """One request to /api/chat. Times are `time.monotonic()`; `cancelled` means that the client hung up."""
+    """One request to /api/chat. Times are `time.monotonic()`; `cancelled` means that the client hung up.
+
+    It was `served` from when it had a slot.
+    """
 
     body: dict
     size: int
     headers: dict = field(default_factory=dict)
     started: float = field(default_factory=time.monotonic)
+    served: float | None = None
     ended: float | None = None
     cancelled: bool = False
+
+    @property
+    def wants_prose(self):
+        """Whether it asks for a brain's prose, by the schema or by showing the form."""
+        schema = self.body.get("format")
+        in_schema = isinstance(schema, dict) and "gotchas" in schema.get("properties", {})
+        return in_schema or self.prompt.rpartition("\n")[2].startswith('{"purpose": "..."')
 
     @property
     def prompt(self):
@@ -50,9 +61,11 @@ def _tagged(name):
 
 def _listing(name):
     size = re.search(r"[:-](\d+(?:\.\d+)?[bm])\b", name)
-    details = {"format": "gguf", "family": "qwen2", "parameter_size": size[1].upper() if size else "7.6B"}
+    stated = size[1].upper() if size else "7.6B"
+    weights = round(float(stated[:-1]) * (MODEL_BYTES / 14 if stated.endswith("B") else 1e6))
+    details = {"format": "gguf", "family": "gptoss" if "gpt-oss" in name else "qwen2", "parameter_size": stated}
     digest = hashlib.sha256(name.encode()).hexdigest()
-    entry = {"name": name, "model": name, "size": MODEL_BYTES, "digest": digest, "details": details}
+    entry = {"name": name, "model": name, "size": weights, "digest": digest, "details": details}
     return entry | ({"remote_host": "https://ollama.com:443", "remote_model": name} if name.endswith("cloud") else {})
 
 
@@ -101,8 +114,7 @@ class _Handler(BaseHTTPRequestHandler):
             case "/api/tags":
                 self._send(200, {"models": [_listing(_tagged(name)) for name in fake.models]})
             case "/api/ps":
-                placed = {"size_vram": round(MODEL_BYTES * fake.gpu_share)}
-                self._send(200, {"models": [_listing(name) | placed for name in fake.loaded]})
+                self._send(200, {"models": [self._placed(name) for name in fake.loaded]})
             case _:
                 self._send(404, "404 page not found")
 
@@ -126,6 +138,14 @@ class _Handler(BaseHTTPRequestHandler):
             self._load_or_unload(name, body)
         else:
             self._record(name, Call(body, size, {key.lower(): value for key, value in self.headers.items()}))
+
+    def _placed(self, name):
+        entry = _listing(name)
+        on_gpu = min(entry["size"], round(self.fake.gpu_bytes or entry["size"] * self.fake.gpu_share))
+        return entry | {"size_vram": on_gpu, "context_length": self._loaded_as(name)[1]}
+
+    def _loaded_as(self, name):
+        return next((load for load in reversed(self.fake.loads) if load[0] == name), (name, 0, True))
 
     def _route(self):
         self.fake.requests.append(self.path)
@@ -153,11 +173,17 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(200, shown | self.fake.shown.get(name, {}))
 
     def _load_or_unload(self, name, body):
+        if self.fake.load_error:
+            self._send(500, {"error": self.fake.load_error})
+            return
         self._keep(name, body)
         reason = "unload" if body.get("keep_alive") == 0 else "load"
         self._send(200, {"model": name, "response": "", "done": True, "done_reason": reason})
 
     def _keep(self, name, body):
+        wanted = (name, body.get("options", {}).get("num_ctx", 4096), body.get("shift", True))
+        if body.get("keep_alive") != 0 and (name not in self.fake.loaded or self._loaded_as(name) != wanted):
+            self.fake.loads.append(wanted)
         self.fake.expiries[name] = time.monotonic() + body.get("keep_alive", 300)
 
     def _pull(self, name):
@@ -184,6 +210,8 @@ class _Handler(BaseHTTPRequestHandler):
         finally:
             # Before the answer leaves, so that a client that has it finds the call ended.
             call.ended = time.monotonic()
+            if call in self.fake.in_line:
+                self.fake.in_line.remove(call)
         respond()
 
     def _chat(self, name, call, failure):
@@ -191,6 +219,10 @@ class _Handler(BaseHTTPRequestHandler):
         if failure in REFUSALS:
             status, message = REFUSALS[failure]
             return lambda: self._send(status, {"error": message})
+        if self.fake.gpu_bytes and _listing(name)["size"] > 3 * self.fake.gpu_bytes:
+            return lambda: self._send(500, {"error": REFUSALS["no_memory"][1]})
+        if self.fake.load_error and failure != "hang":
+            return lambda: self._send(500, {"error": self.fake.load_error})
 
         window = min(call.body.get("options", {}).get("num_ctx", 4096), self.fake.context_length)
         tokens = sum(len(message["content"].encode()) // 4 + 4 for message in call.body["messages"])
@@ -200,41 +232,52 @@ class _Handler(BaseHTTPRequestHandler):
             tokens = int(window * (self.fake.cuts_input_to or 1))
 
         self._keep(name, call.body)
-        self._work(call, forever=failure == "hang")
-        events = self._events(call, tokens, window, failure)
+        fake = self.fake
+        fake.in_line.append(call)
+        self._wait(lambda: fake.slots is None or call in fake.in_line[: fake.slots])
+        call.served = time.monotonic()
+        reading = fake.seconds_a_byte * len(call.prompt)
+        self._wait(lambda: not fake.held and failure != "hang", call.served + fake.delay + reading)
+        events = self._events(call, tokens, window, failure, reading)
         if call.body.get("stream") is False:
             text = "".join(event["message"]["content"] for event in events)
             return lambda: self._send(200, events[-1] | {"message": {"role": "assistant", "content": text}})
-        return lambda: self._stream(events, whole=failure != "drop")
+        if not fake.writing_seconds:
+            return lambda: self._stream(events, whole=failure != "drop")
+        self._begin_stream(events[:1])
+        self._wait(lambda: True, time.monotonic() + fake.writing_seconds)
+        return lambda: self._end_stream(events[1:])
 
-    def _work(self, call, forever):
-        while True:
-            left = call.started + self.fake.delay - time.monotonic()
-            if left <= 0 and not forever and not self.fake.held:
-                return
-            readable, _, _ = select.select([self.connection], [], [], min(left, 0.005) if left > 0 else 0.005)
+    def _wait(self, is_over, until=0):
+        while (left := until - time.monotonic()) > 0 or not is_over():
+            readable, _, _ = select.select([self.connection], [], [], min(left, 0.05) if left > 0 else 0.005)
             if readable and not self.connection.recv(1, socket.MSG_PEEK):
                 raise ConnectionAbortedError
 
-    def _events(self, call, prompt_tokens, window, failure):
-        pieces = re.findall(r".{1,4}", self.fake.answer(call), re.DOTALL)
+    def _events(self, call, prompt_tokens, window, failure, reading):
+        """As in Ollama, `eval_duration` may fall short of the time that the writing took: here by `writing_seconds`."""
+        is_apart = bool(call.body.get("think"))
+        thoughts = self.fake.thoughts if is_apart or not self.fake.thoughts else f"<think>{self.fake.thoughts}</think>"
+        pieces = [{"content": "", "thinking": piece} if is_apart else {"content": piece} for piece in _tokens(thoughts)]
+        pieces += [{"content": piece} for piece in _tokens(self.fake.answer(call))]
         room = call.body.get("options", {}).get("num_predict", len(pieces))
         if call.body.get("shift") is False and self.fake.cuts_input_to is None:
             room = min(room, window - prompt_tokens + 1)
         if failure:
             room = len(pieces) // 2
 
-        def event(text, **rest):
-            return {"model": call.body["model"], "message": {"role": "assistant", "content": text}, **rest}
+        def event(piece, **rest):
+            return {"model": call.body["model"], "message": {"role": "assistant", **piece}, **rest}
 
         events = [event(piece, done=False) for piece in pieces[:room]]
         last = event(
-            "",
+            {"content": ""},
             done=True,
             done_reason="length" if room < len(pieces) or failure else "stop",
             prompt_eval_count=prompt_tokens,
+            prompt_eval_duration=int(reading * 1e9),
             eval_count=len(events),
-            eval_duration=max(1, int((time.monotonic() - call.started) * 1e9)),
+            eval_duration=max(1, int((time.monotonic() - call.served - reading) * 1e9)),
         )
         endings = {"stream_error": [{"error": REFUSALS["500"][1]}], "garbage": ["<html>"], "no_done": [], "drop": []}
         return events + endings.get(failure, [last])
@@ -248,16 +291,31 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def _stream(self, events, whole=True):
+        self._begin_stream([])
+        self._end_stream(events, whole)
+
+    def _begin_stream(self, events):
         self.send_response(200)
         self.send_header("Content-Type", "application/x-ndjson")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        lines = [_encoded(event) + b"\n" for event in events]
-        self.wfile.write(b"".join(b"%x\r\n%s\r\n" % (len(line), line) for line in lines))
+        self.wfile.write(_chunks(events))
+
+    def _end_stream(self, events, whole=True):
+        self.wfile.write(_chunks(events))
         if whole:
             self.wfile.write(b"0\r\n\r\n")
         else:
             self.close_connection = True
+
+
+def _tokens(text):
+    return re.findall(r".{1,4}", text, re.DOTALL)
+
+
+def _chunks(events):
+    lines = [_encoded(event) + b"\n" for event in events]
+    return b"".join(b"%x\r\n%s\r\n" % (len(line), line) for line in lines)
 
 
 def _encoded(value):

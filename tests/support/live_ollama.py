@@ -52,6 +52,7 @@ class Server:
     url: str
     model: str
     environment: dict
+    pid: int
 
 
 def model_name(size):
@@ -79,8 +80,8 @@ def serve_ollama(size=DEFAULT_SIZE):
 
 
 @contextlib.contextmanager
-def serve_cache(cache, size):
-    """Serves the cache whether or not the model is in it yet."""
+def serve_cache(cache, size, **variables):
+    """Serves the cache whether or not the model is in it yet. `variables` are added to Ollama's environment."""
     with tempfile.TemporaryDirectory(prefix="ollama-") as home:
         port = free_port()
         environment = {
@@ -91,6 +92,7 @@ def serve_cache(cache, size):
             "OLLAMA_NO_CLOUD": "1",
             # Servers share the cache, and one that starts would delete the files of a model that another is making.
             "OLLAMA_NOPRUNE": "1",
+            **variables,
         }
         log = Path(home) / "serve.log"
         with log.open("wb") as output:
@@ -104,7 +106,7 @@ def serve_cache(cache, size):
             )
         try:
             _wait_until_serving(process, port, log)
-            yield Server(f"http://127.0.0.1:{port}", model_name(size), environment)
+            yield Server(f"http://127.0.0.1:{port}", model_name(size), environment, process.pid)
         finally:
             _stop(process)
 

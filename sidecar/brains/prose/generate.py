@@ -1,15 +1,16 @@
 """Has the model write the prose of one file, with as little input as will do and with no part of it unseen.
 
-The answer is validated here, since some models ignore the schema.
-
 A small edit sends the changed units with the earlier prose. A file that fits the window goes whole. A larger one goes
-in parts, whose notes are then merged. Every answer is validated and gets one more try.
+in parts, whose notes are then merged.
+
+Every answer is validated. The model is first only shown the form, if it has lately kept to it; then Ollama enforces the
+schema, with one more try.
 """
 
 import hashlib
 import json
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import filterfalse
@@ -17,16 +18,19 @@ from itertools import filterfalse
 from pydantic import BaseModel, ValidationError
 
 from sidecar.brains.index.cache import Edition, unit_digests
+from sidecar.brains.prose.pace import Pace
 from sidecar.brains.prose.text import Prose, Vocabulary, says_nothing, tidy_prose
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.model.errors import InputTooLong, OutputCut
+from sidecar.model.service import Model
 from sidecar.model.tokens import estimate_tokens
-from sidecar.model.values import ModelRequest, Reply
+from sidecar.model.values import CallPriority, ModelRequest, Reply
 from sidecar.syntax.facts import Shape
 from sidecar.syntax.shape import split_lines
 from sidecar.templates import prompt, shipped_text
 
+# Not "form": it says in words what the schema does, and so changes no prose.
 _PROMPTS = ("system", "context", "whole", "part", "merge", "update", "retry")
 _OUTPUT_TOKENS = 600
 _FRAME_TOKENS = 200
@@ -111,25 +115,38 @@ def request_for(instruction: str, context: str) -> ModelRequest:
     return ModelRequest(instruction, system, SCHEMA, _OUTPUT_TOKENS, temperature=0.1, seed=1)
 
 
+def without_schema(request: ModelRequest) -> ModelRequest:
+    """The form comes last, so that Ollama has the rest cached if the schema is needed after all."""
+    return replace(request, prompt=f"{request.prompt}\n\n{prompt('brain_form')}", schema=None)
+
+
 class ProseGenerator:
-    def __init__(
-        self, draft: ProseDraft, context: str, window: int, ask: Callable[[ModelRequest], Awaitable[Reply]]
-    ) -> None:
+    """Writes one file's prose. `replies` are those that it has had, whatever came of them."""
+
+    def __init__(self, draft: ProseDraft, context: str, model: Model, priority: CallPriority) -> None:
         self._draft = draft
         self._context = context
-        self._ask = ask
-        self._room = window - _OUTPUT_TOKENS - _FRAME_TOKENS - estimate_tokens(request_for("", context).system)
+        self._model = model
+        self._priority = priority
+        self._room = 0
+        self.replies: list[Reply] = []
 
-    async def write(self, earlier: Edition | None) -> Edition:
+    async def write(self, earlier: Edition | None, pace: Pace) -> Edition:
         """New prose, as a patch of `earlier` if that will do. Raises `CannotDescribe`, or the model's own errors."""
         draft = self._draft
         patch = plan_patch(draft.text, draft.shape, earlier) if earlier else None
+        fixed = without_schema(request_for("", self._context))
+        room = await self._model.room()
+        self._room = room - _OUTPUT_TOKENS - _FRAME_TOKENS - estimate_tokens(fixed.system + fixed.prompt)
         while self._room >= _SMALLEST_PART_TOKENS:
             try:
                 if earlier and patch and estimate_tokens(patch.code + _notes(earlier.prose)) <= self._room:
                     prose = await self._patch(earlier.prose, patch)
+                    pace.record(len(patch.code), room, self.replies)
                     return self._edition(prose, earlier.patched_bytes + patch.size, earlier.patches + 1)
-                return self._edition(await self._rewrite(), 0, 0)
+                prose = await self._rewrite()
+                pace.record(len(draft.text), room, self.replies)
+                return self._edition(prose, 0, 0)
             except InputTooLong:
                 self._room = min(self._room, estimate_tokens(draft.text)) // 2
         raise CannotDescribe("no part of it fits the model's window; raise ollama.window or shorten .brain/context.md")
@@ -160,6 +177,12 @@ class ProseGenerator:
 
     async def _answer(self, name: str, **values: object) -> Prose:
         request = request_for(prompt(name, path=self._draft.path, **values), self._context)
+        schema_use = await self._model.schema_use("prose")
+        if schema_use.tries_without():
+            prose, fault = await self._attempt(without_schema(request))
+            schema_use.note(was_valid=fault is None)
+            if prose and fault is None:
+                return prose
         prose, fault = await self._attempt(request)
         if fault is not None:
             again = f"{request.prompt}\n\n{prompt('brain_retry', fault=fault)}"
@@ -171,9 +194,12 @@ class ProseGenerator:
 
     async def _attempt(self, request: ModelRequest) -> tuple[Prose | None, str | None]:
         try:
-            return read_reply(await self._ask(request), self._draft.vocabulary)
-        except OutputCut:
+            reply = await self._model.ask(request, self._priority)
+        except OutputCut as cut:
+            self.replies.append(cut.reply)
             return None, "it was too long"
+        self.replies.append(reply)
+        return read_reply(reply, self._draft.vocabulary)
 
 
 def _notes(prose: Prose) -> str:

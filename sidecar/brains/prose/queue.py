@@ -4,10 +4,12 @@ It is derived from the stored entries, so it survives any stop.
 """
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
+from sidecar.files import stamp_of
 from sidecar.model.values import CallPriority
 
 
@@ -28,11 +30,22 @@ class QueuedFile:
     dormant: bool = False
 
 
+def sizes_of(root: Path, paths: Iterable[str], known: Mapping[str, int]) -> dict[str, int]:
+    """Blocks, for those that are not `known`."""
+
+    def size(path: str) -> int:
+        stamp = stamp_of(f"{root}/{path}")
+        return stamp.size if stamp else 0
+
+    return {path: known[path] if path in known else size(path) for path in paths}
+
+
 class ProseQueue:
     """At most one job for each path. Replaced jobs stay in the heaps and are dropped when they surface."""
 
     def __init__(self) -> None:
         self.jobs: dict[str, QueuedFile] = {}
+        self.last_sizes: dict[str, int] = {}
         self._dormant: set[str] = set()
         self._resting: list[tuple[float, int, QueuedFile]] = []
         self._ready: list[tuple[CallPriority, tuple[float, ...], str, int, QueuedFile]] = []
@@ -57,6 +70,10 @@ class ProseQueue:
         """How many files have a job that is not dormant, or are among `others`."""
         extra = sum(path not in self.jobs or path in self._dormant for path in others)
         return len(self.jobs) - len(self._dormant) + extra
+
+    def paths(self) -> set[str]:
+        """Of the jobs that are not dormant."""
+        return self.jobs.keys() - self._dormant
 
     def best(self, now: float) -> QueuedFile | None:
         """The first job that is due. It stays in the queue."""

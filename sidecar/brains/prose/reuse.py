@@ -15,12 +15,13 @@ from sidecar.brains.index.entry import Recipe
 from sidecar.brains.index.read_source import Skip
 from sidecar.brains.prose.generate import ProseDraft, ProseGenerator, prompts_version
 from sidecar.brains.prose.neighbours import Neighbours
+from sidecar.brains.prose.pace import Pace
 from sidecar.brains.prose.project_context import context_for_brains
 from sidecar.brains.prose.text import Vocabulary
 from sidecar.brains.worktree import Worktree
 from sidecar.executors import Executor
 from sidecar.model.service import Model
-from sidecar.model.values import CallPriority, ModelRequest, Reply
+from sidecar.model.values import CallPriority
 from sidecar.syntax.shape import read_shape
 
 
@@ -50,8 +51,7 @@ class ProseSupplier:
         self._in_hand: dict[str, asyncio.Event] = {}
         self.calls = 0
         self.reuses = 0
-        self.files_written = 0
-        self.model_seconds = 0.0
+        self.pace = Pace()
 
     async def write(
         self, worktree: Worktree, draft: ProseDraft, priority: CallPriority, *, force: bool
@@ -87,15 +87,11 @@ class ProseSupplier:
             return stored, ProseOutcome.REUSED
         if earlier is not None and (force or earlier.prose.foreign or recipe.would_change(earlier.prose)):
             earlier = None
-        edition = await ProseGenerator(draft, context, choice.window, partial(self._ask, priority)).write(earlier)
-        self.files_written += 1
-        return edition, ProseOutcome.WRITTEN
-
-    async def _ask(self, priority: CallPriority, request: ModelRequest) -> Reply:
-        reply = await self._model.ask(request, priority)
-        self.calls += 1
-        self.model_seconds += reply.seconds
-        return reply
+        generator = ProseGenerator(draft, context, self._model, priority)
+        try:
+            return await generator.write(earlier, self.pace), ProseOutcome.WRITTEN
+        finally:
+            self.calls += len(generator.replies)
 
     def _look_up(self, worktree: Worktree, draft: ProseDraft) -> tuple[Edition | None, Edition | None, str]:
         """The edition for this content, the one that the file shows now, and the project's context."""

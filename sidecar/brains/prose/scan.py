@@ -29,23 +29,42 @@ class Scan:
 async def run_scan(scan: Scan, worktree: Worktree, scheduler: Scheduler, on_progress: Progress) -> ScanReport:
     report = ScanReport()
     deadline = None if scan.seconds is None else time.monotonic() + scan.seconds
-    for done, path in enumerate(scan.paths):
-        entry = worktree.entry(path)
-        if entry is None:
-            report.skipped[path] = worktree.index.skip_reason(path) or "gone"
-            continue
-        if not scan.force and (reason := _reason_to_skip(entry)):
-            report.skipped[path] = reason
-        elif report.queued:
-            report.queued.append(path)
-        else:
-            await on_progress(path, done, len(scan.paths))
-            _note(report, path, await _describe(worktree, entry, scheduler, scan.force, deadline))
-        if scan.force and path in report.queued[-1:] and (report.problem or len(report.queued) > 1):
+    running: dict[asyncio.Task[ProseOutcome | SidecarError | None], str] = {}
+
+    async def publish(path: str, *, is_left: bool = False) -> None:
+        if scan.force and is_left:
             scheduler.want(worktree, path, force=True)
         if scan.rewrites_tracked or scan.force:
             force = scan.force and path in report.generated[-1:]
             await Executor.PROSE.run(worktree.publish_as_asked, path, tracked_too=scan.rewrites_tracked, force=force)
+
+    async def finish_one() -> None:
+        task = (await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED))[0].pop()
+        path, outcome = running.pop(task), task.result()
+        _note(report, path, outcome)
+        await publish(path, is_left=isinstance(outcome, ModelUnavailable))
+
+    try:
+        for started, path in enumerate(scan.paths):
+            while len(running) >= scheduler.concurrency:
+                await finish_one()
+            entry = worktree.entry(path)
+            if entry is None:
+                report.skipped[path] = worktree.index.skip_reason(path) or "gone"
+            elif not scan.force and (reason := _reason_to_skip(entry)):
+                report.skipped[path] = reason
+                await publish(path)
+            elif report.queued:
+                report.queued.append(path)
+                await publish(path, is_left=True)
+            else:
+                await on_progress(path, started - len(running), len(scan.paths))
+                running[asyncio.create_task(_describe(worktree, entry, scheduler, scan.force, deadline))] = path
+        while running:
+            await finish_one()
+    finally:
+        for task in running:
+            task.cancel()
     return report
 
 

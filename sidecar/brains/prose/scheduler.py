@@ -15,7 +15,7 @@ from typing import Any
 from sidecar.brains.index.entry import Entry, Failure, Recipe
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.prose.generate import CannotDescribe, prompts_version
-from sidecar.brains.prose.queue import ProseQueue, QueuedFile
+from sidecar.brains.prose.queue import ProseQueue, QueuedFile, sizes_of
 from sidecar.brains.prose.reuse import ProseOutcome, ProseSupplier, read_draft
 from sidecar.brains.worktree import Worktree
 from sidecar.config.settings import Settings
@@ -54,8 +54,11 @@ class Scheduler:
         self._news = asyncio.Event()
         self.recipe: Recipe | None = None
         self.enabled = False
-        self.concurrency = 1
         self._settle_seconds = 0.0
+
+    @property
+    def concurrency(self) -> int:
+        return self._model.concurrency
 
     def add(self, worktree: Worktree) -> None:
         self._queues[worktree] = ProseQueue()
@@ -69,7 +72,6 @@ class Scheduler:
 
     def configure(self, settings: Settings, *, enabled: bool) -> None:
         self.enabled = enabled
-        self.concurrency = settings.ollama.concurrency
         shift = settings.brains.settle_seconds - self._settle_seconds
         self._settle_seconds = settings.brains.settle_seconds
         for queue in self._queues.values():
@@ -80,6 +82,15 @@ class Scheduler:
     def outstanding(self, worktree: Worktree) -> int:
         """How many files wait for the model or are with it."""
         return self._queues.get(worktree, ProseQueue()).count_with(self.in_hand(worktree))
+
+    async def seconds_left(self, worktree: Worktree) -> float | None:
+        """How long the outstanding files will take, once the model has written any."""
+        queue = self._queues.get(worktree)
+        if queue is None or not self._supplier.pace.is_known:
+            return None
+        paths = queue.paths().union(self.in_hand(worktree)) if self.enabled else set()
+        queue.last_sizes = await Executor.PROSE.run(sizes_of, worktree.root, paths, queue.last_sizes)
+        return self._supplier.pace.seconds_for(queue.last_sizes.values())
 
     def in_hand(self, worktree: Worktree) -> list[str]:
         return [path for owner, path in self._running if owner is worktree]
@@ -105,7 +116,7 @@ class Scheduler:
                     self._spawn(self._cancel_if_outdated(worktree, running))
             elif (worktree, path) in self._taking_over:
                 continue
-            elif entry is None or not (entry.needs_model(self.recipe) or (queued and queued.force)):
+            elif entry is None or not (self._needs_model(entry) or (queued and queued.force)):
                 queue.remove(path)
             elif queued is None or queued.digest != entry.digest or not _was_arranged(queued):
                 queue.put(replace(self._job_for(worktree, entry), force=queued is not None and queued.force))
@@ -178,6 +189,10 @@ class Scheduler:
         with suppress(TimeoutError):
             async with asyncio.timeout(min(wake_times) - now if wake_times else None):
                 await self._news.wait()
+
+    def _needs_model(self, entry: Entry) -> bool:
+        """A model that stands in for a better one leaves that one's prose alone."""
+        return entry.needs_model(self.recipe) and not (entry.current and self._model.is_on_fallback)
 
     def _job_for(self, worktree: Worktree, entry: Entry) -> QueuedFile:
         if entry.edited_at and not entry.current:

@@ -1,22 +1,28 @@
 """Turns what Ollama says when it fails into a typed failure whose message gives the next step."""
 
 import json
+import re
 import shutil
 
-from sidecar.model.errors import ModelBusy, ModelError, ModelRefused, ModelTrouble, ModelUnavailable
+from sidecar.model.errors import ModelBusy, ModelError, ModelRefused, ModelTooLarge, ModelTrouble, ModelUnavailable
 from sidecar.model.ollama.address import Address
 
-_TOO_LONG = ("exceeds the context length", "exceeds the available context", "prompt too long")
-_CANNOT_RUN = (
-    "requires more system memory",
-    "out of memory",
-    "unable to allocate",
-    "unable to load model",
-    "error loading model",
-    "model failed to load",
-    "runner process has terminated",
-    "does not support chat",
+# Ollama's own engines until 0.30, llama-server since, and MLX each have their wording.
+_TOO_LONG = re.compile(
+    r"exceeds the (available context|(model's maximum )?context length)|longer than the context length|prompt too long"
 )
+_NO_MEMORY = re.compile(
+    r"requires more system memory|requires .{1,20} but only|out.of.(device.)?memory|(not enough|insufficient) memory"
+    r"|(unable|failed) to allocate|cannot be allocated|malloc failed|unable to load full model"
+)
+_CANNOT_LOAD = re.compile(
+    r"unable to load model|error loading model|model failed to load|model may be incompatible|does not support chat"
+    r"|process (has terminated|no longer running)|(timed out|timeout) waiting for (llama|mlx)|startup failed"
+    r"|(error starting|failed to start) (llama|mlx|runner)|binary not found|mlx runner (exited|failed.*\(exit)"
+    r"|mlx (on macos requires|is not supported)"
+)
+# A model that loaded and then crashed may have choked on this request, which must not be retried for ever.
+_CRASHED = re.compile(r"while running the model|has unexpectedly stopped")
 _NO_ACCESS = (401, 402, 403, 407)
 _TIMED_OUT = (504, 524)
 _LONGEST_QUOTE = 200
@@ -83,7 +89,7 @@ def from_status(address: Address, status: int, body: bytes, *, is_call: bool = T
         return ModelMissing(f"Ollama no longer has the model ({detail}); run `sidecar model pull`{everywhere}.")
     if status < 400 or status == 405:
         return not_ollama(address)
-    return from_error(detail)
+    return from_error(said)
 
 
 def _kind_of_page(address: Address, status: int, is_call: bool) -> type[ModelError]:
@@ -99,14 +105,23 @@ def _kind_of_page(address: Address, status: int, is_call: bool) -> type[ModelErr
 def from_error(said: str) -> ModelError:
     """The failure for an error that only its text explains, as one inside a stream."""
     lowered = said.lower()
-    if any(sign in lowered for sign in _TOO_LONG):
+    if _TOO_LONG.search(lowered):
         return WindowExceeded(quoted(said))
-    # A model that loaded and then crashed may have choked on this request, which must not be retried for ever.
-    if "while running the model" not in lowered and any(sign in lowered for sign in _CANNOT_RUN):
-        return ModelRefused(
-            f"Ollama cannot run the model ({quoted(said)}); free some memory, or choose another model (SIDECAR_MODEL)."
-        )
+    if not _CRASHED.search(lowered):
+        if _NO_MEMORY.search(lowered):
+            return ModelTooLarge(
+                f"Ollama cannot run the model ({quoted(said)}); "
+                "free some memory, or choose a smaller model (SIDECAR_MODEL)."
+            )
+        if _CANNOT_LOAD.search(lowered):
+            return cannot_load(quoted(said))
     return ModelTrouble(f"Ollama failed ({quoted(said)}); its log may say why.")
+
+
+def cannot_load(reason: str) -> ModelRefused:
+    return ModelRefused(
+        f"Ollama cannot run the model ({reason}); see its log, or choose another model (SIDECAR_MODEL)."
+    )
 
 
 def quoted(text: str) -> str:

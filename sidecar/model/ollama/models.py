@@ -19,6 +19,7 @@ from sidecar.model.values import ModelOptions
 
 _BILLIONS = {"K": 1e-6, "M": 1e-3, "B": 1.0, "T": 1e3}
 _BYTES_FOR_A_BILLION = 0.6e9  # At the usual four-bit quantisation.
+_LEAST_GPU_SHARE = 0.9
 _LISTINGS_KEPT = 12
 _FIRST_LISTINGS = 4
 
@@ -28,6 +29,7 @@ class Installed:
     name: str
     digest: str
     billions: float
+    size: float
     family: str
     remote: bool
 
@@ -39,6 +41,25 @@ class Abilities:
     writes: bool
     chats: bool
     context_length: int | None
+    thinks: bool
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How a model is loaded. `window` is 0 if Ollama does not tell."""
+
+    size: int
+    on_gpu: int
+    window: int
+
+    @property
+    def gpu_share(self) -> float:
+        return min(1.0, self.on_gpu / self.size)
+
+    @property
+    def spills(self) -> bool:
+        """Whether it is too large for the GPU by enough to be much slower."""
+        return 0 < self.gpu_share < _LEAST_GPU_SHARE
 
 
 class OllamaModels:
@@ -80,12 +101,12 @@ class OllamaModels:
             self._abilities[model] = _abilities(model, shown)
         return self._abilities[model]
 
-    async def gpu_share(self, options: ModelOptions, name: str, timeout: float) -> float | None:
-        """The part of the model that is on the GPU, or None while it is not loaded."""
+    async def placement(self, options: ModelOptions, name: str, timeout: float) -> Placement | None:
+        """None while the model is not loaded."""
         for entry in _models(await self._transport.fetch(options, "/api/ps", timeout=timeout)):
             size = field_of(entry, "size", int)
             if entry["name"] == name and size:
-                return min(1.0, float(field_of(entry, "size_vram", int) / size))
+                return Placement(size, field_of(entry, "size_vram", int), field_of(entry, "context_length", int))
         return None
 
     async def pull(self, options: ModelOptions, name: str, on_progress: Callable[[str, int, int], None]) -> None:
@@ -124,6 +145,7 @@ def _installed(entry: Json) -> Installed:
         name=entry["name"],
         digest=field_of(entry, "digest", str),
         billions=billions,
+        size=field_of(entry, "size", int) or billions * _BYTES_FOR_A_BILLION,
         family=field_of(details, "family", str),
         remote=bool(entry.get("remote_host")) or entry["name"].lower().endswith((":cloud", "-cloud")),
     )
@@ -140,4 +162,4 @@ def _abilities(model: Installed, shown: Json) -> Abilities:
 
     facts = field_of(shown, "model_info", dict)
     length = field_of(facts, f"{facts.get('general.architecture')}.context_length", int)
-    return Abilities(writes, chats, length or None)
+    return Abilities(writes, chats, length or None, "thinking" in capabilities)
