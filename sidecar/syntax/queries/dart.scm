@@ -46,7 +46,7 @@
 [(identifier) (identifier_dollar_escaped) (type_identifier)] @use
 [(label (identifier) @ignore) (dotted_identifier_list (identifier) @ignore) (typed_identifier (identifier) @ignore)
   (break_statement (identifier) @ignore) (continue_statement (identifier) @ignore)
-  (record_type_field (identifier) @ignore)]
+  (record_type_field (identifier) @ignore) (symbol_literal (identifier) @ignore)]
 
 ; Expressions
 
