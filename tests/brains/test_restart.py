@@ -154,3 +154,16 @@ def test_a_brain_that_git_held_back_is_written_once_it_no_longer_does(shop, star
     daemon.start()
 
     assert "Basket" in shop.brain("shop/cart.py")
+
+
+def test_a_snapshot_from_before_a_kill_brings_no_old_import_back(shop, start, old_files, restart, monkeypatch):  # noqa: F811
+    daemon = start()
+    daemon.restart()
+    with monkeypatch.context() as killed:
+        killed.setattr(Worktree, "save_snapshot", lambda _: None)
+        shop.write("shop/cart.py", PRICING)
+        daemon.sync()
+        daemon.stop()
+
+    assert restart(daemon)["read"] == SOURCES
+    assert section(shop.brain("shop/pricing.py"), "Collaborators") == "_None._"
