@@ -23,6 +23,7 @@ def main() -> int:
     become_a_grandchild()
 
     from sidecar.system.daemon_lock import LifetimeLock
+    from sidecar.system.memory import long_lived
 
     try:
         location = locate(sys.argv[1])
@@ -32,7 +33,8 @@ def main() -> int:
             _report(LOCK_IS_HELD)
             return 0
 
-        from sidecar.daemon.process import run_daemon
+        with long_lived():
+            from sidecar.daemon.process import run_daemon
 
         successor = run_daemon(location, lock, lambda: _report(LISTENING), echo_log=False)
         if successor is not None:

@@ -18,7 +18,6 @@ from sidecar.daemon.core import Core, LateLoader
 from sidecar.daemon.listener import Listener
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.greeting import Greeting
-from sidecar.mcp.tool import Caller
 from sidecar.router import Router, parse
 
 _log = logging.getLogger(__name__)
@@ -158,6 +157,8 @@ class Connections:
         except SidecarError as error:
             welcome(error=error.code, message=str(error))
             return
+
+        from sidecar.mcp.tool import Caller  # It brings the state's libraries, which no scan should wait for.
 
         async def identify(client_name: str | None) -> Caller:
             actor = known or await sign_in(client_name)
