@@ -70,7 +70,7 @@ def _flaws_of_tokens(source: Source, parts: list[Node], signs: Counter[str], lin
             yield Fault(row, "an unclosed string")
         elif written in _ASSIGNMENTS and following and following.type in _NO_VALUE and row == line:
             yield Fault(row, "a missing value")
-        elif following is None and _UNFINISHED.fullmatch(written):
+        elif following is None and not part.is_named and _UNFINISHED.fullmatch(written):
             yield Fault(row, "an unfinished statement")
 
 
