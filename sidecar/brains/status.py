@@ -44,7 +44,7 @@ def report_on(
         ),
         skipped=[PathReason(path, skipped[path]) for path in sorted(skipped)],
         failed=[PathReason(path, counts.failed[path]) for path in sorted(counts.failed)],
-        watches=len(watch_loop.plan.watcher.watched),
+        watches=watch_loop.plan.watcher.count,
         polling=watch_loop.plan.polling is not None,
         problems=_problems(watch_loop, sorted(counts.kept)),
     )

@@ -361,6 +361,7 @@ class BrainSettings(Section):
 
 class WatchSettings(Section):
     max_watches: int = setting(16384, "Folders to watch in a worktree; the rest are polled. 0 polls all.", ge=0)
+    recursive: bool = setting(False, "On Linux, use one recursive watch, as macOS and Windows always do.")
     rescan_seconds: float = setting(30.0, "The least time between rescans that look for lost events.", gt=0)
 
 

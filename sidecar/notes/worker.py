@@ -29,7 +29,7 @@ from sidecar.notes.storage.folder import choose_folder, folder_of, is_users_choi
 from sidecar.notes.storage.records import Recorder
 from sidecar.signals import Signal, on_this_loop
 from sidecar.store.note_index import IndexLost
-from sidecar.system.folder_watcher import FolderWatcher
+from sidecar.system.folder_watcher import FolderWatcher, is_recursive
 
 # A person who has run `git add` gets the time to commit it in their own words.
 _STAGED_SECONDS = 10
@@ -257,10 +257,11 @@ class NotesWorker:
         self.problem = problem
 
     def _renew_watches(self, watcher: FolderWatcher, notes: OpenNotes, background: BackgroundWork) -> None:
-        folders = notes.disk.folders
-        wanted = folders if len(folders) <= self.settings.watch.max_watches else frozenset()
+        folders, settings = notes.disk.folders, self.settings.watch
+        needed = 1 if is_recursive(settings.recursive) else len(folders)
+        wanted = folders if needed <= settings.max_watches else frozenset()
         if watcher.watched != wanted and watcher.refusal is None:
-            watcher.watch(wanted)
+            watcher.watch(wanted, recursive=settings.recursive)
             background.hints.append(None)
         background.is_watched = watcher.watched == folders
 
@@ -291,6 +292,6 @@ def _pass_on_events(watcher: FolderWatcher, background: BackgroundWork) -> None:
     """Events gather while nobody waits for them, so asking once a tick costs less than waiting and loses none."""
     events = watcher.wait(0)
     background.hints.extend(events.paths)
-    if events.lost or events.vanished & watcher.watched:
+    if events.lost or events.flooded or events.vanished & watcher.watched:
         watcher.close()
         background.hints.append(None)

@@ -18,6 +18,10 @@ if sys.platform == "linux":
 
     _CHANGES = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE | masks.MOVE | flags.CREATE | flags.DELETE
     _BREAKS = flags.DELETE_SELF | flags.MOVE_SELF | flags.UNMOUNT | flags.Q_OVERFLOW | flags.IGNORED
+    _WATCHED = _CHANGES | _BREAKS | flags.ONLYDIR | flags.DONT_FOLLOW
+else:
+    INotify: Any = None
+    _BREAKS = _WATCHED = 0
 
 
 class InotifyQueue:
@@ -79,7 +83,7 @@ class InotifyQueue:
                 continue
             self._queue = self._queue or INotify()
             try:
-                watch = self._queue.add_watch(path, _CHANGES | _BREAKS | flags.ONLYDIR | flags.DONT_FOLLOW)
+                watch = self._queue.add_watch(path, _WATCHED)
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
             # A folder that has moved along with its parent keeps its watch, under the new name.

@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 import threading
 import time
 
@@ -283,7 +284,8 @@ def test_at_the_watch_limit_it_polls_and_says_so(shop, start, monkeypatch):
     shop.wait_for_brain("fresh/module.py", "`price_of`")
     status = daemon.status()
     assert status["polling"]
-    assert "fs.inotify.max_user_watches" in status["problems"][0]
+    assert "refused more watches" in status["problems"][0]
+    assert ("fs.inotify.max_user_watches" in status["problems"][0]) == (sys.platform == "linux")
 
 
 def test_ignored_trees_get_no_watches_and_sourceless_folders_few(shop, start):
@@ -367,8 +369,52 @@ def test_a_name_that_is_not_utf8_is_skipped_and_does_not_stop_the_watcher(shop, 
     shop.wait_for_brain("shop/cart.py", "`still_followed`")
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_random_changes_converge_on_what_a_fresh_scan_gives(project, make_project, start, seed):
+@pytest.mark.slow
+def test_one_recursive_watch_follows_sources_and_notes_and_keeps_reads_current(shop, start, monkeypatch):
+    monkeypatch.setenv("SIDECAR_WATCH_RECURSIVE", "true")
+    monkeypatch.setenv("SIDECAR_KNOWLEDGE_SETTLE_SECONDS", "0")
+    monkeypatch.setattr("sidecar.brains.watch.plan.FEWEST_FILES_FOR_INOTIFY", 0)
+    asked, notify = set(), folder_watcher.RustNotify
+    monkeypatch.setattr(folder_watcher, "RustNotify", lambda *given: asked.add((*given[0], given[4])) or notify(*given))
+    daemon = start()
+    client = daemon.client()
+    client.call("write_document", path="shared/deep/tax.md", content="Old\n")
+
+    shop.write("shop/cart.py", "def followed():\n    pass\n")
+    shop.wait_for_brain("shop/cart.py", "`followed`")
+    for name in ("alpha", "gamma"):
+        for path in ("shop/cart.py", "new/deep/fresh.py"):
+            shop.write(path, f"def {name}():\n    pass\n")
+        assert client.get_brain(".").count(f"`{name}`") == 2
+    notes = shop.location.notes_folder
+    wait_until(lambda: (str(notes), True) in asked)
+    (notes / "shared/deep/tax.md").write_text("By hand\n")
+    wait_until(lambda: "+By hand" in shop.git("-C", str(notes), "log", "-1", "-p"), 20)
+
+    assert asked == {(str(shop.root), True), (str(notes), True)}
+    assert daemon.status()["watches"] == 1
+
+
+def test_a_recursive_watch_drops_the_events_of_other_folders_and_tells_when_a_flood_is_over(shop):
+    shop.write("out/0.py", "")
+    watcher = folder_watcher.FolderWatcher(shop.root, threading.Event())
+    watcher.watch(["", "shop"], recursive=True)
+
+    for number in range(1100):
+        (shop.root / f"out/{number}.py").touch()
+    shop.write("shop/cart.py", PRICING)
+
+    batches = []
+    wait_until(lambda: batches.append(watcher.wait(0.1)) or batches[-1].flooded)
+    watcher.close()
+    assert not any(each.lost or any(path.startswith("out/") for path in each.paths) for each in batches)
+    # Windows may lose it in the flood, which is why that is told.
+    assert os.name == "nt" or any("shop/cart.py" in each.paths for each in batches)
+
+
+@pytest.mark.parametrize(("seed", "recursive"), [(1, False), (2, False), (3, False), (1, True), (2, True)])
+def test_random_changes_converge_on_what_a_fresh_scan_gives(project, make_project, start, monkeypatch, seed, recursive):
+    monkeypatch.setenv("SIDECAR_WATCH_RECURSIVE", str(recursive))
     chance = random.Random(seed)
     names = [f"{folder}/{module}" for folder in ("a", "b", "a/c") for module in "xyz"]
     start()

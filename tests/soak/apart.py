@@ -21,13 +21,13 @@ _MEGABYTES_A_MINUTE = 24
 _RESTING_FILES = 600
 
 
-def soak(folder, seed, *, steps=0, minutes=0, sidecar=projects.SIDECAR, may_mount=True):
+def soak(folder, seed, *, steps=0, minutes=0, sidecar=projects.SIDECAR, may_mount=True, recursive=False):
     """The report of a round of about so many `steps`, or else `minutes`. All its files lie in `folder`."""
     for name in ("disk", "home"):
         (folder / name).mkdir(parents=True)
     megabytes = _MEGABYTES + round(minutes * _MEGABYTES_A_MINUTE)
     before = with_small_disk(folder / "disk", megabytes) if may_mount else []
-    order = json.dumps({"folder": str(folder), "seed": seed, "steps": steps, "minutes": minutes, "sidecar": sidecar})
+    order = json.dumps([str(folder), seed, steps, minutes, sidecar, recursive])
     words = [*before, sys.executable, "-m", __name__, order]
     with subprocess.Popen(words, cwd=Path(__file__).parents[2], stdout=subprocess.DEVNULL) as player:
         try:
@@ -37,7 +37,7 @@ def soak(folder, seed, *, steps=0, minutes=0, sidecar=projects.SIDECAR, may_moun
     return json.loads((folder / "report.json").read_text())
 
 
-def _play(folder, seed, steps, minutes, sidecar):
+def _play(folder, seed, steps, minutes, sidecar, recursive):
     folder = Path(folder)
     started = time.monotonic()
 
@@ -47,6 +47,7 @@ def _play(folder, seed, steps, minutes, sidecar):
     with contextlib.ExitStack() as stack:
         ollama = stack.enter_context(FakeOllama())
         environment = projects.isolated_environment(folder / "home", ollama.url)
+        environment |= {"SIDECAR_WATCH_RECURSIVE": "true"} if recursive else {}
         stack.enter_context(patch.dict(os.environ, environment, clear=True))
         stack.enter_context(patch.object(projects, "SIDECAR", sidecar))
         project = stack.enter_context(contextlib.closing(projects.Project.create(folder / "disk" / "project")))
@@ -59,4 +60,4 @@ def _play(folder, seed, steps, minutes, sidecar):
 if __name__ == "__main__":
     # So that a kill unwinds as Ctrl-C does, and no daemon is left behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _play(**json.loads(sys.argv[1]))
+    _play(*json.loads(sys.argv[1]))

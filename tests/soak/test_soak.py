@@ -3,6 +3,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.soak import gauges
 from tests.soak.agent import command
 from tests.soak.apart import soak
@@ -13,8 +15,9 @@ from tests.soak.writing import folder_of, repository_faults
 from tests.support.project import UNEXPECTED, Project, wait_until
 
 
-def test_nothing_acknowledged_is_lost_and_the_brains_converge_through_every_kind_of_trouble(tmp_path):
-    report = soak(tmp_path, seed=1, steps=1)
+@pytest.mark.parametrize("recursive", [False, True])
+def test_nothing_acknowledged_is_lost_and_the_brains_converge_through_every_kind_of_trouble(tmp_path, recursive):
+    report = soak(tmp_path, seed=1, steps=1, recursive=recursive)
 
     assert report["faults"] == []
     troubles = {"kill", "reconnect", "ollama down", "ollama failing", "second worktree"}

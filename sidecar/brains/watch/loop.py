@@ -146,6 +146,8 @@ class WatchLoop:
         is_due = asked or events.lost or self._owes_a_rescan or self._current_rules_stamp() != self._rules_stamp
         is_due = is_due or self.worktree.tree.has_new_inner_rules()
         with self._looking:
+            if events.flooded:
+                self.plan.late.add("")
             if is_due or not self._changes.follow(events.paths, events.vanished) or not self._poll():
                 asked += self._rescan()
         self.worktree.restore_mirror()

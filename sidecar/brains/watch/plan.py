@@ -1,18 +1,20 @@
 """Decides which folders of a worktree are watched and which are polled, and says where a change may have gone unseen.
 
 watchfiles cannot add a watch, and renewing them all takes time in proportion to their number. So a new folder is polled
-for a moment, and renewals are spaced by what they cost.
+for a moment, and renewals are spaced by what they cost. Without inotify's queue, as on macOS and Windows, no event can
+vouch for a read, so every watched folder is in doubt and has its files checked.
 """
 
 import heapq
 import logging
+import sys
 import threading
 import time
 from collections.abc import Iterable, Set
 
 from sidecar.brains.index.path_rules import folders_above
 from sidecar.brains.worktree import Worktree
-from sidecar.system.folder_watcher import FolderWatcher
+from sidecar.system.folder_watcher import FolderWatcher, is_recursive
 from sidecar.system.inotify import InotifyQueue
 from sidecar.text import counted
 
@@ -45,10 +47,9 @@ class WatchPlan:
             return None
         folders = counted(len(self.polled), "folder")
         if self.watcher.refusal:
-            return (
-                f"Polling {folders}, since the system refused more watches ({self.watcher.refusal}); "
-                "raise fs.inotify.max_user_watches and max_user_instances for instant updates."
-            )
+            remedy = "; raise fs.inotify.max_user_watches and max_user_instances for instant updates"
+            cause = f"Polling {folders}, since the system refused more watches ({self.watcher.refusal})"
+            return f"{cause}{remedy if sys.platform == 'linux' else ''}."
         return f"Polling {folders}, past watch.max_watches ({self._worktree.settings.watch.max_watches})."
 
     @property
@@ -56,14 +57,21 @@ class WatchPlan:
         return bool(self.late) and time.monotonic() >= self._next_renewal
 
     def renew(self, files: Iterable[str]) -> None:
-        """Watches the folders that lead to sources, and the newest few of the others, where sources may come next."""
+        """Watches the folders that lead to sources, and the newest few of the others, where sources may come next.
+
+        A recursive watch covers all the others at no cost.
+        """
         started = time.thread_time()
         was_polling = self.polling
-        folders = self._worktree.tree.last.folders
+        folders, settings = self._worktree.tree.last.folders, self._worktree.settings.watch
         needed = {"", *folders_above(files)}
-        spare = heapq.nlargest(SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
-        plan = [*sorted(needed, key=lambda folder: (folder.count("/"), folder)), *spare]
-        self._watch(plan[: self._worktree.settings.watch.max_watches])
+        if is_recursive(settings.recursive):
+            self._inotify.close()
+            self.watcher.watch(needed.union(folders) if settings.max_watches else (), recursive=True)
+        else:
+            spare = heapq.nlargest(SPARE_WATCHES, folders.keys() - needed, key=folders.__getitem__)
+            plan = [*sorted(needed, key=lambda folder: (folder.count("/"), folder)), *spare]
+            self._watch(plan[: settings.max_watches])
         self.polled = needed - self.watcher.watched
         self.late = set()
         self._next_renewal = time.monotonic() + (time.thread_time() - started) * _RENEWAL_FACTOR
@@ -77,7 +85,7 @@ class WatchPlan:
         """The paths that have changed since the last call, and the folders in which anything may have."""
         paths: set[str] = set()
         folders: Set[str] = self.watcher.watched
-        if self._worktree.index.size >= FEWEST_FILES_FOR_INOTIFY:
+        if self._worktree.index.size >= FEWEST_FILES_FOR_INOTIFY and not self.watcher.is_recursive:
             paths, folders = self._inotify.read(folders)
         else:
             self._inotify.close()
