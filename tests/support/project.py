@@ -17,6 +17,7 @@ from sidecar.errors import SidecarError
 from tests.support.mcp_client import ProxyClient
 
 SIDECAR = [sys.executable, "-P", "-m", "sidecar"]
+ON_WINDOWS = sys.platform == "win32"
 MIRROR = ".brain/files/"
 UNEXPECTED = "Unexpected failure"
 _FOREIGN_VARIABLES = ("SIDECAR_", "CODEBRAIN_", "BRAINY_", "OLLAMA_", "GIT_", "XDG_", "PYTHONDONTWRITEBYTECODE")
@@ -26,7 +27,8 @@ def isolated_environment(home, ollama_url):
     """This process's variables, without any that leads to the user's own settings or Ollama, or slows each start."""
     (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN_VARIABLES)}
-    return kept | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "SIDECAR_OLLAMA_URL": ollama_url}
+    homes = dict.fromkeys(("HOME", "USERPROFILE") if ON_WINDOWS else ("HOME",), str(home))
+    return kept | homes | {"GIT_CONFIG_NOSYSTEM": "1", "SIDECAR_OLLAMA_URL": ollama_url}
 
 
 def wait_until(condition, seconds=30):
@@ -56,6 +58,7 @@ def section(brain, heading):
 class Project:
     def __init__(self, root):
         self.root = Path(root).resolve()
+        self.program = SIDECAR
         self._proxies = []
 
     @classmethod
@@ -99,7 +102,8 @@ class Project:
         return wait_until(lambda: text in (brain := self.brain(path)) and brain)
 
     def git(self, *arguments, check=True):
-        return subprocess.run(["git", *arguments], cwd=self.root, check=check, capture_output=True, text=True).stdout
+        command = ["git", *arguments]
+        return subprocess.run(command, cwd=self.root, check=check, capture_output=True, encoding="utf-8").stdout
 
     def commit(self, message="Change"):
         self.git("add", "-A")
@@ -112,8 +116,9 @@ class Project:
     def sidecar(self, *arguments, status=0, env=None, cwd=None):
         """Runs the command line. `env` adds variables, or with None takes them away."""
         variables = {name: value for name, value in {**os.environ, **(env or {})}.items() if value is not None}
+        command = [*self.program, *arguments]
         done = subprocess.run(
-            [*SIDECAR, *arguments], cwd=cwd or self.root, env=variables, capture_output=True, text=True, timeout=240
+            command, cwd=cwd or self.root, env=variables, capture_output=True, encoding="utf-8", timeout=240
         )
         assert status in (None, done.returncode), done.stdout + done.stderr
         assert "Traceback" not in done.stderr
@@ -124,7 +129,7 @@ class Project:
 
     def proxy(self, *arguments, **options):
         """An initialised client of a new `sidecar mcp` process, once its daemon answers."""
-        self._proxies.append(ProxyClient([*SIDECAR, "mcp", *arguments], **{"cwd": self.root, **options}))
+        self._proxies.append(ProxyClient([*self.program, "mcp", *arguments], **{"cwd": self.root, **options}))
         self._proxies[-1].initialize()
         self._proxies[-1].answer_to(self._proxies[-1].send("resources/templates/list"))
         return self._proxies[-1]
@@ -136,7 +141,7 @@ class Project:
 
     def log(self):
         with contextlib.suppress(SidecarError, OSError):
-            return self.location.log_file.read_text()
+            return self.location.log_file.read_text("utf-8")
         return ""
 
     def close(self):

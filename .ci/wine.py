@@ -1,0 +1,168 @@
+"""Runs Windows CPython under wine, in a new virtual environment and a wine prefix that ends with the run.
+
+With no arguments it installs the wheel there and runs the main job's test. Any arguments go to Python, which then
+imports this checkout: `.venv/bin/python .ci/wine.py -m pytest tests/client`. It needs Debian's `wine`, `wine64` and
+`binutils`, and micromamba. What it downloads stays in .cache/wine.
+"""
+
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+CACHE = (CHECKOUT / ".cache").resolve() / "wine"
+PYTHON = CACHE / "python"
+PREFIX = CACHE / "prefix"
+VERSION = "3.11"
+TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]", "pytest-timeout")
+MAIN_JOB = "tests/system/test_main_job.py"
+STEP_SECONDS = 600
+# Rust's libraries import this function, which wine 8 has under another name.
+RANDOM_BYTES = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped by a signal."))
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(CACHE / "lock"):
+        install_python()
+        make_prefix()
+    with tempfile.TemporaryDirectory(prefix="wine-") as name:
+        folder = Path(name).resolve()
+        run("cp", "-a", "--link" if folder.stat().st_dev == PREFIX.stat().st_dev else "--", PREFIX, folder / "prefix")
+        make_git(folder / "bin")
+        (folder / "tmp").mkdir()
+        with Wine(folder / "prefix", folder).running() as wine:
+            wine.run(PYTHON / "python.exe", "-m", "venv", "--without-pip", "--system-site-packages", folder / "my env")
+            python = folder / "my env" / "Scripts" / "python.exe"
+            if sys.argv[1:]:
+                (folder / "my env/Lib/site-packages/checkout.pth").write_text(for_windows(CHECKOUT))
+                wine.run(python, *sys.argv[1:], seconds=None)
+            else:
+                run_main_job(wine, python, folder)
+
+
+def run_main_job(wine: "Wine", python: Path, folder: Path) -> None:
+    """Beside a copy of the tests alone, so that nothing but the wheel can be imported."""
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=CHECKOUT)
+    wine.run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", *folder.glob("*.whl"))
+    shutil.copytree(CHECKOUT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(CHECKOUT / "pyproject.toml", folder)
+    wine.run(python, "-m", "pytest", MAIN_JOB, cwd=folder)
+
+
+def install_python() -> None:
+    finished = PYTHON / "finished"
+    if not finished.exists():
+        installer = shutil.which("micromamba") or sys.exit(
+            "Windows CPython comes from conda-forge; install micromamba."
+        )
+        shutil.rmtree(PYTHON, ignore_errors=True)
+        channel = ("--override-channels", "-c", "conda-forge", "--platform", "win-64")
+        environment = os.environ | {"CONDA_OVERRIDE_WIN": "10"}
+        run(installer, "create", "-y", "-q", "-p", PYTHON, *channel, f"python={VERSION}", env=environment)
+        finished.touch()
+    run("make", "-s", ".cache/uv/bin/uv", cwd=CHECKOUT)
+    run(
+        *(CHECKOUT / ".cache/uv/bin/uv", "pip", "install", "-q", "--only-binary", ":all:", "--python", sys.executable),
+        *("--target", PYTHON / "Lib/site-packages", "--python-platform", "windows", "--python-version", VERSION),
+        *("-c", "constraints.txt", "-r", "pyproject.toml", *TEST_TOOLS),
+        cwd=CHECKOUT,
+    )
+
+
+def make_prefix() -> None:
+    library = PREFIX / "drive_c/windows/system32/bcryptprimitives.dll"
+    finished = PREFIX / "finished"
+    if finished.exists():
+        return
+    shutil.rmtree(PREFIX, ignore_errors=True)
+    PREFIX.mkdir()
+    with Wine(PREFIX, PREFIX).running() as wine:
+        wine.run("wineboot", "--init")
+        wine.run("winecfg", "-v", "win10")
+    if not library.exists():
+        library.with_suffix(".def").write_text(RANDOM_BYTES)
+        run("ld", "-m", "i386pep", "--shared", "-e", "0", library.with_suffix(".def"), "-o", library)
+    finished.touch()
+
+
+def make_git(folder: Path) -> None:
+    """As pip makes a script's program: its launcher, a line that names Python, and the script in an archive."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as script:
+        script.write(CHECKOUT / ".ci/wine_git.py", "__main__.py")
+    launcher = (PYTHON / "Lib/site-packages/pip/_vendor/distlib/t64.exe").read_bytes()
+    first_line = f'#!"{for_windows(PYTHON / "python.exe")}" -I -S\n'
+    folder.mkdir()
+    (folder / "git.exe").write_bytes(launcher + first_line.encode() + archive.getvalue())
+
+
+class Wine:
+    """One prefix, with a home and temporary files in `folder`."""
+
+    def __init__(self, prefix: Path, folder: Path) -> None:
+        self._environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "LC_ALL": "C.UTF-8",
+            "WINEPREFIX": str(prefix),
+            "WINEDEBUG": "-all",
+            # Or wine would offer to download .NET and a browser, and write menu entries.
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+            "WINEPATH": ";".join(map(for_windows, (folder / "bin", PYTHON / "Library" / "bin"))),
+            "WINE_GIT_FOLDER": for_windows(folder / "tmp"),
+            "WINE_GIT_PATH": os.environ["PATH"],
+            # Python prefers this to the prefix's own folder, which is on a drive that git cannot reach.
+            "WINETMPDIR": for_windows(folder / "tmp"),
+            "TMPDIR": str(folder / "tmp") if folder != prefix else str(folder),
+            "PYTHONUNBUFFERED": "1",
+        }
+
+    @contextmanager
+    def running(self) -> Iterator["Wine"]:
+        """Ends every process of this prefix afterwards, and none of another's."""
+        try:
+            run("wineserver", "--persistent", env=self._environment)
+            yield self
+        finally:
+            for order in ("--kill", "--wait"):
+                subprocess.run(["wineserver", order], env=self._environment, timeout=60)
+
+    def run(self, *command: str | Path, cwd: Path | None = None, seconds: float | None = STEP_SECONDS) -> None:
+        """Python needs its output to be a pipe, which wine's services then keep open until the prefix ends."""
+        words = [for_windows(word) if isinstance(word, Path) else word for word in command]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        process = subprocess.Popen(["wine", *words], cwd=cwd, env=self._environment, **streams)
+        threading.Thread(target=pass_on, args=(process.stdout,)).start()
+        if status := process.wait(seconds):
+            sys.exit(status)
+
+
+def pass_on(output: io.BufferedReader) -> None:
+    while data := output.read1():
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+def for_windows(path: Path) -> str:
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def run(*command: str | Path, **options) -> None:
+    subprocess.run(command, check=True, timeout=STEP_SECONDS, **options)
+
+
+if __name__ == "__main__":
+    main()
