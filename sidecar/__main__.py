@@ -2,8 +2,11 @@
 
 import sys
 
+from sidecar.system.process import ignore_programs_in_working_folder
+
 
 def main() -> None:
+    ignore_programs_in_working_folder()
     if sys.argv[1:2] == ["mcp"]:
         from sidecar.client.mcp_command import run_proxy
 

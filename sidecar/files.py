@@ -1,11 +1,14 @@
 """File primitives that every layer shares: atomic replacement, and stamps that tell when a file changed."""
 
 import os
+import sys
 import unicodedata
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
+
+from sidecar.system.in_use import move, open_unobtrusively
 
 
 class Stamp(NamedTuple):
@@ -16,6 +19,11 @@ class Stamp(NamedTuple):
     ctime_ns: int
     inode: int
     mode: int
+
+    @property
+    def changed_ns(self) -> int:
+        """When it last changed. On Windows, `ctime_ns` is when it was made."""
+        return max(self.mtime_ns, self.ctime_ns) if sys.platform == "win32" else self.ctime_ns
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":
@@ -51,7 +59,7 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o666, scratch: str | N
     try:
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
-        os.replace(temporary, path)
+        move(temporary, path)
     except OSError:
         with suppress(OSError):
             temporary.unlink()
@@ -60,8 +68,7 @@ def replace_file(path: Path, data: bytes, *, mode: int = 0o666, scratch: str | N
 
 def read_plain_file(path: str | Path, limit: int) -> bytes:
     """At most `limit` bytes of a file, without following a link at its name or waiting on a pipe."""
-    extra = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | extra)) as file:
+    with open(path, "rb", opener=open_unobtrusively) as file:
         size = os.fstat(file.fileno()).st_size
         return file.read(min(limit, size + 1)) or b""
 

@@ -6,7 +6,6 @@ and its records are made on that thread, so the three agree. The slow rest is do
 
 import asyncio
 import os
-import shutil
 import sqlite3
 import threading
 import time
@@ -36,6 +35,7 @@ from sidecar.notes.repository import OpenNotes
 from sidecar.notes.worker import NotesWorker
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.system.files import flush_folder
+from sidecar.system.in_use import move, remove_tree
 from sidecar.text import printable
 
 
@@ -91,14 +91,14 @@ class Backups:
             snapshot = await self._worker.run(lambda opened: self._snapshot(opened, request))
             summary = await Executor.BACKUP.run(self._finish, request, snapshot, step)
         finally:
-            await Executor.BACKUP.run(shutil.rmtree, self._scratch, ignore_errors=True)
+            await Executor.BACKUP.run(remove_tree, self._scratch, ignore_errors=True)
         return await Executor.BACKUP.run(self._record, request, summary)
 
     def _snapshot(self, opened: OpenNotes, request: BackupRequest) -> _Snapshot:
         folder, repository = opened.folder.path, opened.repository
         with _explained(request.target):
             _check_target(request, (folder, self._location.state))
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            remove_tree(self._scratch, ignore_errors=True)
             self._scratch.mkdir(0o700)
             tips = read_tips(repository.git_dir, opened.committed.head, repository.branch())
             found = NoteFiles(folder, files_at(repository.git_dir, tips.head))
@@ -124,7 +124,7 @@ class Backups:
             with _explained(target):
                 partial.unlink(missing_ok=True)
                 self._write(partial, snapshot, step)
-                shutil.rmtree(self._scratch)
+                remove_tree(self._scratch)
                 self._scratch.mkdir(0o700)
                 summary = unpack_checked(partial, self._scratch, None, step).summary
                 _publish(partial, request)
@@ -203,5 +203,5 @@ def _publish(partial: Path, request: BackupRequest) -> None:
     except OSError:
         if os.path.lexists(target) and not request.overwrite:
             raise _exists(target) from None
-        os.replace(partial, target)
+        move(partial, target)
     flush_folder(target.parent)

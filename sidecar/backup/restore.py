@@ -35,6 +35,7 @@ from sidecar.notes.privacy_record import carry_record
 from sidecar.notes.storage.folder import NotesFolder, choose_folder, is_users_choice
 from sidecar.store.rebuildable import remove_index
 from sidecar.store.state.database import State
+from sidecar.system.in_use import remove_tree
 from sidecar.team.membership import state_for
 from sidecar.text import printable
 
@@ -139,7 +140,7 @@ class Restoration:
 
     def _clear_stage(self) -> None:
         for staged in (self._parts, *([self._notes_swap(self._folder).staged] if self._folder else [])):
-            shutil.rmtree(staged, ignore_errors=True)
+            remove_tree(staged, ignore_errors=True)
 
     def _stage(self, on_progress: OnProgress) -> Unpacked:
         self._clear_stage()
@@ -225,7 +226,7 @@ def _join_to_history(folder: NotesFolder, staged: Path, git_dir: Path) -> None:
     former = folder.history or folder.pointer
     if former.is_dir() and has_sound_settings(former):
         shutil.copy(former / "config", git_dir)
-        shutil.rmtree(git_dir / "info")
+        remove_tree(git_dir / "info")
         for name in ("hooks", "info"):
             if (former / name).is_dir():
                 shutil.copytree(former / name, git_dir / name, symlinks=True, dirs_exist_ok=True)

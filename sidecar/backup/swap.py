@@ -16,7 +16,8 @@ from sidecar.config.load import Loaded
 from sidecar.errors import SidecarError
 from sidecar.files import replace_file
 from sidecar.notes.storage.move_folder import is_move_due, move_notes
-from sidecar.system.files import flush_folder
+from sidecar.system.files import flush_all, flush_folder
+from sidecar.system.in_use import move
 
 # SQLite would apply the old database's journal to the new one.
 _COMPANIONS = ("-wal", "-shm", "-journal")
@@ -38,13 +39,13 @@ def is_interrupted(location: Location) -> bool:
 def swap_in(location: Location, swaps: Sequence[Swap]) -> None:
     plan = _plan_file(location)
     replace_file(plan, json.dumps([astuple(swap) for swap in swaps], default=str).encode(), mode=0o600)
-    os.sync()
+    flush_all(plan, *(swap.staged for swap in swaps))
     done: list[tuple[Path, Path]] = []
     try:
         _carry_out(swaps, done)
     except BaseException:
         for source, target in reversed(done):
-            target.rename(source)
+            move(target, source, replace=False)
         plan.unlink()
         raise
     _close(plan)
@@ -81,16 +82,16 @@ def _plan_file(location: Location) -> Path:
 
 
 def _carry_out(swaps: Sequence[Swap], done: list[tuple[Path, Path]]) -> None:
-    def move(source: Path, target: Path) -> None:
+    def step(source: Path, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        source.rename(target)
+        move(source, target, replace=False)
         done.append((source, target))
 
     for swap in (swap for swap in swaps if swap.staged.exists()):
         for suffix in (*(_COMPANIONS if swap.staged.is_file() else ()), ""):
             if os.path.lexists(live := Path(f"{swap.live}{suffix}")):
-                move(live, unused(Path(f"{swap.kept}{suffix}")))
-        move(swap.staged, swap.live)
+                step(live, unused(Path(f"{swap.kept}{suffix}")))
+        step(swap.staged, swap.live)
 
 
 def unused(path: Path) -> Path:
@@ -104,6 +105,6 @@ def unused(path: Path) -> Path:
 
 
 def _close(plan: Path) -> None:
-    os.sync()
+    flush_all()
     plan.unlink()
     flush_folder(plan.parent)

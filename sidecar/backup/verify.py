@@ -144,5 +144,5 @@ def _check_history(file: Path, header: Header, contents: Contents, git_dir: Path
     for name, text in header.sync_marks.items():
         if not format.SYNC_MARK.fullmatch(name) or not text.isascii():
             raise BadArchive(file, f"{name} has no place in a backup")
-        (git_dir / name).write_text(text)
+        (git_dir / name).write_bytes(text.encode())
     return commits

@@ -120,8 +120,9 @@ def _options(
 
 def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows, or an ASCII locale, lacks many characters.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A pipe on Windows would get the system's code page, and CRLF. An ASCII locale lacks many characters.
+        encoding = "utf-8" if sys.platform == "win32" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     try:
         arguments = _with_help_last(_with_root_last(sys.argv[1:]))
         build_app(arguments[0] if arguments else "--help")(arguments, prog_name="sidecar")

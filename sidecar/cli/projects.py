@@ -1,7 +1,6 @@
 """`sidecar projects`: the second copies in the user's data folder. It works from any folder, and starts no daemon."""
 
 import os
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from sidecar.cli.options import AsJson
 from sidecar.cli.output import local_time, print_json, print_table, say
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.files import stamp_of
+from sidecar.system.in_use import remove_tree
 from sidecar.text import printable
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def forget(
     with assigning():
         if read_copy(copy.folder) != copy:
             raise Conflict(f"The copy {row.name} changed just now; look at `sidecar projects list` again.")
-        shutil.rmtree(copy.folder)
+        remove_tree(copy.folder)
     if as_json:
         print_json(row)
     else:

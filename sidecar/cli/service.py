@@ -23,7 +23,7 @@ def install(
     root: Root = None,
     as_json: AsJson = False,
 ) -> None:
-    """Set the repository up, and install and start its systemd user unit or launchd agent."""
+    """Set the repository up, and install and start its systemd unit, launchd agent or scheduled task."""
     from sidecar.system.autostart import install
 
     location = locate(root)
@@ -87,7 +87,7 @@ def status(root: Root = None, as_json: AsJson = False) -> None:
 
 @app.command(hidden=True)
 def run(root: Root = None) -> None:
-    """What systemd and launchd start."""
+    """What the system starts."""
     from sidecar.daemon.under_service import run_as_service
 
     raise typer.Exit(run_as_service(root))

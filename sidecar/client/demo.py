@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from sidecar.client.location import Location, locate
 from sidecar.client.socket import DaemonSocket, connect
 from sidecar.errors import DaemonUnavailable
+from sidecar.system.process import start_apart
 
 
 @contextmanager
@@ -16,12 +17,11 @@ def demo_repository() -> Iterator[Location]:
     """A sample repository with a running daemon. Both are gone when the block ends, or soon after this process."""
     import subprocess  # Only the demo pays for this import.
 
-    daemon = subprocess.Popen(
+    daemon = start_apart(
         [sys.executable, "-P", "-m", "sidecar.daemon.demo"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         cwd=os.path.abspath(os.sep),
-        start_new_session=True,
     )
     assert daemon.stdout is not None
     try:

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from sidecar.client.location import Location
 from sidecar.client.socket import DaemonSocket, connect, read_endpoint
 from sidecar.errors import DaemonUnavailable
+from sidecar.system.process import start_apart
 
 LISTENING = "listening"
 LOCK_IS_HELD = "another daemon holds the lock"
@@ -58,24 +59,15 @@ def _check_socket_is_visible(location: Location) -> None:
 
 def start_daemon(location: Location) -> None:
     """Returns once it listens, or has found that another holds the lock."""
-    import subprocess  # Only the first proxy pays for this import.
+    from subprocess import DEVNULL, PIPE, STDOUT  # Only the first proxy pays for this import.
 
     # -P keeps a repository's own `sidecar` folder off the import path.
     command = [sys.executable, "-P", "-m", "sidecar.daemon", str(location.worktree)]
-    detached = getattr(subprocess, "DETACHED_PROCESS", 0)
-    launcher = subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        cwd=location.worktree.anchor,
-        start_new_session=True,
-        creationflags=detached,
-    )
-    assert launcher.stdout is not None
-    with launcher.stdout:
-        last_words = launcher.stdout.read().decode(errors="replace").strip().rpartition("\n")[2]
-    if not detached:
-        launcher.wait()
-    if last_words not in (LISTENING, LOCK_IS_HELD):
-        raise DaemonUnavailable(last_words or "The daemon died as it started; run `sidecar serve` to see why.")
+    last_words = ""
+    with start_apart(command, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, cwd=location.worktree.anchor) as launcher:
+        # Not to the pipe's end: on Windows, a virtual environment's launcher holds it for as long as the daemon lives.
+        for line in launcher.stdout or ():
+            last_words = line.decode(errors="replace").strip() or last_words
+            if last_words in (LISTENING, LOCK_IS_HELD):
+                return
+    raise DaemonUnavailable(last_words or "The daemon died as it started; run `sidecar serve` to see why.")

@@ -14,6 +14,7 @@ from typing import Any
 import sidecar
 from sidecar.client.location import Location
 from sidecar.errors import DaemonUnavailable, InvalidRequest, SidecarError, error_from
+from sidecar.system.unix_socket import unix_socket, user_id
 
 # JSON spells a control character, and some encoders spell `<`, as six bytes. A form does that to a line's end.
 MOST_GROWTH = 6
@@ -123,9 +124,9 @@ def _dial(endpoint: Mapping[str, Any]) -> socket.socket:
         connection = socket.create_connection(("127.0.0.1", endpoint["port"]), _WELCOME_SECONDS)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return connection
-    if os.lstat(os.path.dirname(endpoint["socket"])).st_uid != os.getuid():
+    if os.lstat(os.path.dirname(endpoint["socket"])).st_uid != user_id():
         raise PermissionError(endpoint["socket"])
-    connection = socket.socket(socket.AF_UNIX)
+    connection = unix_socket()
     connection.settimeout(_WELCOME_SECONDS)
     try:
         connection.connect(endpoint["socket"])

@@ -1,4 +1,4 @@
-"""Runs the daemon for systemd or launchd, and tells them by its exit status whether to start it again.
+"""Runs the daemon for the system's service manager, and tells it by its exit status whether to start it again.
 
 It never fights for the repository: while an editor's or a newer daemon serves it, this waits for that one to end.
 After `sidecar down` it waits until someone starts Sidecar again. It ends for good only when the repository is gone.

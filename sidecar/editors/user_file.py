@@ -2,7 +2,6 @@
 
 import codecs
 import difflib
-import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from sidecar.editors.editor import Unusable
 from sidecar.editors.receipts import Receipt, Receipts
 from sidecar.files import replace_file
+from sidecar.system.in_use import move
 from sidecar.text import encoding_of
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -90,7 +90,7 @@ class FileChange:
         if self.after is not None:
             self._write(self.after)
         elif self.aside is not None:
-            os.replace(self.aside, self.path)
+            move(self.aside, self.path)
         else:
             self.path.unlink()
         if self.receipt is None:
@@ -104,10 +104,10 @@ class FileChange:
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if self.aside is not None:
-            os.replace(self.path, self.aside)
+            move(self.path, self.aside)
         try:
             replace_file(self.path, data, mode=0o777 if self.script else 0o666)
         except OSError:
             if self.aside is not None:
-                os.replace(self.aside, self.path)
+                move(self.aside, self.path)
             raise

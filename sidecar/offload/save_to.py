@@ -23,6 +23,7 @@ from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.notebooks import NOTEBOOK
 from sidecar.syntax.registry import language_of, syntax_fault
 from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.system.in_use import move
 from sidecar.text import clip, counted, plain_lines
 
 _FENCE = re.compile(r"^(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^`\n]*$\n?", re.MULTILINE)
@@ -258,4 +259,4 @@ def _give_name(temporary: Path, file: Path) -> None:
         if error.errno not in _NO_HARD_LINKS:
             raise
         file.touch(exist_ok=False)
-        os.replace(temporary, file)
+        move(temporary, file)

@@ -1,11 +1,14 @@
 """The lock that makes a daemon the only one of its repository. The system frees it when the process ends, however."""
 
 import os
+import sys
 from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
 from sidecar.client.location import Location
+
+_LOOK_SECONDS = 2
 
 
 class LifetimeLock:
@@ -33,7 +36,10 @@ class LifetimeLock:
         return True
 
     def wait_until_free(self) -> None:
-        """In the kernel, so that waiting costs nothing. Not on Windows."""
+        """In the kernel where that can be done, so that waiting costs nothing."""
+        if sys.platform == "win32":
+            with self._lock.acquire(poll_interval=_LOOK_SECONDS):
+                return
         import fcntl
 
         with suppress(FileNotFoundError), self._path.open("rb") as file:

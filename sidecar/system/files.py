@@ -3,9 +3,10 @@
 import ctypes
 import os
 import signal
+import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _WORKING_FOLDER = -100
@@ -20,6 +21,31 @@ def flush_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def flush_all(*places: Path) -> None:
+    """Makes these files, and all in these folders, last. One flush of the whole system costs less than one for each."""
+    if sys.platform != "win32":
+        os.sync()
+        return
+    for place in places:
+        below = (Path(folder, name) for folder, _, names in os.walk(place) for name in names)
+        for path in (place, *below):
+            with suppress(OSError):
+                _flush_file(path)
+
+
+def _flush_file(path: Path) -> None:
+    """Windows flushes only what is open for writing, and git's objects are read-only."""
+    mode = path.lstat().st_mode
+    if not stat.S_ISREG(mode):
+        return
+    with ExitStack() as afterwards:
+        if not mode & stat.S_IWRITE:
+            path.chmod(mode | stat.S_IWRITE)
+            afterwards.callback(path.chmod, mode)
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def exchange(one: Path, other: Path) -> bool:

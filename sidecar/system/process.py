@@ -1,14 +1,65 @@
-"""Starts and ends the daemon's process, and its children's."""
+"""Starts the daemon's process apart from its starter, and ends it. Only ending needs more than the standard library."""
 
 import os
+import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_IS_GRANDCHILD = "SIDECAR_IS_DETACHED"
+
+
+def start_apart(command: Sequence[str], **options: Any) -> "Popen[bytes]":
+    """Starts a program that neither the terminal's Ctrl-C nor its closing reaches."""
+    import subprocess  # Only the first proxy pays for this import.
+
+    if sys.platform == "win32":
+        # It gets a hidden console, which its children share. With none, each git of its would open a window.
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        # An editor may keep its servers in a job that ends with it, and may or may not let them leave.
+        with suppress(PermissionError):
+            return subprocess.Popen(command, creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB, **options)
+        return subprocess.Popen(command, creationflags=flags, **options)
+    return subprocess.Popen(command, start_new_session=True, **options)
 
 
 def become_a_grandchild() -> None:
-    """Puts this process out of reach of an editor that ends its server's process tree, where there is a `fork`."""
-    if hasattr(os, "fork") and os.fork():
+    """Puts this process out of reach of an editor that ends its server's process tree."""
+    if sys.platform == "win32":
+        if os.environ.pop(_IS_GRANDCHILD, None) is None:
+            command = [sys.executable, *sys.orig_argv[1:]]
+            start_apart(command, stdin=0, stdout=1, stderr=2, env=os.environ | {_IS_GRANDCHILD: "1"})
+            os._exit(0)
+    elif os.fork():
         os._exit(0)
+
+
+def ignore_programs_in_working_folder() -> None:
+    """Windows would look there first, and run a `git.exe` that a repository has brought along."""
+    if sys.platform == "win32":
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+
+
+def command_words(command: str) -> list[str]:
+    """A command line as a user writes it in a variable. On Windows a backslash is plain, and `code` is `code.cmd`."""
+    import shlex
+    import shutil
+
+    if sys.platform == "win32":
+        program, *arguments = shlex.split(command.replace("\\", "\\\\"))
+        return [shutil.which(program) or program, *arguments]
+    return shlex.split(command)
+
+
+def terminal_name() -> str:
+    """The same for all commands that are typed in one terminal, where the system can tell."""
+    if sys.platform == "win32":
+        return ""
+    return f"terminal-{os.getsid(0)}"
 
 
 def kill_if_it_has_open(pid: int, file: Path) -> bool:
@@ -17,7 +68,7 @@ def kill_if_it_has_open(pid: int, file: Path) -> bool:
 
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        if any(each.path == str(file) for each in process.open_files()):
+        if any(Path(each.path) == file for each in process.open_files()):
             process.kill()
             with suppress(psutil.TimeoutExpired):
                 process.wait(2)

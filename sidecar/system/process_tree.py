@@ -1,6 +1,7 @@
 """Ends a job's processes: its program's session, all that inherited its `JOB_VARIABLE`, and their descendants."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 
@@ -63,7 +64,10 @@ def _members(leader: int | None, job_id: str | None) -> list[psutil.Process]:
 
 
 def _session_of(pid: int) -> int:
-    return os.getsid(pid) if hasattr(os, "getsid") else pid
+    """Windows has none. There a virtual environment's launcher goes with this process, which would end with it."""
+    if sys.platform == "win32":
+        return os.getpid() if pid == os.getppid() else pid
+    return os.getsid(pid)
 
 
 def _with_descendants(processes: set[psutil.Process]) -> set[psutil.Process]:

@@ -1,5 +1,6 @@
 """The database's clock, read without a query. This machine's own time of day plays no part once it has been set."""
 
+import sys
 import threading
 import time
 
@@ -8,7 +9,9 @@ _STEADY = getattr(time, "CLOCK_BOOTTIME", getattr(time, "CLOCK_MONOTONIC", None)
 
 
 def steady() -> float:
-    return time.monotonic() if _STEADY is None else time.clock_gettime(_STEADY)
+    if sys.platform == "win32" or _STEADY is None:
+        return time.monotonic()
+    return time.clock_gettime(_STEADY)
 
 
 class ServerClock:

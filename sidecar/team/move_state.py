@@ -1,6 +1,5 @@
 """Moves a checkout's state into a team's database, and back. The daemon must be stopped, and nothing is deleted."""
 
-import os
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from sidecar.config.settings import StateSettings
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.header import superseded_marker
+from sidecar.system.in_use import move
 from sidecar.team.membership import state_for
 from sidecar.team.postgres import SharedState
 
@@ -49,7 +49,7 @@ def move_back(location: Location, settings: StateSettings, carry_over: Callable[
         rows = team.copy_rows_to(copy)
         warnings = carry_over(copy, team.path)
         kept = _put_aside(team.path)
-        os.replace(copy, team.path)
+        move(copy, team.path)
     superseded_marker(team.path).unlink(missing_ok=True)
     return replace(_moved(team, rows, kept), warnings=tuple(warnings))
 
@@ -73,5 +73,5 @@ def _put_aside(path: Path) -> Path | None:
     aside = next(name for name in names if not name.exists())
     for ending in ("", "-wal", "-shm"):
         with suppress(FileNotFoundError):
-            os.replace(f"{path}{ending}", f"{aside}{ending}")
+            move(f"{path}{ending}", f"{aside}{ending}")
     return aside if aside.exists() else None

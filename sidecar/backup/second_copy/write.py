@@ -32,6 +32,7 @@ from sidecar.git.notes.recent_commits import RecentCommits
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import audit
 from sidecar.system.files import flush_folder
+from sidecar.system.in_use import move, remove_tree
 
 _LOCK_SECONDS = 5
 _WORTH_KEEPING = (
@@ -214,7 +215,7 @@ class CopyWriter:
             fresh, former = LaterState(partial), LaterState(target)
             if not fresh.is_sound() or (former.last_record() and not fresh.continues(former)):
                 raise SidecarError(f"{self._state.path} is damaged, so the copy from before is kept.")
-            os.replace(partial, target)
+            move(partial, target)
         finally:
             partial.unlink(missing_ok=True)
         flush_folder(target.parent)
@@ -266,7 +267,7 @@ class CopyWriter:
             former.with_record(replace(former.record, is_superseded=True))
             self._hold(folders.new_copy(self._location, former.record))
         if not is_kept:
-            shutil.rmtree(former.folder)
+            remove_tree(former.folder)
         elif loss and not self._was_restored_since(former):
             self.loss = loss
 
@@ -281,6 +282,6 @@ def _copy_if_changed(source: Path, target: Path) -> None:
         partial.touch(0o600)
         shutil.copyfile(source, partial)
         os.utime(partial, ns=(status.st_atime_ns, status.st_mtime_ns))
-        os.replace(partial, target)
+        move(partial, target)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """`sidecar notes`: the shared notes, for people."""
 
 import os
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +18,7 @@ from sidecar.cli.output import local_time, print_diff, print_json, print_note, p
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.files import stamp_of
+from sidecar.system.process import command_words
 from sidecar.text import counted, decode
 
 Note = Annotated[str, typer.Argument(metavar="PATH", help="The note, such as shared/decisions.md.")]
@@ -79,7 +79,7 @@ def _editor() -> list[str]:
     if not command:
         raise InvalidRequest("Neither $VISUAL nor $EDITOR is set; set one, or open the folder of `sidecar notes path`.")
     try:
-        return [command] if os.path.isfile(command) else shlex.split(command)
+        return [command] if os.path.isfile(command) else command_words(command)
     except ValueError as error:
         raise InvalidRequest(f"The editor `{command}` is no command ({error}); mend $VISUAL or $EDITOR.") from None
 

@@ -1,6 +1,5 @@
 """`sidecar tasks`: filing work for agents, watching it, and deciding on it."""
 
-import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +15,7 @@ from sidecar.api.tasks import FirstStatus, ReviewDecision, SettableStatus
 from sidecar.cli.options import AsJson, Root, as_typed, report
 from sidecar.cli.tasks.output import print_board, print_change, print_task, print_tasks, print_tree
 from sidecar.client.location import locate
+from sidecar.system.process import terminal_name
 from sidecar.text import decode
 
 app = typer.Typer(help="File tasks for agents, watch them, and review the work.", no_args_is_help=True)
@@ -223,8 +223,7 @@ def release(task_id: TaskId, note: Note = "", root: Root = None, as_json: AsJson
 
 
 def _ask(root: Root, as_json: bool, asked: api.TaskOperation[R], show: Callable[[R], None]) -> None:
-    terminal = "" if sys.platform == "win32" else f"terminal-{os.getsid(0)}"
-    report(root, as_json, replace(asked, terminal=terminal), show)
+    report(root, as_json, replace(asked, terminal=terminal_name()), show)
 
 
 def _described(description: str | None) -> str | None:

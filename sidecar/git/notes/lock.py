@@ -19,6 +19,7 @@ from sidecar.errors import Conflict
 from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.notes.repository import Blobs, NoteRepository
 from sidecar.git.notes.trees import Files, update_index
+from sidecar.system.in_use import move
 
 _MARK = b"Sidecar is committing a note.\n"
 _LARGEST_INTENT = 100_000_000
@@ -91,7 +92,7 @@ class NoteLock:
             elif path in index:
                 index.remove(path)
         index.write()
-        os.replace(self._draft, self.git_dir / "index")
+        move(self._draft, self.git_dir / "index")
         self._index = (stamp_of(self.git_dir / "index"), index)
 
     def stage_files(self, files: Files, absent: Collection[str]) -> None:
@@ -99,7 +100,7 @@ class NoteLock:
         self._current_index().write()
         self._index = self._read = None
         update_index(self.git_dir, self._draft, files, absent)
-        os.replace(self._draft, self.git_dir / "index")
+        move(self._draft, self.git_dir / "index")
 
     def is_staged(self, path: str, blob: str | None) -> bool:
         """Whether the index holds this blob for `path`, or lacks `path` if there is none. It needs no lock."""
@@ -166,7 +167,7 @@ def is_commit_under_way(git_dir: Path, folder: Path) -> bool:
 def _commits_in(folder: Path, pid: int) -> bool:
     with suppress(psutil.Error, OSError):
         process = psutil.Process(pid)
-        return process.name() == "git" and folder.samefile(process.cwd()) and "commit" in process.cmdline()
+        return process.name() in ("git", "git.exe") and folder.samefile(process.cwd()) and "commit" in process.cmdline()
     return False
 
 
@@ -178,7 +179,7 @@ def _create_whole(path: Path, data: bytes) -> bool:
     try:
         try:
             os.link(draft, path)
-        except PermissionError:
+        except OSError:  # The file exists, or the file system has no hard links.
             with path.open("xb") as file:
                 file.write(data)
     except FileExistsError:

@@ -78,7 +78,7 @@ def rebuild(git_dir: Path, tips: Tips, pack: Path) -> int:
     """Makes a repository of them, and counts the commits. git hashes each object, and fails if any is missing."""
     create_repository(git_dir)
     if tips.shallow:
-        (git_dir / "shallow").write_text("".join(f"{commit}\n" for commit in tips.shallow))
+        (git_dir / "shallow").write_bytes("".join(f"{commit}\n" for commit in tips.shallow).encode())
     with pack.open("rb") as file:
         _run_long(git_dir, ("index-pack", "--stdin"), stdin=file, stdout=subprocess.DEVNULL)
     updates = "".join(f"create {name}\0{target}\0" for name, target in tips.references.items())

@@ -6,18 +6,19 @@ repository and moves none of its branches. No failure or command line shows the 
 
 import os
 import re
-import selectors
-import signal
 import subprocess
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 from urllib.parse import unquote, unquote_to_bytes
 
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import DURABLE, git_environment
+from sidecar.system.process_tree import end_processes
 from sidecar.text import clip, one_line
 
 _NO_PROMPTS = {
@@ -118,20 +119,24 @@ class Remote:
         failed = f"The notes' remote {one_line(shown_url(self.url))} cannot {verb}"
         login = _login_for(self.url)
         try:
-            # In a session of its own there is no terminal for ssh to ask on, and one signal ends all of it.
-            with subprocess.Popen(
-                ["git", "--git-dir=.", *DURABLE, *login.options, *command.split(), "--", login.url, *references],
-                cwd=self.git_dir,
-                env=git_environment() | _NO_PROMPTS | login.variables,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            ) as git:
+            # Files, since a shared ssh connection can hold a pipe open for hours, and Windows cannot poll one.
+            with TemporaryFile() as stdout, TemporaryFile() as stderr:
+                # In a session of its own there is no terminal for ssh to ask on.
+                git = subprocess.Popen(
+                    ["git", "--git-dir=.", *DURABLE, *login.options, *command.split(), "--", login.url, *references],
+                    cwd=self.git_dir,
+                    env=git_environment() | _NO_PROMPTS | login.variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
                 try:
-                    output, errors = self._listen(git)
+                    output, errors = self._listen(git, stdout, stderr)
                 finally:
-                    _end(git)
+                    if git.poll() is None:
+                        end_processes(git.pid, None)
+                        git.wait()
         except TimeoutError:
             raise RemoteFailed(
                 f"{failed} (no answer for {self.patience:g} s); check the network, or raise knowledge.remote_timeout."
@@ -142,26 +147,18 @@ class Remote:
             raise self._failure(failed, f"{errors}\n{output}")
         return output
 
-    def _listen(self, git: "subprocess.Popen[bytes]") -> list[str]:
-        """It goes by git's exit, since a shared ssh connection can hold the pipes open for hours."""
-        heard = {pipe.fileno(): bytearray() for pipe in (git.stdout, git.stderr) if pipe}
-        deadline = time.monotonic() + self.patience
-        with selectors.DefaultSelector() as selector:
-            for descriptor in heard:
-                selector.register(descriptor, selectors.EVENT_READ)
-            while True:
-                has_ended = git.poll() is not None
-                ready = selector.select(0 if has_ended else _POLL_SECONDS if selector.get_map() else 0.001)
-                if has_ended and not ready:
-                    return [data.decode(errors="replace") for data in heard.values()]
-                if self.stop.is_set() or (not ready and time.monotonic() > deadline):
-                    raise TimeoutError
-                for key, _ in ready:
-                    deadline = time.monotonic() + self.patience
-                    if data := os.read(key.fd, 65536):
-                        heard[key.fd] += data
-                    else:
-                        selector.unregister(key.fd)
+    def _listen(self, git: "subprocess.Popen[bytes]", *streams: IO[bytes]) -> list[str]:
+        heard, deadline = 0, time.monotonic() + self.patience
+        while git.poll() is None:
+            if (size := sum(os.fstat(stream.fileno()).st_size for stream in streams)) != heard:
+                heard, deadline = size, time.monotonic() + self.patience
+            if self.stop.is_set() or time.monotonic() > deadline:
+                raise TimeoutError
+            with suppress(subprocess.TimeoutExpired):
+                git.wait(_POLL_SECONDS)
+        for stream in streams:
+            stream.seek(0)
+        return [stream.read().decode(errors="replace") for stream in streams]
 
     def _failure(self, failed: str, said: str) -> RemoteFailed:
         lines = [line for line in self._scrubbed(said).splitlines() if _TELLING.search(line)]
@@ -179,12 +176,3 @@ class Remote:
         for piece in sorted(pieces, key=len, reverse=True):
             said = said.replace(piece, "…") if len(piece) >= _SHORTEST_SECRET else said
         return said
-
-
-def _end(git: "subprocess.Popen[bytes]") -> None:
-    """The gentle signal first, on which git removes its locks."""
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        if git.poll() is None:
-            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(git.pid, number)
-                git.wait(1)

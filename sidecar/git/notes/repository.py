@@ -7,7 +7,6 @@ pygit2 never frees a name that it is asked to look up, so those are interned.
 import errno
 import os
 import re
-import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -20,6 +19,8 @@ from pygit2.enums import ConfigLevel, FileMode, RepositoryOpenFlag
 
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import Checkout
+from sidecar.system.files import flush_all
+from sidecar.system.in_use import move, remove_tree
 from sidecar.text import one_line
 
 COMMITTER_EMAIL = "sidecar@localhost"
@@ -55,15 +56,15 @@ def blob_id(data: bytes) -> str:
 def create_repository(git_dir: Path) -> None:
     """Makes an empty repository that stores bytes as they are. A crash leaves a whole one or none."""
     draft = git_dir.with_name(f"{git_dir.name}.new")
-    shutil.rmtree(draft, ignore_errors=True)
+    remove_tree(draft, ignore_errors=True)
     repository = pygit2.init_repository(draft, bare=True, initial_head="main")
     repository.config["core.bare"] = False
     repository.config["core.logAllRefUpdates"] = True
     repository.config["core.autocrlf"] = False
     repository.free()
     (draft / "info").mkdir(exist_ok=True)
-    (draft / "info" / "attributes").write_text("* -text\n")
-    draft.rename(git_dir)
+    (draft / "info" / "attributes").write_bytes(b"* -text\n")
+    move(draft, git_dir, replace=False)
 
 
 class NoteRepository:
@@ -168,7 +169,7 @@ class NoteRepository:
             yield
         finally:
             pygit2.settings.enable_fsync_gitdir(True)
-            os.sync()
+            flush_all(self.git_dir / "objects")
 
     def draft_commit(self, parent: str | None, blobs: Blobs, author: Author, message: str) -> str:
         """A commit that no branch points to yet."""

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from sidecar.git.notes.lock import NoteLock
 from sidecar.git.notes.log import check_out_missing
 from sidecar.notes.storage.folder import NotesFolder
+from sidecar.system.files import flush_all
 
 _log = logging.getLogger(__name__)
 
@@ -30,4 +31,4 @@ def restore(folder: NotesFolder, lock: NoteLock, blobs: Mapping[str, str], space
             time.sleep(CALM_SECONDS)
             if all(os.path.lexists(folder.path / path) for path in blobs):
                 break
-    os.sync()
+    flush_all(folder.path)

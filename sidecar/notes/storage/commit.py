@@ -25,7 +25,8 @@ from sidecar.git.notes.lock import GitIsBusy, NoteLock, is_commit_under_way
 from sidecar.git.notes.repository import Author, Blobs, BranchMoved, NoteRepository
 from sidecar.git.notes.trees import Files, differences
 from sidecar.notes.paths import folders_of
-from sidecar.system.files import exchange, flush_folder, leased
+from sidecar.system.files import exchange, flush_all, flush_folder, leased
+from sidecar.system.in_use import move
 
 SCRATCH_NAME = ".sidecar-write"
 _log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ def _create(path: Path, scratch: Path) -> None:
     except OSError:  # The file exists, or the file system has no hard links or no room for one.
         if os.path.lexists(path):
             raise SavedMeanwhile from None
-        scratch.rename(path)
+        move(scratch, path, replace=False)
 
 
 def _displace(path: Path, scratch: Path, old: bytes, *, keeps_a_file: bool) -> None:
@@ -86,9 +87,9 @@ def _displace(path: Path, scratch: Path, old: bytes, *, keeps_a_file: bool) -> N
         if has_writer() or read_plain_file(path, len(old) + 1) != old:
             raise SavedMeanwhile
         if not keeps_a_file:
-            path.rename(scratch)
+            move(path, scratch, replace=False)
         elif not exchange(scratch, path):
-            scratch.replace(path)
+            move(scratch, path)
             return
         try:
             if has_writer() or read_plain_file(scratch, len(old) + 1) != old:
@@ -193,7 +194,7 @@ class Committer:
                 begun.append(edit.path)
                 self._swap_and_prune(edit, flush=not is_many)
             if is_many:
-                os.sync()
+                flush_all(*(self._folder / path for path in begun))
             self._repository.advance(branch, parent, landing.commit)
         except Exception:
             self._put_back(begun, parent, landing.commit)

@@ -52,7 +52,7 @@ class Disk:
 
     def look(self, path: str) -> OnDisk:
         folder = os.path.dirname(self._full(path))
-        return self._look(path) if os.path.realpath(folder) == folder else NOTHING
+        return self._look(path) if os.path.realpath(folder) == os.path.normpath(folder) else NOTHING
 
     def has(self, path: str) -> bool:
         return os.path.lexists(self._full(path))
@@ -100,7 +100,7 @@ class Disk:
             known = self._known.get(path)
             if known is not None and known[0] == stamp:
                 return known[1]
-            is_old = time.time_ns() - stamp.ctime_ns > _TRUSTED_AGE_NS
+            is_old = time.time_ns() - stamp.changed_ns > _TRUSTED_AGE_NS
             found = self._examine(path, stamp)
         except (FileNotFoundError, NotADirectoryError):
             return NOTHING

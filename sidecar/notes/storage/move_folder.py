@@ -19,6 +19,8 @@ from sidecar.files import replace_file
 from sidecar.git.checkout import GitFailed, run_git
 from sidecar.git.exclude import hide_notes, show_notes
 from sidecar.notes.storage.folder import FORMER_DEFAULT, Move, due_move, folder_of, in_transit, is_users_choice
+from sidecar.system.files import flush_all
+from sidecar.system.in_use import move, remove_tree
 
 _log = logging.getLogger(__name__)
 
@@ -30,10 +32,10 @@ def is_move_due(location: Location, loaded: Loaded) -> bool:
 def move_notes(location: Location, loaded: Loaded) -> None:
     """A folder that cannot be moved stays in use where it is, and `exposure` reports it."""
     try:
-        if move := _due(location, loaded):
-            _carry_out(move, location)
-            _log.info("Moved the notes from %s to %s", move.source, move.target)
-            _mend_pointer(move.target, location, loaded)
+        if due := _due(location, loaded):
+            _carry_out(due, location)
+            _log.info("Moved the notes from %s to %s", due.source, due.target)
+            _mend_pointer(due.target, location, loaded)
         _show_to_git(location, loaded)
     except (OSError, SidecarError) as error:
         _log.warning("The notes' folder could not be put in order: %s", error)
@@ -43,37 +45,37 @@ def _due(location: Location, loaded: Loaded) -> Move | None:
     return due_move(location, loaded.settings.knowledge.folder, is_trusted=is_users_choice(loaded))
 
 
-def _carry_out(move: Move, location: Location) -> None:
-    source, target, leaving = move.source, move.target, in_transit(move.source)
+def _carry_out(due: Move, location: Location) -> None:
+    source, target, leaving = due.source, due.target, in_transit(due.source)
     if not leaving.exists():
         _hide(location, source, target)
         _make_pointer_absolute(source)
         _set_aside(target, location)
         try:
-            source.rename(target)
+            move(source, target, replace=False)
             return
         except OSError as error:
             if error.errno != errno.EXDEV:
                 raise
         _hide(location, leaving, _draft(target))
-        source.rename(leaving)
+        move(source, leaving, replace=False)
     if not target.exists():
         try:
             _copy(leaving, target)
         except OSError:
-            shutil.rmtree(_draft(target), ignore_errors=True)
-            leaving.rename(source)
+            remove_tree(_draft(target), ignore_errors=True)
+            move(leaving, source, replace=False)
             raise
-    os.sync()
-    shutil.rmtree(leaving)
+    flush_all(target)
+    remove_tree(leaving)
 
 
 def _copy(source: Path, target: Path) -> None:
     draft = _draft(target)
-    shutil.rmtree(draft, ignore_errors=True)
+    remove_tree(draft, ignore_errors=True)
     shutil.copytree(source, draft, symlinks=True, ignore=_pipes_and_sockets)
-    os.sync()
-    draft.rename(target)
+    flush_all(draft)
+    move(draft, target, replace=False)
 
 
 def _draft(target: Path) -> Path:
@@ -90,11 +92,11 @@ def _set_aside(target: Path, location: Location) -> None:
     if not os.path.lexists(target):
         return
     if not target.is_symlink() and all(set(files) <= {".git"} for _, _, files in os.walk(target)):
-        shutil.rmtree(target)
+        remove_tree(target)
         return
     kept = location.state / "replaced" / time.strftime("%Y-%m-%d-%H%M%S") / "notes"
     kept.parent.mkdir(parents=True)
-    target.rename(kept)
+    move(target, kept, replace=False)
     _log.warning("What was in %s is kept in %s", target, kept)
 
 

@@ -6,7 +6,6 @@ only could not be opened, as on a full disk, fails likewise until a later `open`
 """
 
 import logging
-import os
 import sqlite3
 import threading
 import time
@@ -25,6 +24,7 @@ from sidecar.signals import Signal
 from sidecar.store.state.member import ALONE
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions, revision_of, upgrade
 from sidecar.store.state.storable import with_storable_texts
+from sidecar.system.in_use import move
 
 _log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def staged(target: Path) -> Iterator[Path]:
     partial.touch(0o600)
     try:
         yield partial
-        os.replace(partial, target)
+        move(partial, target)
     finally:
         partial.unlink(missing_ok=True)
 

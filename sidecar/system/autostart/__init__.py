@@ -1,1 +1,1 @@
-"""Starting the daemon at login, through systemd or launchd."""
+"""Starting the daemon at login, through systemd, launchd or the Task Scheduler."""

@@ -10,6 +10,7 @@ from sidecar.files import replace_file
 from sidecar.system.autostart.launchd import Launchd
 from sidecar.system.autostart.manager import ServiceManager, ServiceSpec
 from sidecar.system.autostart.systemd import Systemd
+from sidecar.system.autostart.task_scheduler import TaskScheduler
 
 
 def system_for(root: Path, program: Sequence[str], platform: str = sys.platform) -> ServiceManager:
@@ -21,7 +22,9 @@ def system_for(root: Path, program: Sequence[str], platform: str = sys.platform)
         return Launchd(job)
     if platform == "linux":
         return Systemd(job)
-    raise InvalidRequest("A service needs systemd or launchd; have your own supervisor run `sidecar serve`.")
+    if platform == "win32":
+        return TaskScheduler(job)
+    raise InvalidRequest("A service needs Linux, macOS or Windows; have your own supervisor run `sidecar serve`.")
 
 
 def install(system: ServiceManager) -> bool:

@@ -1,19 +1,19 @@
 """A launchd agent for one repository."""
 
-import os
 import plistlib
 import time
 from pathlib import Path
 
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.system.autostart.manager import STOP_SECONDS, ServiceSpec, attempt, complaint, insist
+from sidecar.system.unix_socket import user_id
 
 
 class Launchd:
     def __init__(self, job: ServiceSpec) -> None:
         self._job = job
         self._label = f"local.{job.name}"
-        self._domain = f"gui/{os.getuid()}"
+        self._domain = f"gui/{user_id()}"
         self._target = f"{self._domain}/{self._label}"
         self._log = Path.home() / "Library" / "Logs" / f"{job.name}.log"
 

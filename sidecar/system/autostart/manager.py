@@ -32,7 +32,7 @@ class ServiceSpec:
 
 
 class ServiceManager(Protocol):
-    """systemd or launchd, for one job. Each action is harmless to repeat."""
+    """systemd, launchd or the Task Scheduler, for one job. Each action is harmless to repeat."""
 
     @property
     def file(self) -> Path: ...
