@@ -16,6 +16,8 @@ NAMES = (
     "reuse",
     "prose",
     "busy",
+    "slots",
+    "schema",
     "notes",
     "notes_killed",
     "false_alarms",
