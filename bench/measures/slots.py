@@ -1,8 +1,8 @@
 """How much of an Ollama with 1, 4 and 8 slots a backlog uses, how soon a caller starts, and how true `status` is.
 
 The stand-in sleeps: a second to write each answer, and a second to read 50 KB. The backlog is Django's, with the
-concurrency unset. Use is the share of the slots' time with a call in service, over 15 s after the first 12. Callers then
-come from that daemon and from another repository's.
+concurrency unset. Use is the share of the slots' time with a call in service, over 15 s after the first 12. Callers
+then come from that daemon and from another repository's.
 """
 
 import statistics
