@@ -138,7 +138,7 @@ _LANGUAGES = {
         "package p\n<imports>\ndef work(a: Int) = a\n<definitions>\ndef main() = {\n<uses>\n}\n",
         ("def f§() = work(§)", "val C§ = work(§)", "class K§ { def m() = work(§) }"),
         "val v§ = work(§)",
-        ("import q§.M§", "import q§._\nclass U§ extends M§"),
+        ("import q§.M§", "import q§.{M§ => N§}\nclass U§ extends N§"),
         ("q§/M§.scala", "package q§\nclass M§"),
     ),
     "dart": Forms(

@@ -38,10 +38,10 @@ SETS = {
             @react-navigation/core @tanstack/table-core drizzle-orm @reduxjs/toolkit antd @fluentui/react-components
             @carbon/react @shopify/polaris @tiptap/core prettier-plugin-svelte pixi.js rollup metro quasar
             @vuepress/theme-default layerchart jp.keijiro.klak.hap com.github.asus4.onnxruntime""",
-        "debian": """rust-bindgen rust-image rust-itertools rust-nom rust-winnow rust-zerocopy rust-serde
-            rust-tracing-subscriber rust-hashbrown golang-github-spf13-cobra caddy syncthing libspring-java netty
+        "debian": """rust-bindgen rust-itertools rust-nom rust-winnow rust-zerocopy rust-serde
+            rust-hashbrown golang-github-spf13-cobra syncthing libspring-java netty
             checkstyle picocli rubocop ruby-rack ruby-faraday ruby-sidekiq ruby-rspec phpunit phpmyadmin
-            php-doctrine-dbal sqlite3 ncdu htop libgit2 leveldb ninja-build yaml-cpp tinyxml2 re2 openmcdf luakit
+            sqlite3 ncdu htop libgit2 leveldb ninja-build yaml-cpp tinyxml2 re2 openmcdf luakit
             elixir-makeup elixir-earmark-parser bats scala-pickling""",
     },
 }

@@ -158,7 +158,7 @@ def test_a_syntax_error_names_its_line(path, text, line):
         ("a.rs", "type Sign = Range<-1, 1>;"),
         ("a.sh", "#!/usr/bin/env php\n<?php echo f(1);\n"),
         ("a.swift", "func f() {\n  Button {\n    g()\n  }\n  label: {\n    h()\n  }\n}"),
-        ("a.rb", "def a = puts 'b'\nc = d\n  && e\n"),
+        ("a.rb", "def a = puts 'b'\nc = d\n  && e\nf :☠, :g\n"),
         ("a.py", "lazy import a\nclass B[\n    T = int,\n]: ...\nc = [*d for d in e]\n"),
     ],
 )
@@ -171,6 +171,11 @@ def test_a_declaration_that_the_grammar_cannot_read_costs_no_other():
     text = 'FLAG(int, d, 201, "");\nFLAG(std::string, e, "f", "");\nnamespace {\nnamespace d = e::f;\n'
     text += "class Cart : public g::H {\n protected:\n static void Add() {\n }\n};\n}\n"
     assert [(each.name, each.start, each.end) for each in read_facts("a.cc", text).symbols] == [("Cart", 5, 9)]
+
+
+def test_a_class_does_not_run_on_into_its_namesake_in_the_next_namespace():
+    text = "namespace a {\nstruct Cart {\n};\n}\nnamespace b {\nstruct Cart {};\n}\n"
+    assert [(each.start, each.end) for each in read_facts("a.hpp", text).symbols] == [(2, 3)]
 
 
 def test_masked_syntax_keeps_its_signature_and_its_import():

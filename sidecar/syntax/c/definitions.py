@@ -231,8 +231,11 @@ def _joined(found: Sequence[_Found], is_header: bool) -> tuple[Symbol, ...]:
     bodies = {each.symbol.name for each in found if each.declared.body}
     symbols: list[Symbol] = []
     methods: list[tuple[str, Symbol]] = []
+    firsts = {(each.symbol.name, each.symbol.exported): each for each in reversed(found) if each.declared.body}
     for each in found:
         symbol, owner = each.symbol, each.declared.owner
+        if each.declared.body and firsts[symbol.name, symbol.exported].namespace != each.namespace:
+            continue  # Another namespace's class, whose lines must not be joined to the first one's.
         if owner:
             methods.append((owner, _as_member(symbol, owner)))
         elif not each.declared.is_definition:

@@ -11,6 +11,8 @@ from sidecar.syntax.ruby.symbols import RubySymbols
 _MEND = masking(
     # A line that starts with a logical operator.
     (r"(?m)^[ \t]*(?:(&&|\|\|)|(and|or)(?= ))", ""),
+    # A symbol that is no word, such as `:☠`.
+    (r"[ (]:([\x80-\xff]++)(?![\w?!])", "_"),
     # `def greet = puts "hi"`.
     (r"(?m)\bdef [\w.?!]+(?:\([^()\n]*\))? = [\w.]+ ([\w\"':@][^\n]*)", ""),
     # Several arguments in a call on a block that a command takes.
