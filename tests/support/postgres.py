@@ -6,7 +6,6 @@ With TEST_DATABASE=postgres, the services and daemons of all tests keep their st
 import contextlib
 import json
 import os
-import pwd
 import secrets
 import select
 import shutil
@@ -111,6 +110,8 @@ class Postgres:
 
     def _make(self):
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            import pwd  # Windows has none.
+
             user = pwd.getpwnam("nobody")
             self._as_user = {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
             os.chown(self._folder, user.pw_uid, user.pw_gid)
