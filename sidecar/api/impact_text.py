@@ -1,6 +1,8 @@
 """Words `impact`'s answer. Each section has a share of bytes, and says how much of it was cut."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from sidecar.api.impact_values import (
@@ -34,6 +36,7 @@ _FILES_NAMED = 3
 _USES_A_FILE = 3
 _SIGNATURE_BYTES = 240
 _LINE_BYTES = 700
+_TOKEN = re.compile(r'"[^"]*"|[-=]>|\w+|.')
 _VERBS = {
     ChangeKind.SIGNATURE: "changes the signature of",
     ChangeKind.REMOVED: "removes",
@@ -162,17 +165,43 @@ def _changed(impact: Impact) -> Iterator[tuple[str, Sequence[str]]]:
 def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
     groups = _grouped(symbols, lambda each: each.change)
     resigned = groups.pop(ChangeKind.SIGNATURE, [])
-    for each in resigned[:_SYMBOLS_A_LINE]:
-        old, new = (clip(text, _SIGNATURE_BYTES) for text in (each.old_signature, each.new_signature))
-        yield f"  signature {_placed(each)}: {old}  ->  {new}"
-        yield from (f"    {line}" for line in each.diff or ())
-    if resigned[_SYMBOLS_A_LINE:]:
-        yield from _listed(ChangeKind.SIGNATURE, resigned[_SYMBOLS_A_LINE:])
+    alike = list(_grouped(resigned, _signature_change).items())
+    for change, same in alike[:_SYMBOLS_A_LINE]:
+        names = [_placed(replace(each, edited=None) if same[1:] else each) for each in same]
+        yield f"  signature {_some(names, _SYMBOLS_A_LINE)}: {change}"
+        yield from (f"    {line}" for line in (() if same[1:] else same[0].diff or ()))
+    yield from _listed(ChangeKind.SIGNATURE, [each for _, same in alike[_SYMBOLS_A_LINE:] for each in same])
     for kind in ChangeKind:
         for each in groups.get(kind, ()):
             if each.diff:
                 yield from (f"  {kind} {_placed(each)}", *(f"    {line}" for line in each.diff))
         yield from _listed(kind, [each for each in groups.get(kind, ()) if not each.diff])
+
+
+def _signature_change(symbol: ChangedSymbol) -> str:
+    """Both signatures if they are short. Of long ones, the parameters and other parts that differ."""
+    old, new = symbol.old_signature, symbol.new_signature
+    if len(old) + len(new) <= _SIGNATURE_BYTES:
+        return f"{old}  ->  {new}"
+    before, after = _parts_of(old), _parts_of(new)
+    parts = [f"-{each}" for each in before if each not in after] + [f"+{each}" for each in after if each not in before]
+    stayed, stays = ([each for each in one if each in other] for one, other in ((before, after), (after, before)))
+    moved = [each for each, other in zip(stays, stayed, strict=False) if each != other]
+    order = [f"reordered from {moved[0]} on"] if moved else []
+    return clip("; ".join(parts + order), 2 * _SIGNATURE_BYTES)
+
+
+def _parts_of(signature: str) -> list[str]:
+    """It is split at its outermost round brackets, and at the commas right inside them."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(signature):
+        depth -= token in (")", "]", "}", ">")
+        if (token in ("(", ")") and depth == 0) or (token == "," and depth == 1):
+            parts.append("")
+        else:
+            parts[-1] += token
+        depth += token in ("(", "[", "{", "<")
+    return [each.strip() for each in parts if each.strip()]
 
 
 def _listed(kind: ChangeKind, symbols: Sequence[ChangedSymbol]) -> Iterator[str]:

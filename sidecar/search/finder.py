@@ -1,11 +1,11 @@
 """Decides what kind of answer a query gets. What is certain comes alone, and what is nowhere is said to be so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 
 from sidecar.api.search import Hit, Results
-from sidecar.search.definitions import line_of
+from sidecar.search.definitions import line_of, owners_of_lines
 from sidecar.search.files import File, Label
 from sidecar.search.history import History
 from sidecar.search.hits import Matches
@@ -23,8 +23,9 @@ from sidecar.search.names import (
 from sidecar.search.query import is_compound
 from sidecar.search.quotations import Quotation, likely_quotations, quotations, templates
 from sidecar.search.reranking import best_files
-from sidecar.search.terms import whole_terms, words_in
+from sidecar.search.terms import terms_in, whole_terms, words_in
 from sidecar.syntax.resolver import name_of
+from sidecar.text import counted
 
 # So many words in a row are no coincidence.
 _WORDS_OF_A_MESSAGE = 5
@@ -34,11 +35,15 @@ _HITS_A_DOC = 3
 _MOST_ADDED_DOCS = 3
 _BUILT = "No source file has those very words; these lines may build them from values."
 _MOST_MISSING_NAMES = 3
+_MOST_ALSO = 4
 _MORE_FILES = "More files have it; grep lists them all."
 
 
 def find(code: Matches, docs: Matches, history: History, limit: int) -> Results:
     query = code.query
+    if (file := code.indexer.files.by_path.get(code.prefix)) and (found := _within_file(code, file)):
+        left = f"{counted(len(found) - limit, 'more definition')} in it match too." if found[limit:] else None
+        return Results([code.hit(file, lines[0], sorted(lines[1:])) for lines in found[:limit]], note=left)
     if query.literal:
         return _answer_literal(code, docs, limit)
     if not query.terms:
@@ -59,6 +64,32 @@ def find(code: Matches, docs: Matches, history: History, limit: int) -> Results:
         certain = [(each.file, each.lines[0]) for each in quoted]
     results = _ranked(code, docs, certain, history, limit)
     return replace(results, note=_missing_word(code, docs, results) if query.symbol else _missing_names(code, docs))
+
+
+def _within_file(code: Matches, file: File) -> list[list[int]]:
+    """The matching lines of each definition in the one file that is searched, unless a name or a message is sought."""
+    query, lines = code.query, code.lines(file)
+    if query.literal:
+        found = [(number, {""}) for at, numbers in literal_places(code) if at is file for number in numbers]
+    elif query.is_exact or query.symbol:
+        return []
+    else:
+        found = [(number, query.terms.keys() & terms_in(line)) for number, line in enumerate(lines, 1)]
+    weights = {"": 1.0} if query.literal else code.ranking.weights
+    owners = owners_of_lines(file.entry.facts.symbols, len(lines))
+    definitions: dict[int, dict[int, set[str]]] = {}
+    for number, terms in found:
+        if terms and number <= len(owners):
+            definitions.setdefault(owners[number - 1] or -number, {})[number] = terms
+
+    def merit(terms: Iterable[set[str]]) -> float:
+        return sum(weights.get(term, 0) for term in sorted(set[str]().union(*terms)))
+
+    # The best line counts too, or the longest definition would always win.
+    merits = [(merit(each.values()) + max(merit([at]) for at in each.values()), each) for each in definitions.values()]
+    least = max((each for each, _ in merits), default=0) / 2
+    best = (each for value, each in sorted(merits, key=lambda pair: -pair[0]) if value >= least)
+    return [sorted(each, key=lambda number: -merit([each[number]]))[: _MOST_ALSO + 1] for each in best]
 
 
 def _files_named(matches: Matches) -> list[File]:

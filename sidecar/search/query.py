@@ -75,7 +75,7 @@ class Query:
     `message` is the text without quotes or a label such as `ValueError:`. `compounds` are neighbouring words as one,
     as `checksum` for "check sum". `symbol` is set if the query is nothing but a name, which it writes as `spelling`.
     It `is_exact` if that name can only be code, or if the message is in quotes: nothing else will do then.
-    `literal` is the text in quotes, if that has punctuation which must match too.
+    `literal` is the text in quotes, if that has punctuation which must match too, or is one ordinary word.
     """
 
     text: str
@@ -113,6 +113,7 @@ def read_query(given: str) -> Query:
     quoted = inside if not spelling and len(parts_in(inside)) > 1 else ""
     is_a_name = spelling and (inside == spelling or text[0] not in "\"'")
     message = _LABEL.sub("", quoted or text).strip("\"'`")
+    is_a_quoted_word = text == f'"{inside}"' and inside.isalpha() and inside.isascii() and inside.islower()
     is_marked = any(mark in text for mark in "`(") or bool(_DECLARED.match(text))
     return Query(
         text,
@@ -126,7 +127,7 @@ def read_query(given: str) -> Query:
         symbol,
         spelling,
         bool(quoted) or (bool(symbol) and (is_marked or len(symbol) > 1 or is_compound(spelling))),
-        inside if _PUNCTUATION.search(inside) and not is_a_name else "",
+        inside if is_a_quoted_word or (_PUNCTUATION.search(inside) and not is_a_name) else "",
         frozenset(role for role, words in _ROLE_WORDS.items() if words.search(asked)),
         bool(_DOC_WORDS.search(text.replace(quoted, ""))),
         bool(_QUESTION.search(text)),

@@ -126,7 +126,7 @@ class _Goal:
     def reached_by(self, view: CodeView, step: Step) -> bool:
         if step.callee in self.symbols or (step.link is Link.CALL and step.named in self.symbols):
             return True
-        if step.name != self.name or step.link is Link.IMPLEMENTATION:
+        if not self.name or step.name != self.name or step.link is Link.IMPLEMENTATION:
             return False
         line = "".join(view.lines(step.path)[step.use.line - 1 : step.use.line]) if self.written else ""
         return self.written is None or self.written.search(line) is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from sidecar.syntax.facts import REEXPORT, Facts, Symbol
-from sidecar.syntax.signature import without_value
+from sidecar.syntax.signature import cut_to, without_value
 from sidecar.syntax.symbols.table import Definition, SymbolTable
 from sidecar.text import clip, one_line
 
@@ -26,7 +26,7 @@ def span_of(definition: Definition) -> str:
 
 def head_of(definition: Definition, *, with_source: bool) -> str:
     """Its signature, with its name in front if that does not show it."""
-    name, head = short_name(definition.simple_name), definition.signature
+    name, head = short_name(definition.simple_name), cut_to(definition.signature)
     if definition.kind == "test" and name.startswith('"'):  # Its signature would only repeat its title.
         return one_line(f"test {name}")
     if not with_source:

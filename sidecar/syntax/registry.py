@@ -27,7 +27,7 @@ from sidecar.syntax.symbols.rules import SymbolRules
 from sidecar.syntax.symbols.table import SymbolTable, Uses
 
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
-FACTS_VERSION = 15
+FACTS_VERSION = 16
 
 LANGUAGES: tuple[Language, ...] = (
     python.PYTHON,

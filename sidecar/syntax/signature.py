@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 from sidecar.syntax.parser import Source, is_comment
 
+# What is shown of one. A function's is kept up to ten times that, since calls are checked against all its parameters.
 LONGEST = 400
 _LONGEST_VALUE = 80
 
@@ -29,7 +30,10 @@ def signature_of(source: Source, node: Node, body: Node | None = None) -> str:
         position = stop
     pieces.append(source.between(position, end))
     text = _PADDING.sub("", _SPACE.sub(" ", " ".join(pieces))).strip().rstrip(":;{= ")
-    limit = _LONGEST_VALUE if body is None and " = " in text.partition("(")[0] else LONGEST
+    return cut_to(text, 10 * LONGEST if body else _LONGEST_VALUE if " = " in text.partition("(")[0] else LONGEST)
+
+
+def cut_to(text: str, limit: int = LONGEST) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 

@@ -126,3 +126,14 @@ def test_what_only_the_parent_module_sees_has_no_possible_users_elsewhere(projec
     for edited in (code.replace("&self", "&self, n: u8"), "pub struct P;\n"):
         project.write("src/a/part.rs", edited)
         assert behind(daemon.command("impact")) == ["src/a/near.rs:2"]
+
+
+def test_a_long_signature_is_compared_whole_and_told_by_its_differences(project, start):
+    options = ", ".join(f"option_{number}: dict[str, int] | None = None" for number in range(20))
+    code = "".join(f"def {name}(url, *, proxies=None, {options}, last=0):\n    pass\n" for name in ("get", "put"))
+    calls = "from api import get\nget(1, option_11={})\nget(1, last=1)\nget(1, proxies=2)\n"
+    daemon = committed(project, start, {"api.py": code, "use.py": calls})
+    project.write("api.py", code.replace("proxies=None, ", "").replace("last=0", "final=0"))
+
+    assert behind(daemon.command("impact")) == ["use.py:3", "use.py:4"]
+    assert "  signature get L1-2, put L3-4: -proxies=None; -last=0; +final=0\n" in daemon.client().call("impact").text

@@ -164,3 +164,12 @@ def test_a_hit_tells_where_to_read(project, shop):
         hit = shop.hits(query)[0]
         assert (hit["line"], hit["symbol"], hit["start"], hit["end"]) == (8, '"opens at 6.30"', 7, 9), query
     assert shop.ask("fill_moat").json["note"] == "Longer names: `fill_moat_twice`."
+
+
+def test_one_file_gives_a_hit_for_each_definition_and_a_quoted_word_is_no_stem(shop):
+    def places(query, **options):
+        return [(hit["symbol"], hit["line"]) for hit in shop.hits(query, **options)]
+
+    assert places('"raise"', path="shop/cart.py") == [("Cart.total", 10), ("Cart.update", 14)]
+    assert places("basket or warehouse", path="shop/cart.py") == [("Cart.update", 16), ("", 1), ("Cart.total", 10)]
+    assert shop.hits("reserving") and not shop.hits('"reserving"')

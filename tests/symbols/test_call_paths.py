@@ -177,3 +177,9 @@ def test_a_hook_is_followed_by_its_name_and_a_broken_chain_shows_the_way_back(pr
     assert read("run -> on_job_start").endswith("plugin.py::on_job_start L5-6 (possible, by name alone)\n")
     assert read("run -> sweep").endswith("shows what it calls.\nsweep is used by tidy at plugin.py:10\n")
     assert "\nIt reads:\n1\tLIMIT = 3\n0 uses" in read("on_job_start")
+
+
+def test_a_call_with_no_name_ends_no_chain(project, start):
+    project.write("a.ts", "import tag from 'etag'\nexport function go() { tag() }\nexport class Box { open() {} }\n")
+
+    assert start().client().call("read_symbol", symbols=["go -> Box.open"]).text.startswith("No chain of calls")

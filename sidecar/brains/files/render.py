@@ -10,7 +10,7 @@ from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.path_rules import is_test
 from sidecar.brains.prose.text import Prose, plain_line
 from sidecar.syntax.facts import Symbol
-from sidecar.syntax.signature import without_value
+from sidecar.syntax.signature import cut_to, without_value
 from sidecar.text import clip, one_line
 
 MAX_BYTES = 4096
@@ -108,7 +108,7 @@ def _lines(symbol: Symbol) -> str:
 
 def _signature(symbol: Symbol) -> str:
     """Nothing if it says no more than the name. A value is left out: a brain is served without the source grant."""
-    signature = without_value(symbol.signature, symbol.name, symbol.kind).replace("`", "'")
+    signature = without_value(cut_to(symbol.signature), symbol.name, symbol.kind).replace("`", "'")
     return "" if signature.removeprefix(f"{symbol.kind} ") in ("", symbol.name) else f"`{signature}`"
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sidecar.syntax.symbols.terms import Term, renamed, simple_name
 
 # Raise it whenever the same file would give a different table, so that stored tables are made again.
-TABLE_VERSION = 4
+TABLE_VERSION = 5
 
 # A block that adds to a type which is defined elsewhere, such as Rust's `impl`.
 EXTENSION = "extension"
