@@ -139,7 +139,9 @@ class Grammar:
             return parser.parse(data), True
 
         reader = _TimedReader(data, seconds)
-        return parser.parse(reader.read), reader.end == len(data)
+        tree = parser.parse(reader.read)
+        reader.finish()
+        return tree, reader.end == len(data)
 
 
 class _TimedReader:
@@ -147,10 +149,16 @@ class _TimedReader:
 
     def __init__(self, data: bytes, seconds: float) -> None:
         self._data = data
-        self._deadline = time.thread_time() + seconds
+        self._deadline: float | None = time.thread_time() + seconds
         self.end = len(data)
 
+    def finish(self) -> None:
+        """The tree goes on reading its text from here, for a query's predicates, at any time and on any thread."""
+        self._deadline = None
+
     def read(self, offset: int, _point: tree_sitter.Point) -> bytes:
+        if self._deadline is None:
+            return self._data[offset : offset + CHUNK_BYTES]
         if offset < self.end and time.thread_time() > self._deadline:
             self.end = offset
         return self._data[offset : min(offset + CHUNK_BYTES, self.end)]

@@ -1,4 +1,5 @@
 import sys
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -212,6 +213,13 @@ def test_deep_nesting_is_read_without_recursion(extension, parts):
     text = "<?php " * (extension == ".php") + parts[0] * depth + parts[1] + parts[2] * depth
     assert read_facts("a" + extension, text).language
     assert read_shape("a" + extension, text).units
+
+
+def test_a_large_tree_still_has_its_text_once_the_deadline_of_its_parse_is_past(monkeypatch):
+    source = Grammar("tree_sitter_python").parse("value = 1\n" * 5000 + "last = 2\n")
+    later = time.thread_time() + 1000
+    monkeypatch.setattr(time, "thread_time", lambda: later)
+    assert len(source.captures('((identifier) @name (#eq? @name "last"))')["name"]) == 1
 
 
 def test_a_parse_stops_at_its_deadline_and_the_parser_goes_on_working():
