@@ -41,6 +41,8 @@ _UNSHARED = frozenset(
     {"test", "tests", "testing", "testdata", "fixtures", "example", "examples", "doc", "docs", "scripts", "benchmarks"}
 )
 
+_FEW_IMPORTS = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Project:
@@ -90,6 +92,7 @@ class PythonResolver(Resolver):
 
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
+        self._last_tops: tuple[tuple[Import, ...], set[str]] = (), set()
         self._projects: dict[str, Project] = {}
         for path, text in manifests.items():
             folder = folder_of(path)
@@ -138,9 +141,18 @@ class PythonResolver(Resolver):
         projects = (self._projects[folder] for folder in ancestors(path) if folder in self._projects)
         return any(name.lower() in project.dependencies for project in projects)
 
+    def _tops(self, imports: tuple[Import, ...]) -> set[str]:
+        """Their first names. Those of the last long list are kept, since each of its imports may be located in turn."""
+        kept, tops = self._last_tops
+        if kept is not imports:
+            tops = {entry.module.partition(".")[0] for entry in imports}
+            if len(imports) > _FEW_IMPORTS:
+                self._last_tops = imports, tops
+        return tops
+
     def _roots(self, path: str, facts: Facts, lookup: Lookup) -> tuple[list[str], list[str]]:
         """The folders that may be on the file's path, nearest first, and those among them that surely are."""
-        tops = {entry.module.partition(".")[0] for entry in facts.imports}
+        tops = self._tops(facts.imports)
         own = folder_of(path)
         likely: list[str] = []
         sure: list[str] = []
