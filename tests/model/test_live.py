@@ -13,7 +13,6 @@ from tests.model.waiting import PATIENCE, soon
 
 pytestmark = pytest.mark.anyio
 
-# The live test of offload asks for the same, since Ollama loads the model again for another.
 WINDOW = 2048
 ENDLESS = {"type": "string", "minLength": 1900}
 YES_OR_NO = {"enum": ["yes", "no"]}
@@ -63,6 +62,19 @@ async def test_the_estimate_is_not_below_the_real_count(model):
         "3f9a0c71be52d8e4a6f0b9c3d17e5a28",
     ):
         assert estimate_tokens(text) >= await real_count(text) - framing > 0, text
+
+
+async def test_a_model_that_another_loaded_keeps_its_window(live_ollama, model, make_model):
+    question = ModelRequest("Is water wet?", schema=YES_OR_NO, max_tokens=20)
+    await model.ask(question, CallPriority.CALLER)
+    wider = make_model(url=live_ollama.url, model=live_ollama.model, window=2 * WINDOW, threads=1)
+
+    reply = await wider.ask(question, CallPriority.CALLER)
+
+    async with httpx.AsyncClient(trust_env=False) as client:
+        loaded = (await client.get(f"{live_ollama.url}/api/ps")).json()["models"]
+    assert [each["context_length"] for each in loaded] == [WINDOW]
+    assert 0 < reply.reading_seconds < reply.seconds
 
 
 async def test_a_caller_preempts_and_a_pause_unloads(live_ollama, model):
