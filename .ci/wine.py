@@ -2,7 +2,7 @@
 
 With no arguments it installs the wheel there and runs the main job's test. Any arguments go to Python, which then
 imports this checkout: `.venv/bin/python .ci/wine.py -m pytest tests/client`. It needs Debian's `wine`, `wine64` and
-`binutils`, and micromamba. What it downloads stays in .cache/wine.
+`gcc-mingw-w64-x86-64-win32`, and micromamba. What it downloads stays in .cache/wine.
 """
 
 import io
@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +27,7 @@ VERSION = "3.11"
 TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]", "pytest-timeout")
 MAIN_JOB = "tests/system/test_main_job.py"
 STEP_SECONDS = 600
+COMPILER = "x86_64-w64-mingw32-gcc"
 # Rust's libraries import this function, which wine 8 has under another name.
 RANDOM_BYTES = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
 
@@ -42,7 +42,6 @@ def main() -> None:
         folder = Path(name).resolve()
         run("cp", "-a", "--link" if folder.stat().st_dev == PREFIX.stat().st_dev else "--", PREFIX, folder / "prefix")
         make_git(folder / "bin")
-        (folder / "tmp").mkdir()
         with Wine(folder / "prefix", folder).running() as wine:
             wine.run(PYTHON / "python.exe", "-m", "venv", "--without-pip", "--system-site-packages", folder / "my env")
             python = folder / "my env" / "Scripts" / "python.exe"
@@ -94,25 +93,29 @@ def make_prefix() -> None:
         wine.run("winecfg", "-v", "win10")
     if not library.exists():
         library.with_suffix(".def").write_text(RANDOM_BYTES)
-        run("ld", "-m", "i386pep", "--shared", "-e", "0", library.with_suffix(".def"), "-o", library)
+        run(COMPILER, "-shared", library.with_suffix(".def"), "-o", library)
     finished.touch()
 
 
 def make_git(folder: Path) -> None:
-    """As pip makes a script's program: its launcher, a line that names Python, and the script in an archive."""
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as script:
-        script.write(CHECKOUT / ".ci/wine_git.py", "__main__.py")
-    launcher = (PYTHON / "Lib/site-packages/pip/_vendor/distlib/t64.exe").read_bytes()
-    first_line = f'#!"{for_windows(PYTHON / "python.exe")}" -I -S\n'
     folder.mkdir()
-    (folder / "git.exe").write_bytes(launcher + first_line.encode() + archive.getvalue())
+    run(
+        COMPILER,
+        "-municode",
+        "-Wall",
+        "-Werror",
+        f'-DFOLDER="{folder}"',
+        CHECKOUT / ".ci/wine_git.c",
+        "-o",
+        folder / "git.exe",
+    )
 
 
 class Wine:
     """One prefix, with a home and temporary files in `folder`."""
 
     def __init__(self, prefix: Path, folder: Path) -> None:
+        (folder / "tmp").mkdir()
         self._environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
@@ -122,11 +125,8 @@ class Wine:
             # Or wine would offer to download .NET and a browser, and write menu entries.
             "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
             "WINEPATH": ";".join(map(for_windows, (folder / "bin", PYTHON / "Library" / "bin"))),
-            "WINE_GIT_FOLDER": for_windows(folder / "tmp"),
-            "WINE_GIT_PATH": os.environ["PATH"],
             # Python prefers this to the prefix's own folder, which is on a drive that git cannot reach.
-            "WINETMPDIR": for_windows(folder / "tmp"),
-            "TMPDIR": str(folder / "tmp") if folder != prefix else str(folder),
+            "TMPDIR": str(folder / "tmp"),
             "PYTHONUNBUFFERED": "1",
         }
 

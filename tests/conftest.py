@@ -12,7 +12,7 @@ from tests.support.fake_ollama import FakeOllama
 from tests.support.in_process import InProcessDaemon
 from tests.support.project import UNEXPECTED, Project, isolated_environment
 
-pytest_plugins = ["tests.support.live_fixture", "tests.support.postgres"]
+pytest_plugins = ["tests.support.live_fixture", "tests.support.postgres", "tests.support.windows"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
