@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sidecar.api.task_values import Status, Task
 from sidecar.api.tasks import Handover
+from sidecar.claims.leases import GRACE_SECONDS
 from sidecar.hooks.claim_check import HookCaller
 from sidecar.hooks.quoting import quoted
 from sidecar.tasks.handover import DISCONNECTED
@@ -43,7 +44,9 @@ def unfinished_work(work: Work, caller: HookCaller) -> str:
 
 def _head(task: Task, handover: Handover, now: float) -> str:
     if handover.how == DISCONNECTED and task.lease:
-        state = f"its editor has gone; can be claimed in {_span(task.lease.lease_until - now)}"
+        left = task.lease.lease_until - now
+        # The lease of an editor that has only just gone is yet to be cut short.
+        state = f"its editor has gone; can be claimed in {_span(GRACE_SECONDS if task.lease.renews_itself else left)}"
     else:
         state = f"{handover.how} {_span(now - datetime.fromisoformat(handover.at).timestamp())} ago"
         state += "" if task.status is Status.READY else f"; now {task.status}"
