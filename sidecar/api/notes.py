@@ -365,7 +365,7 @@ class ConfirmNote(
     def tool_text(self, result: Confirmed) -> str:
         advice = {
             "This code is gone, so its citation is dead; edit or remove the passage.": result.dead,
-            "This code has changed since you read the note; read it again.": result.unseen,
+            "You have not been shown this as it is now; read the note again.": result.unseen,
         }
         left = [{"citation": each.citation, "why": why} for why, own in advice.items() for each in own]
         fields = {"not_confirmed": left[:MOST_CHANGES], "git_commit": result.commit}

@@ -65,12 +65,16 @@ class Anchor:
 
 @dataclass(frozen=True)
 class Renewal:
-    """Anchors that take the place of those of `notes`, at one site. `texts` has cited code by its digest."""
+    """Anchors that take the place of those of `notes`, at one site. `texts` has cited code by its digest.
+
+    The texts of the `superseded` digests are dropped, unless another anchor has them.
+    """
 
     site: str
     notes: list[str] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)
+    superseded: list[str] = field(default_factory=list)
 
     def tie(self, anchor: Anchor, code: Code, excerpt: Excerpt | None) -> None:
         if excerpt and len(excerpt.text) <= _LONGEST_KEPT_TEXT:
@@ -93,6 +97,10 @@ class Renewal:
         for digest, text in self.texts.items():
             if connection.scalar(select(cited_code.c.digest).where(cited_code.c.digest == digest)) is None:
                 connection.execute(insert(cited_code), {"digest": digest, "text": text})
+        if self.superseded:
+            needed = select(_COLUMN.digest).where(_COLUMN.digest.in_(self.superseded))
+            kept_under = cited_code.c.digest
+            connection.execute(delete(cited_code).where(kept_under.in_(self.superseded), kept_under.not_in(needed)))
 
 
 class Anchors:
@@ -153,6 +161,7 @@ class Anchors:
         renewal, excerpt_of = Renewal(self._state.member.site), cache(partial(self._code.excerpt, root))
         for anchor, code in confirmed:
             earlier = [*filter(None, [anchor.digest]), *anchor.also_true_of.split()][:_MOST_CONFIRMED_VERSIONS]
+            renewal.superseded.extend(earlier[:1])
             renewal.tie(replace(anchor, also_true_of=" ".join(earlier)), code, excerpt_of(anchor.citation, code))
         return renewal
 

@@ -1,8 +1,8 @@
 """Finds the passage that each citation of a note belongs to, and recognises it in another version of the note.
 
 A passage is the sentence with the citation, and those around it in its paragraph or list item that cite nothing
-themselves. A heading, or a line that ends with a colon, also has what follows it. Only the words count: not their
-layout, the spelling of a citation, or where a link leads.
+themselves. A heading, or a line that ends with a colon, also has what follows it. A field of the frontmatter stands
+alone. Only the words count: not their layout, the spelling of a citation, or where a link leads.
 """
 
 import re
@@ -13,6 +13,7 @@ from enum import IntEnum
 
 from sidecar.notes.citations import Citation, Mention, mentions_in
 from sidecar.notes.links import LINK_TARGETS
+from sidecar.notes.sections import split_frontmatter
 from sidecar.syntax.units import digest
 
 _LINE = re.compile(
@@ -96,8 +97,9 @@ def passages_in(prose: str, way_to_note: str) -> list[Passage]:
     if not mentions:
         return []
     text, masked = _Words(), _without_targets(prose, mentions)
+    frontmatter, _ = split_frontmatter(prose)
     for start, end in _regions(prose, mentions):
-        _add_words(text, masked, start, end)
+        _add_words(text, masked, start, end, len(frontmatter) and prose.index("\n") + len(frontmatter))
     starts = [sentence.first for sentence in text.sentences]
     places = [max(bisect_right(text.offsets, each.start) - 1, 0) for each in mentions]
     numbers = [bisect_right(starts, place) - 1 for place in places]
@@ -137,11 +139,12 @@ def _regions(prose: str, mentions: Sequence[Mention]) -> list[tuple[int, int]]:
     return regions
 
 
-def _add_words(text: _Words, prose: str, first: int, last: int) -> None:
+def _add_words(text: _Words, prose: str, first: int, last: int, frontmatter_end: int) -> None:
     gap: _Gap | None = _Gap.PARAGRAPH
     for line in _LINE.finditer(prose, first, last):
         is_heading = (line["mark"] or "").startswith("#")
-        if is_heading or _RULE.fullmatch(line["rest"]):
+        is_field = line.start() < frontmatter_end and line[0][:1].isalnum()
+        if is_heading or is_field or _RULE.fullmatch(line["rest"]):
             gap = _Gap.PARAGRAPH
         elif line["mark"]:
             gap = gap or _Gap.ITEM

@@ -1,6 +1,6 @@
 """Tells a reader what is amiss with a note and what links to it, and lets them confirm what they were shown."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,16 +22,13 @@ from sidecar.notes.paths import space_of
 from sidecar.notes.read import NoteReader
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.sections import outline_of
+from sidecar.notes.shown import Shown
 from sidecar.notes.storage.commit import Edit
 from sidecar.notes.storage.records import CommitRecord
 from sidecar.notes.worker import NotesWorker, on_notes_thread
 from sidecar.notes.write import text_in
 from sidecar.store.state.database import State
-from sidecar.text import clip, printable
-
-_MOST_REMEMBERED = 20_000
-
-_Reading = tuple[str, str, Path, str]
+from sidecar.text import clip, plain_lines, printable
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,7 @@ class NoteReview:
         anchors: Anchors,
         code: CitedCode,
         changes: CodeChanges,
+        shown: Shown,
     ) -> None:
         self._worker = worker
         self._checks = checks
@@ -65,11 +63,10 @@ class NoteReview:
         self._anchors = anchors
         self._code = code
         self._changes = changes
-        # The versions of the changes that each reader was last shown of a note. Only the notes' thread uses it.
-        self._shown: dict[_Reading, frozenset[str]] = {}
+        self._shown = shown
 
     async def in_detail(self, call: Call, note: api.Document) -> api.Document:
-        """With the changes to its code, its dead links and its backlinks."""
+        """With the changes to its code, its dead links and its backlinks. A section has only its own changes."""
 
         def links(notes: OpenNotes) -> tuple[api.Document, list[Anchor]]:
             entry = notes.committed.entries.get(note.path)
@@ -79,12 +76,15 @@ class NoteReview:
             backlinks = self._backlinks(notes, call.actor, targets, note.path)
             dead = self._dead_links(notes, call, targets, [note.path]).get(note.path, [])
             amiss = self._amiss(call, [note.path]) if entry.citations else []
+            if note.is_section and amiss:
+                lines = _lines_of(note.content, notes.committed.served_text(entry))
+                amiss = [each for each in amiss if each.line in lines]
             return replace(note, backlinks=backlinks, dead_links=dead), amiss
 
         linked, amiss = await self._worker.run(links)
-        changes = (await self._show(call, amiss)).get(note.path, [])
+        changes = (await self._show(call, amiss, is_part=note.is_section)).get(note.path, [])
         outdated = sorted({each.citation for each in changes if each.state is not CodeState.DEAD})
-        return replace(linked, changes=changes, outdated=outdated)
+        return replace(linked, changes=changes, outdated=note.outdated if note.is_section else outdated)
 
     async def with_changes(self, call: Call, listed: Sequence[api.Listed]) -> list[api.Listed]:
         amiss = await self._worker.run(lambda _: self._amiss(call, [each.path for each in listed if each.outdated]))
@@ -140,15 +140,18 @@ class NoteReview:
     def _confirm(
         self, notes: OpenNotes, call: Call, asked: api.ConfirmNote, path: str, worktree: Worktree | None
     ) -> api.Confirmed:
-        reading = _reading(call, path)
-        seen = self._shown.get(reading) if asked.seen is None else frozenset(asked.seen.split())
+        findings = self._findings(call, self._amiss(call, [path]), worktree).get(path, [])
+        seen = self._shown.of(call, path)
+        if asked.seen is not None:
+            seen = _marks([each for each in findings if each.change.version in asked.seen.split()])
         # The command line has always confirmed without showing first.
         is_blind = seen is None and call.actor.kind is Kind.OWNER
-        findings = self._findings(call, self._amiss(call, [path]), worktree).get(path, [])
+        marks = set(_marks(findings) if is_blind else seen or ())
         asked_for = _only(findings, asked.only or ())
         dead = [each for each in asked_for if each.code is None]
-        agreed = [each for each in asked_for if each.code and (is_blind or each.change.version in (seen or ()))]
-        unseen = [each.change for each in asked_for if each.code and each not in agreed]
+        alive = [each for each in asked_for if each.code]
+        agreed = _narrowed(alive, lambda finding, anchor: _mark(finding, anchor) in marks)
+        unseen = [each.change for each in _narrowed(alive, lambda finding, anchor: _mark(finding, anchor) not in marks)]
         if unseen and not agreed:
             names = clip(", ".join(each.citation for each in unseen), 500)
             raise Conflict(
@@ -162,8 +165,8 @@ class NoteReview:
             with self._state.writing() as connection:
                 renewal.apply(connection)
                 self._audit.record(connection, Event(call.actor, "note.confirm", path, space_of(path), {"was": was}))
-        if len(agreed) == len(findings) and not asked.only:
-            self._shown.pop(reading, None)
+        if not (dead or unseen or asked.only):
+            self._shown.keep(call, {path: ()})
         confirmed = [each.change for each in agreed]
         return api.Confirmed(path, confirmed, [each.change for each in dead], unseen, commit, was_shown=not is_blind)
 
@@ -207,21 +210,22 @@ class NoteReview:
         sees_source = self._access.allows(call.actor, Permission.SOURCE)
         return self._changes.findings(call.root, amiss, worktree, with_diffs=sees_source)
 
-    async def _show(self, call: Call, amiss: Sequence[Anchor]) -> Mapping[str, list[CodeChange]]:
+    async def _show(
+        self, call: Call, amiss: Sequence[Anchor], *, is_part: bool = False
+    ) -> Mapping[str, list[CodeChange]]:
         if not amiss:
             return {}
         worktree = await self._changes.worktree_for(call.root, amiss)
 
         def job(_: OpenNotes) -> dict[str, list[CodeChange]]:
-            changes = {path: [f.change for f in own] for path, own in self._findings(call, amiss, worktree).items()}
-            for path, own in changes.items():
+            findings, marks = self._findings(call, amiss, worktree), {}
+            for path, own in findings.items():
                 shown = own[: api.MOST_CHANGES] if call.actor.kind is not Kind.OWNER else own
-                if any(each.state is not CodeState.DEAD or each.now for each in shown):
-                    self._shown.pop(_reading(call, path), None)
-                    self._shown[_reading(call, path)] = frozenset(each.version for each in shown)
-            while len(self._shown) > _MOST_REMEMBERED:
-                del self._shown[next(iter(self._shown))]
-            return changes
+                if any(each.change.state is not CodeState.DEAD or each.change.now for each in shown):
+                    earlier = self._shown.of(call, path) if is_part else None
+                    marks[path] = [*(earlier or ()), *_marks(shown)]
+            self._shown.keep(call, marks)
+            return {path: [each.change for each in own] for path, own in findings.items()}
 
         return await self._worker.run(job)
 
@@ -256,9 +260,19 @@ class NoteReview:
         return [each for each in loose if files.get(each) not in present]
 
 
-def _reading(call: Call, path: str) -> _Reading:
-    """The owner is one reader, at the command line and in the pages."""
-    return call.actor.name, "" if call.actor.kind is Kind.OWNER else call.actor.holder, call.root, path
+def _lines_of(section: str, text: str) -> range:
+    before, own, _ = plain_lines(text).partition(plain_lines(section))
+    first = before.count("\n") + 1
+    return range(first, first + own.removesuffix("\n").count("\n") + 1)
+
+
+def _mark(finding: Finding, anchor: Anchor) -> str:
+    """Stands for one version of the code beside one passage."""
+    return f"{finding.change.version} {anchor.core}"
+
+
+def _marks(findings: Sequence[Finding]) -> list[str]:
+    return [_mark(each, anchor) for each in findings for anchor in each.anchors]
 
 
 def _only(findings: Sequence[Finding], names: Sequence[str]) -> Sequence[Finding]:
@@ -272,7 +286,11 @@ def _only(findings: Sequence[Finding], names: Sequence[str]) -> Sequence[Finding
             f"`{printable(unknown[0][:200])}` is no outdated citation of the note, nor the line of one; "
             "read the note for those."
         )
-    chosen = [(each, [a for a in each.anchors if {str(a.citation), str(a.line)} & wanted]) for each in findings]
+    return _narrowed(findings, lambda _, anchor: str(anchor.citation) in wanted or str(anchor.line) in wanted)
+
+
+def _narrowed(findings: Sequence[Finding], is_kept: Callable[[Finding, Anchor], bool]) -> list[Finding]:
+    chosen = [(each, [anchor for anchor in each.anchors if is_kept(each, anchor)]) for each in findings]
     return [
         Finding(replace(each.change, lines=sorted({a.line for a in own})), own, each.code)
         for each, own in chosen

@@ -17,6 +17,7 @@ from sidecar.notes.proposals import Proposals
 from sidecar.notes.read import NoteReader
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.review import NoteReview
+from sidecar.notes.shown import Shown
 from sidecar.notes.storage.records import Recorder
 from sidecar.notes.sync.service import Sync
 from sidecar.notes.worker import NotesWorker
@@ -55,7 +56,8 @@ class Notes:
         self.sync = Sync(location, self.worker, state, audit)
         self.reader = NoteReader(self.worker, checks, audit, anchors, changes, self.sync)
         self.writer = NoteWriter(self.worker, checks, self.reader, self.sync)
-        self.review = NoteReview(self.worker, checks, self.reader, state, audit, anchors, self._code, changes)
+        shown = Shown(location.state / "shown.json")
+        self.review = NoteReview(self.worker, checks, self.reader, state, audit, anchors, self._code, changes, shown)
         self.proposals = Proposals(self.worker, checks, state, audit, self.sync)
 
     def configure(self, loaded: Loaded, *, set_up: bool) -> None:

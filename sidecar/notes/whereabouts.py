@@ -16,15 +16,18 @@ from sidecar.files import stamp_of
 from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.notes.anchors import Anchor
 from sidecar.notes.citations import Citation, CitedCode, Code, Excerpt, definitions, is_called
-from sidecar.syntax.facts import REEXPORT
+from sidecar.syntax.facts import REEXPORT, Symbol
 from sidecar.syntax.registry import read_facts
 from sidecar.syntax.resolver import extension_of
 
 _WORD = re.compile(r"[\w$]+")
 _TOKEN = re.compile(r"[\w$]+|\S")
 _MOST_CANDIDATES = 12
+_MOST_RECENT_DEFINITIONS = 5000
 _LEAST_LIKENESS = 0.7
 _CLEAR_LEAD = 0.1
+# Shorter code, such as `return None`, is the same in many places by chance.
+_FEWEST_WORDS_OF_UNIQUE_CODE = 10
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,15 @@ class Whereabouts:
 
     def of(self, anchor: Anchor, old_text: str | None) -> Found | None:
         """Without the old text, only code that has moved unchanged is found."""
-        candidates = list(self._symbols(anchor, old_text) if anchor.symbol else self._files(anchor, old_text))
-        candidates = list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]
+        candidates = self._symbols(anchor, old_text) if anchor.symbol else self._files(anchor, old_text)
+        found = self._best(anchor, old_text, candidates)
+        if found is None and anchor.symbol and old_text:
+            found = self._best(anchor, old_text, self._with_its_head(anchor, old_text))
+            return found if found and found.is_same else None
+        return found
+
+    def _best(self, anchor: Anchor, old_text: str | None, named: Iterable[Citation]) -> Found | None:
+        candidates = list(dict.fromkeys(named))[:_MOST_CANDIDATES]
         readable = self._code.readable(self._root, {each.file for each in candidates})
         judged = (self._judged(anchor, old_text, each) for each in candidates if each.file in readable)
         best = sorted(filter(None, judged), key=lambda pair: -pair[0])
@@ -75,14 +85,33 @@ class Whereabouts:
         return self._indexed
 
     @cached_property
+    def _definitions(self) -> list[tuple[Citation, Symbol]]:
+        """In the files that were changed last first."""
+        entries = sorted(self._worktree.entries(), key=lambda each: -max(each.edited_at, each.modified_at))
+        every = ((entry.path, *each) for entry in entries for each in definitions(entry.facts.symbols))
+        return [(Citation(file, name), symbol) for file, name, symbol in every if symbol.kind != REEXPORT]
+
+    @cached_property
     def _defining(self) -> dict[str, list[Citation]]:
-        """By the name's last part, in the files that were changed last first."""
+        """By the name's last part."""
         found = defaultdict(list)
-        for entry in sorted(self._worktree.entries(), key=lambda each: -max(each.edited_at, each.modified_at)):
-            for name, symbol in definitions(entry.facts.symbols):
-                if symbol.kind != REEXPORT:
-                    found[name.rpartition(".")[2]].append(Citation(entry.path, name))
+        for citation, _ in self._definitions:
+            found[citation.symbol.rpartition(".")[2]].append(citation)
         return found
+
+    def _with_its_head(self, anchor: Anchor, old_text: str) -> Iterator[Citation]:
+        """Code of other files that may be it under a new name: about as long, with no other new word in its head."""
+        words, lines = set(_WORD.findall(old_text)), old_text.count("\n")
+        if len(words) < _FEWEST_WORDS_OF_UNIQUE_CODE:
+            return
+        for citation, symbol in self._definitions[:_MOST_RECENT_DEFINITIONS]:
+            is_as_long = lines / 2 <= symbol.end - symbol.start + 1 <= lines + 2
+            if (
+                is_as_long
+                and citation.file != anchor.file
+                and {*_WORD.findall(symbol.signature)} <= {*words, symbol.name}
+            ):
+                yield citation
 
     def _symbols(self, anchor: Anchor, old_text: str | None) -> Iterator[Citation]:
         whole, *known = (anchor.neighbours or anchor.symbol).split("\n")

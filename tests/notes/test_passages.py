@@ -1,5 +1,8 @@
 """A citation stays outdated until its own passage is edited, or confirmed by someone who was shown the change."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from sidecar.notes.passages import extent_of, passages_in
@@ -52,6 +55,8 @@ def project(project):
         ("`a.py`, as [[x]] and [y](y.md) say.\n", "`a.py`, as [[t/z]] and [y](../z.md) say.\n", True),
         ("| `a.py` | rounds |\n| x | y |\n", "|`a.py`|rounds|\n|x|z|\n", True),
         ("`a.py` 很慢。`b.py` 很快。\n", "`a.py` 很慢。`b.py` 不快。\n", True),
+        ("---\nday: 1\ncode: a.py::f\nby: x\n---\nOld\n", "---\nday: 2\ncode: a.py::f\nby: y\n---\nNew\n", True),
+        ("---\nwhy: a.py::f is\n  slow\n---\n", "---\nwhy: a.py::f is\n  fast\n---\n", False),
         ("`a.py` rounds.\n", "`a.py` rounds. It does so upward.\n", False),
         ("`a.py` rounds.\nIt does so up.\n", "`a.py` rounds.\nIt does so down.\n", False),
         ("It is slow. See `a.py`.\n", "It is fast. See `a.py`.\n", False),
@@ -160,6 +165,38 @@ def test_renamed_and_moved_code_is_followed_and_what_is_gone_stays_dead(project,
     assert f"The citation {POSTAGE} is dead" in notes.command_line("notes", "confirm", "team/a.md")
     project.write("cart.py", moved)
     assert changes(notes, "team/a.md") == []
+
+
+def test_confirming_covers_only_the_sections_that_were_read_and_a_restart_forgets_nothing(project, notes):
+    notes.write("a.md", f"# A\r\n`{TOTAL}` sums.\r\n# B\r\n`{TOTAL}` is slow.\r\n# C\r\n`{POSTAGE}` is flat.")
+    project.write("cart.py", CART.replace("2)", "3)"))
+    assert "changes" not in notes.ask("get_document", path="a.md", section="C")
+    assert notes.ask("get_document", path="a.md", section="B")["changes"][0]["lines"] == [4]
+    assert "not been shown" in notes.ask("confirm_document", path="a.md")["not_confirmed"][0]["why"]
+    assert [each["lines"] for each in notes.get("a.md")["changes"]] == [[2]]
+
+    notes.command_line("notes", "outdated")
+    notes.restart(lambda: project.write("cart.py", CART.replace("2)", "3)").replace("399", "499")))
+    notes.command_line("notes", "confirm", "a.md")
+    assert notes.get("a.md")["outdated"] == [POSTAGE]
+    with closing(sqlite3.connect(project.location.state / "state.db")) as state:
+        kept = "".join(text for (text,) in state.execute("SELECT text FROM cited_code"))
+    assert ("count, 2)" in kept, "count, 3)" in kept, "399" in kept) == (False, True, True)
+
+
+def test_code_with_a_new_name_and_file_is_followed_only_if_it_is_unchanged_and_unmistakable(project, notes):
+    body = "(lines):\n    return sum(round(line.price * line.count, 2) for line in lines)\n"
+    project.write("old.py", f"def total{body}\n\ndef nothing():\n    return None\n")
+    notes.write("a.md", "`old.py::total` sums.\n\n`old.py::nothing` waits.\n")
+    project.write("old.py", "KEPT = 1\n")
+    for text, fate in {
+        f"def price_of{body}": ("moved", "new.py::price_of"),
+        f"def price_of{body.replace('2)', '3)')}": ("gone", None),
+        f"def price_of{body}\n\ndef cost_of{body}": ("gone", None),
+    }.items():
+        project.write("new.py", f"{text}\n\ndef idle():\n    return None\n")
+        project.write("cart.py", "")
+        assert changes(notes, "a.md") == [("old.py::total", *fate), ("old.py::nothing", "gone", None)]
 
 
 def test_a_diff_takes_the_source_grant_and_holds_no_secret_or_ignored_file(project, notes):
