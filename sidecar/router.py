@@ -125,12 +125,16 @@ def _forgiven(value: object, kind: Any) -> object:
 
 
 def _list_in(text: str) -> list[Any]:
-    """A list comes as one string, or as a string that holds a list as JSON or Python writes it."""
+    """A list comes as one string, or as a string that holds a list as JSON or Python writes it.
+
+    Commas divide only plain words, such as tags and ids, since a path or a glob may hold one.
+    """
     with suppress(ValueError, RecursionError):
         items = json.loads(text.replace("'", '"') if text.startswith("['") and '"' not in text else text)
         if isinstance(items, list) and all(isinstance(each, str) for each in items):
             return items
-    return [text]
+    words = [each.strip() for each in text.split(",")]
+    return words if all(each.replace("-", "_").isidentifier() for each in words) else [text]
 
 
 def _chosen(given: str, choices: Iterable[object]) -> object:

@@ -33,6 +33,8 @@ def test_a_first_call_is_read_as_it_was_meant_or_refused_with_the_way_to_go(proj
     task = answer("create_task", title="Round it", **fields).json
     assert (task["space"], task["tags"], task["priority"]) == ("shared", ["ui", "slow"], "P2")
     assert (task["action_class"], task["dependencies"]) == ("INTERNAL_READ", [])
+    later = answer("create_task", title="Then", tags="ui, very-slow", dependencies=f"{task['task_id']} ").json
+    assert (later["tags"], later["dependencies"]) == (["ui", "very-slow"], [task["task_id"]])
     assert answer("update_task", id=task["task_id"], priority=1).json["priority"] == "P1"
     token = answer("claim_task", taskId=task["task_id"]).json["claim_token"]
     assert len(answer("list_tasks", status="in progress").json["tasks"]) == 1
