@@ -248,8 +248,13 @@ class _Project:
         self._codebase = TextCodebase({self._path: text, **manifests})
         self._codebase.table(self._path)
 
+    def _fresh_text(self):
+        """Another text each time, since the parser keeps its latest trees."""
+        self._text += "\n\n"
+        return self._text
+
     def facts(self):
-        require(read_facts(self._path, self._text).error_line is None, f"{self._path} was not read whole.")
+        require(read_facts(self._path, self._fresh_text()).error_line is None, f"{self._path} was not read whole.")
 
     def resolving(self):
         self._graph.update({self._path: self._facts}, {})
@@ -257,7 +262,7 @@ class _Project:
         require(found == self._imports, f"{self._path} has {found} imports, not {self._imports}.")
 
     def table(self):
-        read_symbols(self._path, self._text)
+        read_symbols(self._path, self._fresh_text())
 
     def references(self):
         found = len(find_references(meanings_in(self._codebase), self._symbol))
