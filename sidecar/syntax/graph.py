@@ -18,7 +18,9 @@ from typing import Any
 from sidecar.syntax.barrels import Origins, origins_of, own_names
 from sidecar.syntax.boundaries import Boundaries, is_linking
 from sidecar.syntax.facts import Facts, Import
-from sidecar.syntax.registry import LANGUAGES, language_of
+from sidecar.syntax.javascript.resolver import JavaScriptResolver
+from sidecar.syntax.languages import LISTED
+from sidecar.syntax.registry import language_of
 from sidecar.syntax.resolver import (
     ANY_NAME,
     FEW_SCOPES,
@@ -37,8 +39,6 @@ from sidecar.syntax.resolver import (
 DEADLINE_SECONDS = 1.0
 _ANSWERS_BETWEEN_LOOKS = 16
 _CUT: Key = ("/cut by the deadline", "")
-
-_RESOLVERS = tuple(dict.fromkeys(language.resolver for language in LANGUAGES))
 
 
 class Relation:
@@ -145,7 +145,14 @@ def is_manifest(path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_manifest_name(name: str) -> bool:
-    return is_linking(name) or any(resolver.reads(name) for resolver in _RESOLVERS)
+    return is_linking(name) or JavaScriptResolver.reads(name) or any(each.reads(name) for each in LISTED)
+
+
+def _readers_of(name: str) -> list[type[Resolver]]:
+    """A file that is no manifest by its name is one that a manifest of JavaScript refers to."""
+    if JavaScriptResolver.reads(name) or not _is_manifest_name(name):
+        return [JavaScriptResolver]
+    return [each.language.resolver for each in LISTED if each.reads(name)]
 
 
 class ImportGraph:
@@ -154,7 +161,7 @@ class ImportGraph:
     def __init__(self, clock: Callable[[], float] = time.thread_time) -> None:
         self._clock = clock
         self._files: dict[str, Facts] = {}
-        self._resolvers = {kind: kind({}) for kind in _RESOLVERS}
+        self._resolvers: dict[type[Resolver], Resolver] = {}
         self._offers = Offers()
         self._questions = Questions()
         self._edges = Relation()
@@ -271,7 +278,7 @@ class ImportGraph:
         language = language_of(path, files[path]) if path in files else None
         if language is None:
             return []
-        resolver = self._resolvers[language.resolver]
+        resolver = self._resolver(language.resolver)
         lookup = self._lookup(path, files, self._offers_with(resolver, absent) if absent else self._offers.files)
         return sorted(set(filter(None, resolver.locate(path, files[path], wanted, lookup))))
 
@@ -336,7 +343,7 @@ class ImportGraph:
         offers: dict[str, Any] = {}
         for path, facts in absent.items():
             language = language_of(path, facts)
-            is_offered = language and self._resolvers[language.resolver] is resolver and path not in self._files
+            is_offered = language and self._resolver(language.resolver) is resolver and path not in self._files
             for scope, name in resolver.offers(path, facts) if is_offered else ():
                 names = offers.setdefault(scope, ChainMap({}, self._offers.files.get(scope, {})))
                 names[name] = (*names.get(name, ()), path)
@@ -367,12 +374,12 @@ class ImportGraph:
     def _update_manifests(self, changes: Mapping[str, str | None]) -> set[str]:
         """Rebuilds the resolvers whose manifests changed, and returns the files that they resolve."""
         affected = self._update_boundaries(changes)
-        for kind, resolver in self._resolvers.items():
-            own = {
-                path: text
-                for path, text in changes.items()
-                if kind.reads(name_of(path)) or (kind.follows_manifests and not is_manifest(path))
-            }
+        by_kind: defaultdict[type[Resolver], dict[str, str | None]] = defaultdict(dict)
+        for path, text in changes.items():
+            for kind in _readers_of(name_of(path)):
+                by_kind[kind][path] = text
+        for kind, own in by_kind.items():
+            resolver = self._resolver(kind)
             if all(resolver.manifests.get(path) == text for path, text in own.items()):
                 continue
             merged = sorted({**resolver.manifests, **own}.items())
@@ -388,9 +395,14 @@ class ImportGraph:
             affected.update(paths)
         return affected
 
+    def _resolver(self, kind: type[Resolver]) -> Resolver:
+        if kind not in self._resolvers:  # A new dictionary, since other threads go through it.
+            self._resolvers = self._resolvers | {kind: kind({})}
+        return self._resolvers[kind]
+
     def _resolver_of(self, path: str) -> Resolver | None:
         language = language_of(path, self._files[path]) if path in self._files else None
-        return self._resolvers[language.resolver] if language else None
+        return self._resolver(language.resolver) if language else None
 
     def _offers_of(self, path: str) -> set[Key]:
         resolver = self._resolver_of(path)

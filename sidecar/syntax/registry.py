@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from sidecar.syntax import c, csharp, dart, go, java, javascript, kotlin, php, python, ruby, rust, scala, swift
+from sidecar.syntax import javascript
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.components.names import component_name
 from sidecar.syntax.components.translate import translate
-from sidecar.syntax.described import bash, elixir, lua, zig
 from sidecar.syntax.facts import Facts
 from sidecar.syntax.faults import grammar_fault
 from sidecar.syntax.javascript.masks import is_flow
 from sidecar.syntax.language import Fault, Language
+from sidecar.syntax.languages import LISTED, language_named
 from sidecar.syntax.masks import parse_mended
 from sidecar.syntax.notebooks import NOTEBOOK, as_python
 from sidecar.syntax.parser import Source
@@ -29,33 +29,10 @@ from sidecar.syntax.symbols.table import SymbolTable, Uses
 # Raise it whenever the same file would give different facts, so that stored facts are read again.
 FACTS_VERSION = 16
 
-LANGUAGES: tuple[Language, ...] = (
-    python.PYTHON,
-    javascript.JAVASCRIPT,
-    javascript.TYPESCRIPT,
-    go.GO,
-    rust.RUST,
-    java.JAVA,
-    kotlin.KOTLIN,
-    c.C,
-    c.HEADER,
-    c.CPP,
-    csharp.CSHARP,
-    ruby.RUBY,
-    php.PHP,
-    swift.SWIFT,
-    scala.SCALA,
-    dart.DART,
-    lua.LUA,
-    elixir.ELIXIR,
-    zig.ZIG,
-    bash.BASH,
-)
+_BY_EXTENSION = {extension: listed for listed in LISTED for extension in listed.extensions.split()}
+_BY_EXTENSION[NOTEBOOK] = _BY_EXTENSION[".py"]
 
-_BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.grammars}
-_BY_EXTENSION |= {**COMPONENTS, NOTEBOOK: python.PYTHON}
-
-EXTENSIONS: frozenset[str] = frozenset(_BY_EXTENSION)
+EXTENSIONS: frozenset[str] = frozenset({*_BY_EXTENSION, *COMPONENTS})
 
 
 class Code(NamedTuple):
@@ -72,8 +49,13 @@ class Code(NamedTuple):
 def language_of(path: str, facts: Facts | None = None) -> Language | None:
     """Only its facts can tell the language of a script that has no extension."""
     if extension := extension_by_name(path):
-        return _BY_EXTENSION.get(extension)
-    return next((each for each in LANGUAGES if each.name == facts.language), None) if facts else None
+        return _language_for(extension)
+    return language_named(facts.language) if facts else None
+
+
+@lru_cache(maxsize=256)
+def _language_for(extension: str) -> Language | None:
+    return _BY_EXTENSION[extension].language if extension in _BY_EXTENSION else COMPONENTS.get(extension)
 
 
 def code_of(path: str, text: str) -> Code | None:
@@ -83,11 +65,12 @@ def code_of(path: str, text: str) -> Code | None:
         return None
     if extension in COMPONENTS:
         return Code(COMPONENTS[extension], *translate(path, text))
-    if _BY_EXTENSION.get(extension) is javascript.JAVASCRIPT and is_flow(text):
+    language = _language_for(extension)
+    if language is javascript.JAVASCRIPT and is_flow(text):
         return Code(javascript.FLOW, ".tsx", text)
-    if extension == NOTEBOOK:
-        return Code(python.PYTHON, ".py", as_python(text))
-    return Code(_BY_EXTENSION[extension], extension, text) if extension in _BY_EXTENSION else None
+    if language and extension == NOTEBOOK:
+        return Code(language, ".py", as_python(text))
+    return Code(language, extension, text) if language else None
 
 
 def searchable_text(path: str, text: str) -> str:
@@ -130,7 +113,7 @@ def meanings_in(codebase: Codebase) -> Meanings:
 
 
 def symbol_rules_for(extension: str) -> SymbolRules:
-    language = _BY_EXTENSION.get(extension)
+    language = _language_for(extension)
     return language.symbols if language and language.symbols else SymbolRules()
 
 

@@ -13,8 +13,6 @@ import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
-from typing import ClassVar
 
 from sidecar.syntax.facts import Facts, Import, Reexport
 
@@ -254,22 +252,14 @@ class Lookup:
 class Resolver(ABC):
     """Finds the files that imports name. It is built anew whenever one of its manifests changes.
 
-    `basis` is all that it takes from its manifests. While that stays equal, no file is resolved again. One that
-    `follows_manifests` lists as `followed` the files of any name that its manifests refer to, and is given those too.
+    `basis` is all that it takes from its manifests. While that stays equal, no file is resolved again. JavaScript's
+    lists as `followed` the files of any name that its manifests refer to, and is given those too.
     """
-
-    manifest_names: ClassVar[tuple[str, ...]] = ()
-    follows_manifests: ClassVar[bool] = False
 
     def __init__(self, manifests: Mapping[str, str]) -> None:
         self.manifests = manifests
         self.basis: object = manifests
         self.followed: set[str] = set()
-
-    @classmethod
-    def reads(cls, name: str) -> bool:
-        """Whether a file of this base name is one of its manifests. A `*` in `manifest_names` stands for anything."""
-        return any(fnmatchcase(name, pattern) for pattern in cls.manifest_names)
 
     def offers(self, path: str, facts: Facts) -> Iterable[Key]:
         """The keys by which other files can find this one. Start each scope with the language's name."""

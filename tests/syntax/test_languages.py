@@ -1,3 +1,5 @@
+import re
+import subprocess
 import sys
 import time
 import warnings
@@ -9,6 +11,7 @@ from pydantic import TypeAdapter
 from sidecar.syntax.components import COMPONENTS
 from sidecar.syntax.doc_comments import summary
 from sidecar.syntax.facts import Facts
+from sidecar.syntax.languages import LISTED, language_named
 from sidecar.syntax.parser import Grammar
 from sidecar.syntax.registry import EXTENSIONS, read_facts, syntax_error, syntax_fault
 from sidecar.syntax.shape import read_shape
@@ -247,3 +250,12 @@ def test_a_parse_stops_at_its_deadline_and_the_parser_goes_on_working():
 )
 def test_a_doc_is_one_short_sentence(text, expected):
     assert summary(text) == expected
+
+
+def test_each_language_is_listed_with_its_own_extensions_and_loaded_only_when_met():
+    for each in LISTED:
+        assert set(each.extensions.split()) == set(each.language.grammars)
+        assert language_named(each.language.name).name == each.language.name
+    code = "import sys, sidecar.daemon.wiring; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
+    assert not [name for name in loaded if re.match(r"tree_sitter_|sidecar\.syntax\.(c|go|swift|described)\b", name)]

@@ -12,8 +12,6 @@ _PROJECT_USING = re.compile(r'<Using\s+Include="([\w.]+)"\s*/>')
 class CSharpResolver(Resolver):
     """Resolves C#'s names through the namespaces that enclose a file and those that it, or its project, opens."""
 
-    manifest_names = ("*.csproj",)
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._usings = {folder_of(path): _PROJECT_USING.findall(text) for path, text in manifests.items()}

@@ -18,8 +18,6 @@ _ANY = "*"
 
 
 class DartResolver(PathResolver):
-    manifest_names = ("pubspec.yaml",)
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._packages: dict[str, list[str]] = {}

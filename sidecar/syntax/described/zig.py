@@ -41,8 +41,6 @@ _GIVEN_NAME = re.compile(r'(?:\.addImport\(|\.name =)\s*"([^"]+)",\s*(?:\.module
 
 
 class ZigResolver(PathResolver):
-    manifest_names = ("build.zig",)
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._modules: dict[str, list[str]] = {}

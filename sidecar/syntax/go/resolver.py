@@ -17,8 +17,6 @@ _ANY_NAME = "*"
 class GoResolver(Resolver):
     """Resolves Go imports to the files that define the names used, in imported packages and in the file's own."""
 
-    manifest_names = ("go.mod", "go.work")
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._folders: dict[str, list[str]] = {}

@@ -50,8 +50,6 @@ class _Importer:
 
 
 class JavaScriptResolver(Resolver):
-    follows_manifests = True
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._packages = Packages(manifests)
@@ -66,8 +64,9 @@ class JavaScriptResolver(Resolver):
         self.followed = self._configs.followed
         self.basis = self._packages.basis(), self._configs.basis(), self._bundlers
 
-    @classmethod
-    def reads(cls, name: str) -> bool:
+    @staticmethod
+    def reads(name: str) -> bool:
+        """Whether a file of this base name is one of its manifests."""
         return name in MANIFESTS or is_config(name) or is_bundler_config(name)
 
     def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str]:

@@ -88,8 +88,6 @@ def _dependencies(settings: Table) -> Iterator[str]:
 
 
 class PythonResolver(Resolver):
-    manifest_names = ("pyproject.toml", "setup.cfg", "setup.py")
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._last_tops: tuple[tuple[Import, ...], set[str]] = (), set()

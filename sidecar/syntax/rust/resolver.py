@@ -86,8 +86,6 @@ def _dependencies(folder: str, settings: Mapping[str, Table]) -> Iterator[tuple[
 
 
 class RustResolver(Resolver):
-    manifest_names = ("Cargo.toml",)
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._crates = _read_crates(manifests)

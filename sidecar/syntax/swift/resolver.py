@@ -16,8 +16,6 @@ _TARGET_PATH = re.compile(r'\bpath:\s*"([^"\n]*)"')
 class SwiftResolver(Resolver):
     """A member of an extension is offered and used as `.name`."""
 
-    manifest_names = ("Package.swift",)
-
     def __init__(self, manifests: Mapping[str, str]) -> None:
         super().__init__(manifests)
         self._modules: dict[str, str] = {}
