@@ -5,6 +5,7 @@ Django, three runs each in turn: `up`, then a proxy, then a search until it is c
 `find_references`; the release up to its search; and codegraph's `init`. Another row has the proxy start the daemon.
 Each run asks about another class, drawn at random. At each size in SCALE_TIMES (1,10), the processor time of a first
 `up` is that of the command, the daemon and all their children, and `up` after `down` is timed three times.
+So is an editor's launch after `down`; and `sidecar brain` is run on fifteen files, with the daemon idle.
 """
 
 import ast
@@ -19,10 +20,11 @@ from bench.figures import Figure, against_peer, duration, require
 from bench.measures.footprint import Usage
 from bench.measures.scale import copies_of, tracking
 from bench.peer import codegraph_on
-from bench.repository import timed
+from bench.repository import list_tools, timed
 from tests.support.project import wait_until
 
 RUNS = 3
+_COMMAND_RUNS = 15
 _RESTART_SHARES = {1: 0.4, 10: 0.2}
 _CORES_BUSY = {10: 1.7}
 
@@ -32,6 +34,7 @@ def run(lab):
     require(not release or shutil.which(release), f"RELEASE is {release}; give the path of a `sidecar` executable.")
     django = lab.django()
     yield from _first_answers(lab, django, release)
+    yield from _commands(lab, django, release) if release else ()
     for times in map(int, os.environ.get("SCALE_TIMES", "1,10").split(",")):
         yield from _at_size(lab, copies_of(django, times), times, release)
 
@@ -70,6 +73,29 @@ def _first_search(repository, command, path, name):
 def _first_references(editor, path, name):
     answer = editor.call("find_references", symbol=f"{path}::{name}")
     require(not answer.failed and name in answer.text, f"No references to {name}: {answer.text[:300]}")
+
+
+def _commands(lab, files, release):
+    with _new(lab, files) as ours, _new(lab, files, release) as theirs:
+        for each in (ours, theirs):
+            _up_and_down(each)
+        launches = [[_launch(each) for each in (ours, theirs)] for _ in range(RUNS)]
+        measure = "launch to `tools/list`, daemon down, against the release's"
+        yield _against_release(measure, *zip(*launches, strict=True), 0.1)
+        for each in (ours, theirs):
+            list_tools(each.proxy).call("search_code", query="url")
+        ours.finish_symbols()
+        paths = random.Random(1).sample(ours.summarised(), _COMMAND_RUNS)
+        brains = [[timed(each.sidecar, "brain", path)[0] for each in (ours, theirs)] for path in paths]
+        yield _against_release("`sidecar brain PATH`, against the release's", *zip(*brains, strict=True), 0.5)
+
+
+def _launch(repository):
+    seconds, editor = timed(list_tools, repository.proxy)
+    editor.request("resources/templates/list")
+    editor.close()
+    repository.sidecar("down")
+    return seconds
 
 
 def _at_size(lab, files, times, release):
