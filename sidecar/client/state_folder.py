@@ -116,6 +116,10 @@ def _read(file: Path) -> bytes:
 
 def _born_ns(path: Path) -> int:
     """When it was made, or 0 if it is missing or the file system does not say. On Linux only `statx` tells."""
+    if sys.platform == "win32":
+        # Before Python 3.12 it is called `st_ctime`.
+        status = os.stat(path) if os.path.exists(path) else None
+        return getattr(status, "st_birthtime_ns", status.st_ctime_ns) if status else 0
     if sys.platform != "linux":
         return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9) if os.path.exists(path) else 0
     import ctypes

@@ -26,7 +26,8 @@ def links_and_pipes(monkeypatch):
     def link_or_skip(target, link, *arguments, **options):
         with suppress(OSError):
             make_link(target, link, *arguments, **options)
-        if not os.path.islink(link):
+        # pytest tries one of its own for each temporary folder.
+        if not os.path.islink(link) and not os.fspath(link).endswith("current"):
             pytest.skip("this system makes no symbolic link")
 
     monkeypatch.setattr(os, "symlink", link_or_skip)
