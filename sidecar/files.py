@@ -2,7 +2,6 @@
 
 import os
 import sys
-import unicodedata
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -71,22 +70,6 @@ def read_plain_file(path: str | Path, limit: int) -> bytes:
     with open(path, "rb", opener=open_unobtrusively) as file:
         size = os.fstat(file.fileno()).st_size
         return file.read(min(limit, size + 1)) or b""
-
-
-def as_on_disk(root: Path, path: str) -> str:
-    """`path`, with each name in the Unicode form that it has below `root`. A name that is not there stays as it is."""
-    if path.isascii():
-        return path
-    names = path.split("/")
-    folder = Path("/") if path.startswith("/") else root
-    for index, name in enumerate(names):
-        if not name.isascii() and not os.path.lexists(folder / name):
-            wanted = unicodedata.normalize("NFC", name)
-            with suppress(OSError, ValueError):
-                alike = (each for each in os.listdir(folder) if unicodedata.normalize("NFC", each) == wanted)
-                names[index] = min(alike, default=name)
-        folder /= names[index]
-    return "/".join(names)
 
 
 def is_inside(root: Path, path: Path) -> bool:

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, update
 
 from sidecar.access.directory import FLAGS, Directory, Permissions, insert_principal, insert_space, store_grant
 from sidecar.access.form_versions import quoted, refuse_if_changed, space_version
-from sidecar.access.names import checked_name, checked_space_key, folded
+from sidecar.access.names import checked_name, checked_space_key
 from sidecar.access.permissions import Access
 from sidecar.api import access as api
 from sidecar.api.access import Grant, Principal, PrincipalReport, Space, SpaceReport, TokenReport
@@ -23,6 +23,7 @@ from sidecar.audit.write import Audit, Event
 from sidecar.errors import Conflict, InvalidRequest, NotFound, SidecarError
 from sidecar.store.state import tables
 from sidecar.store.state.database import State
+from sidecar.system.paths import folded
 
 _LOCAL_ROLES = (Role.READER, Role.AGENT)
 

@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, fields
 
 from sqlalchemy import Connection, delete, insert, select
 
-from sidecar.access.names import composed
 from sidecar.api.access import ABILITIES, Principal, Space, Token
 from sidecar.api.actors import OWNER, Actor, Kind, Permission, Role
 from sidecar.audit.write import Audit, Event
@@ -15,6 +14,7 @@ from sidecar.store.state import tables
 from sidecar.store.state.caches import CachedValue
 from sidecar.store.state.database import State
 from sidecar.store.state.member import ALONE, Member, member_of
+from sidecar.system.paths import composed
 
 Permissions = frozenset[Permission]
 

@@ -3,12 +3,12 @@
 import hashlib
 import re
 import secrets
-import unicodedata
 from collections.abc import Container
 
 from sidecar.api.access import TOKEN_PATTERN
 from sidecar.audit.write import without_tokens
 from sidecar.errors import InvalidRequest
+from sidecar.system.paths import fault_on_windows
 from sidecar.text import has_controls, printable
 
 _LONGEST_NAME = 64
@@ -40,19 +40,11 @@ def is_space_key(key: str) -> bool:
     return 0 < len(key) <= _LONGEST_SPACE and not (key[0] == "." or "/" in key or "\\" in key or has_controls(key))
 
 
-def composed(name: str) -> str:
-    """The same for all Unicode forms of a name."""
-    return unicodedata.normalize("NFC", name)
-
-
-def folded(name: str) -> str:
-    """The same for all spellings that macOS takes for one file."""
-    return composed(name).casefold()
-
-
 def checked_space_key(key: str) -> str:
     if not is_space_key(key):
         raise InvalidRequest("A space is a top folder of the notes; give a name with no slash and no leading dot.")
+    if fault := fault_on_windows(key):
+        raise InvalidRequest(f"`{key}` {fault}, so Windows could not hold it; choose another name.")
     return key
 
 

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from sidecar.access.directory import CEILINGS, IN_A_SPACE, Directory, Registry, insert_space
 from sidecar.access.form_versions import principal_version, quoted, refuse_if_changed
-from sidecar.access.names import composed, is_space_key
+from sidecar.access.names import is_space_key
 from sidecar.access.privacy import Privacy
 from sidecar.access.restrictions import Restrictions
 from sidecar.api.access import Principal, Space
@@ -25,6 +25,7 @@ from sidecar.config.settings import LocalAgents
 from sidecar.errors import Forbidden, SidecarError, Unauthorized
 from sidecar.executors import Executor
 from sidecar.store.state.database import State, StateUnavailable
+from sidecar.system.paths import composed
 
 _REFUSALS = {
     Permission.CODE: "may not read this repository's code; the owner can run `sidecar grant set {name} --code`",

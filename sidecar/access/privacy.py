@@ -14,12 +14,12 @@ from typing import Protocol
 from sqlalchemy import Connection, select, update
 
 from sidecar.access.directory import Directory, Registry, insert_space
-from sidecar.access.names import folded
 from sidecar.api.access import Space
 from sidecar.api.actors import OWNER_ON_DISK
 from sidecar.audit.write import Audit, Event
 from sidecar.store.state.database import State
 from sidecar.store.state.tables import audit, spaces
+from sidecar.system.paths import folded
 
 _TICK_SECONDS = 0.001
 _SOURCE = {"from": "notes"}

@@ -18,8 +18,8 @@ from sidecar.brains.index.path_rules import is_code, lineage
 from sidecar.brains.index.read_source import TOO_SHORT, Skip
 from sidecar.brains.worktree import Worktree
 from sidecar.errors import Forbidden, InvalidRequest, NotFound
-from sidecar.files import as_on_disk
 from sidecar.syntax.resolver import extension_of, folder_of, name_of
+from sidecar.system.paths import real_path
 from sidecar.text import clip, counted, has_controls, one_line, printable
 
 _LINE_BYTES = 160
@@ -95,9 +95,7 @@ def resolve(root: Path, given: str) -> Path:
     """The real path that `given` names, which may be absolute, or spelt the Windows way."""
     if not given.strip() or has_controls(given):
         raise InvalidRequest(f"`{printable(given)}` is not a usable path; give one relative to the repository's root.")
-    if not os.path.lexists(root / given):
-        given = given.replace("\\", "/")
-    return Path(os.path.realpath(root / as_on_disk(root, given)))
+    return real_path(root, given)
 
 
 def relative_path(root: Path, given: str) -> str:

@@ -19,6 +19,7 @@ from sidecar.errors import Conflict
 from sidecar.files import replace_file
 from sidecar.git.checkout import GitFailed, checkout_of, worktrees_of
 from sidecar.store.rebuildable import remove_index
+from sidecar.system.paths import ignores_case
 from sidecar.text import encoding_of, plain_lines
 
 _EXAMPLES = {"ollama.model": "qwen2.5-coder:14b", "brains.exclude": ["docs/examples/"]}
@@ -83,7 +84,8 @@ def clean(location: Location) -> int:
 
 
 def survey_of(location: Location, settings: BrainSettings) -> FileList:
-    return FileLister(location.worktree, checkout_of(location), PathRules(settings)).survey()
+    rules = PathRules(settings, any_case=ignores_case(location.worktree))
+    return FileLister(location.worktree, checkout_of(location), rules).survey()
 
 
 def _keep_brains_beside(file: Path) -> None:

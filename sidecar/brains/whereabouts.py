@@ -10,6 +10,7 @@ from sidecar.api.operation import Call
 from sidecar.brains.lookup import resolve
 from sidecar.client.location import Location, linked_worktrees
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.system.paths import IS_WINDOWS, real_path, with_slashes
 from sidecar.text import printable
 
 _ARROW = " -> "
@@ -29,7 +30,7 @@ class Followed:
     @property
     def is_whole(self) -> bool:
         """Whether just the other worktree was named."""
-        return bool(self.notice) and Path(os.path.realpath(self.given)) == self.call.root
+        return bool(self.notice) and real_path(self.call.root, self.given) == self.call.root
 
     def noted(self, text: str) -> str:
         return f"{self.notice}\n{text}" if self.notice else text
@@ -58,7 +59,12 @@ class Whereabouts:
         if root == call.root:
             return Followed(call, given)
         legs = [start, *onward]
-        spelt = (os.path.join(call.root, each) if self._holding(call, each) == root else each for each in legs)
+        spelt = (
+            os.path.join(call.root, with_slashes(each) if IS_WINDOWS else each)
+            if self._holding(call, each) == root
+            else each
+            for each in legs
+        )
         return Followed(replace(call, root=root), _ARROW.join(spelt), f"Paths are relative to {printable(str(root))}/")
 
     def follow_all(self, call: Call, paths: Sequence[str]) -> tuple[Followed, list[str]]:

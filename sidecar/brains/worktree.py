@@ -37,6 +37,7 @@ from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.system.paths import ignores_case
 
 _log = logging.getLogger(__name__)
 
@@ -303,7 +304,7 @@ class Worktree:
         main = self._location.main
         notes = Path(os.path.realpath(main / os.path.expanduser(self.settings.knowledge.folder)))
         inside = [notes.relative_to(root).as_posix() for root in (main, self.root) if root in notes.parents]
-        return PathRules(self.settings.brains, inside, self.index.is_in_demand)
+        return PathRules(self.settings.brains, inside, self.index.is_in_demand, any_case=ignores_case(self.root))
 
     def _settings_in_use(self) -> str:
         return repr((_bearing_on_files(self.settings), self.brain_files.placement, self.write_queue.enabled))

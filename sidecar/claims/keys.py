@@ -18,8 +18,8 @@ from sidecar.claims.text_limits import checked_text
 from sidecar.client.location import locate
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, SidecarError
-from sidecar.files import as_on_disk
 from sidecar.syntax.resolver import extension_of
+from sidecar.system.paths import as_on_disk, composed, folded, has_drive, ignores_case, inside, real_path, with_slashes
 from sidecar.text import has_controls
 
 # No pattern holds it, so it sorts after all that may follow a head.
@@ -55,11 +55,11 @@ class Key:
     @property
     def texts(self) -> set[str]:
         """What a claim on it may be stored as, in NFC. A name may have been a path in the same way."""
-        return {_composed(self.text), self.source, _REPO + (self.source if self.pattern else self.text)} - {"", _REPO}
+        return {composed(self.text), self.source, _REPO + (self.source if self.pattern else self.text)} - {"", _REPO}
 
     def is_same(self, other: "Key") -> bool:
         """A folder may have come or gone between two readings of one text."""
-        return _composed(self.text) in other.texts or (self.pattern is not None and self.pattern == other.pattern)
+        return composed(self.text) in other.texts or (self.pattern is not None and self.pattern == other.pattern)
 
 
 def keys_of(given: str | Sequence[str], root: Path, longest: int, *, is_new: bool = False) -> list[Key]:
@@ -96,7 +96,7 @@ def _checked(given: str, longest: int) -> str:
         raise InvalidRequest(
             f"The key has {len(given):,} characters, over limits.key_characters ({longest}); shorten it."
         )
-    return _composed(checked_text(given, "resource_key", longest).strip())
+    return composed(checked_text(given, "resource_key", longest).strip())
 
 
 def _key(root: Path, text: str, source: str) -> Key:
@@ -119,12 +119,12 @@ def _key(root: Path, text: str, source: str) -> Key:
         return Key(f"{_REPO}**", "**", source)
     has_slash = spelt.endswith(("/", "/."))
     pattern = _followed(root, path) + ("/**" if has_slash or os.path.isdir(root / path) else "")
-    return Key(_composed(_REPO + path) + ("/" if has_slash else ""), _comparable(root, pattern.lstrip("/")), source)
+    return Key(composed(_REPO + path) + ("/" if has_slash else ""), _comparable(root, pattern.lstrip("/")), source)
 
 
 def _path_in(text: str) -> str:
     path = unquote(_FILE_URL.sub("", text)).replace("\0", "") if _FILE_URL.match(text) else _PATH_PREFIX.sub("", text)
-    return re.sub("^~(?=/)", lambda _: Path.home().as_posix(), path.strip().replace("\\", "/"))
+    return re.sub("^~(?=/)", lambda _: Path.home().as_posix(), with_slashes(path.strip()))
 
 
 def _without_place(root: Path, spelt: str) -> str:
@@ -172,20 +172,16 @@ def _names_files(root: Path, spelt: str, path: str) -> bool:
         return True
     if ":" in top:
         return False
-    if spelt.startswith(("./", "*", f"{root.as_posix()}/")) or spelt.endswith(("/", "/*", "/**")):
+    if folded(spelt).startswith(("./", "*", folded(f"{root.as_posix()}/"))) or spelt.endswith(("/", "/*", "/**")):
         return True
     if extension_of(path) in _FILE_EXTENSIONS:
         return " " not in top
-    return not is_plain(top) and any(overlap(_composed(top), _composed(name)) for name in os.listdir(root))
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return not is_plain(top) and any(overlap(composed(top), composed(name)) for name in os.listdir(root))
 
 
 def stored_forms(text: str) -> set[str]:
     """The Unicode forms in which a database may hold `text`."""
-    return {text, _composed(text), unicodedata.normalize("NFD", text)}
+    return {text, composed(text), unicodedata.normalize("NFD", text)}
 
 
 def file_key(root: Path, path: str) -> Key:
@@ -197,15 +193,15 @@ def file_key(root: Path, path: str) -> Key:
 
 def _comparable(root: Path, path: str) -> str:
     """`path` as it is compared with others: without letter case, if the worktree's file system ignores that."""
-    path = _composed(path).replace(LAST_CHARACTER, "\ufffd")
-    return path.lower() if os.path.lexists(root / ".GIT") else path
+    path = composed(path).replace(LAST_CHARACTER, "\ufffd")
+    return path.lower() if ignores_case(root) else path
 
 
 def target_path(target_ref: str | None, root: Path) -> str | None:
     """The file that a reference such as `repo:src/cart.py`, `./src/cart.py:12` or `src/cart.py#Cart` names."""
     if not target_ref or "://" in target_ref:
         return None
-    spelt = re.sub(r"(?i)^(?:repo|file): *", "", target_ref).replace("\\", "/")
+    spelt = with_slashes(re.sub(r"(?i)^(?:repo|file): *", "", target_ref))
     whole = _inside(root, spelt)
     if whole and os.path.isfile(root / whole):
         return whole
@@ -219,10 +215,13 @@ def _inside(root: Path, spelt: str) -> str | None:
     """
     if re.search(r"\*\*[^/]*/(?:.*/)?\.\.(?:/|$)", spelt):
         return None
-    path = posixpath.normpath(re.sub("/+", "/", spelt))
-    real = Path(os.path.realpath(root / as_on_disk(root, path)))
+    is_on_same_server = root.drive.startswith("\\") and spelt.startswith("//")
+    path = posixpath.normpath(spelt if is_on_same_server else re.sub("/+", "/", spelt))
+    real = real_path(root, path)
     if other := _other_worktree_around(real, root):
         path = real.relative_to(other).as_posix()
+    elif has_drive(path):
+        return inside(root, path) if root.drive else None
     elif path.startswith(("/", "../")):
         top = path.split("/")[1]
         if real.is_relative_to(root):
@@ -247,8 +246,8 @@ def _followed(root: Path, path: str) -> str:
     """`path` with the links in its plain beginning followed, as long as they stay in the worktree."""
     names = path.split("/")
     plain = next((index for index, name in enumerate(names) if not is_plain(name)), len(names))
-    real = Path(os.path.realpath(root.joinpath(*names[:plain])))
-    return "/".join([*real.relative_to(root).parts, *names[plain:]]) if real.is_relative_to(root) else path
+    real = inside(root, "/".join(names[:plain]))
+    return path if real is None else "/".join(filter(None, [real, *names[plain:]]))
 
 
 def expand(text: str, exists: Callable[[str], bool]) -> Iterator[str]:

@@ -15,9 +15,9 @@ from sidecar.api.claims import Lease
 from sidecar.claims import globs
 from sidecar.claims.keys import LAST_CHARACTER, Key, stored_forms
 from sidecar.claims.leases import lease_columns, lease_in
-from sidecar.files import as_on_disk
 from sidecar.store.state.member import member_of
 from sidecar.store.state.tables import claims
+from sidecar.system.paths import as_on_disk
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """`sidecar hook`: reads what an editor hands over, asks a running daemon, and answers in that editor's words.
 
-Exit status 2 stops an edit, so only the daemon's own refusal leads to it: not wrong usage, a failure or slowness. A
-hook that cannot check says so, and lets the edit pass. It never starts a daemon, and never prints an `allow`, which
-could skip the user's own prompt.
+Exit status 2 stops an edit, so only the daemon's own refusal leads to it: not wrong usage, a failure or slowness.
+PowerShell turns that status into 1, so where it may be the shell the refusal is JSON. A hook that cannot check says so,
+and lets the edit pass. It never starts a daemon, and never prints an `allow`, which could skip the user's own prompt.
 """
 
 import json
@@ -20,6 +20,7 @@ from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environm
 from sidecar.client.location import Location, locate, projects_around
 from sidecar.client.socket import connect, is_listening, read_endpoint, run_command
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.system.paths import IS_WINDOWS, real_folder, real_path
 
 # Some editors run a hook for every tool, whatever its matcher says. Names are compared without case and underscores.
 _EDITING_TOOLS = re.compile(
@@ -65,7 +66,7 @@ class HookInput(NamedTuple):
 
 
 def read_input(data: bytes) -> HookInput:
-    given = _object(data.decode("utf-8-sig", "replace"))
+    given = _object(data.decode(errors="replace").lstrip("\ufeff"))
     tool = _first_text(given, "tool_name").lower().replace("_", "")
     paths = _paths_in(_object(given.get("tool_input"))) if _EDITING_TOOLS.fullmatch(tool) else ()
     return HookInput(
@@ -105,6 +106,7 @@ class Hook(NamedTuple):
     event: str
     editor: str
     root: str | None
+    may_lose_status: bool = False
 
 
 class Outcome(NamedTuple):
@@ -167,8 +169,10 @@ def claimed_until_file(location: Location) -> Path:
 
 def _outcome(hook: Hook, text: str, *, blocks: bool, context: str = "") -> Outcome:
     if blocks:
-        denial = {"permission": "deny", "user_message": text, "agent_message": text}
-        return Outcome(_BLOCKED, json.dumps(denial) if hook.editor == "cursor" else "", text)
+        # OpenCode's plugin runs the hook without a shell.
+        if hook.may_lose_status and hook.editor != "opencode":
+            return Outcome(stdout=_as_denial(hook, text))
+        return Outcome(_BLOCKED, _as_denial(hook, text) if hook.editor == "cursor" else "", text)
     # Cursor stops an edit whose hook prints JSON without a `permission`, and an `allow` is not ours to give.
     if hook.event == PRE_COMMIT or (hook.event, hook.editor) == (BEFORE_EDIT, "cursor"):
         return Outcome(stderr=text)
@@ -180,7 +184,9 @@ def _parse(arguments: list[str]) -> Hook | None:
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     event, *rest = words or [""]
     options = dict(zip(rest[::2], rest[1::2], strict=False))
-    hook = Hook(event, options.pop("--editor", _EDITORS[0]), options.pop("--root", None))
+    # PowerShell sets this variable on every system.
+    may_lose_status = IS_WINDOWS or "PSModulePath" in os.environ
+    hook = Hook(event, options.pop("--editor", _EDITORS[0]), options.pop("--root", None), may_lose_status)
     return hook if event in _SECONDS and hook.editor in _EDITORS and not options and len(rest) % 2 == 0 else None
 
 
@@ -220,8 +226,8 @@ def _subjects(hook: Hook, given: HookInput) -> dict[Location, list[str]]:
         return {each: [_within(each, path) for path in staged] for each in _serving(hook, location, given)}
     subjects: dict[Location, list[str]] = {}
     for spelt in given.paths:
-        with suppress(SidecarError, OSError, ValueError, StopIteration):
-            path = Path(os.path.realpath(os.path.join(hook.root or given.folder, spelt)))
+        with suppress(SidecarError, OSError, ValueError, RuntimeError, StopIteration):
+            path = real_path(real_folder(hook.root or given.folder), spelt)
             location = locate(next(filter(os.path.isdir, path.parents)))
             for each in _serving(hook, location, given):
                 subjects.setdefault(each, []).append(_within(each, path))
@@ -238,7 +244,7 @@ def _serving(hook: Hook, location: Location, given: HookInput) -> list[Location]
         return [location]
     running = [each for each in (location, *around) if read_endpoint(each)]
     if hook.event == AFTER_EDIT:
-        folder = Path(os.path.realpath(hook.root or given.folder))
+        folder = real_folder(hook.root or given.folder)
         running = sorted(running, key=lambda each: not folder.is_relative_to(each.worktree))[:1]
     return running or [next((each for each in (location, *around) if _is_missed(hook, each)), location)]
 
@@ -298,6 +304,16 @@ def _cursor_has_own_hooks(location: Location) -> bool:
     with suppress(OSError):
         return b"--editor cursor" in (location.worktree / ".cursor" / "hooks.json").read_bytes()
     return False
+
+
+def _as_denial(hook: Hook, reason: str) -> str:
+    """It is ASCII, so no shell's code page can spoil it."""
+    if hook.editor == "cursor":
+        return json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason})
+    if hook.editor == "gemini":
+        return json.dumps({"decision": "deny", "reason": reason})
+    verdict = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return json.dumps({"hookSpecificOutput": {"hookEventName": _EVENT_NAMES[BEFORE_EDIT], **verdict}})
 
 
 def _as_context(hook: Hook, warning: str, context: str) -> str:

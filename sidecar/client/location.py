@@ -15,6 +15,7 @@ from sidecar.client.state_folder import existing_state, recorded_root, tie, unus
 from sidecar.client.state_folder import short_hash as short_hash
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import stamp_of
+from sidecar.system.paths import real_folder
 
 SETTINGS_NAME = "sidecar.toml"
 BRAIN_FOLDER = ".brain"
@@ -168,7 +169,8 @@ def _project_of_state_around(folder: Path) -> Path | None:
 
 def _existing_folder(start: str | Path | None) -> Path:
     try:
-        folder = Path(start or ".").expanduser().resolve(strict=True)
+        folder = real_folder(start or ".")
+        os.stat(folder)
     except (OSError, RuntimeError):
         raise InvalidRequest(
             f"{start or 'The working folder'} does not exist; pass a project with --root DIR."

@@ -27,6 +27,7 @@ from sidecar.client.offer import Offer, is_stateless
 from sidecar.client.proxy import Proxy
 from sidecar.client.socket import encode
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.system.paths import IS_WINDOWS, with_slashes
 
 _QUESTION = "sidecar-roots"
 _MAY_ASK = ("tools/call", "resources/read")
@@ -160,9 +161,9 @@ def _projects_at(roots: list[object]) -> Iterator[Location]:
 
     for root in roots:
         if match := _LOCAL_FILE.fullmatch(str(root.get("uri")) if isinstance(root, dict) else ""):
-            path = match[1].removeprefix("/") if os.name == "nt" else match[1]
             # Some editors escape nothing.
-            for spelt in filter(os.path.exists, (unquote(path, errors="surrogateescape"), path)):
+            spellings = (unquote(match[1], errors="surrogateescape"), match[1])
+            for spelt in filter(os.path.exists, map(with_slashes, spellings) if IS_WINDOWS else spellings):
                 with suppress(SidecarError, OSError):
                     yield locate(spelt if os.path.isdir(spelt) else os.path.dirname(spelt))
                 break

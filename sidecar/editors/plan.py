@@ -4,6 +4,7 @@ A link is followed within the repository and never out of it. A file that is as 
 back; any other loses just Sidecar's pieces. A piece stays for as long as another connected editor reads it.
 """
 
+import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from sidecar.editors.registry import EDITORS
 from sidecar.editors.user_file import FileChange, UserFile, read_saved
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import GitFailed, run_git
+from sidecar.system.shells import for_shell
 
 
 @dataclass(frozen=True)
@@ -193,4 +195,5 @@ def _mentions_sidecar(path: Path) -> bool:
 
 
 def _names_program(change: FileChange, program: Program) -> bool:
-    return any(line.startswith("+") and program[0] in line for line in change.diff())
+    spellings = (program[0], json.dumps(for_shell(program[:1]))[1:-1])
+    return any(line.startswith("+") and each in line for line in change.diff() for each in spellings)

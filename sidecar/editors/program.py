@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -29,10 +28,6 @@ def installed_program() -> Program:
 def is_portable(text: str) -> bool:
     """Whether a file runs Sidecar by its bare name."""
     return _PORTABLE_USE.search(text) is not None
-
-
-def for_shell(program: Program) -> str:
-    return shlex.join(program)
 
 
 def server_command(program: Program, options: Sequence[str], present: Sequence[object] | None) -> list[object]:

@@ -1,5 +1,6 @@
-"""Applies `.gitignore` files where git itself cannot be asked."""
+"""Applies `.gitignore` files where git itself cannot be asked, and patterns of that kind from the settings."""
 
+import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from sidecar.files import read_plain_file
+from sidecar.system.paths import composed, folded, ignores_case
 from sidecar.text import decode
 
 _LARGEST_FILE = 1_000_000
@@ -20,6 +22,7 @@ class IgnoreFiles:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._rules: dict[str, GitIgnoreSpec] = {}
+        self._spelt = folded if ignores_case(root) else str
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of `paths` that a rule names. Their parent folders are taken not to be ignored."""
@@ -29,7 +32,8 @@ class IgnoreFiles:
         parts = path.split("/")
         ending = "/" if (self._root / path).is_dir() else ""
         for depth in reversed(range(len(parts))):
-            verdict = self._rules_in("/".join(parts[:depth])).check_file("/".join(parts[depth:]) + ending).include
+            below = self._spelt("/".join(parts[depth:]) + ending)
+            verdict = self._rules_in("/".join(parts[:depth])).check_file(below).include
             if verdict is not None:
                 return verdict
         return False
@@ -40,8 +44,26 @@ class IgnoreFiles:
             with suppress(OSError):
                 text = decode(read_plain_file(self._root / folder / ".gitignore", _LARGEST_FILE)) or ""
                 lines += text.split("\n")
-            self._rules[folder] = ignore_spec(lines)
+            self._rules[folder] = ignore_spec(map(self._spelt, lines))
         return self._rules[folder]
+
+
+class Excludes:
+    """Patterns that keep files out, under every spelling that would open them. In doubt a file is out."""
+
+    def __init__(self, patterns: Collection[str], *, any_case: bool = False) -> None:
+        self._spelt = folded if any_case else composed
+        self._as_written = ignore_spec(patterns)
+        respelt = list(map(self._spelt, patterns))
+        self._respelt = self._as_written if respelt == list(patterns) else ignore_spec(respelt)
+
+    def __bool__(self) -> bool:
+        return bool(self._as_written.patterns)
+
+    def match(self, path: str) -> bool:
+        spelt = self._spelt(path)
+        is_same_question = spelt == path and self._respelt is self._as_written
+        return self._as_written.match_file(path) or (not is_same_question and self._respelt.match_file(spelt))
 
 
 def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
@@ -52,6 +74,6 @@ def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
 def _is_valid(line: str) -> bool:
     try:
         GitIgnoreSpec.from_lines([line])
-    except ValueError:
+    except (ValueError, re.error):
         return False
     return True

@@ -15,7 +15,8 @@ from sidecar.errors import BadSetting, SidecarError
 from sidecar.files import read_plain_file, stamp_of
 from sidecar.git.checkout import Checkout, checkout_of
 from sidecar.git.exclude import exact_pattern
-from sidecar.git.ignore_files import ignore_spec
+from sidecar.git.ignore_files import Excludes
+from sidecar.system.paths import ignores_case
 
 _SUBMODULE = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*?)/?"?[ \t]*\r?$', re.MULTILINE)
 _LARGEST_LIST = 1_000_000
@@ -37,9 +38,9 @@ class Repository:
         self.notes: Path | None = None
         try:
             patterns, self.notes = _exclusions(location) if location else ([], None)
-            self._excluded = ignore_spec(patterns)
+            self._excluded = Excludes(patterns, any_case=ignores_case(root))
         except BadSetting as error:
-            self._excluded = ignore_spec(["*"])
+            self._excluded = Excludes(["*"])
             self.unusable = f"what it excludes is not known: {str(error).removeprefix(f'{root}/')}"
 
     def inside(self, path: str) -> str:
@@ -52,11 +53,11 @@ class Repository:
 
     def excluded(self, paths: Collection[str]) -> set[str]:
         """Those of the tree's `paths` that an inner repository's own Sidecar settings keep out."""
-        if not self._excluded.patterns:
+        if not self._excluded:
             return set()
         spelt = {path: self.inside(path) for path in paths}
         ending = {path: "/" if os.path.isdir(self.root / inner) else "" for path, inner in spelt.items()}
-        return {path for path, inner in spelt.items() if self._excluded.match_file(inner + ending[path])}
+        return {path for path, inner in spelt.items() if self._excluded.match(inner + ending[path])}
 
     def submodules(self) -> list[str]:
         """The tree's folders that `.gitmodules` names."""

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sidecar.access.names import composed
 from sidecar.errors import InvalidRequest
 from sidecar.notes.paths import TOP_LEVEL_SPACE, space_of
+from sidecar.system.paths import composed
 
 _FILE = "path file filepath filename"
 # What agents call an argument, from the habit of other tools. Letter case, `_`, `-` and a plural's `s` do not count.

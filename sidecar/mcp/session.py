@@ -12,13 +12,13 @@ from functools import partial
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated, ToolsListChanged
 
-from sidecar.access.names import composed
 from sidecar.api.actors import Actor
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.mcp.catalog import Catalog, for_outsiders
 from sidecar.mcp.resources import Collection, path_in
 from sidecar.mcp.tool import Caller, Tool
 from sidecar.signals import on_this_loop
+from sidecar.system.paths import composed
 
 # Takes the name that the MCP client gives itself, if any.
 Identify = Callable[[str | None], Awaitable[Caller]]

@@ -7,10 +7,11 @@ from sidecar.access.permissions import Access
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.notes.diffs import unified_diff
-from sidecar.notes.paths import as_spelt_on_disk, checked_path, real_path, space_of
+from sidecar.notes.paths import checked_path, real_path, refuse_unportable, space_of
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.worker import NotesWorker
 from sidecar.secrets.guard import refuse_secrets, refuse_secrets_in_note
+from sidecar.system.paths import as_on_disk
 from sidecar.text import clip, printable
 
 LONGEST_MESSAGE_BYTES = 8000
@@ -30,10 +31,7 @@ class NoteChecks:
         """The path of the note that `given` names, if the actor may do this to it."""
         path = checked_path(given, self._worker.settings.limits.key_characters)
         space = space_of(path)
-        if (
-            not self.access.is_space(space)
-            and (notes.folder.path / as_spelt_on_disk(notes.folder.path, space)).is_dir()
-        ):
+        if not self.access.is_space(space) and (notes.folder.path / as_on_disk(notes.folder.path, space)).is_dir():
             notes.saves.look_everywhere()
             notes.register_spaces()
         self.access.require(actor, permission, space, action=action, target=path)
@@ -43,7 +41,10 @@ class NoteChecks:
                 f"There is no space `{space}`, and agents could read a new one; check the spelling, or first run "
                 f"`sidecar space add {shlex.quote(space)}` with --private or --open."
             )
-        return real_path(notes.folder.path, notes.spelling_of(path))
+        path = real_path(notes.folder.path, notes.spelling_of(path))
+        if permission in (Permission.WRITE, Permission.PROPOSE) and not _was_ever_there(notes, path):
+            refuse_unportable(notes.folder.path, path)
+        return path
 
     def refuse_to_expose(self, notes: OpenNotes, source: str, target: str) -> None:
         """For a move that its maker has not yet been asked about."""
@@ -75,6 +76,10 @@ class NoteChecks:
                 f"The note would have {len(data):,} bytes, over limits.note_bytes ({largest:,}); split it up."
             )
         return data
+
+
+def _was_ever_there(notes: OpenNotes, path: str) -> bool:
+    return path in notes.committed.entries or next(notes.committed.index.revisions(path), None) is not None
 
 
 def checked_message(text: str, what: str = "The commit message") -> str:

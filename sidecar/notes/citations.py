@@ -29,6 +29,7 @@ from sidecar.syntax.registry import code_of, read_facts
 from sidecar.syntax.resolver import extension_of
 from sidecar.syntax.shape import plain_fingerprint, read_shape
 from sidecar.syntax.units import digest
+from sidecar.system.paths import composed, ignores_case, inside
 from sidecar.text import has_controls
 
 _SYMBOL = r"[\w$]+(?:(?:\.|::)[\w$]+)*"
@@ -163,6 +164,10 @@ class Excerpt:
     neighbours: Sequence[str]
 
 
+def _has_other_name(root: Path, file: str) -> bool:
+    return composed(inside(root, file) or "") != composed(file)
+
+
 class CitedCode:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -173,10 +178,12 @@ class CitedCode:
 
     def readable(self, root: Path, files: Collection[str]) -> set[str]:
         """Those of `files` that exist in the worktree and are neither ignored nor excluded."""
-        present = [file for file in files if os.path.isfile(root / file)]
+        # Some disks open a file under other names too, such as `Private./keys.py`, which no rule would match.
+        present = [file for file in files if os.path.isfile(root / file) and not _has_other_name(root, file)]
         if not present:
             return set()
-        return FileLister(root, checkout_of(locate(root)), PathRules(self.settings.brains)).admit(present)
+        rules = PathRules(self.settings.brains, any_case=ignores_case(root))
+        return FileLister(root, checkout_of(locate(root)), rules).admit(present)
 
     def find(self, root: Path, citation: Citation) -> Code | None:
         """None if the file or the symbol is not there."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import quote, unquote
 
-from sidecar.access.names import composed, folded
 from sidecar.notes.paths import space_of
+from sidecar.system.paths import composed, folded
 
 WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,300}?)(?:#([^\[\]|\n]{0,200}?))?(?:\\?\|([^\[\]\n]{1,200}))?\]\]")
 _TARGETS = (

@@ -2,12 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
-from sidecar.access.names import composed
 from sidecar.errors import InvalidRequest
 from sidecar.secrets import refuse_secrets
+from sidecar.system.paths import IS_WINDOWS, as_on_disk, fault_on_windows, folded, inside
 from sidecar.text import has_controls, printable
 
 TOP_LEVEL_SPACE = "shared"
@@ -24,7 +23,8 @@ def space_of(path: str) -> str:
 
 def is_usable_name(name: str) -> bool:
     is_plain = bool(name) and name[0] != "." and "\\" not in name and not has_controls(name) and not _is_git(name)
-    return is_plain and len(name.encode()) <= _LONGEST_NAME_BYTES
+    is_held = not (IS_WINDOWS and fault_on_windows(name))
+    return is_plain and is_held and len(name.encode()) <= _LONGEST_NAME_BYTES
 
 
 def is_note(path: str) -> bool:
@@ -37,20 +37,16 @@ def folders_of(path: str) -> list[str]:
 
 
 def is_spelt_otherwise(folder: Path, path: str) -> bool:
-    """Whether the disk has `path` in another letter case."""
-    return os.path.lexists(folder / path.swapcase()) and not _is_spelt_as_on_disk(folder, path)
+    """Whether the disk opens `path`, but has it in another letter case or Unicode form."""
+    return os.path.lexists(folder / path) and as_on_disk(folder, path) != path
 
 
-def as_spelt_on_disk(folder: Path, path: str) -> str:
-    """`path`, with each name in the Unicode form that the disk has it in. An exact match comes first."""
-    names: list[str] = []
-    for name in path.split("/"):
-        there: list[str] = []
-        with suppress(OSError):
-            there = [] if name.isascii() else os.listdir(folder.joinpath(*names))
-        twins = (each for each in there if composed(each) == composed(name))
-        names.append(name if name in there else min(twins, default=name))
-    return "/".join(names)
+def refuse_unportable(folder: Path, path: str) -> None:
+    """A name that Windows cannot hold would break a teammate's checkout. One that is there already may stay."""
+    for each in (*folders_of(path), path):
+        name = each.rpartition("/")[2]
+        if (fault := fault_on_windows(name)) and not os.path.lexists(folder / each):
+            raise InvalidRequest(f"`{printable(name)}` {fault}, so Windows could not hold it; choose another name.")
 
 
 def checked_path(given: str, most_characters: int) -> str:
@@ -65,17 +61,17 @@ def checked_path(given: str, most_characters: int) -> str:
 
 
 def real_path(folder: Path, path: str) -> str:
-    """The note that `path` leads to once links are followed, which must lie in the same space."""
-    real = Path(os.path.realpath(folder / path))
-    target = real.relative_to(folder).as_posix() if real.is_relative_to(folder) else ""
-    if not is_note(target) or space_of(target) != space_of(path):
+    """The note that `path` leads to, with links followed and spelt as on disk. It must lie in the same space."""
+    target = inside(folder, path) or ""
+    real, is_same_space = folder / target, space_of(target) == space_of(path)
+    if not is_same_space and folded(target) == folded(path):
+        raise InvalidRequest(f"{path} differs only in spelling from an existing space; write it as that one is.")
+    if not is_note(target) or not is_same_space:
         raise InvalidRequest(f"{path} is a link that leads out of its space; name the note itself.")
     if os.path.isdir(real) or any(os.path.isfile(parent) for parent in real.parents):
         raise InvalidRequest(f"{path} is a folder, or lies below a file; choose another path.")
     if any(os.path.lexists(folder / parent / ".git") for parent in Path(target).parents[:-1]):
         raise InvalidRequest(f"{path} lies in another git repository within the notes; choose another path.")
-    if is_spelt_otherwise(folder, target):
-        raise InvalidRequest(f"{path} differs only in letter case from an existing note; use that one's spelling.")
     return target
 
 
@@ -89,6 +85,8 @@ def _fault_of(path: str) -> str | None:
         return "does not end in .md"
     if any(len(name.encode()) > _LONGEST_NAME_BYTES for name in names):
         return f"has a part longer than {_LONGEST_NAME_BYTES} bytes"
+    if IS_WINDOWS and (fault := next(filter(None, map(fault_on_windows, names)), None)):
+        return f"{fault}, so Windows cannot hold it"
     if not all(map(is_usable_name, names)):
         return "has a part that is empty, starts with a dot or is reserved by git"
     return None
@@ -96,8 +94,3 @@ def _fault_of(path: str) -> str | None:
 
 def _is_git(name: str) -> bool:
     return _GIT_IN_DISGUISE.fullmatch(name) is not None
-
-
-def _is_spelt_as_on_disk(folder: Path, path: str) -> bool:
-    names = path.split("/")
-    return all(name in os.listdir(folder.joinpath(*names[:depth])) for depth, name in enumerate(names))

@@ -11,14 +11,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from itertools import chain
 
-from sidecar.access.names import composed
 from sidecar.access.permissions import Access
 from sidecar.api.actors import OWNER_ON_DISK, Kind
 from sidecar.errors import Conflict, InvalidRequest, SidecarError
 from sidecar.git.notes.lock import GitIsBusy
 from sidecar.git.notes.log import person_at
 from sidecar.git.notes.repository import STORAGE_ERRORS, Author, BranchMoved, NoteRepository, blob_id, storage_failure
-from sidecar.notes.paths import as_spelt_on_disk, space_of
+from sidecar.notes.paths import space_of
 from sidecar.notes.privacy_record import PRIVATE_TRAILER, PrivacyRecord
 from sidecar.notes.spaces import Spaces
 from sidecar.notes.storage.check_out import restore
@@ -28,6 +27,7 @@ from sidecar.notes.storage.folder import NotesFolder
 from sidecar.notes.storage.head import HeadNotes, Unfit, fit_text
 from sidecar.notes.storage.records import CommitRecord, Recorder
 from sidecar.store.state.database import StateUnavailable
+from sidecar.system.paths import as_on_disk, composed
 from sidecar.text import counted
 
 _log = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class OpenNotes:
         entries = self.committed.entries
         if path.isascii() or path in entries:
             return path
-        on_disk, key, wanted = as_spelt_on_disk(self.folder.path, path), self._access.space_key, composed(path)
+        on_disk, key, wanted = as_on_disk(self.folder.path, path), self._access.space_key, composed(path)
         present = [on_disk] if self.disk.has(on_disk) else []
         present += sorted(each for each in entries if composed(each) == wanted)
         forms = (on_disk, wanted, unicodedata.normalize("NFD", path))

@@ -4,7 +4,7 @@ import difflib
 import logging
 from collections.abc import Collection, Mapping
 
-from sidecar.access.names import folded, is_space_key
+from sidecar.access.names import is_space_key
 from sidecar.access.permissions import Access
 from sidecar.access.privacy import Mark
 from sidecar.api.actors import OWNER_ON_DISK, Actor
@@ -14,6 +14,7 @@ from sidecar.notes.paths import space_of
 from sidecar.notes.storage.disk import Disk
 from sidecar.store.note_index import NoteEntry
 from sidecar.store.state.database import StateUnavailable
+from sidecar.system.paths import folded
 
 _log = logging.getLogger(__name__)
 

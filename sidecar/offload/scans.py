@@ -18,7 +18,8 @@ from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
 from sidecar.offload.jobs import FOR_GUESTS, JobProgress
 from sidecar.syntax.resolver import extension_of, folder_of
-from sidecar.text import counted, one_line, printable
+from sidecar.system.paths import inside, with_slashes
+from sidecar.text import counted, has_controls, one_line, printable
 
 _MOST_LISTED = 20
 # The rest of the answer time is for queueing what is left.
@@ -115,7 +116,8 @@ def _check_folder(root: Path, given: str) -> None:
 
 def _narrowed(root: Path, paths: Sequence[str], extensions: set[str], exclude_dirs: Sequence[str]) -> list[str]:
     """`exclude_dirs` are folder names at any depth, or paths of folders."""
-    names = (each.replace("\\", "/").removeprefix(root.as_posix()).removeprefix("./") for each in exclude_dirs)
+    names = [with_slashes(each).removeprefix("./") for each in exclude_dirs]
+    names += [inside(root, each) or "" for each in names if not has_controls(each)]
     excluded = [f"/{name.strip('/')}/" for name in names]
     return [
         path

@@ -16,6 +16,7 @@ from sidecar.symbols.spelling import Spelling, symbols_spelt
 from sidecar.symbols.usage import choices, references_text
 from sidecar.symbols.view import CodeView
 from sidecar.syntax.symbols.references import find_references
+from sidecar.system.paths import as_on_disk, is_absolute, with_slashes
 from sidecar.text import clip, printable
 
 _MOST_SYMBOLS = 50
@@ -61,10 +62,11 @@ class SymbolOperations:
 
 def _prefix(view: CodeView, root: Path, given: str) -> str:
     """One that no file has is refused, since it would read as "nothing uses it"."""
-    worktree, prefix = view.index.worktree, given.strip().replace("\\", "/")
-    if prefix.startswith(("/", ".")):
-        folder_mark = "/" if os.path.isdir(root / prefix) else ""
-        prefix = (relative_path(worktree.root, str(root / prefix)) + folder_mark).lstrip("/")
+    worktree, prefix = view.index.worktree, with_slashes(given.strip())
+    if prefix.startswith(".") or is_absolute(prefix):
+        prefix = relative_path(worktree.root, str(root / prefix))
+        prefix += "/" if prefix and os.path.isdir(worktree.root / prefix) else ""
+    prefix = as_on_disk(worktree.root, prefix)
     if prefix and not worktree.entries(prefix):
         shown = clip(printable(given), 200)
         raise NotFound(f"No source file's path starts with `{shown}`; give a folder or a file, from the root.")

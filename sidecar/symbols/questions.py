@@ -12,6 +12,7 @@ from sidecar.brains.service import Brains
 from sidecar.symbols.service import Symbols
 from sidecar.symbols.spelling import Spelling
 from sidecar.symbols.view import CodeView
+from sidecar.system.paths import as_on_disk, is_absolute, with_slashes
 
 T = TypeVar("T")
 
@@ -29,7 +30,8 @@ class Questions:
     async def ask(self, call: Call, given: str, question: Callable[[CodeView, Spelling], T]) -> T:
         """The question gets the spelling with its path, if that exists, relative to the worktree that it lies in."""
         spelling, root = Spelling.of(given), call.root
-        if spelling.path and (spelling.path.startswith(("/", "../")) or os.path.lexists(root / spelling.path)):
+        spelt = with_slashes(spelling.path)
+        if spelt and (is_absolute(spelt) or spelt.startswith("../") or os.path.lexists(root / as_on_disk(root, spelt))):
             worktree, path = await self._brains.place_of(root, spelling.path)
             if not path and spelling.rest:  # A whole worktree narrows nothing down.
                 spelling = replace(Spelling.of(spelling.rest), onward=spelling.onward)

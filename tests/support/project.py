@@ -20,7 +20,16 @@ SIDECAR = [sys.executable, "-P", "-m", "sidecar"]
 ON_WINDOWS = sys.platform == "win32"
 MIRROR = ".brain/files/"
 UNEXPECTED = "Unexpected failure"
-_FOREIGN_VARIABLES = ("SIDECAR_", "CODEBRAIN_", "BRAINY_", "OLLAMA_", "GIT_", "XDG_", "PYTHONDONTWRITEBYTECODE")
+_FOREIGN_VARIABLES = (
+    "SIDECAR_",
+    "CODEBRAIN_",
+    "BRAINY_",
+    "OLLAMA_",
+    "GIT_",
+    "XDG_",
+    "PYTHONDONTWRITEBYTECODE",
+    "PSModulePath",
+)
 
 
 def isolated_environment(home, ollama_url):

@@ -8,8 +8,9 @@ import sysconfig
 import psutil
 import pytest
 
+from tests.editors.test_shells import refusal
 from tests.support.fake_ollama import SENTENCE
-from tests.support.project import is_alive, wait_until
+from tests.support.project import ON_WINDOWS, is_alive, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +30,7 @@ def text_of(client, tool, **arguments):
 def before_edit(project, path):
     edit = {"cwd": str(project.root), "tool_name": "Edit", "tool_input": {"file_path": str(project.root / path)}}
     command = [*project.program, "hook", "before-edit"]
-    return subprocess.run(command, input=json.dumps(edit), cwd=project.root, capture_output=True, encoding="utf-8")
+    return subprocess.run(command, input=json.dumps(edit).encode(), cwd=project.root, capture_output=True)
 
 
 def test_from_up_through_saves_notes_claims_and_a_restore_to_down(make_project, tmp_path):
@@ -58,8 +59,12 @@ def test_from_up_through_saves_notes_claims_and_a_restore_to_down(make_project, 
 
     project.sidecar("claims", "take", "repo:src/cart.py", "--space", "shared", "--note", "New rounding")
     stopped = before_edit(project, "src/cart.py")
-    assert (stopped.returncode, "New rounding" in stopped.stderr) == (2, True), stopped
-    assert before_edit(project, "src/till.py").returncode == 0
+    assert "New rounding" in refusal("claude-code", stopped), stopped
+    assert "New rounding" in refusal(
+        "claude-code", before_edit(project, "SRC/Cart.py" if ON_WINDOWS else "src/./cart.py")
+    )
+    passed = before_edit(project, "src/till.py")
+    assert (passed.returncode, b"deny" in passed.stdout) == (0, False)
 
     text_of(editor, "create_task", title="Before the backup")
     project.sidecar("backup", str(tmp_path / "saved.tar.gz"))

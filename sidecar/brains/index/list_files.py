@@ -21,6 +21,7 @@ from sidecar.git.repositories import Repositories, Repository
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_for
+from sidecar.system.paths import composed
 from sidecar.text import has_controls, printable
 
 _log = logging.getLogger(__name__)
@@ -215,7 +216,10 @@ class FileLister:
     def _ignored_in(self, repository: Repository, paths: list[str], ignore_files: dict[str, IgnoreFiles]) -> set[str]:
         if repository.checkout is not None:
             try:
-                return repository.checkout.ignored(paths)
+                # git on macOS matches names in NFC, but does not convert those that it is asked about.
+                forms = {path: {path, composed(path) if self.rules.any_case else path} for path in paths}
+                found = repository.checkout.ignored(set().union(*forms.values()))
+                return {path for path in paths if found & forms[path]}
             except GitFailed as error:
                 self._note(error)
         return ignore_files.setdefault(repository.folder, IgnoreFiles(repository.root)).ignored(paths)

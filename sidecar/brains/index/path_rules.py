@@ -39,20 +39,28 @@ _DOC_PATH = re.compile(r"\.(?:mdx?|markdown|rst)$|(?:^|/)docs?/(?:.*/)?(?!requir
 
 
 class PathRules:
-    """Paths are relative to the worktree's root, with forward slashes. Nothing in `notes_folders` is a doc."""
+    """Paths are relative to the worktree's root, with forward slashes. Nothing in `notes_folders` is a doc.
+
+    `any_case` says that the worktree's disk ignores letter case, as the excludes then do.
+    """
 
     def __init__(
         self,
         settings: "BrainSettings",
         notes_folders: Iterable[str] = (),
         is_in_demand: Callable[[str], bool] = lambda _path: False,
+        *,
+        any_case: bool = False,
     ) -> None:
-        from pathspec import GitIgnoreSpec  # Neither this nor the settings are worth a worker's time.
+        from pathspec import GitIgnoreSpec  # Neither these nor the settings are worth a worker's time.
 
+        from sidecar.git.ignore_files import Excludes
+
+        self.any_case = any_case
         self._is_in_demand = is_in_demand
         self._notes = tuple(f"{folder.casefold()}/" for folder in notes_folders)
         self._extensions = frozenset(settings.extensions + settings.extra_extensions)
-        self._excluded = GitIgnoreSpec.from_lines(_NEVER_SOURCES + settings.exclude)
+        self._excluded = Excludes(_NEVER_SOURCES + settings.exclude, any_case=any_case)
         self._facts_only = GitIgnoreSpec.from_lines(_NOT_WRITTEN_HERE + settings.facts_only)
 
     def is_source(self, path: str, implied: str = "") -> bool:
@@ -72,7 +80,7 @@ class PathRules:
         return is_known_kind or not extension_of(path) or self._is_in_demand(path)
 
     def is_excluded(self, path: str, *, folder: bool = False) -> bool:
-        return is_hidden(path) or self._excluded.match_file(f"{path}/" if folder else path)
+        return is_hidden(path) or self._excluded.match(f"{path}/" if folder else path)
 
     def facts_only(self, path: str) -> bool | None:
         """Whether a pattern denies the file prose, or grants it; None if no pattern speaks of it."""

@@ -10,6 +10,7 @@ from sidecar.brains.index.path_rules import folders_above, lineage
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
 from sidecar.syntax.resolver import folder_of
+from sidecar.system.paths import folded
 from sidecar.text import has_controls
 
 
@@ -37,7 +38,8 @@ class ChangeHandler:
         # A walk may have found that a file no longer counts.
         files = known | new_files
         self._worktree.refresh([path for path in files if reshaped.isdisjoint(lineage(folder_of(path)))])
-        self._cover_arrivals()
+        if not self._cover_arrivals():
+            return False
         self._worktree.brain_files.mirror.restrict(path for path in paths if path in self._tree.last.folders)
         for path in paths:
             if path.endswith(BRAIN_SUFFIX):
@@ -78,8 +80,15 @@ class ChangeHandler:
         for place in survey.brains:
             self._worktree.brain_files.notice(place)
 
-    def _cover_arrivals(self) -> None:
+    def _cover_arrivals(self) -> bool:
         """A read can take in a file before any event has told of it, or of its folder."""
-        folders = folders_above(self._worktree.take_arrivals())
+        arrivals = self._worktree.take_arrivals()
+        folders = folders_above(arrivals)
         self._walk({folder for folder in folders if folder not in self._tree.last.folders})
         self._plan.include({folder for folder in folders if folder in self._tree.last.folders})
+        return not (arrivals and self._tree.rules.any_case and self._is_known_twice(arrivals))
+
+    def _is_known_twice(self, paths: Collection[str]) -> bool:
+        """After a rename that changes only letter case, the old name still opens the file. Only a walk drops it."""
+        wanted = set(map(folded, paths))
+        return sum(folded(path) in wanted for path in self._worktree.index.paths()) > len(wanted)

@@ -52,14 +52,16 @@ def path(root: Root = None, as_json: AsJson = False) -> None:
 def edit(note: Note, root: Root = None) -> None:
     """Open a note, new or not, in $VISUAL or $EDITOR."""
     from sidecar.config.load import load_settings
-    from sidecar.notes.paths import as_spelt_on_disk, checked_path, real_path, space_of
+    from sidecar.notes.paths import checked_path, real_path, refuse_unportable, space_of
+    from sidecar.system.paths import as_on_disk
 
     location, editor = locate(root), _editor()
     folder = _ready_folder(location)
     typed = Path(os.path.realpath(note))
     given = typed.relative_to(folder).as_posix() if typed.is_file() and typed.is_relative_to(folder) else note
     checked = checked_path(given, load_settings(location, os.environ).settings.limits.key_characters)
-    name = real_path(folder, as_spelt_on_disk(folder, checked))
+    name = real_path(folder, as_on_disk(folder, checked))
+    refuse_unportable(folder, name)
     file = folder / name
     _check_space(location, folder, space_of(name))
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -86,7 +88,7 @@ def _editor() -> list[str]:
 
 def _check_space(location: Location, folder: Path, space: str) -> None:
     """A new top folder would be an open space, so a slip in a private one's name must not make it."""
-    from sidecar.access.names import composed
+    from sidecar.system.paths import composed
 
     if (folder / space).is_dir():
         return

@@ -10,11 +10,16 @@ from typing import Any
 from sidecar.editors.editor import SERVER_NAME, Program
 from sidecar.editors.formats import json_text
 from sidecar.editors.formats.json_text import Keys, parse, put, value_at
-from sidecar.editors.program import for_shell, server_command
+from sidecar.editors.program import server_command
+from sidecar.system.shells import for_shell
 from sidecar.templates import shipped_text
 
 # The whole command must be Sidecar's: one that also runs something else is the user's.
-_OUR_HOOK = re.compile(r"""([^;&|\n]*|'[^']*|"[^"]*)(?<![\w.-])sidecar(\.exe)?['"]? hook [^;&|\n]*""", re.IGNORECASE)
+_OUR_HOOK = re.compile(
+    r"""([^;&|\n]*|(\w:|/)?(?:'[^']*'|"[^"]*")*('[^']*|"[^"]*|[^;&|\n]*))"""
+    r"""(?<![\w.-])sidecar(\.exe)?['"]? hook [^;&|\n]*""",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)

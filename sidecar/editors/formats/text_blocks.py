@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from string import Template
 
 from sidecar.editors.editor import Place, Program, Unusable
-from sidecar.editors.program import for_shell
+from sidecar.system.shells import for_shell
 from sidecar.templates import shipped_text
 
 _SIGNATURE = "Written by `sidecar connect"

@@ -13,7 +13,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sidecar.access.names import folded
 from sidecar.errors import Conflict
 from sidecar.files import read_plain_file, stamp_of
 from sidecar.git.notes.log import commits_between, read_log
@@ -28,6 +27,7 @@ from sidecar.notes.storage.records import CommitRecord
 from sidecar.notes.sync.merge_lines import merge_texts
 from sidecar.notes.sync.merge_trees import Merge, name_apart
 from sidecar.notes.sync.trailers import SYNC, Arrival, trailers_for
+from sidecar.system.paths import folded
 from sidecar.text import printable
 
 _SOMETHING_ELSE = "?"

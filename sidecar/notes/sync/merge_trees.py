@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from sidecar.access.names import composed, folded
 from sidecar.git.notes.log import Logged, commits_between, read_log
 from sidecar.git.notes.repository import NoteRepository
 from sidecar.git.notes.trees import Difference, TreeFile, differences
@@ -19,6 +18,7 @@ from sidecar.notes.paths import folders_of, is_note, space_of
 from sidecar.notes.storage.head import Unfit, fit_blob, fit_text
 from sidecar.notes.sync.merge_lines import merge_texts
 from sidecar.notes.sync.trailers import SENT_TRAILER, Appended, Clash
+from sidecar.system.paths import composed, folded
 
 _APPEND = "note.append"
 

@@ -9,7 +9,6 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 
-from sidecar.access.names import folded
 from sidecar.git.notes.log import Logged, commits_between, last_with_trailer, read_log, with_trailers
 from sidecar.git.notes.repository import COMMITTER_EMAIL, Author
 from sidecar.git.notes.trees import CommitFilter
@@ -18,6 +17,7 @@ from sidecar.notes.privacy_record import PRIVATE_TRAILER
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.storage.commit import Landing
 from sidecar.notes.sync.trailers import COPY_TRAILER, SENT_TRAILER, clashes_in
+from sidecar.system.paths import folded
 
 _PATIENCE_SECONDS = 0.5
 _MANY_COMMITS = 100
