@@ -26,6 +26,7 @@ _LINK = re.compile(
     rf"|{_TARGETS}",
     re.MULTILINE,
 )
+_MARK = re.compile(r"[\\<`\[\]]")
 _OUTSIDE = re.compile(r"[A-Za-z][\w+.-]*:|//")
 _ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|mov|webm|wav|canvas|base)$", re.IGNORECASE)
 _UNSAFE = re.compile(r"[\s()<>%#:]")
@@ -74,7 +75,7 @@ def links_in(text: str) -> Iterator[PlacedLink]:
     """`text` is an outline's `linking`."""
     if "[[" not in text and "](" not in text and "]:" not in text:
         return
-    for match in _LINK.finditer(text):
+    for match in _matches(text):
         if match.lastgroup == "wiki" and (name := match["wiki"].strip()):
             start = match.start("wiki") + match["wiki"].index(name)
             yield PlacedLink(Link(name, is_wiki=True), start, start + len(name))
@@ -83,6 +84,17 @@ def links_in(text: str) -> Iterator[PlacedLink]:
             if path and not _OUTSIDE.match(path):
                 link = Link(unquote(path), is_wiki=False)
                 yield PlacedLink(link, start, start + len(path), match.lastgroup == "angled")
+
+
+def _matches(text: str) -> Iterator[re.Match[str]]:
+    """As `finditer`, but several times as fast, since it leaps over the text in which nothing can begin."""
+    place = 0
+    while mark := _MARK.search(text, place):
+        line = text.rfind("\n", max(mark.start() - 10, place), mark.start()) + 1
+        match = _LINK.match(text, line or place) or _LINK.match(text, mark.start())
+        place = match.end() if match else mark.end()
+        if match:
+            yield match
 
 
 def name_key(name: str) -> str:
