@@ -15,15 +15,19 @@ REPOSITORY_MARK = ".git"
 # These are read for their dependencies alone.
 _LINKING = (
     *("requirements*.txt", "Pipfile", "Gemfile", "*.gemspec", "composer.json", "CMakeLists.txt", "pom.xml"),
-    *("build.gradle*", "settings.gradle*", "build.sbt"),
+    *("build.gradle*", "settings.gradle*", "build.sbt", "mix.exs", "*.rockspec", "build.zig.zon"),
 )
 _NAME = r"[\w@][\w./@-]*"
 _OWN_NAME = re.compile(
-    rf"""(?:\bname["']?[ \t]*:?[:=][ \t]*["']?|^module\s+"?|<artifactId>|^project\()({_NAME})""", re.M
+    r"""(?:\bname["']?[ \t]*:?[:=][ \t]*["'.]?|^module\s+"?|<artifactId>|^project\(|\bapp: :|^package ?= ?["'])"""
+    f"({_NAME})",
+    re.M,
 )
 _PARENT = re.compile(r"<parent>.{0,2000}?</parent>", re.DOTALL)
 _MENTION = re.compile(r"(?:^[ \t]*(?:require |replace |use |-e )?|[\"'(>:\[]|=> )([\w./\\@-]+)", re.M)
-_CLONED = re.compile(r"/([\w.-]+)\.git\b")
+# Its other atoms and keys, such as `app:`, name no dependency.
+_MIX_MENTION = re.compile(r'(?:\{:|\bpath: ")([\w./-]+)')
+_CLONED = re.compile(r'/([\w.-]+)\.git\b|\b(?:url|github): ?"[^"\s]{0,200}/([\w.-]+?)(?:\.git)?"')
 
 
 def is_linking(name: str) -> bool:
@@ -74,7 +78,8 @@ class Boundaries:
                 publishers.setdefault(_folded(name), set()).add(self.home(path))
         for path, text in manifests.items():
             home = self.home(path)
-            words = {*_MENTION.findall(text), *_CLONED.findall(text)}
+            mention = _MIX_MENTION if name_of(path) == "mix.exs" else _MENTION
+            words = {*mention.findall(text), *map("".join, _CLONED.findall(text))}
             named = set[str]().union(*(self._named(path, word, publishers) for word in words))
             for each in named.union([home]) if name_of(path) == "go.work" else [home]:
                 self.links.get(each, set()).update(named)

@@ -53,7 +53,26 @@ RUBY = {
     "app/use.rb": "Money.new\n",
     "lib/money.gemspec": 's.name = "money"\n',
 }
+ELIXIR = {
+    "lib/lib/money.ex": "defmodule Money do\n  def price(), do: 1\nend\n",
+    "app/use.ex": "Money.price()\nimport Money\nprice()\n",
+    "lib/mix.exs": "def project, do: [app: :money]\n",
+}
+LUA = {
+    "lib/lua/money.lua": "return {}\n",
+    "app/use.lua": 'require "money"\n',
+    "lib/money-1.0-1.rockspec": 'package = "money"\n',
+}
+SWIFT = {
+    "lib/Sources/Money/Price.swift": "public func price() {}\n",
+    "app/Use.swift": "import Money\nprice()\n",
+    "lib/Package.swift": 'let package = Package(name: "Money", targets: [.target(name: "Money")])\n',
+}
 LINKS = [
+    (ELIXIR, "app/mix.exs", 'defp deps, do: [{:money, "~> 1.0"}]\n'),
+    (ELIXIR, "app/mix.exs", 'defp deps, do: [{:other, path: "../lib"}]\n'),
+    (LUA, "app/app-1.0-1.rockspec", 'package = "app"\ndependencies = { "money >= 1" }\n'),
+    (SWIFT, "app/Package.swift", 'Package(dependencies: [.package(url: "https://example.com/acme/lib", from: "1")])'),
     (PYTHON, "app/pyproject.toml", '[project]\nname = "app"\ndependencies = ["acme-money>=1"]\n'),
     (PYTHON, "app/requirements-dev.txt", "flask\r\n-e ../lib\r\n"),
     (PYTHON, "app/requirements.txt", "git+https://example.com/acme/lib.git@v1\n"),
@@ -123,3 +142,10 @@ def test_an_import_that_no_manifest_explains_is_possible_and_one_by_its_path_is_
 
     assert [use.certain for use in find_references(by_name, Symbol("lib/money/prices.py", "price"))] == [False]
     assert [use.certain for use in find_references(by_path, Symbol("lib/index.js", "price"))] == [True]
+
+
+@pytest.mark.parametrize(("files", "name", "lines"), [(ELIXIR, "Money.price", [1, 3]), (SWIFT, "price", [2])])
+def test_a_use_of_an_unlinked_repositorys_module_is_possible(files, name, lines):
+    found = find_references(meanings_in(TextCodebase(MARKS | files)), Symbol(next(iter(files)), name))
+
+    assert [(use.line, use.certain) for use in found] == [(line, False) for line in lines]

@@ -47,6 +47,7 @@ _COMPILERS = {
 _COMPILERS |= {"moduletag", "describetag", "before_compile", "after_compile", "optional_callbacks", "external_resource"}
 _PRIVATE = re.compile(r"def\w*p |@(?!type |opaque |\w*callback )")
 _IN_TEMPLATE = re.compile(rb"(?:(?<=<)\.|\b((?:[A-Z]\w*\.)+)|(?<![\w.@]))([a-z_]\w*[?!]?)(?:(?<=\w)(?=[\s/>])|(?=\())")
+_DOCTEST = re.compile(rb"\s*(?:iex|\.\.\.)(?:\(\d+\))?> ")
 _FIELDS = frozenset({"field"})
 # Those of Kernel's that a module is likely to define with another arity.
 _KERNEL = re.compile(
@@ -102,6 +103,8 @@ class ElixirSymbols(SymbolRules):
         table = meanings.codebase.table(path)
         if term[1] == _MODULE:
             files = [path] if term[3] in table.by_name else meanings.codebase.locate(path, Import(term[3]))
+            if not files and any(each.name == term[3] for each in meanings.named(term[2])):
+                return frozenset({Foreign(term[3])})  # It is in a repository that no manifest links.
             # A `use` may bring aliases with it.
             may_be_short = "use" in table.exports and not files
             is_open = may_be_short and any(each.name.endswith(f".{term[3]}") for each in meanings.named(term[2]))
@@ -110,8 +113,8 @@ class ElixirSymbols(SymbolRules):
             )
         _, sort, name, module, count, *imported = term
         owners = meanings.of(path, module)
-        if owners == {Foreign()}:
-            return NONE
+        if owners and all(isinstance(each, Foreign) for each in owners):
+            return owners - {Foreign()}
         groups = [owners]
         if sort == _LOCAL:
             groups += [
@@ -126,9 +129,11 @@ class ElixirSymbols(SymbolRules):
         # A call that fits no arity is out of date, unless the name may come from a library.
         if sort != _LOCAL:
             return misfits or ANY_MEMBER
-        if "use" in table.exports or (misfits and (_KERNEL.fullmatch(name) or Foreign() in groups[1] | groups[2])):
-            return ANY_MEMBER
-        return misfits
+        foreign = frozenset(each for each in groups[1] | groups[2] if isinstance(each, Foreign))
+        unlinked = foreign - {Foreign()}
+        if "use" in table.exports or (misfits and (_KERNEL.fullmatch(name) or foreign)):
+            return ANY_MEMBER | unlinked
+        return misfits | unlinked
 
     def overrides(self, meanings: Meanings, member: Symbol, other: Symbol) -> bool:
         owner = meanings.owner(other)
@@ -141,6 +146,8 @@ class ElixirSymbols(SymbolRules):
         self, meanings: Meanings, symbol: Symbol, value: Value, usual: Callable[[Value], bool | None]
     ) -> bool | None:
         """A call of one implementation never reaches another."""
+        if isinstance(value, Foreign) and value.module:
+            return False if value.module in (symbol.name, symbol.name.rpartition(".")[0]) else None
         verdict = usual(value)
         is_sibling = verdict is False and isinstance(value, Symbol) and not self.overrides(meanings, symbol, value)
         return None if is_sibling else verdict
@@ -436,10 +443,13 @@ class _Uses:
             if module or node.id in unplaced or node.id in firsts or f"{own[-1]}.{name}" in builder.method_names:
                 owner = self._module(module) if module else UNKNOWN if node.id in unplaced else self._own(node)
                 self._note(node, "use", (RULE, _MENTION, name, owner, _ANY_COUNT))
-        for node, _ in self._role("named.template"):
+        docs = {node for node, _ in self._role("named.doctest")}
+        for node, _ in (*self._role("named.template"), *self._role("named.doctest")):
             for match, row, column in places_in(self._source, node, _IN_TEMPLATE):
+                if node in docs and not _DOCTEST.match(match.string):
+                    continue
                 owner = _spelled(self._expressions, match[1].decode()[:-1], node.start_byte) if match[1] else UNKNOWN
-                if match[1]:
+                if match[1] and node not in docs:  # An example makes no import.
                     builder.note(row, column, "use", owner)
                 if match[0] != match[2] or match.string.startswith(b"(", match.end()):
                     builder.note(row, column + 1, "call", (RULE, _MENTION, match[2].decode(), owner, _ANY_COUNT))

@@ -1,7 +1,7 @@
 """Lua. A table with functions in it counts as a type, and a module is whatever its file returns."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
@@ -13,6 +13,7 @@ from sidecar.syntax.described.resolvers import PathResolver
 from sidecar.syntax.described.spans import span
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.parser import Source, child_of_type, code_children
+from sidecar.syntax.resolver import Key, Lookup, nearest, path_key
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.additions import Additions
 from sidecar.syntax.symbols.build import TableBuilder
@@ -42,6 +43,15 @@ class LuaResolver(PathResolver):
 
     def candidates(self, path: str, module: str) -> Iterable[str]:
         return super().candidates(path, module.removesuffix(".lua"))
+
+    def offers(self, path: str, facts: Facts) -> Iterable[Key]:
+        """What is below a `lua/` folder is found from anywhere, as in another rock or plugin."""
+        _, found, below = f"/{path}".rpartition("/lua/")
+        return [path_key("lua", below.removesuffix(".lua").removesuffix("/init"))] if found else []
+
+    def resolve(self, path: str, facts: Facts, lookup: Lookup) -> Iterator[str | None]:
+        for entry, near in zip(facts.imports, super().resolve(path, facts, lookup), strict=True):
+            yield near or nearest(path, lookup.offering(*path_key("lua", entry.module.replace(".", "/"))))
 
 
 class LuaSymbols(SymbolRules):

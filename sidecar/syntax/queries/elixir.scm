@@ -29,3 +29,5 @@
 (sigil (sigil_name) @_name (quoted_content) @named.template (#eq? @_name "H"))
 (pair key: (keyword) @_name value: (list (keywords (pair key: (keyword) @named.unplaced value: (integer))))
   (#match? @_name "^(only|except):"))
+(unary_operator operator: "@" operand: (call target: (identifier) @_name (arguments (_ (quoted_content) @named.doctest)))
+  (#any-of? @_name "doc" "moduledoc"))

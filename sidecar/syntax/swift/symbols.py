@@ -35,12 +35,14 @@ from sidecar.syntax.symbols.scopes import Binding, Parts
 from sidecar.syntax.symbols.table import EXTENSION, TYPE_KINDS, Definition
 from sidecar.syntax.symbols.terms import RULE, Term, bounded, last_name
 from sidecar.syntax.symbols.values import (
+    Foreign,
     ForeignInstance,
     ForeignMember,
     Instance,
     Module,
     Package,
     Symbol,
+    Unknown,
     Value,
     Values,
 )
@@ -149,7 +151,8 @@ class SwiftSymbols(ClassRules):
             _read_requirements(builder)
         for _, parts in matches.by_role.get("call", ()):
             callee = parts["callee"][0]
-            for each in arguments_of(parts["arguments"][0]) if text(expressions.head(callee))[:1].isupper() else ():
+            head = text(expressions.head(callee))
+            for each in arguments_of(parts["arguments"][0]) if head[:1].isupper() or head == "init" else ():
                 if label := each.child_by_field_name("name"):
                     builder.add_use(label, "use", (RULE, _LABEL, text(label), bounded(expressions.term(callee))))
 
@@ -230,7 +233,8 @@ class SwiftSymbols(ClassRules):
         return self._in_sight(meanings, path, name) if _is_extension(meanings, own) else [own]
 
     def _in_sight(self, meanings: Meanings, path: str, name: str, module: str = "") -> list[Symbol]:
-        files = tuple(each.path for each in self._tops(meanings, name))
+        own = meanings.group(path)
+        files = tuple(each.path for each in self._tops(meanings, name) if meanings.group(each.path) == own)
         found = meanings.codebase.locate(path, Import(module, files)) if files else ()
         return symbols_in(self.nearest(meanings, path, frozenset(Symbol(each, name) for each in found)))
 
@@ -249,7 +253,12 @@ class SwiftSymbols(ClassRules):
         )
         is_parameter = any(re.search(rf"(?:where|[<,]) ?{re.escape(name)} ?[:,>=]", each) for each in heads)
         is_parameter |= own is not None and name in _STANDARD_PARAMETERS
-        return UNTOLD if is_parameter else self._unfound(meanings, name)
+        if is_parameter:
+            return UNTOLD
+        # An Xcode project links a package in another repository with no manifest that is read.
+        is_apart = any(meanings.group(each.path) != meanings.group(path) for each in self._tops(meanings, name))
+        imported = [Foreign(each[1]) for each in meanings.codebase.table(path).wildcards if is_apart]
+        return [*self._unfound(meanings, name), *imported]
 
     def _unfound(self, meanings: Meanings, name: str) -> Iterable[Value]:
         """A module may pass on another's names, and the `where` of an extension brings in another type's members."""
@@ -322,8 +331,11 @@ def _payload(meanings: Meanings, case: Value, place: int) -> Values:
 
 def _memberwise(meanings: Meanings, path: str, callee: Term, label: str) -> Values:
     """The property that a label stands for, where a struct is made by the initializer that Swift writes for it."""
-    found: set[Value] = set()
-    for each in symbols_in(meanings.of(path, callee)):
+    named = callee[1] if callee[0] == terms.PICKED else callee
+    is_init = named[0] == terms.MEMBER and named[2] == "init"
+    values = meanings.held(path, named[1]) if is_init else meanings.of(path, callee)
+    found: set[Value] = set(ANY_MEMBER if is_init and any(isinstance(each, Unknown) for each in values) else ())
+    for each in symbols_in(frozenset(one.type if is_init and isinstance(one, Instance) else one for one in values)):
         written = symbols_in(meanings.own_members(each, "init"))
         if meanings.is_kind(each, _STRUCTS) and not any(meanings.fits(one, wanted_by(callee)) for one in written):
             found |= meanings.own_members(each, label)
