@@ -8,7 +8,7 @@ from itertools import chain
 from tree_sitter import Node
 
 from sidecar.syntax.described.names import title_of, without_backticks
-from sidecar.syntax.parser import Source
+from sidecar.syntax.parser import Source, is_comment, last_line
 from sidecar.syntax.scala import bindings
 from sidecar.syntax.symbols import terms
 from sidecar.syntax.symbols.additions import Additions
@@ -81,6 +81,8 @@ class ScalaSymbols(ClassRules):
         return title_of(source.text(name)) if name.type == "string" else source.text(name).strip("`")
 
     def finish(self, builder: TableBuilder, definition: Definition, declaration: Declaration) -> Definition:
+        end = _last_line_of_code(builder.source, declaration.node)
+        definition = definition._replace(end=max(definition.line, min(end, definition.end)))
         is_given = declaration.node.type == "given_definition"
         return definition if is_given else super().finish(builder, definition, declaration)
 
@@ -276,3 +278,17 @@ def _read_keyword(builder: TableBuilder, name: Node) -> None:
     elif last_name(term)[:1].isupper():
         builder.add_use(name, "use", (RULE, _IF_ANY, text, bounded(term[1] if term[0] == terms.GENERIC else term)))
     builder.taken.add(name.start_byte)
+
+
+def _last_line_of_code(source: Source, node: Node) -> int:
+    """The grammar ends an indented block only where the next definition starts, after that one's comment."""
+    while node.child_count:
+        last: Node | None = node.child(node.child_count - 1)
+        if last and not is_comment(last) and not source.data[node.end_byte - 1 : node.end_byte].isspace():
+            break
+        while last and is_comment(last):
+            last = last.prev_sibling
+        if last is None:
+            break
+        node = last
+    return last_line(node)
