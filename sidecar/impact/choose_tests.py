@@ -75,8 +75,10 @@ _SUPPORT = re.compile(
 )
 _WITH_INLINE_TESTS = (".rs", ".zig")
 _INLINE_TESTS = re.compile(r'^\s*#\[(?:cfg\(|(?:\w+::)?)test\b|^\s*test ["\w{]', re.MULTILINE)
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "composer.json", "Gemfile")
-_MANIFESTS_OF_JAVA = ("pom.xml", "build.gradle", "build.gradle.kts")
+_MANIFESTS = (
+    *("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod", "composer.json", "Gemfile", "pom.xml"),
+    *("build.gradle", "build.gradle.kts", "build.sbt", "Package.swift", "pubspec.yaml", "mix.exs", "build.zig"),
+)
 _RARE_WORDS = "has rare words of the changed lines"
 _WORDS_NAMED = 3
 _MOST_FILES = 30
@@ -388,7 +390,7 @@ class TestSigns:
         """The start of the paths in the nearest package. It is empty if that is the root, or has no tests."""
         for each in sorted(filter(None, lineage(folder)), key=len, reverse=True):
             start = f"{self._index.worktree.root}/{each}/"
-            if any(os.path.isfile(start + name) for name in (*_MANIFESTS, *_MANIFESTS_OF_JAVA)):
+            if any(os.path.isfile(start + name) for name in _MANIFESTS):
                 return f"{each}/" if any(test.startswith(f"{each}/") for test in self._tests.paths) else ""
         return ""
 

@@ -18,6 +18,8 @@ _CELL = re.compile(r"# %% cell \d+")
 # The magics whose argument, or whose cell, is Python.
 _RUNS_PYTHON = r"(?:time|timeit|prun|capture|debug)\b"
 _TIMED = re.compile(rf"(\s*)%{_RUNS_PYTHON}(?:\s+-[nrp]\s*\d+|\s+-\w+)*\s+(?=\S)")
+# It leaves the file's names in the notebook.
+_RUN = re.compile(r"""(\s*)%run\s+(?:-\w\s+)*["']?(?:\.\.?/)*((?:[A-Za-z_]\w*/)*[A-Za-z_]\w*)\.(?:py|ipynb)\b""")
 _FOREIGN_CELL = re.compile(rf"%%(?!{_RUNS_PYTHON})\w")
 _COMMAND = re.compile(
     r"(\s*)(?:([\w, ]+=\s*)?(?:%%?[A-Za-z]|!(?!=))|\?|[\w.*]+\?\??\s*$"
@@ -84,6 +86,8 @@ def as_python(cells: str) -> str:
             lines[row], is_foreign, is_continued = "", not is_continued, is_continued and line.endswith("\\")
         elif depth <= 0 and not quote and (timed := _TIMED.match(line)):
             lines[row] = f"{timed[1]}0;".ljust(timed.end()) + line[timed.end() :]
+        elif depth <= 0 and not quote and (run := _RUN.match(line)):
+            lines[row] = f"{run[1]}from {run[2].replace('/', '.')} import *"
         elif depth <= 0 and not quote and (command := _COMMAND.match(line)):
             lines[row], is_continued = command[1] + (f"{command[2]}[]" if command[2] else "pass"), line.endswith("\\")
         for token in _STRING_OR_BRACKET.findall(lines[row]) if not quote or quote in line else ():

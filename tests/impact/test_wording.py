@@ -31,6 +31,16 @@ def test_an_updated_call_fits_and_other_constructors_are_no_users(project, start
     assert reasons(answer) == {"tests/test_pkg.py": "is named after pkg/__init__.py"}
 
 
+def test_a_test_of_the_same_name_in_another_package_is_not_named(project, start):
+    files = {"app/pubspec.yaml": "name: app\n", "app/lib/format.dart": "int run() => 1;\n"}
+    files |= dict.fromkeys(("app/test/format_test.dart", "other/test/format_test.dart"), "void main() {}\n")
+    daemon = committed(project, start, files)
+    project.write("app/lib/format.dart", "int run() => 2;\n")
+
+    named = [path for path, why in reasons(daemon.command("impact")).items() if why.startswith("is named after")]
+    assert named == ["app/test/format_test.dart"]
+
+
 def test_reasons_keep_to_the_package_and_name_words_but_no_secret(project, start):
     token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
     code, test = "export function run() {\n  return 1\n}\n", "test('it', () => {})\n"

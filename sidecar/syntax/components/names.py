@@ -6,6 +6,19 @@ from sidecar.syntax.resolver import folder_of, name_of
 
 _PART = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"[A-Z][^A-Z]*")
+# HTML's and SVG's elements, and Vue's own. Vue takes any other tag for a component.
+ELEMENTS = frozenset(
+    """a abbr address area article aside audio b base bdi bdo big blockquote body br button canvas caption center cite
+    code col colgroup data datalist dd del details dfn dialog div dl dt em embed fieldset figcaption figure font footer
+    form h1 h2 h3 h4 h5 h6 head header hgroup hr html i iframe img input ins kbd label legend li link main map mark math
+    menu meta meter nav noscript object ol optgroup option output p param picture pre progress q rp rt ruby s samp
+    script search section select small source span strong style sub summary sup table tbody td textarea tfoot th thead
+    time title tr track u ul var video wbr
+    animate animateMotion animateTransform circle clipPath defs desc ellipse filter foreignObject g image line
+    linearGradient marker mask metadata mpath path pattern polygon polyline radialGradient rect set stop svg switch
+    symbol text textPath tspan use view
+    component slot suspense teleport template transition""".split()  # noqa: SIM905
+)
 
 
 def pascal_case(text: str) -> str:

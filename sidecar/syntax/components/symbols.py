@@ -1,7 +1,7 @@
 """Adds the component itself, and its props, to what TypeScript's rules find in a translated component."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
@@ -22,6 +22,9 @@ from sidecar.syntax.symbols.terms import Term
 from sidecar.text import clip, one_line
 
 _DECLARING = re.compile(rb"\bdefineProps\b|\$props(?=\()|\bAstro\.props\b|\bprops(?=:\s*[\[{])|\bexport(?=\s+let\b)")
+_EXPOSING = re.compile(rb"\bdefineExpose\b|\bexport(?=\s+(?:async\s+)?function\b)")
+# Starts the export that marks a name as exposed.
+_EXPOSED = "<exposed>"
 _SIGNATURE_BYTES = 120
 
 
@@ -67,6 +70,19 @@ class ComponentSymbols(JavaScriptSymbols):
         inputs: Term = (terms.EITHER, *types, *((terms.DEFINED, each) for each in names))
         builder.define(Definition(own, COMPONENT, 1, _line_count(source), 1, f"{COMPONENT} {name}", inputs=inputs))
         builder.exports[forms.DEFAULT] = (terms.DEFINED, own)
+        builder.exports.update((_EXPOSED + each, terms.UNKNOWN) for each in _exposed(source))
+
+    def weigh(
+        self,
+        meanings: Meanings,
+        symbol: values.Symbol,
+        value: values.Value,
+        usual: Callable[[values.Value], bool | None],
+    ) -> bool | None:
+        """What a component exposes is a member of its instances, whose type nothing spells."""
+        verdict = super().weigh(meanings, symbol, value, usual)
+        is_untold = verdict is None and isinstance(value, values.Unknown | values.ForeignMember)
+        return False if is_untold and _is_exposed(meanings, symbol) else verdict
 
     def global_name(self, meanings: Meanings, path: str, name: str, within: str) -> Iterable[values.Value]:
         """A name that nothing binds is a prop, or else may be registered, imported by a plugin or given by options."""
@@ -80,6 +96,8 @@ class ComponentSymbols(JavaScriptSymbols):
                 is_its_tag = tag in (component_name(symbol.path), *nuxt_names(symbol.path))
                 if usual is None and is_its_tag and symbol in _props_of(meanings, symbol.path, name):
                     return False
+        if usual is False and use.term[0] == terms.MEMBER and _is_exposed(meanings, symbol):
+            return False
         return super().judge(meanings, symbol, path, use, usual)
 
     def aliases(self, meanings: Meanings, symbol: values.Symbol) -> Sequence[str]:
@@ -91,6 +109,21 @@ def _props_of(meanings: Meanings, path: str, name: str) -> list[values.Value]:
         values.Symbol(path, each.name) for each in meanings.codebase.table(path).definitions if each.kind == COMPONENT
     )
     return [prop for each in own for prop in props_named(meanings, each, name) if isinstance(prop, values.Symbol)]
+
+
+def _is_exposed(meanings: Meanings, symbol: values.Symbol) -> bool:
+    return _EXPOSED + symbol.name in meanings.codebase.table(symbol.path).exports
+
+
+def _exposed(source: Source) -> Iterator[str]:
+    """The names in Vue's `defineExpose`, and the functions that a Svelte component exports."""
+    for node in source.nodes_at(_EXPOSING):
+        if function := node.child_by_field_name("declaration"):
+            yield source.field(function, "name")
+        elif node.parent and node.parent.type == "call_expression":
+            for listed in code_children(node.parent.child_by_field_name("arguments")):
+                members = (each.child_by_field_name("value") or each for each in code_children(listed))
+                yield from (source.text(each) for each in members if each.type.endswith("identifier"))
 
 
 def _name(source: Source) -> str:

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sidecar.syntax.components.names import camel_case, component_name, pascal_case
+from sidecar.syntax.components.names import ELEMENTS, camel_case, component_name, pascal_case
 from sidecar.syntax.resolver import extension_of
 
 _NEXT = re.compile(r"<!--|</?(?=[A-Za-z>])|\{")
@@ -32,6 +32,7 @@ _VOID = frozenset(
 )
 _SCRIPT_TYPES = frozenset({"", "module", "text/javascript", "application/javascript", "text/typescript", "ts"})
 _DEEPEST = 60
+_DEFAULT_IMPORT = re.compile(r"\bimport\s++([\w$]++)(?=\s*+,|\s++from\b)")
 
 _VUE_LOOP = re.compile(r"\s*+(\S.*?)\s(?:in|of)\s", re.DOTALL)
 _VUE_DIRECTIVE = re.compile(r"(v-[\w-]+|[:.@#]):?(\[[^\]]*\]|[^.]*)")
@@ -76,6 +77,7 @@ class _Reader:
         self._is_quiet = False
         # Svelte's open blocks, each with the number of functions that its end closes.
         self._blocks: list[int] = []
+        self._imported = frozenset(_DEFAULT_IMPORT.findall(text))
         self.has_jsx = False
 
     def read(self) -> str:
@@ -227,8 +229,11 @@ class _Reader:
         if self._is_quiet:
             return 0
         text = self._text
-        callee = pascal_case(name) if self._is_vue and "-" in name else name
-        is_component = bool(_NAME.fullmatch(callee)) and (callee[0].isupper() or "." in callee)
+        callee = name
+        if self._is_vue and name not in ELEMENTS and "." not in name and ("-" in name or name[:1].islower()):
+            callee = camel_case(name) if camel_case(name) in self._imported else pascal_case(name)
+        is_vues = self._is_vue and name not in ELEMENTS
+        is_component = bool(_NAME.fullmatch(callee)) and (is_vues or callee[0].isupper() or "." in callee)
         values = [(each.name, text[each.start : each.end]) for each in attributes]
         loops = [found[1] for key, value in values if key == "v-for" and (found := _VUE_LOOP.match(value))]
         self._put("", at - 1)

@@ -41,6 +41,7 @@ _ROLES = {
 }
 _LITERAL_END = re.compile(r"(?:^|(?<=/))[^$(){}`]+$")
 _LOCAL = re.compile(r"(?:local|declare|typeset)\b(?!.* -\w*[gfF])")
+_TYPED = re.compile(r"\w+ -\w*[aAi]")
 _READ_ONLY = re.compile(r"readonly|\w+ -\w*r")
 _OUTSIDE = ("/", "~", "$HOME", "${HOME")
 _LEADING_BACKSLASH = re.compile(r"^\\(?=[\w.])", re.MULTILINE)
@@ -100,7 +101,7 @@ class BashSymbols(SymbolRules):
             if scopes.at(node.start_byte) is not scopes.file:
                 if _LOCAL.match(opening):
                     more.add("local", name, {"value": [node]})
-            elif node.id not in passing and node != name:
+            elif node.id not in passing and (node != name or _TYPED.match(opening)):
                 kind = "constant" if _READ_ONLY.match(opening) else "variable"
                 more.add(f"definition.{kind}", statement, {"name": [name]})
         return more.matches

@@ -56,6 +56,7 @@ def read_bundler(path: str, text: str, home: str) -> Bundler:
     tool = name_of(path).partition(".")[0]
     reader = _Reader(path, text, home)
     aliases = [alias for node in reader.settings("alias") for alias in reader.aliases(node, 0)]
+    aliases += reader.chained()
     here = child(ROOT, home)
 
     def folders(key: str, owner: str | None = None) -> list[str]:
@@ -112,6 +113,15 @@ class _Reader:
                 is_owned = owner is None or (outer is not None and self._source.field(outer, "key") == owner)
                 is_setting = holder.type in ("pair", "assignment_expression") and node.end_byte <= value.start_byte
                 yield from [value] if is_setting and is_owned else []
+
+    def chained(self) -> Iterator[Alias]:
+        """As in `config.resolve.alias.set('@api', path).set(…)`, which Vue CLI's `chainWebpack` uses."""
+        for node in self._keys:
+            receiver = node.parent if self._source.text(node) == "alias" else None
+            while receiver and (method := receiver.parent) and self._source.field(method, "property") == "set":
+                receiver = method.parent
+                given = code_children(receiver and receiver.child_by_field_name("arguments"))
+                yield from self._entry(given[0], self.strings(given[1])) if len(given) == 2 else ()
 
     def aliases(self, node: Node, depth: int) -> Iterator[Alias]:
         node = self._followed(node)

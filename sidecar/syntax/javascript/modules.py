@@ -29,7 +29,9 @@ from sidecar.syntax.javascript.masks import IMPORT_TYPE
 from sidecar.syntax.module_members import members_taken
 from sidecar.syntax.parser import Source, child_of_type, code_children, first_line, last_line
 
-_KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])")
+_KEYWORD = re.compile(rb"import\b|require\b|from(?=\s*['\"])|new(?= URL\()")
+# How bundlers are told of a worker's script or an asset.
+_OWN_URL = re.compile(rb"""new URL\(\s*['"](\.\.?/[^'"\n]*\.\w+)['"]\s*,\s*import\.meta\.url""")
 _REFERENCE = re.compile(rb"///\s*<reference\s+path\s*=\s*['\"]([^'\"\n]+)")
 _MAX_DEPTH = 12
 _EXPORTED_PROPERTY = re.compile(r"(?:module\.exports|exports|window|globalThis|global|self)\.([\w$]+)")
@@ -48,6 +50,8 @@ def read_imports(source: Source) -> Iterator[Import]:
             yield Import(literal(source, node.child_by_field_name("source")), tuple(_names(source, node)))
         elif node.type == "import" or (node.type == "identifier" and source.text(node) == "require"):
             yield Import(_argument(source, node))
+        elif node.type == "new_expression" and (found := _OWN_URL.match(source.data, node.start_byte)):
+            yield Import(found[1].decode(errors="replace"))
         elif node.type.endswith("identifier") and (masked := IMPORT_TYPE.match(source.data, node.start_byte)):
             yield Import(masked[1].decode(errors="replace"))
 

@@ -23,4 +23,7 @@
  (ERROR (word) @named.word) (for_statement value: (word) @named.word) (command argument: (string . (string_content) @named.word .))]
 (command name: (command_name) @_name argument: [(raw_string) (string) (concatenation)] @named.code
   (#any-of? @_name "trap" "eval" "alias" "bash" "sh" "let"))
+(command argument: (word) @_shell . argument: (word) @_flag . argument: [(raw_string) (string)] @named.code
+  (#any-of? @_shell "bash" "sh") (#eq? @_flag "-c"))
+(command_name (string . (string_content) @named.word .))
 (declaration_command "export" [(variable_name) @exported (variable_assignment name: (variable_name) @exported)])
