@@ -1,6 +1,6 @@
 """Runs Windows CPython under wine, in a new virtual environment and a wine prefix that ends with the run.
 
-With no arguments it installs the wheel there and runs the main job's test. Any arguments go to Python, which then
+With no arguments it installs the wheel there and runs the `TESTS`. Any arguments go to Python, which then
 imports this checkout: `.venv/bin/python .ci/wine.py -m pytest tests/client`. It needs Debian's `wine`, `wine64` and
 `gcc-mingw-w64-x86-64-win32`, and micromamba. What it downloads stays in .cache/wine.
 """
@@ -24,8 +24,8 @@ CACHE = (CHECKOUT / ".cache").resolve() / "wine"
 PYTHON = CACHE / "python"
 PREFIX = CACHE / "prefix"
 VERSION = "3.11"
-TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]", "pytest-timeout")
-MAIN_JOB = "tests/system/test_main_job.py"
+TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]")
+TESTS = ("tests/system/test_main_job.py", "tests/system/test_windows.py")
 STEP_SECONDS = 600
 COMPILER = "x86_64-w64-mingw32-gcc"
 # Rust's libraries import this function, which wine 8 has under another name.
@@ -33,7 +33,7 @@ RANDOM_BYTES = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.Sy
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped by a signal."))
+    signal.signal(signal.SIGTERM, stop)
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
         install_python()
@@ -52,13 +52,19 @@ def main() -> None:
                 run_main_job(wine, python, folder)
 
 
+def stop(*_: object) -> None:
+    """`timeout` sends its signal twice, and the second must not cut the clearing up short."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit("Stopped by a signal.")
+
+
 def run_main_job(wine: "Wine", python: Path, folder: Path) -> None:
     """Beside a copy of the tests alone, so that nothing but the wheel can be imported."""
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=CHECKOUT)
     wine.run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", *folder.glob("*.whl"))
     shutil.copytree(CHECKOUT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(CHECKOUT / "pyproject.toml", folder)
-    wine.run(python, "-m", "pytest", MAIN_JOB, cwd=folder)
+    wine.run(python, "-m", "pytest", *TESTS, cwd=folder)
 
 
 def install_python() -> None:
@@ -134,7 +140,8 @@ class Wine:
     def running(self) -> Iterator["Wine"]:
         """Ends every process of this prefix afterwards, and none of another's."""
         try:
-            run("wineserver", "--persistent", env=self._environment)
+            # It ends by itself that many seconds after its last program, should this script be killed.
+            run("wineserver", "-p30", env=self._environment)
             yield self
         finally:
             for order in ("--kill", "--wait"):
