@@ -18,7 +18,7 @@ from tests.support.project import paths_below
 
 PICTURE = bytes(range(256)) * 40
 # macOS takes no name that is not UTF-8.
-BYTES_NAME = "café.sh" if sys.platform == "darwin" else os.fsdecode(b"caf\xe9.sh")
+BYTES_NAME = "café.sh" if sys.platform != "linux" else os.fsdecode(b"caf\xe9.sh")
 
 
 class Commands:
