@@ -13,6 +13,13 @@ _RECEIVER = re.compile(r"(?:&(?:'\w+ )?)?(?:mut )?(?:self|cls)(?::.*)?|this[: ].
 # Words before the name that make no difference to a caller.
 _IDLE = frozenset({"final", "override", "open", "virtual", "inline", "synchronized", "abstract", "const", "let", "var"})
 _IDLE |= {"public", "protected", "internal", "crate", "super", "export", "default", "function", "extern"}
+# Only what hides a definition from every other file is to read `private`.
+_HIDING = {
+    "swift": ((r"\w+\(set\)", ""), ("fileprivate", "private")),
+    "scala": ((r"\[this\]", ""), (r"(?:private|protected)\[\w+\]", "")),
+    "lua": ((r"^local\b", "private"),),
+    "elixir": ((r"^(def\w*)p\b", r"private \1"),),
+}
 _NAME_FIRST = frozenset({"go"})
 NO_KEYWORDS = frozenset({"go", "rust", "java", "c", "cpp", "javascript", "typescript", "lua", "elixir", "zig"})
 _LAYOUT = re.compile(r"[\s,;]+")
@@ -103,6 +110,8 @@ def read_signature(text: str, definition: Definition, language: str) -> Signatur
     places = [(name, OPENING.match(text, name.end())) for name in names]
     name, opening = next((each for each in places if each[1]), places[-1] if places else (None, None))
     before = re.sub(r"^func \([^)]*\)", "", text[: name.start()] if name else "")
+    for pattern, plain in _HIDING.get(language, ()):
+        before = re.sub(pattern, plain, before)
     head = frozenset(re.findall(r"[\w$]+|[*&?\[]", before)) - _IDLE
     # In Python the brackets after a class's name hold its bases.
     if opening is None or definition.kind in VALUE_KINDS or (is_type and language == "python"):

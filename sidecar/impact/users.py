@@ -87,7 +87,9 @@ class Users:
             return found
         signature = SignatureChange.of(change) if change.kind is ChangeKind.SIGNATURE else None
         known = {each.place for each in found}
-        for place in self._references(change):
+        places = self._references(change)
+        places += self._shut_out(change, places) if signature and signature.hides() else ()
+        for place in places:
             if place.kind != "import" and place not in known:
                 is_behind = signature is not None and self._is_behind(change, signature, place)
                 found.append(self._usage(change.symbol, place, is_behind))
@@ -151,6 +153,18 @@ class Users:
     def _references(self, change: Change) -> list[Reference]:
         found = (find_constructions if is_constructor(change) else find_references)(self.meanings, change.symbol)
         return [each for each in found if each.certain or _may_see(each.path, change)]
+
+    def _shut_out(self, change: Change, known: Sequence[Reference]) -> list[Reference]:
+        """Other files' uses of what has become private, which in some languages no longer lead to it."""
+        pair, origin = self._pairs.get(change.symbol.path), change.origin
+        earlier = meanings_in(Overlay(self._index, (), [pair.old] if pair and pair.old else []))
+        places = {(each.path, each.line, each.column) for each in known}
+        return [
+            each
+            for each in find_references(earlier, origin)
+            if each.certain and each.path != origin.path and (each.path, each.line, each.column) not in places
+            if not self._leads_somewhere(each, origin.simple_name)
+        ]
 
     def _dangling(self, change: Change) -> list[Usage]:
         origin = change.origin

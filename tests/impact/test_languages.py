@@ -112,3 +112,32 @@ def test_every_language_gives_its_changes_and_the_uses_left_behind(project, star
     behind = {(each["path"], each["line"]) for each in answer["users"] if each.get("left_behind") and each["certain"]}
     assert behind == {("barrel/user.ts", 1), *((user, line) for _, _, user, _ in PROJECTS.values() for line in (4, 5))}
     assert answer["tests"] == [{"path": "rs/src/money.rs", "why": "has tests of its own"}]
+
+
+# A definition before and after, its user, and whether that can no longer see it.
+NARROWED = [
+    (".swift", "func {}() {{}}", "private func {}() {{}}", "func user() {{ {}() }}", True),
+    (".swift", "func {}() {{}}", "fileprivate func {}() {{}}", "func user() {{ {}() }}", True),
+    (".swift", "var {}: Int = 1", "private(set) var {}: Int = 1", "func user() {{ print({}) }}", False),
+    (
+        ".scala",
+        "package a\ndef {}(b: Int) = 1",
+        "package a\nprivate[a] def {}(b: Int) = 1",
+        "package a\nval c = {}(1)",
+        False,
+    ),
+    (".lua", "function {}() end", "local function {}() end", "print({}(), 'is used')", True),
+]
+
+
+def test_a_definition_that_is_hidden_leaves_other_files_uses_behind(project, start):
+    for number, (extension, before, _, user, _) in enumerate(NARROWED):
+        project.write(f"own{number}{extension}", before.format(f"shown{number}") + "\n")
+        project.write(f"user{number}{extension}", user.format(f"shown{number}") + "\n")
+    project.commit()
+    daemon = start()
+    for number, (extension, _, after, _, _) in enumerate(NARROWED):
+        project.write(f"own{number}{extension}", after.format(f"shown{number}") + "\n")
+
+    behind = {each["path"] for each in daemon.command("impact")["users"] if each.get("left_behind")}
+    assert behind == {f"user{number}{each[0]}" for number, each in enumerate(NARROWED) if each[-1]}
