@@ -6,6 +6,8 @@ from sidecar.syntax.resolver import folder_of, name_of
 
 _PART = re.compile(r"[^\W_]+")
 _WORD = re.compile(r"[A-Z][^A-Z]*")
+# Stands for the tag of a component that is chosen while the program runs.
+ANY_COMPONENT = "AnyComponent$"
 # HTML's and SVG's elements, and Vue's own. Vue takes any other tag for a component.
 ELEMENTS = frozenset(
     """a abbr address area article aside audio b base bdi bdo big blockquote body br button canvas caption center cite

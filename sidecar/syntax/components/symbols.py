@@ -90,11 +90,10 @@ class ComponentSymbols(JavaScriptSymbols):
         return props or [*super().global_name(meanings, path, name, within), values.Unknown()]
 
     def judge(self, meanings: Meanings, symbol: values.Symbol, path: str, use: Use, usual: bool | None) -> bool | None:
-        """An attribute may be a prop if its tag, which nothing binds, has the component's name."""
+        """An attribute may be a prop if its tag has the component's name, or may stand for one that is imported."""
         match use.term:
-            case [terms.RULE, forms.KEY, name, [terms.RULE, forms.PARAMETER, _, [terms.FREE, tag, *_], *_]]:
-                is_its_tag = tag in (component_name(symbol.path), *nuxt_names(symbol.path))
-                if usual is None and is_its_tag and symbol in _props_of(meanings, symbol.path, name):
+            case [terms.RULE, forms.KEY, name, [terms.RULE, forms.PARAMETER, _, tag, *_]] if usual is None:
+                if symbol in _props_of(meanings, symbol.path, name) and _may_be_tag(meanings, path, tag, symbol.path):
                     return False
         if usual is False and use.term[0] == terms.MEMBER and _is_exposed(meanings, symbol):
             return False
@@ -109,6 +108,16 @@ def _props_of(meanings: Meanings, path: str, name: str) -> list[values.Value]:
         values.Symbol(path, each.name) for each in meanings.codebase.table(path).definitions if each.kind == COMPONENT
     )
     return [prop for each in own for prop in props_named(meanings, each, name) if isinstance(prop, values.Symbol)]
+
+
+def _may_be_tag(meanings: Meanings, path: str, tag: Term, component: str) -> bool:
+    """A component may be registered under another name, loaded late, or chosen while the program runs."""
+    if tag[0] == terms.FREE and tag[1] in (component_name(component), *nuxt_names(component)):
+        return True
+    is_open = tag[0] in (terms.FREE, terms.DEFINED) and not any(
+        isinstance(each, values.Symbol) for each in meanings.held(path, tag)
+    )
+    return is_open and path in meanings.codebase.importers(component)
 
 
 def _is_exposed(meanings: Meanings, symbol: values.Symbol) -> bool:

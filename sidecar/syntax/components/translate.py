@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sidecar.syntax.components.names import ELEMENTS, camel_case, component_name, pascal_case
+from sidecar.syntax.components.names import ANY_COMPONENT, ELEMENTS, camel_case, component_name, pascal_case
 from sidecar.syntax.resolver import extension_of
 
 _NEXT = re.compile(r"<!--|</?(?=[A-Za-z>])|\{")
@@ -232,6 +232,8 @@ class _Reader:
         callee = name
         if self._is_vue and name not in ELEMENTS and "." not in name and ("-" in name or name[:1].islower()):
             callee = camel_case(name) if camel_case(name) in self._imported else pascal_case(name)
+        if name == ("component" if self._is_vue else "svelte:component"):
+            callee = ANY_COMPONENT
         is_vues = self._is_vue and name not in ELEMENTS
         is_component = bool(_NAME.fullmatch(callee)) and (is_vues or callee[0].isupper() or "." in callee)
         values = [(each.name, text[each.start : each.end]) for each in attributes]

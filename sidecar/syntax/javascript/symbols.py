@@ -119,6 +119,12 @@ class JavaScriptSymbols(SymbolRules):
         for role in ("form.module", "form.require"):
             for node, _ in roles.get(role, ()):
                 builder.add_further_use(node, "use", (terms.RULE, forms.NAMED, forms.WHOLE_MODULE, term_of(node)))
+        for node, _ in roles.get("form.module", ()):
+            # As in `lazy(() => import("./Page"))` and a route's `component: () => import("./Page.vue")`.
+            loader = node.parent if node.type == "call_expression" else None
+            if loader and loader.type == "arrow_function" and (holder := loader.parent):
+                kind = "use" if holder.type in ("arguments", "pair") else "import"
+                builder.add_further_use(node, kind, (terms.MEMBER, term_of(node), DEFAULT))
 
     def _read_offers(self, builder: TableBuilder, matches: Matches) -> None:
         exports = builder.exports
