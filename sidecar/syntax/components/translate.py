@@ -170,7 +170,10 @@ class _Reader:
         is_foreign = values.get("lang", "html") != "html"
         is_raw = name in ("script", "style") or "is:raw" in values or "v-pre" in values
         if is_raw or (is_block and (name != "template" or is_foreign)):
-            if not self._is_vue:
+            generics = [each for each in attributes if name == "script" and each.name in ("generic", "generics")]
+            for each in generics:
+                self._item(each.start, each.end, "function<", ">(){},")
+            if not self._is_vue and not generics:
                 self._tag(name, at, attributes)
             close = end if is_empty else self._find(f"</{name}", end)
             self._raw(name, values, end, close, is_top=is_top)
