@@ -5,7 +5,7 @@ SIZE = 135M
 BIN = .venv/bin
 SERVICE_TESTS = tests/access tests/audit tests/tasks tests/claims tests/dispatch tests/inbox tests/notes/test_proposals.py
 
-.PHONY: help up down test test-all test-slow lint format docs bench ollama lock venv dev
+.PHONY: help up down test test-all test-slow lint format docs bench ollama lock wheels venv dev
 
 help:
 	@echo "make up [REPO=path]      start Sidecar on this repository, or on another"
@@ -17,6 +17,7 @@ help:
 	@echo "make docs                rewrite docs/reference/ from the declarations"
 	@echo "make ollama [SIZE=1.7B]  install a real Ollama and a small model, for live tests and benchmarks"
 	@echo "make lock [ARGS=-U]      pin the dependencies of pyproject.toml in constraints.txt; -U upgrades them"
+	@echo "make wheels              check that no supported system needs a compiler to install"
 
 # Some shells leave the tilde in REPO=~/path as it is.
 up down: venv
@@ -54,6 +55,9 @@ ollama: venv
 lock: .cache/uv/bin/uv
 	$< pip compile --quiet --universal --python-version 3.11 --no-annotate --custom-compile-command "make lock" \
 		--all-extras pyproject.toml .ci/build-requirements.txt .ci/lock-limits.txt --output-file constraints.txt $(ARGS)
+
+wheels: .cache/uv/bin/uv
+	.cache/uv/bin/python .ci/check_wheels.py $<
 
 .cache/uv/bin/uv:
 	$(or $(PYTHON),python3) -m venv .cache/uv

@@ -69,12 +69,20 @@ def read_input(data: bytes) -> HookInput:
     given = _object(data.decode(errors="replace").lstrip("\ufeff"))
     tool = _first_text(given, "tool_name").lower().replace("_", "")
     paths = _paths_in(_object(given.get("tool_input"))) if _EDITING_TOOLS.fullmatch(tool) else ()
+    repaired = _as_utf8 if IS_WINDOWS and "cursor_version" in given else str
     return HookInput(
         _first_text(given, "session_id", "sessionId", "conversation_id"),
-        _first_text(given, "cwd", "workspace_roots") or ".",
-        list(dict.fromkeys(path for path in paths if path and "\0" not in path)),
+        repaired(_first_text(given, "cwd", "workspace_roots")) or ".",
+        list(dict.fromkeys(repaired(path) for path in paths if path and "\0" not in path)),
         "cursor_version" in given,
     )
+
+
+def _as_utf8(text: str) -> str:
+    """Cursor passes its input through a file, which Windows PowerShell reads in the system's code page."""
+    with suppress(UnicodeError):
+        return text.encode("mbcs").decode()
+    return text
 
 
 def _paths_in(arguments: dict[str, Any]) -> Iterator[str]:
@@ -159,7 +167,10 @@ def respond(hook: Hook, data: bytes, on_welcome: Callable[[], object] = lambda: 
     answers = [_ask(hook, given, location, paths, on_welcome) for location, paths in _subjects(hook, given).items()]
     text = "\n".join(dict.fromkeys(each.text for each in answers if each.text))
     context = "\n".join(each.context for each in answers if each.context)
-    return _outcome(hook, text, blocks=any(each.blocks for each in answers), context=context)
+    blocks = any(each.blocks for each in answers)
+    # Cursor runs Claude Code's hooks too, and is told of a refusal in its own words.
+    hook = hook._replace(editor="cursor") if blocks and given.from_cursor else hook
+    return _outcome(hook, text, blocks=blocks, context=context)
 
 
 def claimed_until_file(location: Location) -> Path:
