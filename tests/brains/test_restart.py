@@ -72,6 +72,16 @@ def test_only_what_changed_meanwhile_is_read_resolved_and_rendered(shop, start, 
     assert "`shop/nothing.py` — imported here" in shop.brain("shop/cart.py")
 
 
+def test_a_doc_that_is_imported_stays_so(project, start, old_files, restart):
+    project.write("guide.md", "# Guide\n")
+    project.write("page.ts", 'import guide from "./guide.md";\n')
+    daemon = start()
+    daemon.stop()
+
+    assert restart(daemon) == {}
+    assert "`guide.md` — imported here" in project.brain("page.ts")
+
+
 def test_a_stamp_that_was_young_vouches_for_nothing(shop, start, restart, monkeypatch):  # noqa: F811
     monkeypatch.setattr(worktree, "LONGEST_TICK_NS", 3600 * 10**9)
     daemon = start()

@@ -127,7 +127,6 @@ class Entries:
     def load(self, snapshot: Snapshot) -> tuple[dict[str, Finding], bool]:
         """Takes in what an earlier run stored. Gives what the snapshot found of those files, and if its graph holds."""
         findings = {path: Finding(path, 0, skipped=why, importable=True) for path, why in snapshot.skipped.items()}
-        findings |= {path: Finding(path, 0, doc=doc_entry(path, *doc)) for path, doc in snapshot.docs.items()}
         entries = {}
         for entry, checksum in self._cache.entries(self._key):
             entries[entry.path] = entry
@@ -141,6 +140,8 @@ class Entries:
             self._graph.restore(facts, snapshot.manifests, snapshot.links)
             self._manifests = dict(snapshot.manifests)
             self._stored = dict.fromkeys([*facts, *snapshot.manifests]) | self._stored
+        for path, doc in snapshot.docs.items():
+            findings[path] = Finding(path, 0, doc=doc_entry(path, *doc), importable=self.is_asked_for(path))
         # A manifest's text is not in its finding, and whether a file is one may depend on the others.
         return {path: each for path, each in findings.items() if path not in snapshot.manifests}, has_graph
 
