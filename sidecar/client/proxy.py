@@ -50,17 +50,20 @@ class Proxy:
         """Connects in the background. Meanwhile the editor is greeted and given the tools from the offer."""
 
         def connect() -> None:
-            link = None
+            outcome: DaemonSocket | SidecarError
             try:
-                link = self._reconnect()
+                outcome = self._reconnect()
             except SidecarError as error:
-                on_failure(error)
+                outcome = error
             with self._started:
-                if link is not None:
-                    self.adopt(link)
-                for line in self._held or ():
-                    self._send(line)
-                self._held = None
+                held, self._held = self._held or [], None
+                if isinstance(outcome, SidecarError):
+                    self._refuse(list(filter(is_request, map(parse, held))), outcome)
+                    on_failure(outcome)
+                else:
+                    self.adopt(outcome)
+                    for line in held:
+                        self._send(line)
                 self._started.notify_all()
 
         self._held = []

@@ -143,6 +143,22 @@ def test_tools_are_listed_before_the_daemon_answers_and_put_right_once_it_does(p
         assert names(reader) == own
 
 
+@pytest.mark.slow
+def test_a_call_that_waited_for_the_daemon_is_told_why_it_was_refused(project):
+    project.location.make_state_folder()
+    lock = LifetimeLock(project.location)
+    assert lock.acquire(), "No daemon can start while this is held."
+    command, environment = [*SIDECAR, "mcp"], os.environ | {"SIDECAR_TOKEN": "unknown"}
+    with closing(ProxyClient(command, cwd=project.root, env=environment)) as proxy:
+        proxy.initialize()
+        waiting = proxy.send("tools/call", {"name": "get_brain", "arguments": {"paths": ["src/cart.py"]}})
+        assert proxy.request("ping") == {}
+        lock.release()
+
+        assert "That token is not known here" in proxy.result_of(waiting).json["message"]
+        assert proxy.process.wait() == 1
+
+
 def test_a_daemon_that_cannot_start_is_explained(project):
     project.write("sidecar.toml", "[brains]\nplacment = 'none'\n")
 
