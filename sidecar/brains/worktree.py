@@ -21,7 +21,7 @@ from sidecar.brains.files.disk import BrainFiles, WriteQueue, source_of
 from sidecar.brains.files.mirror import MIRROR_RULES
 from sidecar.brains.files.siblings import ExcludeBlock, placement_in
 from sidecar.brains.index.build_entry import describes, examine
-from sidecar.brains.index.bulk import Look, parsed_in_batches
+from sidecar.brains.index.bulk import Look, parse_in_a_worker, parsed_in_batches
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
@@ -29,6 +29,7 @@ from sidecar.brains.index.list_files import FileList, FileLister
 from sidecar.brains.index.parse_source import Extract, doc_entry
 from sidecar.brains.index.path_rules import PathRules, folders_above, is_code
 from sidecar.brains.index.read_source import Skip, SourceFile, Unreadable, read_source
+from sidecar.brains.index.slow_files import STILL_PARSING, SlowFiles
 from sidecar.brains.index.snapshot import Snapshot
 from sidecar.client.location import Location
 from sidecar.config.settings import Placement, Settings
@@ -36,6 +37,7 @@ from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import is_manifest
+from sidecar.syntax.parser import SlowParse, in_a_hurry
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.system.paths import ignores_case
 
@@ -83,6 +85,7 @@ class Worktree:
         self._on_change = on_change
         self._may_scan = may_scan
         self._trusted: dict[str, Stamp] = {}
+        self._slow = SlowFiles(str(self.root), self.index)
         self._arrivals: deque[str] = deque()
         self._unchecked: list[str] = []
         self._extracts = extracts
@@ -260,6 +263,8 @@ class Worktree:
     def refresh(self, paths: Collection[str], *, urgent: bool = False) -> None:
         """Brings `paths`, which the tree has admitted, up to date with the disk. An `urgent` call is never paused."""
         doubtful: Collection[str] = [path for path in paths if not self._is_current(path)]
+        if in_a_hurry.get():
+            doubtful = [path for path in doubtful if not self._slow.is_in_hand(path)]
         if len(doubtful) > BATCH and not urgent:
             doubtful = self._refresh_in_batches(list(doubtful))
         while doubtful and not self.stop.is_set():
@@ -379,7 +384,18 @@ class Worktree:
                 self._trusted[look.finding.path] = look.stamp
             else:
                 self._trusted.pop(look.finding.path, None)
+            if look.finding.skipped == STILL_PARSING and look.finding.path not in overtaken:
+                self._slow.put_off(look.finding.path, look.stamp, self._finish_slow)
         return overtaken
+
+    def _finish_slow(self, path: str) -> None:
+        """Whoever overtakes this look has put the file off again, or settled it."""
+        look = self._look(path)
+        if self._slow.is_waiting(path) and not self.stop.is_set():
+            parse_in_a_worker(look, self._extracts)
+            if not self.stop.is_set():
+                self._record([look])
+                self._meet_demands()
 
     def _is_current(self, path: str) -> bool:
         if not still_has(f"{self.root}/{path}", self._trusted.get(path)):
@@ -455,6 +471,8 @@ def _failure_noted(look: Look) -> Iterator[None]:
     """One bad file never stops the others."""
     try:
         yield
+    except SlowParse:
+        look.finding, look.is_trusted = replace(look.finding, skipped=STILL_PARSING, importable=True), False
     except Unreadable as skip:
         look.finding, look.is_trusted = replace(look.finding, skipped=str(skip)), False
     except Skip as skip:

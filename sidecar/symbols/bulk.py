@@ -5,16 +5,19 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from sidecar.brains.follower import REST_SECONDS
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.worktree import Worktree
 from sidecar.symbols.stored import StoredTable, key_of, stored_table
 from sidecar.symbols.tables import Tables
-from sidecar.system.workers import Workers, usable_cores
+from sidecar.syntax.parser import SlowParse, hurrying
+from sidecar.system.workers import Workers, in_a_worker, usable_cores
 
 # Starting a process costs about as much as this many files' tables.
 WORTH_A_WORKER = 15
+BYTES_WORTH_A_WORKER = 200_000
 _AT_ONCE = 2
 
 
@@ -53,8 +56,19 @@ class TablesAhead:
             if len(self._wanted) >= WORTH_A_WORKER:
                 self._work_in_workers()
             elif wanted := self._next():
-                self._tables.make(*wanted)
+                self._make_one(*wanted)
                 time.sleep(REST_SECONDS)
+
+    def _make_one(self, worktree: Worktree, entry: Entry) -> None:
+        """Here, unless it would keep the interpreter from the questions for long."""
+        if (source := worktree.source_of(entry)) is None:
+            return
+        made = None
+        if len(source.data) < BYTES_WORTH_A_WORKER:
+            with suppress(SlowParse), hurrying():
+                made = stored_table(entry.path, source.text)
+        if made := made or in_a_worker(stored_table, entry.path, entry.path, source.text):
+            self._tables.store.add_table(key_of(entry), *made)
 
     def _work_in_workers(self) -> None:
         cores = usable_cores()

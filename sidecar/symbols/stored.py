@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.read_source import SourceFile
 from sidecar.store.symbol_store import Words
+from sidecar.syntax.parser import SlowParse
 from sidecar.syntax.registry import name_key, read_symbols, searchable_text
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.syntax.symbols.table import TABLE_VERSION, SymbolTable, Uses
@@ -37,6 +38,8 @@ def stored_table(path: str, text: str) -> StoredTable:
     """A file that trips the parser gets an empty table with an error on its first line, and stops no other."""
     try:
         table, uses = read_symbols(path, text)
+    except SlowParse:
+        raise
     except Exception:
         _log.exception("Unexpected failure while reading the symbols of %s", path)
         table, uses = SymbolTable(error_line=1), Uses()

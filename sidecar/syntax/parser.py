@@ -7,6 +7,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -22,12 +24,31 @@ SMALL_BYTES = 16_384
 SMALL_BYTES_IF_STEADY = 65_536
 CHUNK_BYTES = 2_048
 
+# A parse that has taken longer than these two allow is slow. Real code stays well below them.
+SLOW_SECONDS = 0.25
+SLOW_SECONDS_A_BYTE = 2e-6
+in_a_hurry = ContextVar("in_a_hurry", default=False)
+
 MAX_QUERY_DEPTH = 200
 
 # A saved file is asked for its facts, then for its symbols or its shape, and is parsed only for the first. Few trees
 # are kept for that, since one takes thirty times as much memory as its text.
 _latest: deque[tuple[tuple["Grammar", bytes, float], tree_sitter.Tree, bool]] = deque(maxlen=2)
 _LARGEST_KEPT = 200_000
+
+
+class SlowParse(Exception):
+    """The text is better parsed where nobody waits."""
+
+
+@contextmanager
+def hurrying() -> Iterator[None]:
+    """Meanwhile, a slow parse on this thread ends early and raises `SlowParse`."""
+    token = in_a_hurry.set(True)
+    try:
+        yield
+    finally:
+        in_a_hurry.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +162,8 @@ class Grammar:
         reader = _TimedReader(data, seconds)
         tree = parser.parse(reader.read)
         reader.finish()
+        if reader.was_slow:
+            raise SlowParse
         return tree, reader.end == len(data)
 
 
@@ -149,18 +172,24 @@ class _TimedReader:
 
     def __init__(self, data: bytes, seconds: float) -> None:
         self._data = data
-        self._deadline: float | None = time.thread_time() + seconds
+        self._start = time.thread_time()
+        self._seconds: float | None = seconds
+        self._is_hurried = in_a_hurry.get()
         self.end = len(data)
+        self.was_slow = False
 
     def finish(self) -> None:
         """The tree goes on reading its text from here, for a query's predicates, at any time and on any thread."""
-        self._deadline = None
+        self._seconds = None
 
     def read(self, offset: int, _point: tree_sitter.Point) -> bytes:
-        if self._deadline is None:
+        if self._seconds is None:
             return self._data[offset : offset + CHUNK_BYTES]
-        if offset < self.end and time.thread_time() > self._deadline:
-            self.end = offset
+        if offset < self.end:
+            spent = time.thread_time() - self._start
+            self.was_slow |= self._is_hurried and spent > SLOW_SECONDS + offset * SLOW_SECONDS_A_BYTE
+            if self.was_slow or spent > self._seconds:
+                self.end = offset
         return self._data[offset : min(offset + CHUNK_BYTES, self.end)]
 
 

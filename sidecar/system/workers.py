@@ -25,6 +25,8 @@ T = TypeVar("T")
 # Each takes about 60 MB, and the daemon cannot take in the results of more.
 _MOST_WORKERS = 8
 _MOST_LOSSES = 3
+# Workers that give no result for this long are stopped, stuck or starved, and count as lost.
+SILENT_SECONDS = 120
 
 
 def usable_cores() -> int:
@@ -75,7 +77,8 @@ class Workers(Generic[T]):
         """A job and its result. Unless it may `wait` for one, it gives an unfinished job, for the caller to do."""
         with self._changed:
             while wait and self._serving and not (self._done or self._is_closed):
-                self._changed.wait()
+                if not self._changed.wait(SILENT_SECONDS):
+                    self._kill()
             if not self._done:
                 return (self._waiting.popitem(last=False) if self._waiting else self._in_hand.popitem())[0], None
             name, result = self._done.popleft()
@@ -85,8 +88,11 @@ class Workers(Generic[T]):
         with self._changed:
             self._is_closed = True
             self._changed.notify_all()
-            for process in self._processes:
-                process.kill()
+            self._kill()
+
+    def _kill(self) -> None:
+        for process in self._processes:
+            process.kill()
 
     def _serve(self) -> None:
         """Keeps one worker busy, and replaces it if it is lost."""
@@ -141,6 +147,14 @@ class Workers(Generic[T]):
                 self._finish(names[0], None)
                 self._waiting.update((name, self._in_hand.pop(name)) for name in names if name in self._in_hand)
                 self._changed.notify_all()
+
+
+def in_a_worker(function: Callable[..., T], name: str, *arguments: object) -> T | None:
+    """For one long job, which on a thread would keep the interpreter from all the others."""
+    with Workers(function, 1) as workers:
+        workers.add(name, *arguments)
+        workers.hire(1)
+        return workers.take(wait=True)[1]
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import signal
 import subprocess
 import sys
 
@@ -42,6 +43,20 @@ def test_a_job_that_raises_prints_or_ends_its_worker_costs_no_other():
 @pytest.mark.skipif(os.name != "posix", reason="Windows has classes of priority instead.")
 def test_a_worker_has_the_lowest_priority():
     assert results_of({"priority": (os.nice, 0)})["priority"] >= 19
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such signal.")
+def test_a_worker_that_is_stopped_is_not_waited_for_for_ever(monkeypatch):
+    with Workers(signal.raise_signal, 1) as workers:
+        workers.hire(1)
+        workers.add("harmless", signal.SIGCONT)
+        workers.take(wait=True)
+        (stopped,) = workers_of(psutil.Process())
+        monkeypatch.setattr(module, "SILENT_SECONDS", 0.2)
+        workers.add("stops", signal.SIGSTOP)
+
+        assert workers.take(wait=True) == ("stops", None)
+        wait_until(lambda: not is_alive(stopped.pid))
 
 
 @pytest.mark.parametrize(("owner", "name"), [(module, "LOADED_CODE"), (sys, "executable")])

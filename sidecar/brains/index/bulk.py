@@ -4,7 +4,7 @@ So a scan ends even where the workers, at their low priority, get no time at all
 """
 
 import threading
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ from sidecar.brains.index.entries import Finding
 from sidecar.brains.index.parse_source import Extract, Parsed, parse_source
 from sidecar.brains.index.read_source import SourceFile
 from sidecar.files import Stamp
-from sidecar.system.workers import Workers, usable_cores
+from sidecar.system.workers import Workers, in_a_worker, usable_cores
 
 # Starting a process costs about as much as parsing this many files.
 WORTH_A_WORKER = 100
@@ -53,6 +53,24 @@ def parsed_in_batches(
     yield _with_extracts_kept(batch, extracts)
 
 
+def parse_in_a_worker(look: Look, extracts: Sequence[Extract[Any]]) -> None:
+    """Waits for it. One that could not be parsed stays as it was."""
+    if arguments := _arguments_for(look):
+        look.parsed = in_a_worker(_parser(extracts), look.finding.path, *arguments)
+        _with_extracts_kept([look], extracts)
+
+
+def _parser(extracts: Sequence[Extract[Any]]) -> Callable[[SourceFile, float, bool], Parsed]:
+    return partial(parse_source, [extract.make for extract in extracts])
+
+
+def _arguments_for(look: Look) -> tuple[SourceFile, float, bool] | None:
+    """None if there is nothing to parse."""
+    if look.is_new and look.source and look.stamp:
+        return look.source, look.stamp.mtime_ns / 1e9, look.is_doc
+    return None
+
+
 def _with_extracts_kept(looks: list[Look], extracts: Sequence[Extract[Any]]) -> list[Look]:
     if made := [look.parsed.extracts for look in looks if look.parsed]:
         for extract, values in zip(extracts, zip(*made, strict=True), strict=True):
@@ -61,7 +79,7 @@ def _with_extracts_kept(looks: list[Look], extracts: Sequence[Extract[Any]]) -> 
 
 
 def _parsed(looks: Iterator[Look], extracts: Sequence[Extract[Any]], may_scan: threading.Event) -> Iterator[Look]:
-    parse = partial(parse_source, [extract.make for extract in extracts])
+    parse = _parser(extracts)
     ahead: dict[str, tuple[Look, tuple[SourceFile, float, bool]]] = {}
     jobs = bytes_ahead = 0
     spare_cores = usable_cores() - 1
@@ -69,12 +87,11 @@ def _parsed(looks: Iterator[Look], extracts: Sequence[Extract[Any]], may_scan: t
         while True:
             has_room = len(ahead) < _MOST_FILES_AHEAD and bytes_ahead < _MOST_BYTES_AHEAD
             if has_room and (look := next(looks, None)):
-                if look.is_new and look.source and look.stamp:
-                    arguments = (look.source, look.stamp.mtime_ns / 1e9, look.is_doc)
-                    ahead[look.source.path] = (look, arguments)
-                    bytes_ahead += len(look.source.data)
+                if arguments := _arguments_for(look):
+                    ahead[look.finding.path] = (look, arguments)
+                    bytes_ahead += len(arguments[0].data)
                     jobs += 1
-                    workers.add(look.source.path, *arguments)
+                    workers.add(look.finding.path, *arguments)
                     workers.hire(min(spare_cores, jobs // WORTH_A_WORKER))
                     continue
                 may_scan.wait()

@@ -1,6 +1,7 @@
 """Takes changed paths into a worktree, at a cost that goes by the change and not by the size of the repository.
 
-A file costs one look, and a folder that came, went or changed its ignore rules a walk of that folder.
+A file costs one look, and a folder that came, went or changed its ignore rules a walk of that folder. Every search
+and symbol question waits for this, so a file that is slow to parse is put off.
 """
 
 from collections.abc import Collection, Set
@@ -9,6 +10,7 @@ from sidecar.brains.index.list_files import BRAIN_SUFFIX
 from sidecar.brains.index.path_rules import folders_above, lineage
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
+from sidecar.syntax.parser import hurrying
 from sidecar.syntax.resolver import folder_of
 from sidecar.system.paths import folded
 from sidecar.text import has_controls
@@ -29,6 +31,7 @@ class ChangeHandler:
         rules = (path for path in self._tree.last.ignore_files if folder_of(path) in folders)
         return self.follow(self._tree.news_in(folders).union(also, rules, self._worktree.changed_in(folders)))
 
+    @hurrying()
     def follow(self, paths: Collection[str], vanished: Collection[str] = ()) -> bool:
         known, new_files, reshaped = self._sorted(paths, vanished)
         new_files = self._tree.admit(new_files)
