@@ -21,6 +21,7 @@ from sidecar.client.location import BRAIN_FOLDER
 from sidecar.files import read_plain_file
 from sidecar.git.checkout import GitFailed, run_git
 from sidecar.git.ignore_files import ignore_spec
+from sidecar.system.byte_names import decode_name
 from sidecar.text import decode
 
 _LARGEST_FILE = 1_000_000
@@ -238,7 +239,7 @@ class Package:
         with suppress(GitFailed, OSError):
             patterns = (f":(icase)*{part}*" for part in ("dockerfile", "containerfile", "compose"))
             listed = run_git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *patterns)
-            return [*os.listdir(self.root), *map(os.fsdecode, listed.split(b"\0"))]
+            return [*os.listdir(self.root), *map(decode_name, listed.split(b"\0"))]
         found: list[str] = []
         for parent, folders, files in os.walk(self.root):
             folders[:] = set(folders) - {".git", BRAIN_FOLDER, "node_modules", "site-packages"}

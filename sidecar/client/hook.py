@@ -20,6 +20,7 @@ from sidecar.client.editor_identity import PASSIVE_GREETING, session_in_environm
 from sidecar.client.location import Location, locate, projects_around
 from sidecar.client.socket import connect, is_listening, read_endpoint, run_command
 from sidecar.errors import InvalidRequest, SidecarError
+from sidecar.system.byte_names import decode_name
 from sidecar.system.paths import IS_WINDOWS, real_folder, real_path
 
 # Some editors run a hook for every tool, whatever its matcher says. Names are compared without case and underscores.
@@ -270,7 +271,7 @@ def _staged(location: Location) -> list[str]:
     # It inherits git's variables, which name the very index that is being committed.
     command = ["git", "--no-optional-locks", "diff", "--cached", "--name-only", "--no-renames", "-z"]
     listed = subprocess.run(command, cwd=location.worktree, capture_output=True, check=True).stdout
-    return [os.fsdecode(name) for name in listed.split(b"\0") if name]
+    return [decode_name(name) for name in listed.split(b"\0") if name]
 
 
 def _ask(

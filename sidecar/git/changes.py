@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.git.checkout import run_git
+from sidecar.system.byte_names import decode_name, encode_name
 from sidecar.text import clip, has_controls, printable
 
 # A partial clone would otherwise fetch the objects that it lacks.
@@ -36,7 +37,7 @@ class Head:
 def heads(root: Path) -> list[Head]:
     """Those of the repository's worktrees that are still there."""
     found = []
-    for record in os.fsdecode(run_git(root, "worktree", "list", "--porcelain")).split("\n\n"):
+    for record in decode_name(run_git(root, "worktree", "list", "--porcelain")).split("\n\n"):
         fields = dict(line.partition(" ")[::2] for line in record.split("\n"))
         if "HEAD" in fields and os.path.lexists(f"{fields['worktree']}/.git"):
             commit = fields["HEAD"] if fields["HEAD"].strip("0") else None
@@ -99,7 +100,7 @@ def _diff_index(root: Path, commit: str, paths: Collection[str], *more: str) -> 
     for record, name in zip(fields[::2], fields[1::2], strict=False):
         old_mode, new_mode, blob, other, *_ = record.decode().removeprefix(":").split()
         is_plain = all(mode.startswith(_PLAIN_FILE) for mode in (old_mode, new_mode) if mode.strip("0"))
-        found.append((Difference(os.fsdecode(name), blob if blob.strip("0") else None, is_plain), other))
+        found.append((Difference(decode_name(name), blob if blob.strip("0") else None, is_plain), other))
     return found
 
 
@@ -115,7 +116,7 @@ def untracked_files(root: Path, paths: Collection[str] = ()) -> list[Difference]
 
 def _listed(root: Path, paths: Collection[str], *options: str) -> list[Difference]:
     names = run_git(root, "--literal-pathspecs", "ls-files", "-z", *options, "--", *paths).split(b"\0")
-    return [Difference(os.fsdecode(name), None) for name in names if name]
+    return [Difference(decode_name(name), None) for name in names if name]
 
 
 def read_objects(root: Path, names: Sequence[str], limit: int) -> dict[str, bytes]:
@@ -138,7 +139,7 @@ def read_objects(root: Path, names: Sequence[str], limit: int) -> dict[str, byte
 
 
 def _cat_file(root: Path, option: str, names: Sequence[str]) -> bytes:
-    asked = b"".join(os.fsencode(name) + b"\n" for name in names)
+    asked = b"".join(encode_name(name) + b"\n" for name in names)
     return run_git(root, *_OFFLINE, "cat-file", option, stdin=asked, succeeds=(0, 128))
 
 
@@ -157,7 +158,7 @@ def files_changed_by(root: Path, commits: Sequence[str]) -> dict[str, list[str]]
     files: list[str] = []
     for field in fields:
         if field.startswith(b":"):
-            files.append(os.fsdecode(next(fields)))
+            files.append(decode_name(next(fields)))
         else:
             files = found.get(field.decode(), [])
     return found

@@ -10,6 +10,7 @@ from pathlib import Path
 from sidecar.client.location import Location, linked_worktrees, locate
 from sidecar.errors import SidecarError
 from sidecar.files import Stamp, stamp_of
+from sidecar.system.byte_names import decode_name, encode_name
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -53,7 +54,7 @@ def run_git(
 
 
 def _names(output: bytes) -> list[str]:
-    return [os.fsdecode(name) for name in output.split(b"\0") if name]
+    return [decode_name(name) for name in output.split(b"\0") if name]
 
 
 class Checkout:
@@ -80,7 +81,7 @@ class Checkout:
         if not paths:
             return set()
         # The leading ./ keeps a name that starts with a colon from being read as pathspec magic.
-        asked = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+        asked = b"".join(b"./" + encode_name(path) + b"\0" for path in paths)
         found = _names(run_git(self.root, "check-ignore", *options, "-z", "--stdin", stdin=asked, succeeds=(0, 1)))
         return {name.removeprefix("./") for name in found}
 
@@ -125,7 +126,7 @@ class Checkout:
         with suppress(GitFailed):
             named = run_git(self.root, "config", "--path", "core.excludesFile", succeeds=(0, 1)).strip()
             if named:
-                return self.root / os.fsdecode(named)
+                return self.root / decode_name(named)
         return _user_git_folder() / "ignore"
 
     def _stash_stamp(self) -> Stamp | None:

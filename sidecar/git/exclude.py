@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sidecar.files import replace_file
+from sidecar.system.byte_names import decode_name, encode_name
 
 _BLOCK = re.compile(rb"^# Sidecar: begin\r?\n(.*?)^# Sidecar: end\r?\n?", re.DOTALL | re.MULTILINE)
 # With these, a block from before notes lay in the state folder hides all of .brain/.
@@ -25,16 +26,16 @@ def exact_pattern(path: str) -> str:
 
 def read_block(common_dir: Path) -> list[str]:
     block = _BLOCK.search(_read(common_dir))
-    return [os.fsdecode(line) for line in block[1].splitlines()] if block else []
+    return [decode_name(line) for line in block[1].splitlines()] if block else []
 
 
 def lines_outside_block(common_dir: Path) -> list[str]:
-    return [os.fsdecode(line) for line in _BLOCK.sub(b"", _read(common_dir)).splitlines()]
+    return [decode_name(line) for line in _BLOCK.sub(b"", _read(common_dir)).splitlines()]
 
 
 def write_block(common_dir: Path, main: Path, patterns: Sequence[str]) -> None:
     """With no patterns the block goes. Notes that only an old block hid stay hidden until `show_notes`."""
-    block = os.fsencode("\n".join(["# Sidecar: begin", *patterns, "# Sidecar: end\n"])) if patterns else b""
+    block = encode_name("\n".join(["# Sidecar: begin", *patterns, "# Sidecar: end\n"])) if patterns else b""
 
     def change(text: bytes) -> bytes:
         if _WHOLE_BRAIN_FOLDER.search(text) and os.path.lexists(main / _OLD_NOTES):
@@ -56,7 +57,7 @@ def show_notes(common_dir: Path, folder: str) -> None:
 
 
 def _notes_lines(folder: str) -> bytes:
-    return os.fsencode(f"# Sidecar's notes\n{exact_pattern(folder)}/\n")
+    return encode_name(f"# Sidecar's notes\n{exact_pattern(folder)}/\n")
 
 
 def _with(text: bytes, lines: bytes) -> bytes:

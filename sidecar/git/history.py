@@ -1,12 +1,12 @@
 """The latest commits of one worktree, and the files that each changed. It reads only what is stored here."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sidecar.files import stamp_of
 from sidecar.git.checkout import Checkout, run_git
+from sidecar.system.byte_names import decode_name
 
 # A partial clone would otherwise fetch the trees that it lacks.
 _OFFLINE = ("-c", "protocol.allow=never")
@@ -32,7 +32,7 @@ def read_commits(root: Path, ids: list[str]) -> dict[str, Commit]:
     for record in filter(None, output.strip(b"\0").split(b"\0\0")):
         heading, _, names = record.partition(b"\0")
         commit, time, subject = f"{heading.decode(errors='replace')} ".split(" ", 2)
-        paths = [os.fsdecode(name) for name in names.removeprefix(b"\n").split(b"\0")]
+        paths = [decode_name(name) for name in names.removeprefix(b"\n").split(b"\0")]
         commits[commit] = Commit(subject.strip(), paths, int(time) if time.isdigit() else 0)
     return commits
 
@@ -44,5 +44,5 @@ def head_stamp(checkout: Checkout | None) -> object:
     places = [checkout.git_dir / "HEAD", checkout.common_dir / "packed-refs"]
     places += [folder / "reftable" / "tables.list" for folder in (checkout.git_dir, checkout.common_dir)]
     with suppress(OSError):
-        places.append(checkout.common_dir / os.fsdecode(places[0].read_bytes().removeprefix(b"ref:").strip()))
+        places.append(checkout.common_dir / decode_name(places[0].read_bytes().removeprefix(b"ref:").strip()))
     return list(map(stamp_of, places))

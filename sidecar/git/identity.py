@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from sidecar.client.location import Location
 from sidecar.git.checkout import run_git
+from sidecar.system.byte_names import decode_name
 
 _WITH_SCHEME = re.compile(r"[a-z][\w+.-]*://(?:[^/]*@)?(?P<host>[^/]*?)(?::\d*)?(?P<path>/[^?#]*)", re.IGNORECASE)
 _LIKE_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:\\]{2,}):(?P<path>.*)")
@@ -42,11 +43,11 @@ def first_commits_of(location: Location) -> tuple[str, ...]:
 
 def origin_of(location: Location) -> str | None:
     """The remote `origin`, or else the only one."""
-    names = os.fsdecode(run_git(location.main, "remote")).split() if location.common_dir else []
+    names = decode_name(run_git(location.main, "remote")).split() if location.common_dir else []
     if "origin" not in names and len(names) != 1:
         return None
     url = run_git(location.main, "remote", "get-url", "--", "origin" if "origin" in names else names[0])
-    return plain_address(os.fsdecode(url).strip(), location.main)
+    return plain_address(decode_name(url).strip(), location.main)
 
 
 def plain_address(url: str, base: Path) -> str:

@@ -16,6 +16,7 @@ from sidecar.files import read_plain_file, stamp_of
 from sidecar.git.checkout import Checkout, checkout_of
 from sidecar.git.exclude import exact_pattern
 from sidecar.git.ignore_files import Excludes
+from sidecar.system.byte_names import decode_name
 from sidecar.system.paths import ignores_case
 
 _SUBMODULE = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*?)/?"?[ \t]*\r?$', re.MULTILINE)
@@ -62,7 +63,7 @@ class Repository:
     def submodules(self) -> list[str]:
         """The tree's folders that `.gitmodules` names."""
         with suppress(OSError):
-            listed = os.fsdecode(read_plain_file(self.root / ".gitmodules", _LARGEST_LIST))
+            listed = decode_name(read_plain_file(self.root / ".gitmodules", _LARGEST_LIST))
             return list(map(self.outside, _SUBMODULE.findall(listed)))
         return []
 

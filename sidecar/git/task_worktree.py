@@ -12,6 +12,7 @@ from pathlib import Path
 
 from sidecar.client.location import Location, data_folder, short_hash
 from sidecar.git.checkout import GitFailed, run_git
+from sidecar.system.byte_names import decode_name
 
 # Ignored files that are nobody's work: brains, byte code and installed packages.
 _MADE_AGAIN = re.compile(
@@ -101,7 +102,7 @@ class TaskWorktree:
 
 def _git(folder: Path, *arguments: str) -> str:
     try:
-        return os.fsdecode(run_git(folder, "-c", f"core.hooksPath={os.devnull}", *arguments)).strip()
+        return decode_name(run_git(folder, "-c", f"core.hooksPath={os.devnull}", *arguments)).strip()
     except GitFailed as error:
         raise GitFailed(str(error).replace("git -c failed", "git failed", 1)) from None
 

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import random
-import resource
 
 import pytest
 
@@ -73,6 +72,7 @@ def test_an_interrupted_move_is_undone_or_finished(folder, monkeypatch, step, er
 
 
 def test_a_delete_whose_commit_finds_no_room_leaves_the_note(folder):
+    resource = pytest.importorskip("resource", reason="Windows sets no limit to the size of a file")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
     try:

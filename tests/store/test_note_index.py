@@ -1,4 +1,3 @@
-import resource
 import shutil
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
@@ -10,6 +9,7 @@ from sidecar.store.note_index import IndexLost, NoteEntry, NoteIndex
 
 @contextmanager
 def _no_room():
+    resource = pytest.importorskip("resource", reason="Windows sets no limit to the size of a file")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, usual[1]))
     try:

@@ -20,6 +20,7 @@ from sidecar.git.checkout import GitFailed, checkout_of, worktrees_of
 from sidecar.git.exclude import exact_pattern, lines_outside_block, read_block, write_block
 from sidecar.git.ignore_files import ignore_spec
 from sidecar.syntax.resolver import extension_of
+from sidecar.system.byte_names import decode_name
 
 _LAST_ROOT = f"{BRAIN_FOLDER}/last-root"
 
@@ -105,7 +106,7 @@ class ExcludeBlock:
         """An exception in the block would outrank these."""
         checkout = checkout_of(self._location)
         with suppress(OSError):
-            return os.fsdecode(checkout.user_ignore_file().read_bytes()).splitlines() if checkout else []
+            return decode_name(checkout.user_ignore_file().read_bytes()).splitlines() if checkout else []
         return []
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from sidecar.git.checkout import GitFailed, run_git
 from sidecar.git.notes.repository import COMMITTER_EMAIL, Author
 from sidecar.git.notes.trees import git_in
+from sidecar.system.byte_names import decode_name
 
 _LOG = (
     "log --raw -z --root --reverse --topo-order --diff-merges=combined --find-renames --no-abbrev --no-color "
@@ -109,10 +110,10 @@ def _with_statuses(fields: list[bytes]) -> Iterator[tuple[str, LoggedChange]]:
         *columns, status = fields.pop().decode().split()
         # The modes, then the blobs: one of each for every parent, and the commit's own last.
         blob = columns[-1] if columns[len(columns) // 2 - 1].startswith("100") else None
-        path = os.fsdecode(fields.pop())
+        path = decode_name(fields.pop())
         if status.startswith("R") and len(columns) == 4:
             yield status, LoggedChange(path, None)
-            yield status, LoggedChange(os.fsdecode(fields.pop()), blob, path)
+            yield status, LoggedChange(decode_name(fields.pop()), blob, path)
         else:
             yield status, LoggedChange(path, blob)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from sidecar.files import replace_file
 from sidecar.git.checkout import DURABLE, GitFailed, run_git
 from sidecar.git.notes.repository import create_repository
+from sidecar.system.byte_names import decode_name, encode_name
 
 _PLAIN_MODES = {b"100644": False, b"100755": True}
 _MIRROR_SETTINGS = (
@@ -47,7 +48,7 @@ class CommittedFile:
 
 def read_tips(git_dir: Path, head: str | None, branch: str | None) -> Tips:
     """The branch is taken to be at `head`, wherever someone has moved it since."""
-    listed = os.fsdecode(_ask(git_dir, "for-each-ref", "--format=%(refname) %(objectname) %(symref)"))
+    listed = decode_name(_ask(git_dir, "for-each-ref", "--format=%(refname) %(objectname) %(symref)"))
     rows = (line.split(" ") for line in listed.split("\n") if line)
     references = {name: target for name, target, alias in rows if not alias and name != branch}
     if branch and head:
@@ -63,7 +64,7 @@ def files_at(git_dir: Path, commit: str | None) -> dict[str, CommittedFile]:
         description, _, path = line.partition(b"\t")
         mode, _, blob = description.split()
         if mode in _PLAIN_MODES:
-            files[os.fsdecode(path)] = CommittedFile(blob.decode(), _PLAIN_MODES[mode])
+            files[decode_name(path)] = CommittedFile(blob.decode(), _PLAIN_MODES[mode])
     return files
 
 
@@ -82,7 +83,7 @@ def rebuild(git_dir: Path, tips: Tips, pack: Path) -> int:
     with pack.open("rb") as file:
         _run_long(git_dir, ("index-pack", "--stdin"), stdin=file, stdout=subprocess.DEVNULL)
     updates = "".join(f"create {name}\0{target}\0" for name, target in tips.references.items())
-    _ask(git_dir, "update-ref", "-z", "--stdin", stdin=os.fsencode(updates))
+    _ask(git_dir, "update-ref", "-z", "--stdin", stdin=encode_name(updates))
     if tips.branch:
         _ask(git_dir, "symbolic-ref", "--", "HEAD", tips.branch)
     elif tips.head:
@@ -142,7 +143,7 @@ def head_of(git_dir: Path) -> tuple[str | None, str | None]:
     if not (git_dir / "HEAD").exists():
         return None, None
     asked = (("rev-parse", "-q", "--verify", "HEAD"), ("symbolic-ref", "-q", "HEAD"))
-    head, branch = (os.fsdecode(run_git(git_dir, "--git-dir=.", *each, succeeds=(0, 1))).strip() for each in asked)
+    head, branch = (decode_name(run_git(git_dir, "--git-dir=.", *each, succeeds=(0, 1))).strip() for each in asked)
     return head or None, branch or None
 
 

@@ -18,6 +18,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from sidecar.errors import SidecarError
 from sidecar.git.checkout import DURABLE, git_environment
+from sidecar.system.byte_names import decode_name
 from sidecar.system.process_tree import end_processes
 from sidecar.text import clip, one_line
 
@@ -89,7 +90,7 @@ def _login_for(url: str) -> _Login:
     options = ["-c", f"{section}.helper="] if password else []
     options += ["-c", f"{section}.helper={_PASSWORD_HELPER}", f"--config-env={section}.username=SIDECAR_GIT_USER"]
     given = {"SIDECAR_GIT_USER": user, "SIDECAR_GIT_PASSWORD": password or ""}
-    variables = {name: os.fsdecode(unquote_to_bytes(value.replace("%00", "%2500"))) for name, value in given.items()}
+    variables = {name: decode_name(unquote_to_bytes(value.replace("%00", "%2500"))) for name, value in given.items()}
     return _Login(scheme + host + path, options, variables)
 
 

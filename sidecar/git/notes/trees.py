@@ -1,7 +1,6 @@
 """Compares and builds whole trees of the notes, and copies commits without some files. It moves no reference."""
 
 import errno
-import os
 import stat
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -12,6 +11,7 @@ import pygit2
 
 from sidecar.git.checkout import DURABLE, run_git
 from sidecar.git.notes.repository import COMMITTER_EMAIL
+from sidecar.system.byte_names import decode_name, encode_name
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -48,8 +48,8 @@ def differences(git_dir: Path, old: str | None, new: str, *, moves: bool = False
     found = {}
     while fields:
         old_mode, new_mode, old_blob, new_blob, status = fields.pop().decode().removeprefix(":").split()
-        source = os.fsdecode(fields.pop())
-        path = os.fsdecode(fields.pop()) if status.startswith("R") else source
+        source = decode_name(fields.pop())
+        path = decode_name(fields.pop()) if status.startswith("R") else source
         found[source] = Difference(_file(old_blob, old_mode), _file(new_blob, new_mode), path)
     return found
 
@@ -72,7 +72,7 @@ def update_index(git_dir: Path, index: Path, files: Files, absent: Collection[st
     kept = [f"{file.mode:o} {file.blob}\t{path}" for path, file in files.items() if file]
     for option, lines in ((["--index-info"], gone + kept), (["--skip-worktree", "--stdin"], absent)):
         if lines:
-            asked = b"".join(os.fsencode(line) + b"\0" for line in lines)
+            asked = b"".join(encode_name(line) + b"\0" for line in lines)
             git_in(git_dir, "update-index", "-z", *option, stdin=asked, index=index)
 
 
@@ -154,7 +154,7 @@ class CommitFilter:
 
 def _name_of(entry: pygit2.Object) -> str:
     """Interned, since pygit2 never frees a name that it is asked to look up."""
-    return sys.intern(os.fsdecode(entry.raw_name or b""))
+    return sys.intern(decode_name(entry.raw_name or b""))
 
 
 def _path_of(entry: pygit2.Object) -> str:
