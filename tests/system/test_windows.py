@@ -1,0 +1,102 @@
+"""What Windows does in its own way. `.ci/wine.py` runs these too."""
+
+import os
+import subprocess
+import threading
+from xml.etree import ElementTree
+
+import pytest
+
+from sidecar.errors import InvalidRequest
+from sidecar.files import replace_file, stamp_of
+from sidecar.system.autostart import install, task_scheduler
+from sidecar.system.files import flush_all
+from sidecar.system.in_use import open_unobtrusively, remove_tree
+from sidecar.system.process import command_words
+from sidecar.system.workers import Workers
+from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
+
+only_on_windows = pytest.mark.skipif(not ON_WINDOWS, reason="needs Windows")
+
+
+def test_a_file_is_replaced_once_another_program_has_closed_it(tmp_path):
+    file = tmp_path / "cart.py.brain"
+    file.write_bytes(b"old")
+    threading.Timer(0.2, file.open("rb").close).start()
+
+    replace_file(file, b"new")
+
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"new"]
+
+
+def test_a_file_that_sidecar_reads_can_be_renamed_meanwhile(tmp_path):
+    file = tmp_path / "café.py"
+    file.write_bytes(b"one\r\n\x1atwo")
+
+    with open(file, "rb", opener=open_unobtrusively) as reading:
+        file.rename(tmp_path / "renamed.py")
+        assert reading.read() == b"one\r\n\x1atwo"
+
+
+@only_on_windows
+def test_read_only_files_are_flushed_as_they_are_and_removed(tmp_path):
+    file = tmp_path / "objects" / "blob"
+    file.parent.mkdir()
+    file.write_bytes(b"data")
+    file.chmod(0o444)
+
+    flush_all(file.parent)
+    assert stamp_of(file).mode & 0o222 == 0
+    remove_tree(file.parent)
+    assert not file.parent.exists()
+
+
+@only_on_windows
+def test_an_editors_path_keeps_its_backslashes():
+    assert command_words(r'"C:\Program Files\Edit\e.exe" --wait') == [r"C:\Program Files\Edit\e.exe", "--wait"]
+
+
+@only_on_windows
+def test_a_worker_process_passes_any_bytes():
+    with Workers(bytes, at_once=1) as workers:
+        workers.add("job", b"\r\n\x1a\n")
+        workers.hire(1)
+        assert workers.take(wait=True) == ("job", b"\r\n\x1a\n")
+
+
+def test_the_scheduled_task_starts_at_this_users_login_with_no_window_or_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("USERDOMAIN", "SHOP")
+    monkeypatch.setenv("USERNAME", "zoë")
+    root = tmp_path / "R&D café"
+
+    task = ElementTree.fromstring(install.system_for(root, ["sidecar"], "win32").definition().decode("ascii"))
+
+    assert [each.text for each in task.iterfind(".//{*}UserId")] == ["SHOP\\zoë"] * 2
+    assert task.findtext(".//{*}Command").endswith('pythonw.exe"')
+    assert task.findtext(".//{*}Arguments").endswith(f' sidecar service run --root "{root}"')
+    assert task.findtext(".//{*}ExecutionTimeLimit") == "PT0S"
+    with pytest.raises(InvalidRequest, match="%USERNAME%"):
+        install.system_for(tmp_path / "%USERNAME%", ["sidecar"], "win32").definition()
+
+
+@only_on_windows
+def test_the_scheduled_command_starts_a_killed_daemon_again_and_uninstalling_ends_it(project, monkeypatch):
+    orders = []
+    monkeypatch.setattr(task_scheduler, "attempt", lambda *command: subprocess.CompletedProcess(command, 0))
+    monkeypatch.setattr(task_scheduler, "insist", lambda *command: orders.append(command[1]))
+    project.sidecar("init")
+    system = install.system_for(project.root, SIDECAR)
+    system.file.parent.mkdir(parents=True, exist_ok=True)
+    task = ElementTree.fromstring(system.definition())
+    with subprocess.Popen(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}") as started:
+        try:
+            first = wait_until(project.daemon_pid, 120)
+            assert system.is_running()
+            os.kill(first, 9)
+            second = wait_until(lambda: (pid := project.daemon_pid()) != first and pid, 120)
+
+            assert install.uninstall(system) == []
+            assert orders == ["/Delete"]
+            assert not (system.is_running() or is_alive(second))
+        finally:
+            started.kill()
