@@ -57,7 +57,7 @@ def lasting_gaps_for(view: CodeView, name: str, home: str, prefix: str = "") -> 
     reasons = {
         "the name is also in files that have no parser": unparsed,
         "the name is also in files of another language": foreign,
-        "the name is also in files with a syntax error": broken,
+        "the name is also in files that do not wholly parse": broken,
         "files that were skipped may use it": [*_holding(view.index, skipped, name), *sorted(unlisted.keys() - absent)],
         f"{counted(len(absent), 'submodule')} that may use it {'are' if absent[1:] else 'is'} not checked out": absent,
     }

@@ -238,7 +238,7 @@ def test_an_answer_names_what_it_could_not_read(project, daemon, agent):
 
     assert refs(agent, "round_price").endswith(
         "may be incomplete: the name is also in files that have no parser (fast.pyx:2); "
-        "the name is also in files with a syntax error (broken.py:3); "
+        "the name is also in files that do not wholly parse (broken.py:3); "
         "files that were skipped may use it (huge.py).\n"
     )
     assert not daemon.command("refs", symbol="round_price")["complete"]

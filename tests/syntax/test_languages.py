@@ -259,3 +259,8 @@ def test_each_language_is_listed_with_its_own_extensions_and_loaded_only_when_me
     code = "import sys, sidecar.daemon.wiring; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
     assert not [name for name in loaded if re.match(r"tree_sitter_|sidecar\.syntax\.(c|go|swift|described)\b", name)]
+
+
+def test_a_last_arm_that_falls_through_and_clobbers_on_one_line_are_valid():
+    assert read_facts("a.sh", "case $a in\n x) f ;;&\n y) g ;&\nesac\n").error_line is None
+    assert read_facts("a.zig", 'fn f() void {\n asm volatile ("" ::: .{ .memory = true });\n}\n').error_line is None

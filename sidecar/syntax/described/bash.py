@@ -54,6 +54,8 @@ _MEND = masking(
     (r"""<<-? ?['"\\]?\w+['"]? ([^\n|&]{0,200}+[|&][^\n]*)""", ""),
     # `exec 3<> file` and `$((0x$digits))`
     (r"\d<(>)|\b(0x)(?=\$)", ""),
+    # The last arm of a `case` falls through.
+    (r"(;;?&)\s*+esac\b", ";;"),
     # `LEVEL=2 log::say`
     (r"""\b\w+=(?:"[^"\n]{0,200}"|[^\s"']{0,200})( )(?=\w+::)""", "|"),
 )

@@ -196,7 +196,7 @@ ZIG = Description(
     mend=masking(
         (r"\b(?:struct|enum|union|opaque)(?:\([\w.()]{1,40}\))?( \{\})", "{_}"),
         # What assembly clobbers, as 0.15 spells it.
-        (r"(?m)^[ \t]*: (\.\{[^{}]{0,1000}\})(?=\s*\))", '""'),
+        (r"(?m)(?:^[ \t]*|:): (\.\{[^{}]{0,1000}\})(?=\s*\))", '""'),
         # No keywords since 0.15.
         (r"\b(a)(?:sync|wait)\b(?! +[\w@])", "_"),
     ),
