@@ -76,7 +76,7 @@ def test_the_time_left_depends_neither_on_the_sizes_so_far_nor_on_an_earlier_con
             pace.record(size, 8192, [Reply("", "m", 1, 1, 4 * (reading + 2), 4 * reading, 8, calls_at_once=4)])
         return pace.seconds_for([700] * 10 + [9700] * 10)
 
-    assert estimate([100, 200]) == estimate([15_000] * 2) == 10 * 3 + 10 * 12
+    assert estimate([100, 200] * 4) == estimate([15_000] * 8) == 10 * 3 + 10 * 12
 
 
 def test_model_test_shows_the_prose_and_the_figures_and_saves_nothing(project, start, ollama):
