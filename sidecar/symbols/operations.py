@@ -63,7 +63,7 @@ class SymbolOperations:
 def _prefix(view: CodeView, root: Path, given: str) -> str:
     """One that no file has is refused, since it would read as "nothing uses it"."""
     worktree, prefix = view.index.worktree, with_slashes(given.strip())
-    if prefix.startswith(".") or is_absolute(prefix):
+    if prefix.startswith(".") or is_absolute(prefix) or os.path.isfile(root / prefix):
         prefix = relative_path(worktree.root, str(root / prefix))
         prefix += "/" if prefix and os.path.isdir(worktree.root / prefix) else ""
     prefix = as_on_disk(worktree.root, prefix)

@@ -389,16 +389,17 @@ def test_one_recursive_watch_follows_sources_and_notes_and_keeps_reads_current(s
     notes = shop.location.notes_folder
     wait_until(lambda: (str(notes), True) in asked)
     (notes / "shared/deep/tax.md").write_text("By hand\n")
-    wait_until(lambda: "+By hand" in shop.git("-C", str(notes), "log", "-1", "-p"), 20)
+    wait_until(lambda: "+By hand" in shop.git("-C", ".git/sidecar/notes", "log", "-1", "-p"), 20)
 
     assert asked == {(str(shop.root), True), (str(notes), True)}
     assert daemon.status()["watches"] == 1
 
 
 def test_a_recursive_watch_drops_the_events_of_other_folders_and_tells_when_a_flood_is_over(shop):
-    shop.write("out/0.py", "")
     watcher = folder_watcher.FolderWatcher(shop.root, threading.Event())
     watcher.watch(["", "shop"], recursive=True)
+    (shop.root / "out").mkdir()
+    assert "out" in wait_until(lambda: watcher.wait(1).paths)
 
     for number in range(1100):
         (shop.root / f"out/{number}.py").touch()
@@ -428,10 +429,10 @@ def test_random_changes_converge_on_what_a_fresh_scan_gives(project, make_projec
             elif action < 0.75:
                 file.unlink()
             elif action < 0.9:
-                file.rename(project.root / f"{chance.choice(names)}.py")
+                file.replace(project.root / f"{chance.choice(names)}.py")
             else:
                 file.parent.rename(project.root / f"moved{step}")
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):  # Windows moves no file that is being read.
             continue
 
     fresh = make_project("fresh")
