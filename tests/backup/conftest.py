@@ -13,7 +13,7 @@ from tests.support.project import Project, isolated_environment
 @pytest.fixture(autouse=True)
 def no_flush_of_every_disk(monkeypatch):
     """It would wait for whatever else the machine is writing, and no test cuts the power."""
-    monkeypatch.setattr(os, "sync", lambda: None)
+    monkeypatch.setattr(os, "sync", lambda: None, raising=False)
 
 
 @pytest.fixture(autouse=True)

@@ -70,7 +70,7 @@ def fail_at(step, patch, *, across):
 
 @pytest.mark.parametrize("across", [False, True])
 def test_a_kill_at_any_step_loses_nothing_and_shows_git_nothing(project, monkeypatch, across):
-    monkeypatch.setattr(os, "sync", lambda: None)
+    monkeypatch.setattr(os, "sync", lambda: None, raising=False)
     lay_out_former(project)
     for step in itertools.count():
         copy = Project(shutil.copytree(project.root, project.root.with_name(f"copy-{step}"), symlinks=True))
