@@ -5,13 +5,15 @@ SIZE = 135M
 BIN = .venv/bin
 SERVICE_TESTS = tests/access tests/audit tests/tasks tests/claims tests/dispatch tests/inbox tests/notes/test_proposals.py
 
-.PHONY: help up down test test-all test-slow lint format docs bench ollama lock wheels venv dev
+.PHONY: help up down test test-all test-slow test-wine lint lint-systems format docs bench ollama lock wheels venv dev
 
 help:
 	@echo "make up [REPO=path]      start Sidecar on this repository, or on another"
 	@echo "make down [REPO=path]    stop it"
 	@echo "make test [ARGS=...]     run the linters, then pytest with ARGS"
 	@echo "make test-all            that, then test-slow: many processes, a real model, a browser, Node.js and PostgreSQL"
+	@echo "make test-wine           run the main job from the wheel, with Windows CPython under wine"
+	@echo "make lint-systems        check the types as they are on Windows and macOS"
 	@echo "make lint, make format   run the linters alone; fix what ruff can"
 	@echo "make bench [ARGS=...]    measure the figures of docs/performance.md; ARGS=--help lists them"
 	@echo "make docs                rewrite docs/reference/ from the declarations"
@@ -26,11 +28,18 @@ up down: venv
 test: lint
 	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
 
-test-all: test test-slow
+test-all: test lint-systems test-slow
 
 test-slow: dev
 	$(BIN)/pytest -n 2 -m slow
 	TEST_DATABASE=postgres $(BIN)/pytest -n 2 $(SERVICE_TESTS)
+
+test-wine: dev
+	$(BIN)/python .ci/wine.py
+
+lint-systems: dev
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 
 lint: dev
 	$(BIN)/ruff check
