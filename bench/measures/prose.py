@@ -2,7 +2,8 @@
 
 The first 20 files of 300 to 1,500 bytes that import one another; Django's other modules are present but empty. A valid
 brain has the source's hash, fresh prose by that model, a purpose, the five sections and at most 4 KB. Exports, with
-their lines and methods, are checked by `ast`, and collaborators by grimp. Whether the prose is true is not judged.
+their lines and methods, are checked by `ast`, and collaborators by grimp, directly or through a package's re-exports.
+Whether the prose is true is not judged.
 """
 
 import re
@@ -70,7 +71,7 @@ def _truth_of_facts(brains, files, true_edges):
     edges = [edge for path, brain in brains.items() for edge in collaborators(path, brain)[0]]
     require(exports and edges, "The brains list no export or no collaborator.")
     false_exports = [(path, line) for path, line in exports if not _is_real(line, files[path])]
-    false_edges = [edge for edge in edges if edge not in true_edges]
+    false_edges = [edge for edge in edges if edge not in true_edges and not _is_passed_on(edge, true_edges)]
     return Figure(
         "their exports and collaborators that are real",
         f"{len(exports) - len(false_exports)} of {len(exports)}, and {len(edges) - len(false_edges)} of {len(edges)}",
@@ -78,6 +79,13 @@ def _truth_of_facts(brains, files, true_edges):
         not (false_exports or false_edges),
         {"false_exports": false_exports, "false_collaborators": false_edges},
     )
+
+
+def _is_passed_on(edge, true_edges):
+    """Whether the importer imports a package's `__init__.py` that imports the other file."""
+    importer, imported = edge
+    packages = (other for path, other in true_edges if path == importer and other.endswith("/__init__.py"))
+    return any((package, imported) in true_edges for package in packages)
 
 
 def _is_real(line, content):
