@@ -312,7 +312,10 @@ class Worktree:
         return PathRules(self.settings.brains, inside, self.index.is_in_demand, any_case=ignores_case(self.root))
 
     def _settings_in_use(self) -> str:
-        return repr((_bearing_on_files(self.settings), self.brain_files.placement, self.write_queue.enabled))
+        """With the inner repositories, since no brain is put beside a source in one."""
+        placement = self.brain_files.placement
+        repositories = sorted(self.tree.last.repositories) if placement is Placement.BESIDE else []
+        return repr((_bearing_on_files(self.settings), placement, repositories, self.write_queue.enabled))
 
     def _take_back_unchanged(self, paths: Set[str]) -> set[str]:
         """At the first scan, takes the last run's findings for those of `paths` that still have their stamps."""

@@ -166,6 +166,23 @@ def test_a_brain_that_git_held_back_is_written_once_it_no_longer_does(shop, star
     assert "Basket" in shop.brain("shop/cart.py")
 
 
+def test_brains_leave_and_reenter_a_folder_that_is_a_repository_for_a_time(shop, start, old_files, beside):  # noqa: F811
+    shop.write("lib/money.py", PRICING)
+    mirrored = shop.root / ".brain/files/lib/money.py.brain"
+    daemon = start()
+    daemon.stop()
+
+    shop.git("init", "-q", "lib")
+    daemon.start()
+    daemon.stop()
+    assert mirrored.exists()
+
+    shutil.rmtree(shop.root / "lib/.git")
+    daemon.start()
+    assert not mirrored.exists()
+    assert (shop.root / "lib/money.py.brain").exists()
+
+
 def test_a_snapshot_from_before_a_kill_brings_no_old_import_back(shop, start, old_files, restart, monkeypatch):  # noqa: F811
     daemon = start()
     daemon.restart()
