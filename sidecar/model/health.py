@@ -120,6 +120,6 @@ class Performance:
                 f"{name} {runs} on the CPU, not a GPU, so it is slow; check the GPU driver, or use a smaller model.",
             )
         return (
-            f"Only {int(self.gpu_share * 100)}% of {name} {lies} on the GPU, so it is slow; "
+            f"Only {min(self.gpu_share, 0.99):.0%} of {name} {lies} on the GPU, so it is slow; "
             "free GPU memory, or use a smaller model or window.",
         )

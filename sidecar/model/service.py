@@ -273,6 +273,8 @@ class Model:
         except ModelTooLarge:
             self._note_spill(selection, 0)
             if (await self._selection()).model.size >= selection.model.size:
+                # Where nothing loads, memory may be short only for now, so the next call tries every size again.
+                self._spill = None
                 raise
             return await self._call(question)
         self._readiness.clear()

@@ -85,6 +85,18 @@ async def test_a_model_that_spills_or_does_not_load_gives_way_for_an_hour(
     assert (await model.choice()).name == SIZES[0]
 
 
+async def test_a_moment_when_nothing_loads_does_not_end_the_search_for_one_that_fits(fake, make_model):
+    fake.models, fake.gpu_bytes = SIZES, 2.9e9
+    fake.load_error = "model requires more system memory (9.9 GiB) than is available (0.2 GiB)"
+    model = make_model()
+    with pytest.raises(ModelRefused):
+        await model.ask(QUESTION, CallPriority.CALLER)
+
+    fake.load_error = None
+
+    assert (await model.ask(QUESTION, CallPriority.CALLER)).model == SIZES[1]
+
+
 @pytest.mark.parametrize(("options", "share"), [({"model": SIZES[0]}, 0.5), ({}, 0), ({}, 0.95)])
 async def test_a_named_model_stays_as_does_one_with_no_gpu_or_nearly_enough(fake, make_model, options, share):
     fake.models, fake.gpu_share = SIZES, share
