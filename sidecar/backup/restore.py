@@ -36,6 +36,7 @@ from sidecar.notes.storage.folder import NotesFolder, choose_folder, is_users_ch
 from sidecar.store.rebuildable import remove_index
 from sidecar.store.state.database import State
 from sidecar.system.in_use import remove_tree
+from sidecar.system.paths import way_to
 from sidecar.team.membership import state_for
 from sidecar.text import printable
 
@@ -235,4 +236,4 @@ def _join_to_history(folder: NotesFolder, staged: Path, git_dir: Path) -> None:
     if folder.history is None:
         shutil.move(git_dir, staged / ".git")
     else:
-        (staged / ".git").write_bytes(os.fsencode(f"gitdir: {os.path.relpath(folder.history, folder.path)}\n"))
+        (staged / ".git").write_bytes(os.fsencode(f"gitdir: {way_to(folder.history, folder.path)}\n"))

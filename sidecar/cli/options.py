@@ -16,6 +16,7 @@ from sidecar.cli.output import print_json
 from sidecar.client.launch import connect_or_start
 from sidecar.client.location import Location, locate
 from sidecar.client.socket import CONTROL_GREETING, DaemonSocket, OnProgress, connect, run_command
+from sidecar.system.paths import way_to
 
 _SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|d|w|y)")
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
@@ -70,7 +71,7 @@ def as_typed(location: Location, path: str) -> str:
     """A path as the daemon needs it: relative to the working folder if it is found there, else to the root."""
     here = Path.cwd()
     if here.is_relative_to(location.worktree) and os.path.lexists(here / path):
-        return os.path.relpath(here / path, location.worktree)
+        return way_to(here / path, location.worktree)
     return path
 
 

@@ -5,13 +5,13 @@ The receipts lie in the state folder, readable by this user alone, since editors
 
 import hashlib
 import json
-import os
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from pathlib import Path
 
 from sidecar.client.location import Location
 from sidecar.files import replace_file
+from sidecar.system.paths import way_to
 
 
 def digest(data: bytes | None) -> str:
@@ -62,7 +62,7 @@ class Receipts:
             self._save()
 
     def _name(self, path: Path) -> str:
-        return os.path.relpath(path, self._location.main)
+        return way_to(path, self._location.main)
 
     def _save(self) -> None:
         files = {

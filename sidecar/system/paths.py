@@ -128,3 +128,11 @@ def fault_on_windows(name: str) -> str | None:
     if name.endswith((".", " ")):
         return "ends in a dot or a space"
     return f"is named like the device {device[1].upper()}" if (device := _DEVICE.match(name)) else None
+
+
+def way_to(path: str | Path, start: str | Path) -> str:
+    """`path` from the folder `start`, or whole if it is on another of Windows' drives."""
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:
+        return Path(os.path.abspath(path)).as_posix()

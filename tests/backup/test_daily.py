@@ -102,9 +102,9 @@ def test_the_daemon_follows_the_setting_and_shows_the_outcome_in_status(cli, sta
     daemon = start()
     assert daemon.status()["backup"] == {"folder": None, "latest": None, "kept": 0}
 
-    daemon.configure(f'backup.folder = "{folder}/not/mounted"')
+    daemon.configure(f"backup.folder = '{folder}/not/mounted'")
     wait_until(lambda: any("The daily backup failed" in problem for problem in daemon.status()["problems"]))
-    daemon.configure(f'backup.folder = "{folder}"')
+    daemon.configure(f"backup.folder = '{folder}'")
     wait_until(lambda: list(folder.glob("*.tar.gz")), 120)
     latest = wait_until(lambda: daemon.status()["backup"]["latest"])
 
@@ -113,7 +113,7 @@ def test_the_daemon_follows_the_setting_and_shows_the_outcome_in_status(cli, sta
 
 
 def test_the_folder_is_a_full_path_from_the_users_own_settings(project, folder):
-    project.write("sidecar.toml", f'backup.folder = "{folder}"')
+    project.write("sidecar.toml", f"backup.folder = '{folder}'")
 
     assert load_settings(project.location, {}).settings.backup.folder is None
     with pytest.raises(BadSetting, match="a full path"):

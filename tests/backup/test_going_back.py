@@ -41,7 +41,7 @@ def test_a_restore_pushes_back_nothing_that_was_purged_from_the_remote(cli, star
     remote = tmp_path / "notes.git"
     git(tmp_path, "init", "-q", "--bare", remote)
     daemon = start()
-    daemon.configure(f'knowledge.remote = "{remote}"\n')
+    daemon.configure(f"knowledge.remote = '{remote}'\n")
     clean = write_note(daemon, "team/plan.md", "A plan.\n")["commit"]
     write_note(daemon, "team/pay.md", "Everybody's pay.\n")
     daemon.command("notes.sync")

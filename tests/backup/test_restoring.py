@@ -16,7 +16,7 @@ from tests.support.project import wait_until
 
 def use_folder(project, folder):
     project.location.make_state_folder()
-    (project.location.state / "config.toml").write_text(f'knowledge.folder = "{folder}"\n')
+    (project.location.state / "config.toml").write_text(f"knowledge.folder = '{folder}'\n")
 
 
 def precious(project):

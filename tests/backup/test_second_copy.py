@@ -230,7 +230,7 @@ def test_a_damaged_state_in_the_copy_does_not_cost_the_notes(clone, up):
 
 def test_a_vault_that_outlived_the_clone_is_left_as_it_is(clone, up, tmp_path):
     (first := clone("shop")).location.make_state_folder()
-    (first.location.state / "config.toml").write_text(f'knowledge.folder = "{tmp_path / "vault"}"\n')
+    (first.location.state / "config.toml").write_text(f"knowledge.folder = '{tmp_path}/vault'\n")
     fill(up(first)).stop()
     shutil.rmtree(first.root)
     (tmp_path / "vault/team/newer.md").write_text("Newer.\n")

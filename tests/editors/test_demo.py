@@ -27,7 +27,7 @@ def start_demo(tmp_path):
 
 def test_the_demo_serves_its_sample_from_the_top_folder_and_leaves_nothing(start_demo, home, tmp_path):
     (home / ".config/sidecar").mkdir(parents=True)
-    (home / ".config/sidecar/config.toml").write_text(f'knowledge.folder = "{home}/notes"\n')
+    (home / ".config/sidecar/config.toml").write_text(f"knowledge.folder = '{home}/notes'\n")
     before = sorted(home.rglob("*"))
     demo, location = start_demo("/", os.environ)
     pid = read_endpoint(location)["pid"]

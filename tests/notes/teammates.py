@@ -42,7 +42,7 @@ class SharedRemote:
     def join(self, name, settings="", remote=None, ready=lambda daemon: daemon):
         project = self._make_project(name)
         project.location.make_state_folder()
-        text = f'[knowledge]\nremote = "{remote or self.remote.root}"\n{settings}\n'
+        text = f"[knowledge]\nremote = '{remote or self.remote.root}'\n{settings}\n"
         (project.location.state / "config.toml").write_text(text)
         return Teammate(ready(self._start(project)), project.location.notes_folder)
 

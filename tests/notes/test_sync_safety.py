@@ -177,10 +177,10 @@ def test_the_codes_own_repository_takes_notes_only_on_a_branch_of_their_own(orig
     ann.write("a.md", "One\n")
 
     for branch in ("", 'branch = "main"'):
-        ann.daemon.configure(f'[knowledge]\nremote = "{remote}"\n{branch}')
+        ann.daemon.configure(f"[knowledge]\nremote = '{remote}'\n{branch}")
         with pytest.raises(SidecarError, match="the code's own repository"):
             ann.sync()
-    ann.daemon.configure(f'[knowledge]\nremote = "{remote}"\nbranch = "notes"')
+    ann.daemon.configure(f"[knowledge]\nremote = '{remote}'\nbranch = 'notes'")
     ann.sync()
 
     assert origin.remote.git("rev-parse", "main", "notes").split() == [

@@ -12,6 +12,7 @@ from sidecar.files import replace_file, stamp_of
 from sidecar.system.autostart import install, task_scheduler
 from sidecar.system.files import flush_all
 from sidecar.system.in_use import open_unobtrusively, remove_tree
+from sidecar.system.paths import way_to
 from sidecar.system.process import command_words
 from sidecar.system.workers import Workers
 from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
@@ -54,6 +55,11 @@ def test_read_only_files_are_flushed_as_they_are_and_removed(tmp_path):
 @only_on_windows
 def test_an_editors_path_keeps_its_backslashes():
     assert command_words(r'"C:\Program Files\Edit\e.exe" --wait') == [r"C:\Program Files\Edit\e.exe", "--wait"]
+
+
+@only_on_windows
+def test_a_place_on_another_drive_is_named_whole():
+    assert [way_to(rf"{drive}:\shop\notes", r"C:\shop\src") for drive in "CD"] == ["../notes", "D:/shop/notes"]
 
 
 @only_on_windows

@@ -19,6 +19,7 @@ from sidecar.errors import BadSetting, SidecarError
 from sidecar.files import replace_file
 from sidecar.git.checkout import run_git
 from sidecar.git.exclude import hide_notes
+from sidecar.system.paths import way_to
 
 FORMER_DEFAULT = Path(BRAIN_FOLDER, "knowledge")
 _HISTORY = "knowledge.git"
@@ -48,7 +49,7 @@ class NotesFolder:
         """The place in the repository from which a note's relative links lead to the code, the same in every clone."""
         if self.path == Path(os.path.realpath(self.location.notes_folder)):
             return FORMER_DEFAULT.as_posix()
-        return os.path.relpath(self.path, self.location.main)
+        return way_to(self.path, self.location.main)
 
     @property
     def warning(self) -> str | None:
@@ -83,7 +84,7 @@ class NotesFolder:
     def point_to_history(self) -> None:
         """The pointer is relative, so that it survives a move of the project."""
         if self.history is not None:
-            text = os.fsencode(f"gitdir: {os.path.relpath(self.history, self.path)}\n")
+            text = os.fsencode(f"gitdir: {way_to(self.history, self.path)}\n")
             if not self.is_laid_out() or self.pointer.read_bytes() != text:
                 replace_file(self.pointer, text)
 
