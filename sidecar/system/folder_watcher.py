@@ -60,6 +60,7 @@ class FolderWatcher:
         self._last_event = time.monotonic()
         self._last_flood: float | None = None
         self.is_recursive = False
+        self.may_be_dead = False
         self.refusal: str | None = None
 
     @property
@@ -68,8 +69,15 @@ class FolderWatcher:
         return min(len(self.watched), 1) if self.is_recursive else len(self.watched)
 
     def watch(self, folders: Collection[str], *, recursive: bool = False) -> None:
-        """Replaces the watches. If the system refuses, nothing is watched and `refusal` says why."""
+        """Replaces the watches. If the system refuses, nothing is watched and `refusal` says why.
+
+        A recursive watch stays, unless it `may_be_dead`.
+        """
+        if self._notify and self.is_recursive and is_recursive(recursive) and folders and not self.may_be_dead:
+            self.watched = frozenset(folders)
+            return
         self.close()
+        self.may_be_dead = False
         self.refusal = None
         self.is_recursive = is_recursive(recursive)
         tops = [""] if self.is_recursive and folders else folders
@@ -133,7 +141,7 @@ class FolderWatcher:
         if events >= _FLOOD:
             self._last_flood = time.monotonic()
         elif self._last_flood is not None and time.monotonic() - self._last_flood >= _FLOOD_IS_OVER_SECONDS:
-            self._last_flood = None
+            self._last_flood, self.may_be_dead = None, True
             return True
         return False
 

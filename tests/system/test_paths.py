@@ -109,7 +109,7 @@ def test_on_a_disk_that_ignores_case_every_spelling_is_one_file_and_none_gets_pa
         data = json.dumps({**edit, "tool_input": {"file_path": spelt}}).encode()
         assert respond(Hook("before-edit", "cursor", None), data).status == 2, spelt
     for spelt in hidden:
-        assert "is excluded" in ada.call("read_symbol", symbol=f"{spelt}::total").text, spelt
+        assert "is excluded" in ada.call("get_brain", paths=[spelt]).text, spelt
     assert project.summarised() == ["src/cart.py"]
     assert locate(str(project.root).swapcase()).worktree.parts == project.root.parts
 
@@ -117,6 +117,8 @@ def test_on_a_disk_that_ignores_case_every_spelling_is_one_file_and_none_gets_pa
     assert ada.call("append_document", path="shared/Plans/TAX.md", text="More\n").json["path"] == "shared/plans/tax.md"
     assert ada.call("write_document", path="Shared/new.md", content="New\n").failed
 
-    (project.root / "src/cart.py").rename(project.root / "src/Cart.py")
+    # In two steps, since wine takes a change of case alone for no change.
+    (project.root / "src/cart.py").rename(project.root / "src/aside").rename(project.root / "src/Cart.py")
+    assert os.listdir(project.root / "src") == ["Cart.py"]
     assert [line.split("`")[1] for line in ada.get_brain("src").splitlines() if "`" in line] == ["src/Cart.py"]
     wait_until(lambda: project.summarised() == ["src/Cart.py"])

@@ -211,6 +211,7 @@ class WatchLoop:
         started = time.thread_time()
         survey = worktree.tree.survey()
         self._plan_inspection(started, _WALKS_AN_INSPECTION * IDLE_FACTOR)
+        self.plan.watcher.may_be_dead = True
         self.plan.renew(survey.files)
         before_reading = list(self._requests)
         worktree.reconcile(survey, known_before)
@@ -235,6 +236,7 @@ class WatchLoop:
                 elif doubtful:
                     # Their watches may have died, as that of a folder does which is deleted and made again.
                     self.plan.late.update(map(folder_of, doubtful))
+                    self.plan.watcher.may_be_dead = True
         except Exception:
             _log.exception("Unexpected failure while inspecting %s", self.worktree.root)
         self._plan_inspection(started, IDLE_FACTOR)
