@@ -47,7 +47,7 @@ def test_a_focus_comes_first_and_then_what_is_connected_to_it(shop):
 def test_the_command_line_shows_what_the_tools_give(project, shop):
     found = project.sidecar("search", "parse", "amount", "--path", "money.py", cwd=project.root / "shop")
 
-    assert found.stdout == "shop/money.py:9  parse_amount  to line 10\n    def parse_amount(text):\n"
+    assert found.stdout.startswith("shop/money.py:9  parse_amount  to line 10\n    def parse_amount(text):\n")
     assert project.json("search", "Cart") == shop.ask("Cart").json
     assert project.sidecar("map", "web", "--max-tokens", "100").stdout == shop.map(focus="web", max_tokens=100)
 

@@ -132,7 +132,7 @@ def test_an_edit_of_a_task_shows_other_changes_first_and_keeps_them(daemon, owne
     task = daemon.command("task.create", space="shared", title="Old", description="one\ntwo")["task_id"]
 
     def marks(page):
-        return dict(re.findall(r'name="(was_\w+)" value="(\w+)"', page.text))
+        return dict(re.findall(r'name="((?:was|shown)_\w+)" value="(\w+)"', page.text))
 
     typed = {"title": "Mine", "description": "one\r\ntwo", "priority": "P3", "csrf": owner.csrf}
     opened = owner.get(f"/admin/tasks/{task}/edit")
