@@ -25,7 +25,12 @@ PYTHON = CACHE / "python"
 PREFIX = CACHE / "prefix"
 VERSION = "3.11"
 TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]")
-TESTS = ("tests/system/test_main_job.py", "tests/system/test_windows.py")
+TESTS = (
+    "tests/system/test_main_job.py",
+    "tests/system/test_windows.py",
+    "tests/system/test_paths.py",
+    "tests/editors/test_shells.py",
+)
 STEP_SECONDS = 600
 COMPILER = "x86_64-w64-mingw32-gcc"
 # Rust's libraries import this function, which wine 8 has under another name.

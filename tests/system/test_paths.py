@@ -82,6 +82,7 @@ def test_no_new_note_gets_a_name_that_windows_cannot_hold_but_one_that_is_there_
     assert client.call("claim_resource", resource_key=r"repo:C:\elsewhere\cart.py").failed
 
 
+@pytest.mark.slow
 def test_on_a_disk_that_ignores_case_every_spelling_is_one_file_and_none_gets_past_an_exclude(project, start):
     if not ignores_case(project.root):
         pytest.skip("This disk tells letter case apart.")
