@@ -11,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -51,7 +52,7 @@ def main() -> None:
             wine.run(PYTHON / "python.exe", "-m", "venv", "--without-pip", "--system-site-packages", folder / "my env")
             python = folder / "my env" / "Scripts" / "python.exe"
             if sys.argv[1:]:
-                (folder / "my env/Lib/site-packages/checkout.pth").write_text(for_windows(CHECKOUT))
+                use_checkout(folder / "my env/Lib/site-packages")
                 wine.run(python, *sys.argv[1:], seconds=None)
             else:
                 run_main_job(wine, python, folder)
@@ -61,6 +62,13 @@ def stop(*_: object) -> None:
     """`timeout` sends its signal twice, and the second must not cut the clearing up short."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     sys.exit("Stopped by a signal.")
+
+
+def use_checkout(packages: Path) -> None:
+    """The metadata names the workers."""
+    (packages / "checkout.pth").write_text(for_windows(CHECKOUT))
+    for metadata in Path(sysconfig.get_path("purelib")).glob("brain_sidecar-*.dist-info"):
+        shutil.copytree(metadata, packages / metadata.name)
 
 
 def run_main_job(wine: "Wine", python: Path, folder: Path) -> None:

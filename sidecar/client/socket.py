@@ -19,6 +19,8 @@ from sidecar.system.unix_socket import unix_socket, user_id
 # JSON spells a control character, and some encoders spell `<`, as six bytes. A form does that to a line's end.
 MOST_GROWTH = 6
 _WELCOME_SECONDS = 20
+# An editor is welcomed once the daemon has loaded everything, which a virus scanner makes slow after an install.
+_LOADING_SECONDS = 120
 CONTROL_GREETING = {"mode": "control"}
 
 OnProgress = Callable[[str, int, int], None]
@@ -100,6 +102,8 @@ def connect(location: Location, greeting: Mapping[str, object]) -> DaemonSocket 
         connection = _dial(endpoint)
     except (OSError, KeyError):
         return None
+    if greeting.get("mode") == "mcp" and not greeting.get("only_if_ready"):
+        connection.settimeout(_LOADING_SECONDS)
     link = DaemonSocket(connection)
     try:
         if _greet(link, endpoint, {"worktree": str(location.worktree), **greeting}):
