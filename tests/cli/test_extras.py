@@ -21,4 +21,4 @@ def test_status_has_a_line_for_each_thing_that_is_switched_on(project, start, tm
     lines = lines_of(daemon)
     assert list(lines) == ["Sync", "HTTP", "Backups"]
     assert lines["HTTP"] == f"{daemon.status()['http']['url']} · 0 MCP sessions"
-    assert f"{tmp_path}/kept" in lines["Backups"]
+    assert str(tmp_path / "kept") in lines["Backups"]

@@ -69,7 +69,7 @@ def test_it_follows_the_roots_as_they_change(make_project, start, home, editor, 
     assert "def first(" in client.get_brain("a.py")
 
     client.notify("notifications/roots/list_changed")
-    give_roots(client, f"file://localhost{second.root}/a.py")
+    give_roots(client, (second.root / "a.py").as_uri().replace("://", "://localhost"))
     assert "def second(" in client.get_brain("a.py")
 
     client.notify("notifications/roots/list_changed")

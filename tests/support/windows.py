@@ -8,12 +8,40 @@ import pytest
 from tests.support.project import ON_WINDOWS
 
 # Each reason with its tests: by a test's name, or by the start of its path.
-NOT_ON_WINDOWS = {}
+NOT_ON_WINDOWS = {
+    "the stand-ins for systemd and launchd are POSIX's": (
+        "tests/system/test_installing.py",
+        "tests/system/test_serviced.py",
+    ),
+    "Windows has no SIGSTOP": ("test_a_read_in_flight_and_a_subscription_survive_a_kill_but_a_write_is_not_repeated",),
+    "Python on Windows does not start without its variables": (
+        "test_from_a_subfolder_with_a_bare_environment_it_starts_the_daemon_and_restarts_it_unasked",
+    ),
+    "Windows deletes no folder in which a file is open": (
+        "test_a_clone_deleted_under_its_daemon_is_whole_again_at_the_next_up",
+    ),
+    "a hook refuses with JSON there, as test_shells.py checks": (
+        "test_anothers_claim_stops_the_edit_and_never_its_holders",
+    ),
+}
+NOT_UNDER_WINE = {
+    "wine keeps no time of making": (
+        "test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it[put into git and cleaned]",
+        "test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it[emptied for a repository]",
+        "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced]",
+        "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced by a repository]",
+    ),
+    "wine tells no process's name": ("test_reads_and_writes_leave_the_branch_to_a_commit_that_waits_for_its_message",),
+}
+_LINUX_PROGRAMS = {"live_ollama", "postgres"}
 
 
 def pytest_collection_modifyitems(items):
+    unfit = NOT_ON_WINDOWS | (NOT_UNDER_WINE if "WINEPREFIX" in os.environ else {})
     for item in items if ON_WINDOWS else ():
-        for reason, tests in NOT_ON_WINDOWS.items():
+        if _LINUX_PROGRAMS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.skip(reason="the tests install that server only for Linux"))
+        for reason, tests in unfit.items():
             if item.originalname in tests or item.name in tests or item.nodeid.startswith(tests):
                 item.add_marker(pytest.mark.skip(reason=reason))
 
