@@ -1,12 +1,13 @@
 """Fails if an install would need a compiler on a supported system: from pyproject.toml's bounds, or from the lock.
 
 Asking for wheels alone would prove nothing, since uv then falls back on older releases where pip and pipx do not. So
-this resolves as a plain install does, and then asks for a wheel of each release that was picked. Its argument is uv.
+this resolves as a plain install does, and then looks for a wheel of each release that was picked. Its argument is uv.
 """
 
 import itertools
 import subprocess
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,31 +20,27 @@ PLATFORMS = (
     "x86_64-unknown-linux-gnu",
 )
 VERSIONS = ("3.11", "3.12", "3.13", "3.14")
-WHEELS_ALONE = ("--only-binary", ":all:", "--no-deps")
+SOURCES = (("pyproject.toml", "--extra", "postgres"), ("constraints.txt", "--no-deps"))
 
 
-def fault(target: tuple[str, str]) -> str:
-    platform, version = target
-    command = [sys.argv[1], "pip", "compile", "--no-header", "--no-annotate", "--python", sys.executable]
+def fault(target: tuple[tuple[str, ...], str, str]) -> str:
+    source, platform, version = target
+    command = [sys.argv[1], "pip", "compile", *source, "--format", "pylock.toml", "--python", sys.executable]
     command += ["--python-platform", platform, "--python-version", version]
-
-    def resolve(*arguments: str, given: str = "") -> str:
-        options = {"capture_output": True, "text": True, "check": True, "timeout": 300}
-        return subprocess.run([*command, *arguments], input=given, cwd=CHECKOUT, **options).stdout
-
-    try:
-        resolve(*WHEELS_ALONE, "-", given=resolve("--extra", "postgres", "pyproject.toml"))
-        resolve(*WHEELS_ALONE, "constraints.txt")
-    except subprocess.CalledProcessError as error:
-        return f"Python {version} on {platform}:\n{error.stderr}"
-    return ""
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=300)
+    where = f"{source[0]}, for Python {version} on {platform}"
+    if done.returncode:
+        return f"{where}:\n{done.stderr}"
+    # uv lists only the wheels that fit the target.
+    lacking = (each for each in tomllib.loads(done.stdout)["packages"] if not each.get("wheels"))
+    return "".join(f"{where}: {each['name']} {each['version']} has no wheel.\n" for each in lacking)
 
 
 def main() -> None:
-    first, *others = itertools.product(PLATFORMS, VERSIONS)
+    first, *others = itertools.product(SOURCES, PLATFORMS, VERSIONS)
     # The first fills uv's cache for the others.
     faults = [fault(first)]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(8) as pool:
         faults += pool.map(fault, others)
     if any(faults):
         sys.exit("".join(faults))
