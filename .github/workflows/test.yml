@@ -29,7 +29,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: make test PYTHON=python
-      - run: make wheels PYTHON=python
+      - run: make lint-systems wheels PYTHON=python
 
   installed:
     name: Installed on ${{ matrix.os }}, Python ${{ matrix.python }}
@@ -55,6 +55,8 @@ jobs:
       # Without the checkout's copy, nothing but the wheel can be imported.
       - run: rm -r sidecar
       - name: The main job, paths and shells
-        run: python -m pytest tests/system/test_main_job.py tests/system/test_paths.py tests/editors/test_shells.py
+        run: >-
+          python -m pytest tests/system/test_main_job.py tests/system/test_windows.py
+          tests/system/test_paths.py tests/editors/test_shells.py
       - name: The recursive watch
         run: python -m pytest tests/brains/test_following.py -k "recursive or converge"
