@@ -49,7 +49,7 @@ def _patiently(change: Callable[[], None]) -> None:
 
 
 if sys.platform == "win32":
-    _READ, _SHARE_ALL, _EXISTING, _NO_HANDLE = 0x80000000, 7, 3, -1
+    _READ, _SHARE_ALL, _EXISTING, _NO_HANDLE, _IN_USE = 0x80000000, 7, 3, -1, 32
 
     def open_unobtrusively(path: str, flags: int) -> int:
         """An opener for reading that follows no link, and leaves others free to rename or delete the file."""
@@ -60,12 +60,14 @@ if sys.platform == "win32":
         if stat.S_ISLNK(mode) or stat.S_ISDIR(mode):
             number = errno.ELOOP if stat.S_ISLNK(mode) else errno.EISDIR
             raise OSError(number, os.strerror(number), path)
-        create = _create_file()
-        handle = create(path, _READ, _SHARE_ALL, None, _EXISTING, 0, None)
-        if handle == _NO_HANDLE:
+        # A writer may keep it to itself for a moment. A scan cannot wait long for each such file.
+        pauses = iter(_PAUSES[:5])
+        while (handle := _create_file()(path, _READ, _SHARE_ALL, None, _EXISTING, 0, None)) == _NO_HANDLE:
             error = ctypes.WinError(ctypes.get_last_error())
-            error.filename = path
-            raise error
+            if error.winerror != _IN_USE or (pause := next(pauses, None)) is None:
+                error.filename = path
+                raise error
+            time.sleep(pause)
         return msvcrt.open_osfhandle(handle, flags)
 
     @cache

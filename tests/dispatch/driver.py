@@ -11,7 +11,7 @@ from tests.support.project import wait_until
 PRELUDE = """
 import os, pathlib, signal, subprocess, sys, time
 OUT = pathlib.Path(sys.argv[1])
-TASK = sys.stdin.read()
+TASK = sys.stdin.buffer.read().decode()
 
 def tell(name, value):
     (OUT / f"{name}.tmp").write_text(str(value))

@@ -14,6 +14,7 @@ import psutil
 from sidecar.client.location import locate
 from sidecar.client.socket import read_endpoint
 from sidecar.errors import SidecarError
+from sidecar.system.in_use import open_unobtrusively
 from tests.support.mcp_client import ProxyClient
 
 SIDECAR = [sys.executable, "-P", "-m", "sidecar"]
@@ -90,8 +91,10 @@ class Project:
 
     def read(self, path):
         """The file's text, or nothing if it does not exist."""
-        with contextlib.suppress(FileNotFoundError):
-            return (self.root / path).read_bytes().decode()
+        # On Windows, a plain `open` fails at the moment when the daemon replaces the file.
+        opener = open_unobtrusively if ON_WINDOWS else None
+        with contextlib.suppress(FileNotFoundError), open(self.root / path, "rb", opener=opener) as file:
+            return file.read().decode()
         return ""
 
     def brain(self, path):
