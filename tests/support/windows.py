@@ -1,6 +1,7 @@
 """Skips, on Windows alone, the tests that need what it lacks."""
 
 import os
+import threading
 from contextlib import suppress
 
 import pytest
@@ -52,6 +53,9 @@ def links_and_pipes(monkeypatch):
     make_link = os.symlink
 
     def link_or_skip(target, link, *arguments, **options):
+        if threading.current_thread() is not threading.main_thread():  # The daemon's own, with which it must cope.
+            make_link(target, link, *arguments, **options)
+            return
         with suppress(OSError):
             make_link(target, link, *arguments, **options)
         # pytest tries one of its own for each temporary folder.
