@@ -139,7 +139,7 @@ def test_a_full_disk_replaces_nothing_and_leaves_nothing(original, used, cli, mo
 
 def test_a_failure_at_any_rename_is_undone_and_a_kill_there_is_finished_later(project, monkeypatch, tmp_path):
     project.location.make_state_folder()
-    state, location, rename = project.location.state, project.location, Path.rename
+    state, location, rename = project.location.state, project.location, os.rename
     swaps = [Swap(state / "new" / name, state / name, state / "old" / name) for name in ("db", "notes")]
     old = {"db": "old", "db-wal": "old", "notes/a.md": "old"}
 
@@ -162,7 +162,7 @@ def test_a_failure_at_any_rename_is_undone_and_a_kill_there_is_finished_later(pr
         for name, text in (old | {"new/db": "new", "new/notes/a.md": "new"}).items():
             project.write(state / name, text)
         with monkeypatch.context() as patch, pytest.raises(OSError, match="Input/output"):
-            patch.setattr(Path, "rename", failing(step))
+            patch.setattr(os, "rename", failing(step))
             swap_in(location, swaps)
         assert texts(state) == old
         assert not finish_interrupted(location)

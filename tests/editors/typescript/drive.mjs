@@ -19,7 +19,7 @@ const seen = {
   instructions: client.getInstructions(),
   tools,
   brain: await client.callTool({ name: "get_brain", arguments: { paths: ["cart.ts"] } }),
-  refusal: await client.callTool({ name: "get_brain", arguments: { path: "cart.ts" } }),
+  refusal: await client.callTool({ name: "get_brain", arguments: { colour: "red" } }),
   resource: await client.readResource({ uri: resources[0].uri }),
 }
 await client.close()

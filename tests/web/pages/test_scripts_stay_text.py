@@ -54,13 +54,13 @@ def fill_the_code(project, ollama, markup):
     ollama.models = [f"qwen2.5-coder:14b{markup.name('model')}"]
 
 
-def fill_the_notes(daemon, agent, space, markup):
+def fill_the_notes(daemon, agent, space, markup, commit):
     path = f"{space}/{markup.name('note')}.md"
     links = "[a](javascript:alert()) <javascript:alert()> ![b](http://example.invalid/b.png)"
     text = f"---\nkey: {markup('front')}\n---\n# {markup('title')}\n## {markup('head')}\n## Needle {markup('hit')}\n"
     text += f"{links} `cart.py` [{markup('link')}](#a) ![{markup('alt')}](b.png)\n```{markup.name('fence')}\n```\n"
     markup.pieces.remove("<script><img src=fence onerror=alert()>")  # A fence's language is not shown.
-    agent("write_document", path=path, content=text, commit_message=markup("message"))
+    agent("write_document", path=path, content=text, expected_git_commit=commit, commit_message=markup("message"))
     agent("append_document", path=path, text=markup("append"), commit_message="Append")
     agent("propose_write", path=path, content=markup("proposed"), commit_message=markup("proposal"))
     refused = agent("propose_write", path=path, content="x", commit_message="Refused")["proposal_id"]
@@ -116,10 +116,12 @@ def test_script_tags_in_every_field_stay_text(make_project, start, ollama, open_
         assert not result.failed, result.text
         return result.json
 
-    daemon.command("space.add", key=space)
+    # Only by hand can a space or a note get such a name.
+    project.write(project.location.notes_folder / space / f"{markup.name('note')}.md", "By hand\n")
+    by_hand = agent("get_document", path=f"{space}/{markup.name('note')}.md")
     new_token(daemon, spaces=[space])
     daemon.command("token.create", name="bot", label=markup("label"))
-    fill_the_notes(daemon, agent, space, markup)
+    fill_the_notes(daemon, agent, space, markup, by_hand["git_commit"])
     fill_the_work(daemon, agent, space, markup)
     window = open_window(bypass_csp=True).sign_in(daemon)
     window.go("/spaces")
