@@ -93,8 +93,11 @@ class WatchLoop:
 
     def _run(self) -> None:
         while not self.worktree.stop.is_set():
-            asked = self._take_requests()
+            requests = self._take_requests()
+            asked = [done for done, _ in requests]
             try:
+                for settings, set_up in filter(None, (configuration for _, configuration in requests)):
+                    self.worktree.configure(settings, set_up=set_up)
                 self._step(asked)
             except Exception as error:
                 _log.exception("Unexpected failure while following %s", self.worktree.root)
@@ -107,16 +110,13 @@ class WatchLoop:
         with self._looking:
             self.plan.close()
             self.worktree.save_snapshot()
-        self._answer(self._take_requests())
+        self._answer([done for done, _ in self._take_requests()])
 
-    def _take_requests(self) -> list[Future[None]]:
+    def _take_requests(self) -> list[_Request]:
         with self._asking:
             requests, self._requests = self._requests, []
             self._wake.clear()
-        for _, configuration in requests:
-            if configuration is not None:
-                self.worktree.configure(configuration[0], set_up=configuration[1])
-        return [done for done, _ in requests]
+        return requests
 
     def _take_if_only(self, requests: list[_Request]) -> list[Future[None]]:
         """Takes `requests` off the queue, unless more have come or they bring new settings."""
