@@ -145,13 +145,18 @@ class Brains:
         """Waits, but not for long, until the worktree has been read once."""
         await self._wait_for_scan(await self.worktree(root), self._loop.time() + _FIRST_SCAN_SECONDS)
 
-    async def let_scan_begin(self) -> None:
-        """Waits a moment for a first scan to hand out its files, so that the workers are busy while it is paused."""
+    async def let_scan_begin(self) -> bool:
+        """Waits a moment for a first scan to hand out its files, so that the workers are busy while it is paused.
+
+        Says whether a scan of many files is under way.
+        """
         deadline = self._loop.time() + _HEAD_START_SECONDS
         with suppress(SidecarError):
             worktree = await self.worktree(self._location.worktree)
             while not (worktree.scanned.is_set() or worktree.progress[0]) and self._loop.time() < deadline:
                 await asyncio.sleep(0.02)
+            return worktree.progress[1] > 0 and not worktree.scanned.is_set()
+        return False
 
     async def _wait_for_scan(self, worktree: Worktree, deadline: float) -> None:
         while not worktree.scanned.is_set() and self._loop.time() < deadline:

@@ -14,6 +14,7 @@ from sidecar.config.load import LiveSettings
 from sidecar.daemon.indexes import Indexes
 from sidecar.executors import Executor
 from sidecar.model.service import Model
+from sidecar.system.memory import long_lived
 
 if TYPE_CHECKING:
     from sidecar.daemon.wiring import Features
@@ -32,7 +33,7 @@ class Core:
     async def load(self, module: str) -> ModuleType:
         """Imports on a thread while scans stand aside. One at a time, since two threads trip over the SDK's cycles."""
         async with self._importing:
-            with self.brains.scans_paused():
+            with self.brains.scans_paused(), long_lived():
                 return await Executor.DAEMON.run(importlib.import_module, module)
 
 

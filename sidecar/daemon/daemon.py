@@ -31,6 +31,7 @@ from sidecar.model.service import Model
 from sidecar.router import Router
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.memory import give_back_free_memory
+from sidecar.system.workers import usable_cores
 
 _log = logging.getLogger(__name__)
 
@@ -101,6 +102,10 @@ class Daemon:
         """Loads the rest once the first scan is out of the way, unless an editor or a port needs it sooner."""
         if self._settings.current.http.listen:
             await self._late.features()
+        # A lone worker cannot keep the daemon busy with results, so the imports cost a long scan next to nothing.
+        if usable_cores() == 2 and await self._brains.let_scan_begin():
+            with suppress(SidecarError):
+                await self._late.mcp_server()
         with suppress(SidecarError):
             await self._brains.first_scan(self._location.worktree)
         await asyncio.sleep(TICK_SECONDS)
