@@ -1,7 +1,7 @@
 """What the proxy answers by itself, in both protocol eras, while it has no daemon. A test holds it to the daemon's."""
 
-import hashlib
 import json
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -83,8 +83,9 @@ class Offer:
 
     def _record(self) -> Path | None:
         project = self._project()
-        name = hashlib.sha256(encode([self._caller(), sorted(self._toolsets)])).hexdigest()[:16]
-        return project.state / f"tools-{name}.json" if project else None
+        # A real hash would load OpenSSL, which is a fifth of the proxy's memory.
+        name = zlib.crc32(encode([self._caller(), sorted(self._toolsets)]))
+        return project.state / f"tools-{name:08x}.json" if project else None
 
 
 def _introduction(*, lists_change: bool) -> Message:
