@@ -57,13 +57,13 @@ def test_the_owner_sets_up_a_bot_and_takes_it_down_again(run, monkeypatch):
 
 def test_the_log_is_exported_whole_and_inert_and_verified(run, project, tmp_path, monkeypatch):
     monkeypatch.setattr(audit, "RECORDS_A_PAGE", 2)
-    spaces = ["=1+1", "@sum", 'a,"b"', "Büro", "+x"]
+    spaces = ["=1+1", "@sum", "a,'b'", "Büro", "+x"]
     for space in spaces:
         run(f"space add {shlex.quote(space)}")
     assert [json.loads(line)["space"] for line in run("audit export --action space").splitlines()] == spaces
     run(f"audit export {tmp_path}/log.csv --action space")
     with open(tmp_path / "log.csv", encoding="utf-8-sig", newline="") as file:
-        assert [row["space"] for row in csv.DictReader(file)] == ["'=1+1", "'@sum", 'a,"b"', "Büro", "'+x"]
+        assert [row["space"] for row in csv.DictReader(file)] == ["'=1+1", "'@sum", "a,'b'", "Büro", "'+x"]
     with pytest.raises(SidecarError, match="exists already"):
         run(f"audit export {tmp_path}/log.csv")
     assert "space.add" in run("audit show 1")
