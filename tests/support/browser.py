@@ -72,10 +72,13 @@ class Window:
     def sign_in(self, daemon, token=None):
         """With no token, as the owner, by a link such as `sidecar ui` opens."""
         self.url = open_port(daemon)
-        self.page.goto(self.url + ("/admin" if token else daemon.command("pages.link")["path"]), wait_until="commit")
         if token:
+            # Once loaded, the page hides itself for a moment, and would drop what is being typed.
+            self.page.goto(self.url + "/admin")
             self.page.get_by_label("Token or one-time link").fill(token)
             self.press("Sign in")
+        else:
+            self.page.goto(self.url + daemon.command("pages.link")["path"], wait_until="commit")
         self.page.wait_for_url(re.compile(r"/admin/~\w+$"))
         return self
 
