@@ -131,7 +131,14 @@ async def _best_within(
                 "used for now; set ollama.model to choose for yourself."
             )
             return replace(fallback, warnings=(warning,), is_fallback=True)
-    return best
+    smallest = find_model(spill.name, installed)
+    if smallest is None or smallest == best.model:
+        return best
+    warning = (
+        f"No installed model fits, so the smallest that will do, {spill.name}, is used for now; "
+        "set ollama.model to choose for yourself."
+    )
+    return replace(_selection(options, smallest, await describe(smallest)), warnings=(warning,), is_fallback=True)
 
 
 class _NoneInstalled(ModelUnavailable):

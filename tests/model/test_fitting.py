@@ -85,6 +85,18 @@ async def test_a_model_that_spills_or_does_not_load_gives_way_for_an_hour(
     assert (await model.choice()).name == SIZES[0]
 
 
+async def test_where_every_model_spills_the_smallest_stays_until_the_hour_is_over(fake, make_model, clock):
+    fake.models, fake.gpu_share = [*SIZES[:2], "smollm2:135m"], 0.5
+    model = make_model(clock=clock)
+    used = [(await model.ask(QUESTION, CallPriority.BACKLOG)).model for _ in range(4)]
+
+    assert used == [SIZES[0], SIZES[1], SIZES[1], SIZES[1]]
+    assert "No installed model fits" in (await model.health()).warnings[0]
+    assert model.is_on_fallback
+    clock.now += 3600
+    assert (await model.choice()).name == SIZES[0]
+
+
 async def test_a_moment_when_nothing_loads_does_not_end_the_search_for_one_that_fits(fake, make_model):
     fake.models, fake.gpu_bytes = SIZES, 2.9e9
     fake.load_error = "model requires more system memory (9.9 GiB) than is available (0.2 GiB)"
