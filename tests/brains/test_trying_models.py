@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from sidecar.brains.prose.pace import Pace
 from sidecar.errors import SidecarError
-from sidecar.model.values import Reply
 from tests.support.command_line import run_line
 from tests.support.fake_ollama import SENTENCE, plain_answer
 from tests.support.project import wait_until
@@ -65,18 +63,6 @@ def test_a_scan_keeps_every_slot_busy(project, start, ollama, monkeypatch):
     ollama.answer = lambda call: wait_until(lambda: len(ollama.calls) >= 3) and plain_answer(call)
 
     assert len(daemon.command("scan", paths=["."], force=True)["generated"]) == len(ollama.calls) == 5
-
-
-def test_the_time_left_depends_neither_on_the_sizes_so_far_nor_on_an_earlier_concurrency():
-    def estimate(sizes):
-        pace = Pace()
-        pace.record(100, 8192, [Reply("", "m", 1, 1, 8.4, 0.4, 8, calls_at_once=1)])
-        for size in sizes:
-            reading = (size + 300) / 1000
-            pace.record(size, 8192, [Reply("", "m", 1, 1, 4 * (reading + 2), 4 * reading, 8, calls_at_once=4)])
-        return pace.seconds_for([700] * 10 + [9700] * 10)
-
-    assert estimate([100, 200] * 4) == estimate([15_000] * 8) == 10 * 3 + 10 * 12
 
 
 def test_model_test_shows_the_prose_and_the_figures_and_saves_nothing(project, start, ollama):

@@ -123,15 +123,16 @@ def without_schema(request: ModelRequest) -> ModelRequest:
 class ProseGenerator:
     """Writes one file's prose. `replies` are those that it has had, whatever came of them."""
 
-    def __init__(self, draft: ProseDraft, context: str, model: Model, priority: CallPriority) -> None:
+    def __init__(self, draft: ProseDraft, context: str, model: Model, priority: CallPriority, pace: Pace) -> None:
         self._draft = draft
         self._context = context
         self._model = model
         self._priority = priority
+        self._pace = pace
         self._room = 0
         self.replies: list[Reply] = []
 
-    async def write(self, earlier: Edition | None, pace: Pace) -> Edition:
+    async def write(self, earlier: Edition | None) -> Edition:
         """New prose, as a patch of `earlier` if that will do. Raises `CannotDescribe`, or the model's own errors."""
         draft = self._draft
         patch = plan_patch(draft.text, draft.shape, earlier) if earlier else None
@@ -142,10 +143,10 @@ class ProseGenerator:
             try:
                 if earlier and patch and estimate_tokens(patch.code + _notes(earlier.prose)) <= self._room:
                     prose = await self._patch(earlier.prose, patch)
-                    pace.record(len(patch.code), room, self.replies)
+                    self._pace.record_file(len(patch.code), room, self.replies)
                     return self._edition(prose, earlier.patched_bytes + patch.size, earlier.patches + 1)
                 prose = await self._rewrite()
-                pace.record(len(draft.text), room, self.replies)
+                self._pace.record_file(len(draft.text), room, self.replies)
                 return self._edition(prose, 0, 0)
             except InputTooLong:
                 self._room = min(self._room, estimate_tokens(draft.text)) // 2
@@ -196,10 +197,14 @@ class ProseGenerator:
         try:
             reply = await self._model.ask(request, self._priority)
         except OutputCut as cut:
-            self.replies.append(cut.reply)
+            self._record(cut.reply)
             return None, "it was too long"
-        self.replies.append(reply)
+        self._record(reply)
         return read_reply(reply, self._draft.vocabulary)
+
+    def _record(self, reply: Reply) -> None:
+        self.replies.append(reply)
+        self._pace.record_call(reply)
 
 
 def _notes(prose: Prose) -> str:

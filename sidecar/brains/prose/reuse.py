@@ -87,9 +87,9 @@ class ProseSupplier:
             return stored, ProseOutcome.REUSED
         if earlier is not None and (force or earlier.prose.foreign or recipe.would_change(earlier.prose)):
             earlier = None
-        generator = ProseGenerator(draft, context, self._model, priority)
+        generator = ProseGenerator(draft, context, self._model, priority, self.pace)
         try:
-            return await generator.write(earlier, self.pace), ProseOutcome.WRITTEN
+            return await generator.write(earlier), ProseOutcome.WRITTEN
         finally:
             self.calls += len(generator.replies)
 

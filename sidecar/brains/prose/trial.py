@@ -72,9 +72,9 @@ async def _describe(model: Model, worktree: Worktree, path: str, context: str, p
     draft = await Executor.PROSE.run(read_draft, worktree, path)
     if draft is None:
         return TriedFile(path, problem=worktree.index.skip_reason(path) or "it is gone")
-    generator = ProseGenerator(draft, context, model, CallPriority.CALLER)
+    generator = ProseGenerator(draft, context, model, CallPriority.CALLER, pace)
     try:
-        prose = (await generator.write(None, pace)).prose
+        prose = (await generator.write(None)).prose
         tried = TriedFile(path, prose.purpose, list(prose.gotchas), list(prose.conventions))
     except CannotDescribe as error:
         tried = TriedFile(path, problem=str(error))
