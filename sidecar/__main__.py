@@ -1,16 +1,13 @@
 """The `sidecar` command. It hands `mcp` and `hook` over before anything outside the standard library loads."""
 
-import re
 import sys
 
-from sidecar.system.process import ignore_programs_in_working_folder
+from sidecar.system.process import ignore_programs_in_working_folder, mend_arguments
 
 
 def main() -> None:
     ignore_programs_in_working_folder()
-    # cmd hands `C:"/my tools/sidecar.exe" hook …` over as written, and pip's launcher cuts that at the first space.
-    if sys.platform == "win32" and (cut := re.fullmatch(r"(?i).*/sidecar\.exe (hook .*)", sys.argv[-1])):
-        sys.argv[1:] = cut[1].split()
+    mend_arguments()
     if sys.argv[1:2] == ["mcp"]:
         from sidecar.client.mcp_command import run_proxy
 

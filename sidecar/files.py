@@ -1,12 +1,12 @@
 """File primitives that every layer shares: atomic replacement, and stamps that tell when a file changed."""
 
 import os
-import sys
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from sidecar.system.file_times import last_change_ns
 from sidecar.system.in_use import move, open_unobtrusively
 
 
@@ -21,8 +21,7 @@ class Stamp(NamedTuple):
 
     @property
     def changed_ns(self) -> int:
-        """When it last changed. On Windows, `ctime_ns` is when it was made."""
-        return max(self.mtime_ns, self.ctime_ns) if sys.platform == "win32" else self.ctime_ns
+        return last_change_ns(self.mtime_ns, self.ctime_ns)
 
     @classmethod
     def of(cls, status: os.stat_result) -> "Stamp":

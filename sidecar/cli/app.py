@@ -1,6 +1,5 @@
 """Assembles the commands, and turns every failure into one sentence and an exit status."""
 
-import io
 import os
 import sys
 from importlib import import_module
@@ -12,6 +11,7 @@ from typer.core import TyperGroup
 import sidecar
 from sidecar.cli.output import say
 from sidecar.errors import SidecarError
+from sidecar.system.console import set_up_output
 
 _SUMMARY = "Gives your coding agents current summaries of the code, shared notes, and tasks. Start with `sidecar up`."
 # The sections of the help that give each command a line. A command names its section with `rich_help_panel`.
@@ -119,10 +119,7 @@ def _options(
 
 
 def run() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A pipe on Windows would get the system's code page, and CRLF. An ASCII locale lacks many characters.
-        encoding = "utf-8" if sys.platform == "win32" else None
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
+    set_up_output()
     try:
         arguments = _with_help_last(_with_root_last(sys.argv[1:]))
         build_app(arguments[0] if arguments else "--help")(arguments, prog_name="sidecar")

@@ -8,7 +8,6 @@ and all that it held is another project. Finding changes nothing.
 import itertools
 import json
 import os
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from sidecar.files import read_plain_file, replace_file
+from sidecar.system.file_times import made_at_ns
 
 _RECORD = "project.json"
 # The id stands in a comment of the file that hides it from git.
@@ -53,12 +53,12 @@ def existing_state(projects: Path, root: Path, keys: list[Path]) -> Path | None:
     if not states:
         return None
     records = {state: record for state, record in states.items() if record}
-    inode, born_ns, carried = os.stat(root).st_ino, _born_ns(root), _id_in(root)
+    inode, born_ns, carried = os.stat(root).st_ino, made_at_ns(root), _id_in(root)
     for state, record in records.items():
         # Inodes are used again at once, so without a time of making they count only where there is nothing else.
         is_decisive = born_ns or (record.root == str(root) and not record.is_marked)
         if is_decisive and (record.inode, record.born_ns) == (inode, born_ns):
-            still_there = (born and _born_ns(root / name) == born for name, born in record.entries.items())
+            still_there = (born and made_at_ns(root / name) == born for name, born in record.entries.items())
             if record.id == carried or not record.is_marked or any(still_there):
                 return state
     for state, record in records.items():
@@ -69,7 +69,9 @@ def existing_state(projects: Path, root: Path, keys: list[Path]) -> Path | None:
     if earlier and (earlier == root or not os.path.exists(earlier)) and projects / short_hash(earlier) in unrecorded:
         return projects / short_hash(earlier)
     names = tuple(map(short_hash, keys)) if unrecorded else ()
-    return next((each for each in unrecorded if each.name.startswith(names) and not 0 < _born_ns(each) < born_ns), None)
+    return next(
+        (each for each in unrecorded if each.name.startswith(names) and not 0 < made_at_ns(each) < born_ns), None
+    )
 
 
 def unused_state(projects: Path, root: Path) -> Path:
@@ -82,15 +84,15 @@ def tie(state: Path, root: Path, *, marks_project: bool) -> None:
     """Writes only what has changed, and into the project only where it has a `.brain` folder."""
     former = _record_in(state)
     # Not random, so that two processes that start at once agree.
-    own_id = former.id if former else short_hash(state / f"{os.stat(state).st_ino}-{_born_ns(state)}")
+    own_id = former.id if former else short_hash(state / f"{os.stat(state).st_ino}-{made_at_ns(state)}")
     id_file = root / _ID_FILE
     if marks_project and os.path.realpath(id_file.parent) == str(id_file.parent):
         with suppress(OSError):
             if _id_in(root) != own_id:
                 id_file.parent.mkdir(exist_ok=True)
                 replace_file(id_file, f"# {own_id}\n# This ties the folder to its notes and tasks.\n*\n".encode())
-    entries = {name: _born_ns(root / name) for name in sorted(os.listdir(root))[:_MOST_ENTRIES]}
-    record = _Record(str(root), os.stat(root).st_ino, _born_ns(root), own_id, _id_in(root) == own_id, entries)
+    entries = {name: made_at_ns(root / name) for name in sorted(os.listdir(root))[:_MOST_ENTRIES]}
+    record = _Record(str(root), os.stat(root).st_ino, made_at_ns(root), own_id, _id_in(root) == own_id, entries)
     if record != former:
         replace_file(state / _RECORD, json.dumps(record._asdict()).encode())
     if marks_project and record.is_marked:
@@ -112,21 +114,3 @@ def _read(file: Path) -> bytes:
     with suppress(OSError, ValueError):
         return read_plain_file(file, _LONGEST_FILE)
     return b""
-
-
-def _born_ns(path: Path) -> int:
-    """When it was made, or 0 if it is missing or the file system does not say. On Linux only `statx` tells."""
-    if sys.platform == "win32":
-        # Before Python 3.12 it is called `st_ctime`.
-        status = os.stat(path) if os.path.exists(path) else None
-        return getattr(status, "st_birthtime_ns", status.st_ctime_ns) if status else 0
-    if sys.platform != "linux":
-        return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9) if os.path.exists(path) else 0
-    import ctypes
-    import struct
-
-    from_working_folder, birth_time, answer = -100, 0x800, ctypes.create_string_buffer(256)
-    with suppress(AttributeError):
-        ctypes.CDLL(None).statx(from_working_folder, os.fsencode(path), 0, birth_time, answer)
-    known, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
-    return int(seconds * 10**9 + nanoseconds) if known & birth_time else 0

@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from sidecar.backup.second_copy.recover import recover
@@ -19,6 +18,8 @@ from sidecar.config.sources import Given, variables_for
 from sidecar.daemon.daemon import Daemon
 from sidecar.system.daemon_lock import LifetimeLock
 from sidecar.system.memory import tune_allocator
+from sidecar.system.process import allow_many_open_files
+from sidecar.system.rotating_log import RotatingLog
 from sidecar.text import printable
 
 OLD_LOGS = 2
@@ -46,6 +47,7 @@ def run_daemon(
     settings = LiveSettings(location, os.environ, flags)
     start_log(location, settings.current.daemon.log_bytes, echo=echo_log)
     tune_allocator()
+    allow_many_open_files()
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
@@ -75,7 +77,7 @@ def _secrets_withheld() -> Iterator[None]:
 
 def start_log(location: Location, max_bytes: int, *, echo: bool) -> None:
     handlers: list[logging.Handler] = [
-        RotatingFileHandler(location.log_file, maxBytes=max_bytes, backupCount=OLD_LOGS, encoding="utf-8"),
+        RotatingLog(location.log_file, maxBytes=max_bytes, backupCount=OLD_LOGS, encoding="utf-8"),
         *([logging.StreamHandler()] if echo else []),
     ]
     for handler in handlers:

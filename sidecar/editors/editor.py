@@ -1,7 +1,6 @@
 """How an editor is declared: the pieces that Sidecar adds, and the files that they go into."""
 
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Protocol
 
 from sidecar.client.location import Location
 from sidecar.errors import InvalidRequest
+from sidecar.system.programs import find_program
 
 SERVER_NAME = "sidecar"
 
@@ -62,4 +62,4 @@ class Editor:
 
     def is_found(self, root: Path) -> bool:
         folders = (base / name for base in (root, Path.home()) for name in self.folders)
-        return any(map(shutil.which, self.commands)) or any(map(os.path.exists, folders))
+        return any(map(find_program, self.commands)) or any(map(os.path.exists, folders))

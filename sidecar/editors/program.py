@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 import sys
 import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
 from sidecar.editors.editor import SERVER_NAME, Program, Unusable
+from sidecar.system.programs import find_program
 
 PORTABLE = ("sidecar",)
 
@@ -17,10 +17,10 @@ _PORTABLE_USE = re.compile(r'(?i:command|program)"?\s*[:=]\s*\[?\s*"sidecar[ "]|
 
 def installed_program() -> Program:
     """This installation. A link to it on PATH, as pipx and uv make, is preferred, since it outlasts a reinstall."""
-    script = shutil.which("sidecar", path=sysconfig.get_path("scripts"))
+    script = find_program("sidecar", sysconfig.get_path("scripts"))
     if script is None:
         return (Path(sys.executable).as_posix(), "-P", "-m", "sidecar")
-    on_path = shutil.which("sidecar")
+    on_path = find_program("sidecar")
     is_link = on_path is not None and os.path.samefile(on_path, script)
     return (Path(on_path if on_path and is_link else script).absolute().as_posix(),)
 

@@ -1,13 +1,12 @@
 """How much memory this machine's GPU has, which Ollama's API does not tell, and what a model needs of it."""
 
-import os
-import platform
-import shutil
 import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from sidecar.system.memory import unified_memory
+from sidecar.system.programs import find_program
 
 GIB = 2**30
 
@@ -39,11 +38,8 @@ def bytes_needed(weights: float, billions: float, window: int) -> float:
 
 def find_gpu_memory() -> GpuMemory | None:
     """Blocks. Cards of one maker count together, since Ollama spreads a model over them."""
-    if sys.platform == "darwin":
-        import psutil
-
-        # Under Rosetta the machine's type says Intel, but the kernel's version does not.
-        return mac_memory(psutil.virtual_memory().total) if "ARM64" in platform.version() else None
+    if installed := unified_memory():
+        return mac_memory(installed)
     return nvidia_memory() or amd_memory(Path("/sys/class/drm"))
 
 
@@ -53,8 +49,8 @@ def mac_memory(installed: int) -> GpuMemory:
 
 
 def nvidia_memory() -> GpuMemory | None:
-    program = shutil.which("nvidia-smi") or shutil.which("nvidia-smi", path=_WSL_PROGRAMS)
-    if program is None or not os.path.isabs(program):  # Windows also looks in the current folder.
+    program = find_program("nvidia-smi") or find_program("nvidia-smi", _WSL_PROGRAMS)
+    if program is None:
         return None
     try:
         listed = subprocess.run(
@@ -63,7 +59,6 @@ def nvidia_memory() -> GpuMemory | None:
             capture_output=True,
             timeout=_PROGRAM_SECONDS,
             check=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, subprocess.SubprocessError):
         return None

@@ -19,6 +19,11 @@ def flush_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+            if sys.platform == "darwin":
+                import fcntl
+
+                # There `fsync` only hands data to the drive. This empties the drive's cache, of earlier files too.
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
         finally:
             os.close(descriptor)
 
@@ -27,6 +32,8 @@ def flush_all(*places: Path) -> None:
     """Makes these files, and all in these folders, last. One flush of the whole system costs less than one for each."""
     if sys.platform != "win32":
         os.sync()
+        if places:
+            flush_folder(places[0].parent)
         return
     for place in places:
         below = (Path(folder, name) for folder, _, names in os.walk(place) for name in names)

@@ -29,11 +29,13 @@ _OVERFLOW_SUSPECTED = 1000
 # About what the 16 KB buffer of a watch on Windows holds. If that overflows, the watch may end without a word.
 _FLOOD = 100
 _FLOOD_IS_OVER_SECONDS = 1.0
+_MORE_WATCHES = "; raise fs.inotify.max_user_watches and max_user_instances for instant updates"
+REMEDY_FOR_REFUSAL = _MORE_WATCHES if sys.platform == "linux" else ""
 
 
 @dataclass(frozen=True)
 class Events:
-    """`paths` changed somehow; of these, `vanished` were deleted or moved away at some point.
+    """`paths` changed somehow; of these, `vanished` were deleted, moved away or replaced at some point.
 
     `flooded` comes once after a flood of events, ignored ones too. The watch should then be renewed.
     """
@@ -127,10 +129,14 @@ class FolderWatcher:
             self._last_event = time.monotonic()
         return Events(
             frozenset(path for _, path in relative),
-            frozenset(path for kind, path in relative if kind == Change.deleted),
+            frozenset(path for kind, path in relative if self._has_vanished(kind, path)),
             lost=len(relative) >= _OVERFLOW_SUSPECTED,
             flooded=self.is_recursive and self._ends_a_flood(len(changes)),
         )
+
+    def _has_vanished(self, kind: int, path: str) -> bool:
+        # On macOS, a rename away and another into its place are both told as an addition, and nothing inside is told.
+        return kind == Change.deleted or (kind == Change.added and bool(path) and path in self.watched)
 
     def _is_wanted(self, kind: int, path: str) -> bool:
         # Windows calls a folder modified whenever something in it is.

@@ -1,7 +1,9 @@
-"""Spares the garbage collector work, and keeps the daemon small under glibc, which holds on to what a scan freed."""
+"""The machine's memory, the garbage collector's work, and glibc, which holds on to what a scan freed."""
 
 import ctypes
 import gc
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -9,6 +11,16 @@ _M_MMAP_THRESHOLD = -3
 _M_ARENA_MAX = -8
 _LARGE_BLOCK_BYTES = 128 * 1024
 _ARENAS = 2
+
+
+def unified_memory() -> int | None:
+    """The bytes that the processor and the GPU share, on a Mac with Apple silicon."""
+    # Under Rosetta the machine's type says Intel, but the kernel's version does not.
+    if sys.platform == "darwin" and "ARM64" in os.uname().version:
+        import psutil
+
+        return psutil.virtual_memory().total
+    return None
 
 
 def tune_allocator() -> None:

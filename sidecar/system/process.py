@@ -1,6 +1,7 @@
 """Starts the daemon's process apart from its starter, and ends it. Only ending needs more than the standard library."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 _IS_GRANDCHILD = "SIDECAR_IS_DETACHED"
+_OPEN_FILES = 4096
 
 
 def start_apart(command: Sequence[str], **options: Any) -> "Popen[bytes]":
@@ -44,15 +46,21 @@ def ignore_programs_in_working_folder() -> None:
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
 
 
-def command_words(command: str) -> list[str]:
-    """A command line as a user writes it in a variable. On Windows a backslash is plain, and `code` is `code.cmd`."""
-    import shlex
-    import shutil
+def mend_arguments() -> None:
+    """cmd hands `C:"/my tools/sidecar.exe" hook …` over as written, and pip's launcher cuts that at the first space."""
+    if sys.platform == "win32" and (cut := re.fullmatch(r"(?i).*/sidecar\.exe (hook .*)", sys.argv[-1])):
+        sys.argv[1:] = cut[1].split()
 
-    if sys.platform == "win32":
-        program, *arguments = shlex.split(command.replace("\\", "\\\\"))
-        return [shutil.which(program) or program, *arguments]
-    return shlex.split(command)
+
+def allow_many_open_files() -> None:
+    """macOS starts a program with room for 256, which the databases and a few dozen clients use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
 
 
 def terminal_name() -> str:

@@ -158,13 +158,19 @@ def in_a_worker(function: Callable[..., T], name: str, *arguments: object) -> T 
 
 
 def _start() -> subprocess.Popen[bytes]:
+    apart: dict[str, Any]
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.IDLE_PRIORITY_CLASS}
+    else:
+        # A stopped worker cannot see its input end. The system hangs up on a stopped group that loses its parent.
+        apart = {"process_group": 0}
     # -P keeps a repository's own `sidecar` folder off the import path.
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "sidecar.system.worker"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "IDLE_PRIORITY_CLASS", 0),
+        **apart,
     )
 
 

@@ -1,17 +1,9 @@
 """The database's clock, read without a query. This machine's own time of day plays no part once it has been set."""
 
-import sys
 import threading
 import time
 
-# Both go on while the machine sleeps: the first on Linux, the second on macOS.
-_STEADY = getattr(time, "CLOCK_BOOTTIME", getattr(time, "CLOCK_MONOTONIC", None))
-
-
-def steady() -> float:
-    if sys.platform == "win32" or _STEADY is None:
-        return time.monotonic()
-    return time.clock_gettime(_STEADY)
+from sidecar.system.clock import steady
 
 
 class ServerClock:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from sidecar.errors import SidecarError
 from sidecar.store.state.database import STOPPING, StateUnavailable
-from sidecar.team.clock import steady
+from sidecar.system.clock import steady
 from sidecar.team.connections import Error, Server, TimedConnection
 from sidecar.team.schema import lock_number
 

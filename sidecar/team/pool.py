@@ -13,7 +13,7 @@ from sidecar.errors import InvalidRequest
 from sidecar.store.state.database import OutcomeUnknown, StateUnavailable
 from sidecar.store.state.member import Member
 from sidecar.store.state.storable import with_storable_texts
-from sidecar.team.clock import steady
+from sidecar.system.clock import steady
 from sidecar.team.connections import LOCK_SECONDS, Error, Server, TimedConnection
 from sidecar.team.listener import ChangeListener
 

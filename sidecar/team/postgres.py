@@ -24,7 +24,8 @@ from sidecar.store.state.header import superseded_marker
 from sidecar.store.state.member import Member
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions, revision_of
 from sidecar.store.state.tables import audit
-from sidecar.team.clock import ServerClock, steady
+from sidecar.system.clock import steady
+from sidecar.team.clock import ServerClock
 from sidecar.team.schema import bring_up_to_date, lock_number, schema_of, write_lock
 
 if TYPE_CHECKING:

@@ -13,8 +13,9 @@ from sidecar.config.settings import checked_url
 from sidecar.store.state.database import OutcomeUnknown, State, StateUnavailable
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions
 from sidecar.store.state.tables import metadata, spaces
+from sidecar.system.clock import steady
 from sidecar.team import connections as server_module
-from sidecar.team.clock import ServerClock, steady
+from sidecar.team.clock import ServerClock
 from tests.support.postgres import PASSWORD, Relay, new_project, shared_database, state_at
 from tests.support.project import wait_until
 

@@ -1,5 +1,6 @@
 """What Windows does in its own way. `.ci/wine.py` runs these too."""
 
+import logging
 import os
 import subprocess
 import threading
@@ -13,7 +14,8 @@ from sidecar.system.autostart import install, task_scheduler
 from sidecar.system.files import flush_all
 from sidecar.system.in_use import open_unobtrusively, remove_tree
 from sidecar.system.paths import way_to
-from sidecar.system.process import command_words
+from sidecar.system.programs import command_words, find_program, run_on_file
+from sidecar.system.rotating_log import RotatingLog
 from sidecar.system.workers import Workers
 from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
 
@@ -55,6 +57,53 @@ def test_read_only_files_are_flushed_as_they_are_and_removed(tmp_path):
 @only_on_windows
 def test_an_editors_path_keeps_its_backslashes():
     assert command_words(r'"C:\Program Files\Edit\e.exe" --wait') == [r"C:\Program Files\Edit\e.exe", "--wait"]
+
+
+def test_a_program_is_never_one_of_the_working_folder_nor_a_script_for_another_system(tmp_path, monkeypatch):
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for file in (tmp_path / "code.cmd", tools / "code", tools / "code.js", tools / "code.cmd"):
+        file.touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.pathsep.join(["", ".", f'"{tools}"']))
+
+    for name in ("code", "code.cmd", str(tools / "code")):
+        assert find_program(name, on_windows=True) == str(tools / "code.cmd")
+    assert find_program("code", str(tmp_path / "empty"), on_windows=True) is None
+
+
+@only_on_windows
+def test_an_editor_that_is_a_batch_file_gets_a_notes_name_as_text(tmp_path):
+    editor = tmp_path / "my editor.cmd"
+    editor.write_text("@echo %1>%2\n")
+    note = tmp_path / "R&D,%OS%.md"
+
+    assert run_on_file([str(editor), "saved"], note) == 0
+    assert note.read_text().strip() == "saved"
+
+
+def test_a_log_that_another_program_holds_loses_no_line_and_rotates_afterwards(tmp_path):
+    file = tmp_path / "daemon.log"
+    log = RotatingLog(file, maxBytes=8, backupCount=4, encoding="utf-8")
+    lines = ["first", "second", "third", "fourth", "fifth"]
+    records = [logging.makeLogRecord({"msg": line}) for line in lines]
+
+    log.handle(records[0])
+    with file.open("rb"):
+        for record in records[1:4]:
+            log.handle(record)
+    log.handle(records[4])
+    log.close()
+
+    assert [line for each in sorted(tmp_path.iterdir(), reverse=True) for line in each.read_text().split()] == lines
+    assert file.read_text() == "fifth\n"
+
+
+@only_on_windows
+def test_an_error_reaches_a_pipe_as_utf8(project):
+    done = subprocess.run([*SIDECAR, "status", "--root", "ŝop"], cwd=project.root, capture_output=True, timeout=120)
+
+    assert "ŝop does not exist".encode() in done.stderr
 
 
 @only_on_windows

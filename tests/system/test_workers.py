@@ -66,13 +66,17 @@ def test_after_an_upgrade_every_job_comes_back_undone(monkeypatch, owner, name):
     assert results_of({"one": (abs, -1), "two": (abs, -2)}) == {"one": None, "two": None}
 
 
-def test_a_worker_ends_with_a_parent_that_is_killed():
+@pytest.mark.parametrize("is_stopped", [False, True] if os.name == "posix" else [False])
+def test_a_worker_ends_with_a_parent_that_is_killed(is_stopped):
     script = (
         "import os, time; from sidecar.system.workers import Workers; w = Workers(os.getpid, 1); w.hire(1); "
         "w.add('pid'); print(w.take(wait=True)[1], flush=True); time.sleep(60)"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, start_new_session=True) as parent:
         worker = int(parent.stdout.readline())
+        if is_stopped:
+            psutil.Process(worker).suspend()
+            wait_until(lambda: psutil.Process(worker).status() == psutil.STATUS_STOPPED)
         parent.kill()
 
     wait_until(lambda: not is_alive(worker))

@@ -7,14 +7,13 @@ vouch for a read, so every watched folder is in doubt and has its files checked.
 
 import heapq
 import logging
-import sys
 import threading
 import time
 from collections.abc import Iterable, Set
 
 from sidecar.brains.index.path_rules import folders_above
 from sidecar.brains.worktree import Worktree
-from sidecar.system.folder_watcher import FolderWatcher, is_recursive
+from sidecar.system.folder_watcher import REMEDY_FOR_REFUSAL, FolderWatcher, is_recursive
 from sidecar.system.inotify import InotifyQueue
 from sidecar.text import counted
 
@@ -47,9 +46,8 @@ class WatchPlan:
             return None
         folders = counted(len(self.polled), "folder")
         if self.watcher.refusal:
-            remedy = "; raise fs.inotify.max_user_watches and max_user_instances for instant updates"
             cause = f"Polling {folders}, since the system refused more watches ({self.watcher.refusal})"
-            return f"{cause}{remedy if sys.platform == 'linux' else ''}."
+            return f"{cause}{REMEDY_FOR_REFUSAL}."
         return f"Polling {folders}, past watch.max_watches ({self._worktree.settings.watch.max_watches})."
 
     @property

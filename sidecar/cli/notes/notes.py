@@ -1,7 +1,6 @@
 """`sidecar notes`: the shared notes, for people."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from sidecar.cli.output import local_time, print_diff, print_json, print_note, p
 from sidecar.client.location import Location, locate
 from sidecar.errors import InvalidRequest, NotFound, SidecarError
 from sidecar.files import stamp_of
-from sidecar.system.process import command_words
+from sidecar.system.programs import command_words, run_on_file
 from sidecar.text import counted, decode
 
 Note = Annotated[str, typer.Argument(metavar="PATH", help="The note, such as shared/decisions.md.")]
@@ -67,7 +66,7 @@ def edit(note: Note, root: Root = None) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     before = stamp_of(file)
     try:
-        status = subprocess.run([*editor, str(file)]).returncode
+        status = run_on_file(editor, file)
     except OSError as error:
         raise SidecarError(f"The editor `{editor[0]}` cannot be run ({error.strerror}); set $EDITOR.") from None
     if file.exists() and stamp_of(file) != before:

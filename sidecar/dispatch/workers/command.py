@@ -6,7 +6,6 @@ ends. Only where git has no commit does it run in the project's folder, and then
 
 import asyncio
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from sidecar.config.sources import variables_for
 from sidecar.executors import Executor
 from sidecar.git.task_worktree import Kept, TaskWorktree, can_branch
 from sidecar.system.process_tree import JOB_VARIABLE
+from sidecar.system.programs import find_program
 from sidecar.templates import prompt
 from sidecar.text import one_line
 from sidecar.work.dispatch.processes import Program, run_program, to_the_end
@@ -105,12 +105,12 @@ class CommandWorker(Worker):
                 "[dispatcher.commands] in ~/.config/sidecar/config.toml."
             )
         program = os.path.expanduser(command[0])
-        found = shutil.which(self.services.location.main / program if os.path.dirname(program) else program)
+        found = find_program(str(self.services.location.main / program) if os.path.dirname(program) else program)
         if found is None:
             raise WorkerUnavailable(
                 f"The daemon finds no program `{command[0]}`; install it, or give its full path in dispatcher.commands."
             )
-        return [str(found), *command[1:]]
+        return [found, *command[1:]]
 
 
 def _changes_code(task: Task) -> bool:

@@ -2,10 +2,10 @@
 
 import json
 import re
-import shutil
 
 from sidecar.model.errors import ModelBusy, ModelError, ModelRefused, ModelTooLarge, ModelTrouble, ModelUnavailable
 from sidecar.model.ollama.address import Address
+from sidecar.system.programs import find_program
 
 # Ollama's own engines until 0.30, llama-server since, and MLX each have their wording.
 _TOO_LONG = re.compile(
@@ -49,7 +49,7 @@ def unreachable(address: Address, reason: str) -> ModelUnavailable:
         )
     if not address.local:
         fix = "start it there with `ollama serve`, or correct the Ollama URL (SIDECAR_OLLAMA_URL)"
-    elif shutil.which("ollama"):
+    elif find_program("ollama"):
         fix = "start it with `ollama serve`"
     else:
         fix = "install it from https://ollama.com/download, then start it with `ollama serve`"

@@ -9,7 +9,6 @@ import asyncio
 import contextlib
 import json
 import os
-import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -136,12 +135,10 @@ def _load(secure: bool, ca_file: str | None) -> "ssl.SSLContext":
 def _trusting_the_system() -> "ssl.SSLContext":
     import httpx
 
-    if sys.platform == "darwin" and not os.environ.get("SSL_CERT_FILE"):
-        import ssl
+    from sidecar.system.keychain import keychain_context
 
-        import truststore  # OpenSSL does not see the keychain.
-
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if not os.environ.get("SSL_CERT_FILE") and (context := keychain_context()):
+        return context
     try:
         context = httpx.create_ssl_context()
         context.load_default_certs()

@@ -31,8 +31,6 @@ class Launchd:
             "ExitTimeOut": STOP_SECONDS,
             # Editors wait for its answers, and launchd throttles the disk and the CPU of any other kind.
             "ProcessType": "Interactive",
-            # The default of 256 is too few for a daemon with many clients.
-            "SoftResourceLimits": {"NumberOfFiles": 4096},
             "StandardErrorPath": str(self._log),
         }
         try:
