@@ -1,6 +1,5 @@
 """Words `impact`'s answer. Each section has a share of bytes, and says how much of it was cut."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -36,7 +35,6 @@ _FILES_NAMED = 3
 _USES_A_FILE = 3
 _SIGNATURE_BYTES = 240
 _LINE_BYTES = 700
-_TOKEN = re.compile(r'"[^"]*"|[-=]>|\w+|.')
 _VERBS = {
     ChangeKind.SIGNATURE: "changes the signature of",
     ChangeKind.REMOVED: "removes",
@@ -183,25 +181,7 @@ def _signature_change(symbol: ChangedSymbol) -> str:
     old, new = symbol.old_signature, symbol.new_signature
     if len(old) + len(new) <= _SIGNATURE_BYTES:
         return f"{old}  ->  {new}"
-    before, after = _parts_of(old), _parts_of(new)
-    parts = [f"-{each}" for each in before if each not in after] + [f"+{each}" for each in after if each not in before]
-    stayed, stays = ([each for each in one if each in other] for one, other in ((before, after), (after, before)))
-    moved = [each for each, other in zip(stays, stayed, strict=False) if each != other]
-    order = [f"reordered from {moved[0]} on"] if moved else []
-    return clip("; ".join(parts + order), 2 * _SIGNATURE_BYTES)
-
-
-def _parts_of(signature: str) -> list[str]:
-    """It is split at its outermost round brackets, and at the commas right inside them."""
-    parts, depth = [""], 0
-    for token in _TOKEN.findall(signature):
-        depth -= token in (")", "]", "}", ">")
-        if (token in ("(", ")") and depth == 0) or (token == "," and depth == 1):
-            parts.append("")
-        else:
-            parts[-1] += token
-        depth += token in ("(", "[", "{", "<")
-    return [each.strip() for each in parts if each.strip()]
+    return clip("; ".join(symbol.differences or ()), 2 * _SIGNATURE_BYTES)
 
 
 def _listed(kind: ChangeKind, symbols: Sequence[ChangedSymbol]) -> Iterator[str]:

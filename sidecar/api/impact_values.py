@@ -34,7 +34,10 @@ class CollisionKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ChangedSymbol:
-    """`edited` has the ranges of its lines that differ. `diff` has those lines, old and new, or the first of them."""
+    """`edited` has the ranges of its lines that differ. `diff` has those lines, old and new, or the first of them.
+
+    `differences` are the parameters and other parts of its signature that went or came, as in `-last=0`.
+    """
 
     symbol: str
     change: ChangeKind
@@ -42,6 +45,7 @@ class ChangedSymbol:
     end_line: int | None = omitted(default=None)
     old_signature: str = omitted(default="")
     new_signature: str = omitted(default="")
+    differences: list[str] | None = omitted(default=None)
     edited: list[str] | None = omitted(default=None)
     diff: list[str] | None = omitted(default=None)
 

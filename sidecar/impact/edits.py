@@ -13,6 +13,7 @@ from sidecar.api.impact_values import MORE_LINES, ChangedSymbol, ChangeKind
 from sidecar.brains.index.path_rules import is_test
 from sidecar.impact.changes import Change
 from sidecar.impact.versions import Version
+from sidecar.syntax.brackets import items_of
 from sidecar.text import clip
 
 _QUOTED_BYTES = 1500
@@ -80,6 +81,8 @@ def _described(change: Change, edits: Sequence[_Edit]) -> ChangedSymbol:
     kind = change.kind or ChangeKind.MOVED
     old, new = change.old_signatures, change.new_signatures
     is_shown = kind is ChangeKind.SIGNATURE
+    was = "; ".join([each for each in old if each not in new] or old) if is_shown else ""
+    now = "; ".join([each for each in new if each not in old] or new) if is_shown else ""
     lines = [line for _, written, at in edits for line in written or [at]]
     overloads = [each for each in change.after if any(each.start <= line <= each.end for line in lines)] or change.after
     spans = ((written[0], written[-1]) if written else (at, at) for _, written, at in edits)
@@ -88,10 +91,28 @@ def _described(change: Change, edits: Sequence[_Edit]) -> ChangedSymbol:
         kind,
         overloads[0].start if overloads else None,
         overloads[-1].end if overloads else None,
-        "; ".join([each for each in old if each not in new] or old) if is_shown else "",
-        "; ".join([each for each in new if each not in old] or new) if is_shown else "",
+        was,
+        now,
+        _differences(_parts_of(was), _parts_of(now)) or None,
         [str(first) if first == last else f"{first}-{last}" for first, last in spans] or None,
     )
+
+
+def _differences(before: Sequence[str], after: Sequence[str]) -> list[str]:
+    parts = [f"-{each}" for each in before if each not in after] + [f"+{each}" for each in after if each not in before]
+    stayed, stays = ([each for each in one if each in other] for one, other in ((before, after), (after, before)))
+    moved = [each for each, other in zip(stays, stayed, strict=False) if each != other]
+    return [*parts, f"reordered from {moved[0]} on"] if moved else parts
+
+
+def _parts_of(signature: str | None) -> list[str]:
+    """The items of its lists in round brackets, and what stands before, between and after those."""
+    parts = []
+    while signature:
+        before, _, listed = signature.partition("(")
+        items, signature = items_of(listed, angles=True)
+        parts += [before.strip(), *items]
+    return list(filter(None, parts))
 
 
 def _edits(change: Change) -> list[_Edit]:
