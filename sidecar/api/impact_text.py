@@ -1,6 +1,6 @@
 """Words `impact`'s answer. Each section has a share of bytes, and says how much of it was cut."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -65,13 +65,14 @@ def text_of(impact: Impact) -> str:
         *(_section("Tests, best first", [*tests[:TESTS_SHOWN], *rest], 2000, "tests") or ["No test was found for it."]),
         *_section("Notes", map(_note, impact.notes), 500, "notes"),
         *_section("Claims", map(_claim, impact.claims), 400, "claims"),
-        *_fitted(impact.incomplete, 1200, "gaps"),
+        *_fitted(list(map(_line, impact.incomplete)), 1200, "gaps"),
     ]
-    least = _changed_lines(impact, _CHANGED_BYTES + quoted)
+    files = dict(_changed(impact))
+    least = _changed_lines(files, _CHANGED_BYTES + quoted)
     room = max(_USERS_BYTES, _ANSWER_BYTES - _size([title, *least, *before, *after]))
     users = _section("Users outside the diff", _users(others), room, "symbols with users; ask find_references")
     below = [*before, *users, *after]
-    changed = _changed_lines(impact, max(_CHANGED_BYTES, _LONG_ANSWER_BYTES - _size(below)) + quoted)
+    changed = _changed_lines(files, max(_CHANGED_BYTES, _LONG_ANSWER_BYTES - _size(below)) + quoted)
     # A diff that is far too large has to be narrowed anyway.
     is_huge = len(impact.files) - len(changed) >= _CUT_FILES_NAMED
     return "\n".join([title, *(least if is_huge else changed), *below])
@@ -81,13 +82,12 @@ def _size(lines: Sequence[str]) -> int:
     return len("\n".join(lines).encode())
 
 
-def _changed_lines(impact: Impact, size: int) -> list[str]:
+def _changed_lines(files: Mapping[str, str], size: int) -> list[str]:
     """The files that do not fit are named."""
-    blocks = dict(_changed(impact))
-    fitted = _fitted(blocks.values(), size, "files")
+    fitted = _fitted(list(files.values()), size, "files")
     if fitted and fitted[-1].startswith("… and "):
-        cut = _some(list(blocks)[len(fitted) - 1 :], _CUT_FILES_NAMED)
-        fitted[-1] += f"; narrow `paths`: {clip(printable(cut), _LINE_BYTES)}"
+        cut = _some(list(files)[len(fitted) - 1 :], _CUT_FILES_NAMED)
+        fitted[-1] += f"; narrow `paths`: {_line(cut)}"
     return fitted
 
 
@@ -118,16 +118,16 @@ def _collision(collision: Collision, branches: str) -> str:
 
 
 def _section(heading: str, lines: Iterable[str], size: int, rest: str) -> list[str]:
-    fitted = _fitted(lines, size, rest)
+    fitted = _fitted(list(map(_line, lines)), size, rest)
     return [f"{heading}:", *(f"  {line}" for line in "\n".join(fitted).split("\n"))] if fitted else []
 
 
-def _fitted(blocks: Iterable[str | Sequence[str]], size: int, rest: str) -> list[str]:
-    """A block is one line or several, and is given whole or not at all."""
-    texts = [
-        "\n".join(clip(printable(line), _LINE_BYTES) for line in ([block] if isinstance(block, str) else block))
-        for block in blocks
-    ]
+def _line(text: str) -> str:
+    return clip(printable(text), _LINE_BYTES)
+
+
+def _fitted(texts: list[str], size: int, rest: str) -> list[str]:
+    """A text is one line or several, and is given whole or not at all."""
     for count, text in enumerate(texts):
         size -= len(text.encode())
         if size < 0 and count:
@@ -146,7 +146,7 @@ def _some(texts: Sequence[str], most: int) -> str:
     return ", ".join([*texts[:most], *([f"+{len(texts) - most:,} more"] if texts[most:] else [])])
 
 
-def _changed(impact: Impact) -> Iterator[tuple[str, Sequence[str]]]:
+def _changed(impact: Impact) -> Iterator[tuple[str, str]]:
     """The files in which something may break others come first."""
     symbols = _grouped(impact.changed, lambda each: each.symbol.partition("::")[0])
     risky = {ChangeKind.SIGNATURE, ChangeKind.REMOVED}
@@ -157,7 +157,7 @@ def _changed(impact: Impact) -> Iterator[tuple[str, Sequence[str]]]:
     for file in sorted(impact.files, key=lambda each: rank(each.path)):
         own = symbols.get(file.path, [])
         remark = "" if own and file.change in ("changed", "unchanged") else f" ({file.change})"
-        yield file.path, [file.path + remark, *_symbol_lines(own)]
+        yield file.path, "\n".join(map(_line, [file.path + remark, *_symbol_lines(own)]))
 
 
 def _symbol_lines(symbols: Sequence[ChangedSymbol]) -> Iterator[str]:
