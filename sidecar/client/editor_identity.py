@@ -1,11 +1,11 @@
 """Learns the editor's name and session ids, by which the daemon tells whose hook is asking."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from sidecar.client.conversation import parameter, parse
 from sidecar.client.location import Location
 from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from sidecar.errors import SidecarError
@@ -75,9 +75,5 @@ class Introduction:
 
 
 def _text_in(line: bytes, *keys: str) -> str | None:
-    with suppress(ValueError, KeyError, TypeError, RecursionError):
-        value = json.loads(line)["params"]
-        for key in keys:
-            value = value[key]
-        return value[:_LONGEST_ID].encode(errors="replace").decode() if isinstance(value, str) else None
-    return None
+    value = parameter(parse(line), *keys)
+    return value[:_LONGEST_ID].encode(errors="replace").decode() if isinstance(value, str) else None
