@@ -79,13 +79,10 @@ def _spelt(view: CodeView, spellings: Sequence[str], names: set[str]) -> Iterato
 
 def _called_by(view: CodeView, path: str, definition: Definition) -> Iterator[tuple[Symbol, Use]]:
     """In the order of the calls. Reading a property is a call too."""
-    start, end = definition.start, definition.end
-    uses = (use for _, use in view.index.uses(path).between(start, end) if use.kind in ("call", "use"))
-    for use in sorted(uses, key=lambda use: use[:2]):
-        for callee in sorted(each for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)):
-            found = view.definition(callee)
-            is_inside = callee.path == path and start <= found.start <= end
-            if found.kind == "prototype":
-                yield max(view.meanings.parts(callee), key=lambda part: view.definition(part).kind != "prototype"), use
-            elif not is_inside and (use.kind == "call" or found.kind in ("property", "function", "method")):
-                yield callee, use
+    for use, callee in view.named_in(path, definition):
+        found = view.definition(callee)
+        is_inside = callee.path == path and definition.start <= found.start <= definition.end
+        if found.kind == "prototype":
+            yield max(view.meanings.parts(callee), key=lambda part: view.definition(part).kind != "prototype"), use
+        elif not is_inside and (use.kind == "call" or found.kind in ("property", "function", "method")):
+            yield callee, use

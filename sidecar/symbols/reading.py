@@ -188,8 +188,7 @@ def _source(view: CodeView, path: str, definition: Definition, documented: Seque
 def _values_read(view: CodeView, printed: tuple[str, Definition], beside: Sequence[str]) -> list[str]:
     """The lines of its file that give a literal value to a name which it reads, if they are few and short."""
     path, definition = printed
-    uses = (use for _, use in view.index.uses(path).between(definition.start, definition.end) if use.kind == "use")
-    meant = {each for use in uses for each in view.meanings.of(path, use.term) if isinstance(each, Symbol)}
+    meant = {each for use, each in view.named_in(path, definition) if use.kind == "use"}
     found = [view.definition(each) for each in meant if each.path == path and each.name not in beside]
     lines = sorted(
         each.line

@@ -8,7 +8,7 @@ from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.outline import head_of, span_of
 from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.symbols.classes import wanted_by
-from sidecar.syntax.symbols.table import EXTENSION, Definition
+from sidecar.syntax.symbols.table import EXTENSION, Definition, Use
 from sidecar.syntax.symbols.values import Symbol
 from sidecar.text import clip, one_line
 
@@ -27,6 +27,7 @@ class CodeView:
         self.with_source = with_source
         self._lines: dict[str, Sequence[str]] = {}
         self._counts: dict[tuple[str, str], Mapping[tuple[int, int], int]] = {}
+        self._named: dict[tuple[str, int, int], Sequence[tuple[Use, Symbol]]] = {}
 
     def lines(self, path: str) -> Sequence[str]:
         """With secrets masked. There are none if the file has changed since its table was made."""
@@ -49,6 +50,18 @@ class CodeView:
             wanted = {(use.line, use.column): wanted_by(use.term) for use in self.index.uses(path).named(name)}
             self._counts[path, name] = {place: count for place, count in wanted.items() if isinstance(count, int)}
         return self._counts[path, name]
+
+    def named_in(self, path: str, definition: Definition) -> Sequence[tuple[Use, Symbol]]:
+        """Its calls and plain uses in their order, each with every symbol that it means."""
+        key = path, definition.start, definition.end
+        if key not in self._named:
+            uses = (use for _, use in self.index.uses(path).between(*key[1:]) if use.kind in ("call", "use"))
+            self._named[key] = [
+                (use, symbol)
+                for use in sorted(uses, key=lambda use: use[:2])
+                for symbol in sorted(each for each in self.meanings.of(path, use.term) if isinstance(each, Symbol))
+            ]
+        return self._named[key]
 
     def definition(self, symbol: Symbol) -> Definition:
         """The longest of a symbol's definitions, which among overloads is the one with the body."""
