@@ -47,7 +47,8 @@ class SymbolOperations:
             references = [
                 ListedReference(use.path, use.line, around(view, use), use.kind, use.certain, str(symbol))
                 for symbol in symbols
-                for use in find_references(view.meanings, symbol, lambda path: path.startswith(prefix))
+                for use in find_references(view.meanings, symbol)
+                if use.path.startswith(prefix)
             ]
             gaps = {gap: None for each in symbols for gap in gaps_for(view, each.simple_name, each.path, prefix)}
             return ReferenceList(references, not gaps, list(map(str, symbols)), list(gaps))

@@ -3,7 +3,7 @@
 A use is certain when its meaning includes the symbol, and possible when only its name fits and nothing rules it out.
 """
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sidecar.syntax.symbols.namesakes import ANY
@@ -28,9 +28,12 @@ class Reference:
     certain: bool
 
 
-def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], bool] | None = None) -> list[Reference]:
-    """In the order of paths and lines. A constructor's include the calls of its class. `among` picks the files."""
-    family = _constructor_family(meanings, symbol)
+def find_references(meanings: Meanings, symbol: Symbol) -> list[Reference]:
+    """In the order of paths and lines. A constructor's include the calls of its class."""
+    return _references(meanings, symbol, _constructor_family(meanings, symbol))
+
+
+def _references(meanings: Meanings, symbol: Symbol, family: Sequence[Symbol]) -> list[Reference]:
     found = list(_Search(meanings, symbol).references(_files_of(meanings, family) if family else None))
     if classes := constructed_by(meanings, symbol):
         is_implicit = symbol.simple_name == classes[0].simple_name
@@ -38,8 +41,7 @@ def find_references(meanings: Meanings, symbol: Symbol, among: Callable[[str], b
         takers = ((use.path, _around(meanings, use)) for use in found if use.kind == "import")
         classes += [Symbol(path, each.name) for path, each in takers if each and each.kind in TYPE_KINDS]
         found += _constructions(meanings, classes, is_implicit=is_implicit)
-    places = {(each.path, each.line, each.column): each for each in sorted(found)}
-    return [each for each in places.values() if among is None or among(each.path)]
+    return list({(each.path, each.line, each.column): each for each in sorted(found)}.values())
 
 
 def find_constructions(meanings: Meanings, symbol: Symbol) -> list[Reference]:
@@ -52,7 +54,8 @@ def find_constructions(meanings: Meanings, symbol: Symbol) -> list[Reference]:
         is_named = any(each[:2] == (use.line, use.column) for each in named)
         return is_named and not (around and Symbol(use.path, around.parent) in family)
 
-    return [each for each in find_references(meanings, symbol) if each.certain or not family or not is_foreign(each)]
+    found = _references(meanings, symbol, family)
+    return [each for each in found if each.certain or not family or not is_foreign(each)]
 
 
 def _constructor_family(meanings: Meanings, symbol: Symbol) -> list[Symbol]:
