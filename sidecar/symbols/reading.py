@@ -40,8 +40,6 @@ _USERS_BYTES = 160
 _VALUES_BYTES = 240
 
 _PYTHON = frozenset({".py", ".pyi", ".pyw", ".ipynb"})
-_HASH_COMMENTS = _PYTHON.union({".rb", ".rake", ".gemspec", ".ru", ".php", ".phtml"})
-_HASH_COMMENTS |= {".sh", ".bash", ".bats", ".ex", ".exs"}
 _LITERAL = re.compile(r"""=.*(?:["'`/]|\b\d)""")
 _LINE_COMMENT = re.compile(r"\s*//(?!!)")
 
@@ -81,22 +79,19 @@ def readings_of(view: CodeView, spelling: Spelling, beside: Sequence[str] = ()) 
 def lines_of(view: CodeView, path: str, definition: Definition) -> range:
     """Its lines, with the comment that stands right above it."""
     lines, first = view.lines(path), definition.start
-    extension = extension_for(path, lines[0] if lines else "")
-    has_hashes = extension in _HASH_COMMENTS
-    mark = "#" if has_hashes else "--" if extension == ".lua" else "///"
+    rules = view.meanings.rules(path)
+    mark = rules.comment_mark
     top = max(first - _MOST_COMMENT_LINES, 1)
     while top < first <= len(lines):
         above = lines[first - 2].strip()
-        if (above.endswith("*/") and not has_hashes) or above == "*/" or above.startswith("/*"):
+        if (above.endswith("*/") and mark != "#") or above == "*/" or above.startswith("/*"):
             opening = next((at for at in range(first - 1, top - 1, -1) if "/*" in lines[at - 1]), 0)
             if opening and lines[opening - 1].lstrip().startswith("/*"):
                 first = opening
             break
-        if extension in (".ex", ".exs") and above.endswith('"'):
-            starts = (at for at in range(first - 1, top - 1, -1) if lines[at - 1].lstrip().startswith(("@", "def")))
-            opening = next(starts, 0)
-            is_doc = opening and lines[opening - 1].lstrip().startswith(("@doc ", "@typedoc "))
-            return range(opening if is_doc else first, definition.end + 1)
+        if count := rules.doc_lines(lines[top - 1 : first - 1]):
+            first -= count
+            break
         if not (_LINE_COMMENT.match(above) or (above.startswith(mark) and not above.startswith("#!"))):
             break
         first -= 1

@@ -80,6 +80,7 @@ class BashResolver(Resolver):
 
 class BashSymbols(SymbolRules):
     family = "bash"
+    comment_mark = "#"
     declares_in_order = True
 
     def prepare(self, source: Source) -> Source:

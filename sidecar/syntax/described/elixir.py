@@ -1,7 +1,7 @@
 """Elixir. A module is found by its whole name, and all clauses and arities of a function are one symbol."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from tree_sitter import Node
@@ -71,8 +71,14 @@ def _key(module: str) -> Key:
 
 class ElixirSymbols(SymbolRules):
     family = "elixir"
+    comment_mark = "#"
     declares_in_order = True
     has_separate_functions = True
+
+    def doc_lines(self, above: Sequence[str]) -> int:
+        lines = map(str.lstrip, reversed(above)) if above[-1].rstrip().endswith('"') else ()
+        count, opening = next((each for each in enumerate(lines, 1) if each[1].startswith(("@", "def"))), (0, ""))
+        return count if opening.startswith(("@doc ", "@typedoc ")) else 0
 
     def expand(self, source: Source, found: list[tuple[int, Parts]]) -> list[tuple[int, Parts]]:
         more = Additions(found)

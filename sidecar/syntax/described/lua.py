@@ -56,6 +56,7 @@ class LuaResolver(PathResolver):
 
 class LuaSymbols(SymbolRules):
     family = "lua"
+    comment_mark = "--"
     declares_in_order = True
     exports_definitions = False
     unspelled_exports = frozenset({_RETURNED})

@@ -33,6 +33,7 @@ _OWN_CLASS = ("self", "static")
 
 class PhpSymbols(PackageRules):
     family = "php"
+    comment_mark = "#"
     has_separate_functions = True
     is_dynamic = True
     ignores_case = True

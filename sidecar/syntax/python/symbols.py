@@ -32,6 +32,7 @@ class _NormalNames(Source):
 
 class PythonSymbols(SymbolRules):
     family = "python"
+    comment_mark = "#"
     bare_members = BareMembers.IN_ITS_BODY
     exports_imports = True
     modules_are_values = True

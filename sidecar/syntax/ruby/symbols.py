@@ -38,6 +38,7 @@ _QUESTIONS: dict[str, Callable[[Meanings, str, str, str], Iterable[Value]]] = {
 
 class RubySymbols(SymbolRules):
     family = lookup.FAMILY
+    comment_mark = "#"
     has_open_types = True
     is_dynamic = True
     constructors = frozenset({"initialize"})

@@ -64,12 +64,18 @@ class SymbolRules:
     vague_types: ClassVar[frozenset[str]] = frozenset()
     # The name of the type that is being defined, such as `Self`.
     own_type: ClassVar[str] = ""
+    # What opens a line of comment, besides `//`.
+    comment_mark: ClassVar[str] = "///"
     # None where a value may have a type without naming it as a base.
     standard_types: ClassVar[StandardTypes | None] = None
 
     def query_files(self, extension: str) -> Sequence[str]:
         """The names of its files in `syntax/queries/`."""
         return (self.family,)
+
+    def doc_lines(self, above: Sequence[str]) -> int:
+        """How many of the last of the lines `above` a definition document it without being a comment."""
+        return 0
 
     def read(self, builder: "TableBuilder", role: str, parts: Parts) -> None:
         """Takes a match with the capture `@rule.ROLE`, for what a query cannot say. Definitions are bound by then."""
