@@ -25,7 +25,7 @@ CACHE = (CHECKOUT / ".cache").resolve() / "wine"
 PYTHON = CACHE / "python"
 PREFIX = CACHE / "prefix"
 VERSION = "3.11"
-TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]")
+TEST_TOOLS = ("pip", "pytest", "hypothesis", "pyyaml", "psycopg[binary]", "playwright")
 TESTS = (
     "tests/system/test_main_job.py",
     "tests/system/test_windows.py",
@@ -141,8 +141,9 @@ class Wine:
             "LC_ALL": "C.UTF-8",
             "WINEPREFIX": str(prefix),
             "WINEDEBUG": "-all",
-            # Or wine would offer to download .NET and a browser, and write menu entries.
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+            # Or wine would offer to download .NET and a browser, write menu entries, and for each `stat` ask another
+            # process for the disk's serial number.
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,mountmgr.sys=",
             "WINEPATH": ";".join(map(for_windows, (folder / "bin", PYTHON / "Library" / "bin"))),
             # Python prefers this to the prefix's own folder, which is on a drive that git cannot reach.
             "TMPDIR": str(folder / "tmp"),
