@@ -41,9 +41,12 @@ def greeting_for(daemon, mode):
 def exchange(daemon, data, lines):
     """The first `lines` answers to `data`, or as many as come before the daemon hangs up."""
     answers = []
-    with closing(socket.socket(socket.AF_UNIX)) as connection, connection.makefile("rb") as reader:
+    endpoint = read_endpoint(daemon.project.location)
+    address = ("127.0.0.1", endpoint["port"]) if "port" in endpoint else endpoint["socket"]
+    family = socket.AF_INET if "port" in endpoint else socket.AF_UNIX
+    with closing(socket.socket(family)) as connection, connection.makefile("rb") as reader:
         connection.settimeout(PATIENCE_SECONDS)
-        connection.connect(read_endpoint(daemon.project.location)["socket"])
+        connection.connect(address)
         with suppress(ConnectionError):
             connection.sendall(data)
         with suppress(ConnectionError):

@@ -1,9 +1,9 @@
 """Kills a daemon amid writes, and checks what must survive. The test and the benchmark share it."""
 
-import os
-import signal
 import threading
 from functools import partial
+
+import psutil
 
 from sidecar.client.socket import CONTROL_GREETING, connect, run_command
 from tests.support.mcp_client import McpClient
@@ -33,7 +33,7 @@ class Killings:
         wait_until(lambda: len(self.promised) >= before + _WRITERS, 300)
         threading.Event().wait(self._chance.uniform(0, 0.15))
         pid = self._project.daemon_pid()
-        os.kill(pid, signal.SIGKILL)
+        psutil.Process(pid).kill()
         for writer in writers:
             writer.join()
         wait_until(lambda: not is_alive(pid))

@@ -1,5 +1,4 @@
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +11,8 @@ from sqlalchemy import create_engine, create_mock_engine, insert, inspect, selec
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions
 from sidecar.store.state.tables import metadata, spaces
+from tests.support.project import ON_WINDOWS
+from tests.support.windows import is_private
 
 NEWEST = known_revisions(MIGRATIONS)[-1]
 WRITE_AND_DIE = """
@@ -58,7 +59,7 @@ def shape(connection):
 
 @pytest.fixture
 def path(tmp_path, fresh_database):
-    path = tmp_path / "odd name?#%20" / "state.db"
+    path = tmp_path / ("odd name#%20" if ON_WINDOWS else "odd name?#%20") / "state.db"
     path.parent.mkdir()
     shutil.copy(fresh_database, path)
     with opened(path) as state, state.writing() as connection:
@@ -104,12 +105,12 @@ def test_a_write_is_synchronous_and_the_file_is_private(path, fresh_database):
             with state.writing(durable=durable) as connection:
                 assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == level
     assert query(path, "PRAGMA journal_mode") == ["wal"]
-    assert fresh_database.stat().st_mode & 0o777 == 0o600
+    assert is_private(fresh_database)
 
 
 def test_kill_9_keeps_what_was_acknowledged_and_an_ordinary_start_needs_no_alembic_or_driver(path):
     died = subprocess.run([sys.executable, "-c", WRITE_AND_DIE, path], capture_output=True, text=True)
-    assert (died.returncode, died.stdout) == (-signal.SIGKILL, "False\n"), died.stderr
+    assert (abs(died.returncode), died.stdout) == (9, "False\n"), died.stderr
     with opened(path) as state, state.reading() as connection:
         assert {"acknowledged", "unfinished"} & set(connection.scalars(select(spaces.c.key))) == {"acknowledged"}
 

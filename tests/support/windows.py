@@ -15,6 +15,7 @@ NOT_ON_WINDOWS = {
         "tests/system/test_serviced.py",
     ),
     "Windows has no SIGSTOP": ("test_a_read_in_flight_and_a_subscription_survive_a_kill_but_a_write_is_not_repeated",),
+    "a file on Windows has no permission bits": ("test_a_brain_is_no_more_readable_than_its_source",),
     "Python on Windows does not start without its variables": (
         "test_from_a_subfolder_with_a_bare_environment_it_starts_the_daemon_and_restarts_it_unasked",
     ),
@@ -35,6 +36,11 @@ NOT_UNDER_WINE = {
     "wine tells no process's name": ("test_reads_and_writes_leave_the_branch_to_a_commit_that_waits_for_its_message",),
 }
 _LINUX_PROGRAMS = {"live_ollama", "postgres"}
+
+
+def is_private(path):
+    """Whether only its owner may read it. On Windows that goes by an access list, which `stat` does not show."""
+    return ON_WINDOWS or path.stat().st_mode & 0o077 == 0
 
 
 def pytest_collection_modifyitems(items):

@@ -8,8 +8,9 @@ from typer.testing import CliRunner
 from sidecar.access.browser_sessions import LINK_SECONDS, SESSION_SECONDS, BrowserSessions
 from tests.support.command_line import app
 from tests.support.pages import Visitor, text_of
-from tests.support.project import wait_until
+from tests.support.project import ON_WINDOWS, wait_until
 from tests.support.web import new_token, open_port
+from tests.support.windows import is_private
 
 
 @pytest.fixture
@@ -98,7 +99,7 @@ def test_a_session_outlives_the_daemon_and_is_stored_only_as_a_hash(project, dae
     file = project.location.state / "sessions.json"
     [secret] = set(owner.cookies.values())
     assert secret not in file.read_text()
-    assert file.stat().st_mode & 0o077 == 0
+    assert is_private(file)
     daemon.restart()
     owner.base_url = open_port(daemon)
     assert is_signed_in(owner)
@@ -165,8 +166,8 @@ def test_ui_prints_a_link_that_signs_in_and_hands_it_to_the_browser(project, dae
         assert result.exit_code == 0, result.output
         return result.stdout.strip()
 
-    browser, opened = tmp_path / "browser", tmp_path / "opened"
-    browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
+    browser, opened = tmp_path / "browser.cmd", tmp_path / "opened"
+    browser.write_text(f"@echo %*>> {opened}\n" if ON_WINDOWS else f'#!/bin/sh\necho "$1" >> {opened}\n')
     browser.chmod(0o700)
     monkeypatch.setenv("BROWSER", str(browser))
     for link in (json.loads(ui("--json"))["url"], ui("--no-open")):
