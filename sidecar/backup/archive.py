@@ -23,6 +23,7 @@ from sidecar.backup import format
 from sidecar.backup.format import Contents, FolderListing, Header
 from sidecar.client.socket import OnProgress
 from sidecar.errors import InvalidRequest, NotFound
+from sidecar.system.paths import can_be_held
 from sidecar.text import clip, printable
 
 _CHUNK_BYTES = 1 << 18
@@ -175,6 +176,11 @@ def _place_of(file: Path, member: tarfile.TarInfo, parts: Path, notes: Path | No
         raise BadArchive(file, f"{member.name} has no place in a backup")
     if not is_note:
         return parts / member.name
+    if notes and not can_be_held(path):
+        raise InvalidRequest(
+            f"{file} has the uncommitted file `{printable(path)}`, whose name Windows cannot hold; "
+            "rename it where the backup was made, and make another."
+        )
     return notes / path if notes else None
 
 

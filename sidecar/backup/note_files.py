@@ -14,6 +14,8 @@ from sidecar.backup.format import FolderListing, is_plain_path
 from sidecar.git.notes.pack import CommittedFile, files_at
 from sidecar.git.notes.repository import NoteRepository
 from sidecar.notes.storage.commit import SCRATCH_NAME
+from sidecar.system.links import is_link
+from sidecar.system.paths import can_be_held
 from sidecar.text import printable
 
 
@@ -63,7 +65,7 @@ class NoteFiles:
                     continue
                 if not is_plain_path(path):
                     self._leave_out(path, "belongs to another git repository, or has a name that git reserves")
-                elif entry.is_symlink():
+                elif is_link(entry.path):
                     self._links[path] = os.readlink(entry.path)
                 elif entry.is_dir():
                     self._folders.append(path)
@@ -91,16 +93,21 @@ class NoteFiles:
 
 
 def lay_out(folder: Path, git_dir: Path, head: str | None, listing: FolderListing) -> None:
-    """Completes a folder that has the uncommitted files. Links come last, so that nothing is written through one."""
+    """Completes a folder that has the uncommitted files. Links come last, so that nothing is written through one.
+
+    What this system cannot hold stays in the history alone, as it does after a sync.
+    """
     committed = files_at(git_dir, head)
     repository = NoteRepository(git_dir)
     try:
         for path, modified_at in listing.unchanged.items():
+            if not can_be_held(path):
+                continue
             with create_file(folder / path, committed[path].is_executable, modified_at) as file:
                 file.write(repository.read(committed[path].blob))
     finally:
         repository.close()
-    for path in (*listing.folders, *map(os.path.dirname, listing.links)):
+    for path in filter(can_be_held, (*listing.folders, *map(os.path.dirname, listing.links))):
         (folder / path).mkdir(parents=True, exist_ok=True)
-    for path, target in listing.links.items():
-        (folder / path).symlink_to(target)
+    for path in filter(can_be_held, listing.links):
+        (folder / path).symlink_to(listing.links[path])

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sidecar.store.brain_index import Index
+from sidecar.system.sqlite_address import sqlite_address
 
 _ALL_PROSE = """
 SELECT fingerprint, record, group_concat(digest) FROM contents JOIN prose USING (fingerprint) GROUP BY fingerprint
@@ -19,7 +20,7 @@ def export_prose(index_file: Path, target: Path) -> list[str]:
         if not index_file.exists():
             return []
         try:
-            with closing(sqlite3.connect(f"{index_file.as_uri()}?mode=ro", uri=True)) as index:
+            with closing(sqlite3.connect(sqlite_address(index_file, "mode=ro"), uri=True)) as index:
                 for fingerprint, record, digests in index.execute(_ALL_PROSE):
                     line = {"fingerprint": fingerprint, "digests": digests.split(","), "edition": json.loads(record)}
                     print(json.dumps(line), file=lines)

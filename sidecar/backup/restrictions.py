@@ -43,6 +43,7 @@ from sidecar.store.state.tables import (
     telegram_notices,
     tokens,
 )
+from sidecar.system.sqlite_address import sqlite_address
 from sidecar.tasks.transitions import Move
 from sidecar.text import counted, printable
 
@@ -72,7 +73,7 @@ class LaterState:
         found = []
         # Without a log beside it, a plain reader would leave one there.
         mode = "mode=ro" if Path(f"{self.file}-wal").exists() else "mode=ro&immutable=1"
-        address = f"{self.file.as_uri()}?{mode}"
+        address = sqlite_address(self.file, mode)
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
             database.row_factory = sqlite3.Row
             for row in database.execute(query, arguments):

@@ -277,6 +277,11 @@ class Worktree:
         paths = (path for path in self.index.paths() if folder_of(path) in folders)
         return [path for path in paths if not still_has(f"{root}/{path}", self._trusted.get(path))]
 
+    def distrust(self, paths: Collection[str]) -> None:
+        """An event outweighs a stamp, which on Windows misses a rewrite that keeps the size and the time."""
+        for path in paths:
+            self._trusted.pop(path, None)
+
     def take_arrivals(self) -> list[str]:
         """The files that have become known since the last call, by whatever way. For one thread at a time."""
         paths = [self._arrivals.popleft() for _ in range(len(self._arrivals))]

@@ -171,6 +171,10 @@ def _existing_folder(start: str | Path | None) -> Path:
     try:
         folder = real_folder(start or ".")
         os.stat(folder)
+    except PermissionError:
+        raise InvalidRequest(
+            f"{start or 'The working folder'} may not be read; check its permissions, or a Mac's privacy settings."
+        ) from None
     except (OSError, RuntimeError):
         raise InvalidRequest(
             f"{start or 'The working folder'} does not exist; pass a project with --root DIR."

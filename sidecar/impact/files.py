@@ -22,6 +22,7 @@ from sidecar.syntax.registry import EXTENSIONS, language_of, searchable_text, sy
 from sidecar.syntax.resolver import below, child, folder_of, name_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_by_name, extension_for
 from sidecar.syntax.symbols.codebase import words_in
+from sidecar.system.links import is_link
 from sidecar.text import has_controls
 
 MOST_FILES = 200
@@ -75,7 +76,7 @@ class FileReader:
         self._rules = rules
         self._limit = settings.limits.source_bytes
         self._versions = versions
-        self._is_foreign = cache(lambda folder: os.path.islink(root / folder) or self.tree.is_foreign(folder))
+        self._is_foreign = cache(lambda folder: is_link(root / folder) or self.tree.is_foreign(folder))
 
     @cached_property
     def tree(self) -> FileLister:

@@ -7,7 +7,7 @@ from sidecar.access.permissions import Access
 from sidecar.api.actors import Actor, Kind, Permission
 from sidecar.errors import Conflict, InvalidRequest, NotFound
 from sidecar.notes.diffs import unified_diff
-from sidecar.notes.paths import checked_path, real_path, refuse_unportable, space_of
+from sidecar.notes.paths import checked_path, real_path, refuse_twin, refuse_unportable, space_of
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.worker import NotesWorker
 from sidecar.secrets.guard import refuse_secrets, refuse_secrets_in_note
@@ -27,8 +27,16 @@ class NoteChecks:
         self._worker = worker
         self.access = access
 
-    def note(self, notes: OpenNotes, actor: Actor, permission: Permission, given: str, action: str) -> str:
-        """The path of the note that `given` names, if the actor may do this to it."""
+    def note(
+        self,
+        notes: OpenNotes,
+        actor: Actor,
+        permission: Permission,
+        given: str,
+        action: str,
+        leaving: str | None = None,
+    ) -> str:
+        """The path of the note that `given` names, if the actor may do this to it. A move names the note `leaving`."""
         path = checked_path(given, self._worker.settings.limits.key_characters)
         space = space_of(path)
         if not self.access.is_space(space) and (notes.folder.path / as_on_disk(notes.folder.path, space)).is_dir():
@@ -42,8 +50,11 @@ class NoteChecks:
                 f"`sidecar space add {shlex.quote(space)}` with --private or --open."
             )
         path = real_path(notes.folder.path, notes.spelling_of(path))
-        if permission in (Permission.WRITE, Permission.PROPOSE) and not _was_ever_there(notes, path):
-            refuse_unportable(notes.folder.path, path)
+        if permission in (Permission.WRITE, Permission.PROPOSE):
+            if path not in notes.committed.entries:
+                refuse_twin(notes.folder.path, path, leaving)
+            if not _was_ever_there(notes, path):
+                refuse_unportable(notes.folder.path, path)
         return path
 
     def refuse_to_expose(self, notes: OpenNotes, source: str, target: str) -> None:

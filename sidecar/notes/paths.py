@@ -2,11 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from sidecar.errors import InvalidRequest
 from sidecar.secrets import refuse_secrets
-from sidecar.system.paths import IS_WINDOWS, as_on_disk, fault_on_windows, folded, inside
+from sidecar.system.paths import as_on_disk, can_be_held, fault_on_windows, folded, inside
 from sidecar.text import has_controls, printable
 
 TOP_LEVEL_SPACE = "shared"
@@ -23,8 +24,7 @@ def space_of(path: str) -> str:
 
 def is_usable_name(name: str) -> bool:
     is_plain = bool(name) and name[0] != "." and "\\" not in name and not has_controls(name) and not _is_git(name)
-    is_held = not (IS_WINDOWS and fault_on_windows(name))
-    return is_plain and is_held and len(name.encode()) <= _LONGEST_NAME_BYTES
+    return is_plain and can_be_held(name) and len(name.encode()) <= _LONGEST_NAME_BYTES
 
 
 def is_note(path: str) -> bool:
@@ -47,6 +47,22 @@ def refuse_unportable(folder: Path, path: str) -> None:
         name = each.rpartition("/")[2]
         if (fault := fault_on_windows(name)) and not os.path.lexists(folder / each):
             raise InvalidRequest(f"`{printable(name)}` {fault}, so Windows could not hold it; choose another name.")
+
+
+def refuse_twin(folder: Path, path: str, leaving: str | None = None) -> None:
+    """macOS and Windows would take a new name for one in another letter case, unless that note is `leaving`."""
+    new = next((each for each in (*folders_of(path), path) if not os.path.lexists(folder / each)), None)
+    if new is None:
+        return
+    parent, slash, name = new.rpartition("/")
+    wanted = folded(name)
+    with suppress(OSError):
+        for twin in (parent + slash + each for each in os.listdir(folder / parent) if folded(each) == wanted):
+            if twin != leaving:
+                raise InvalidRequest(
+                    f"`{printable(new)}` differs only in letter case from `{printable(twin)}`, so macOS and Windows "
+                    "could not hold both; write it as that one is, or choose another name."
+                )
 
 
 def checked_path(given: str, most_characters: int) -> str:
@@ -85,7 +101,7 @@ def _fault_of(path: str) -> str | None:
         return "does not end in .md"
     if any(len(name.encode()) > _LONGEST_NAME_BYTES for name in names):
         return f"has a part longer than {_LONGEST_NAME_BYTES} bytes"
-    if IS_WINDOWS and (fault := next(filter(None, map(fault_on_windows, names)), None)):
+    if not can_be_held(path) and (fault := next(filter(None, map(fault_on_windows, names)), None)):
         return f"{fault}, so Windows cannot hold it"
     if not all(map(is_usable_name, names)):
         return "has a part that is empty, starts with a dot or is reserved by git"

@@ -24,7 +24,7 @@ from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound
 from sidecar.executors import Executor
 from sidecar.notes.checks import NoteChecks, checked_message, known_commit
 from sidecar.notes.diffs import unified_diff
-from sidecar.notes.paths import space_of
+from sidecar.notes.paths import refuse_twin, space_of
 from sidecar.notes.repository import OpenNotes
 from sidecar.notes.storage.commit import Edit
 from sidecar.notes.storage.encoding import SavedText
@@ -111,6 +111,8 @@ class Proposals:
                 remark = checked_message(reason, "The reason") if reason else None
                 path = self._checks.note(notes, actor, Permission.APPROVE, row.path, "proposal.approve")
                 is_conflict = row.proposer == SYNC.name
+                if not is_conflict and path not in notes.committed.entries:
+                    refuse_twin(notes.folder.path, path)
                 message, author = (row.message.partition("\n")[0], None) if is_conflict else (row.message, row.proposer)
                 sees_code = self._access.allows(actor, Permission.CODE)
                 record = CommitRecord(actor, "proposal.approve", message, root, author, row.id, remark, sees_code)

@@ -115,7 +115,7 @@ class NoteWriter:
     def move(self, notes: OpenNotes, call: Call, asked: api.MoveNote) -> api.Moved:
         actor, access = call.actor, self._checks.access
         source = self._checks.note(notes, actor, Permission.WRITE, asked.path, "note.move")
-        target = self._checks.note(notes, actor, Permission.WRITE, asked.new_path, "note.move")
+        target = self._checks.note(notes, actor, Permission.WRITE, asked.new_path, "note.move", source)
         if not asked.may_expose:
             self._checks.refuse_to_expose(notes, source, target)
 

@@ -24,6 +24,7 @@ from sidecar.syntax.notebooks import NOTEBOOK
 from sidecar.syntax.registry import language_of, syntax_fault
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.system.in_use import move
+from sidecar.system.links import is_link
 from sidecar.text import clip, counted, plain_lines
 
 _FENCE = re.compile(r"^(`{3,}|~{3,})[ \t]*([\w+#.-]*)[^`\n]*$\n?", re.MULTILINE)
@@ -238,7 +239,7 @@ def _check_folders(root: Path, path: str) -> None:
 def _create(root: Path, path: str, data: bytes) -> None:
     for folder in lineage(folder_of(path)):
         (root / folder).mkdir(exist_ok=True)
-        if (root / folder).is_symlink():
+        if is_link(root / folder):
             raise Forbidden(f"{folder} has become a link; choose another path.")
     temporary = (root / path).with_name(f".sidecar-{secrets.token_hex(8)}.tmp")
     try:

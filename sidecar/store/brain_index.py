@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sidecar.secrets.mask import mask
 from sidecar.store.rebuildable import Rebuildable
+from sidecar.system.sqlite_address import sqlite_address
 
 _VERSION = 3
 _VERSION_WITH_SECRETS = 1
@@ -102,7 +103,7 @@ class Index(Rebuildable):
 
 def prose_in(file: Path, fingerprint: str) -> bytes | None:
     """From the index of any daemon, running or not. It is only read, and never mended or upgraded."""
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(sqlite_address(file, "mode=ro"), uri=True)) as connection:
         if connection.execute("PRAGMA user_version").fetchone()[0] > _VERSION_WITH_SECRETS:
             rows = connection.execute("SELECT record FROM prose WHERE fingerprint = ?", [fingerprint]).fetchall()
             return rows[0][0] if rows else None

@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from sidecar.system.links import is_link
+
 _PAUSES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.6) if sys.platform == "win32" else ()
 
 
@@ -26,8 +28,9 @@ def remove_tree(folder: str | Path, *, ignore_errors: bool = False) -> None:
     """Windows also refuses to remove a read-only file, and git makes all its objects so."""
     import shutil
 
-    if sys.platform == "win32" and not os.path.islink(folder):
-        for parent, _, names in os.walk(folder):
+    if sys.platform == "win32" and not is_link(folder):
+        for parent, folders, names in os.walk(folder):
+            folders[:] = (name for name in folders if not is_link(os.path.join(parent, name)))
             for path in (os.path.join(parent, name) for name in names):
                 with suppress(OSError):
                     if not os.lstat(path).st_mode & stat.S_IWRITE:

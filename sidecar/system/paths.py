@@ -130,6 +130,11 @@ def fault_on_windows(name: str) -> str | None:
     return f"is named like the device {device[1].upper()}" if (device := _DEVICE.match(name)) else None
 
 
+def can_be_held(path: str) -> bool:
+    """On Windows, `C:/a` would leave the folder that it is joined to, and `a:b` would hide in the file `a`."""
+    return not (IS_WINDOWS and any(map(fault_on_windows, with_slashes(path).split("/"))))
+
+
 def way_to(path: str | Path, start: str | Path) -> str:
     """`path` from the folder `start`, or whole if it is on another of Windows' drives."""
     try:

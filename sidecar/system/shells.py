@@ -14,6 +14,8 @@ from itertools import accumulate
 from sidecar.system.paths import IS_WINDOWS, has_drive
 
 _PLAIN = re.compile(r"[A-Za-z0-9_./:~+-]+")
+# What bash and PowerShell would expand even within double quotes.
+_EXPANDED = re.compile(r"\$([A-Za-z0-9_./-])|[$`]+")
 _LONGEST_PATH = 32768
 
 
@@ -29,8 +31,12 @@ def _quoted(path: str) -> str:
     if _PLAIN.fullmatch(path):
         return path
     bare = 2 if has_drive(path) else 1
-    # bash and PowerShell expand these even within double quotes. Only such a path does not run in cmd.
-    return path[:bare] + '"' + re.sub(r"[$`]+", lambda marks: f"\"'{marks[0]}'\"", path[bare:]) + '"'
+    return path[:bare] + '"' + _EXPANDED.sub(_kept_as_text, path[bare:]) + '"'
+
+
+def _kept_as_text(found: re.Match[str]) -> str:
+    """A `$` right before the closing quote is text in all three. cmd knows no single quotes, so the rest fail there."""
+    return f'$"{found[1]}"' if found[1] else f"\"'{found[0]}'\""
 
 
 def _with_short_names(path: str) -> str:

@@ -17,7 +17,7 @@ from sidecar.system.shells import for_shell
 from tests.editors.test_hooks import CART, agent, claim, edit_of
 
 EDITORS = ("claude-code", "codex", "gemini", "cursor")
-FOLDER = "Ada O'Brien & Co (x86) é"
+FOLDER = "Ada O'Brien & Co $HOME (x86) é$"
 
 
 def before_edit_command(editor, program):
@@ -56,7 +56,7 @@ def test_a_hook_is_known_again_in_each_form_and_only_windows_has_its_own():
     assert for_shell(["/my tools/sidecar"], on_windows=False) == "'/my tools/sidecar'"
     assert for_shell(["sidecar"], on_windows=True) == "sidecar"
     assert for_shell(["Q:/bin/python.exe", "-m", "sidecar"], on_windows=True) == "Q:/bin/python.exe -m sidecar"
-    for program in ([f"Q:/{FOLDER}/sidecar.EXE"], [f"Q:/{FOLDER}/python.exe", "-m", "sidecar"], ["Q:/a$b/sidecar"]):
+    for program in ([f"Q:/{FOLDER}/sidecar.EXE"], [f"Q:/{FOLDER}/python.exe", "-m", "sidecar"], ["Q:/a$$`b/sidecar"]):
         command = for_shell(program, on_windows=True)
         assert shlex.split(command) == program
         text = json.dumps({"hooks": {"preToolUse": [{"command": f"{command} hook before-edit"}]}})

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sidecar
 
-ONLY_IN_SYSTEM = r"\b(sys\.platform|os\.name|platform\.system|creationflags|shutil\.which)\b"
+ONLY_IN_SYSTEM = r"\b(sys\.platform|os\.name|platform\.system|creationflags|shutil\.which|as_uri)\b"
 
 
 def test_no_other_package_asks_which_system_it_is_on():

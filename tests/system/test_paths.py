@@ -8,7 +8,7 @@ import pytest
 
 from sidecar.client.hook import Hook, respond
 from sidecar.client.location import locate
-from sidecar.errors import DaemonUnavailable
+from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.git.ignore_files import Excludes
 from sidecar.system.paths import fault_on_windows, ignores_case, inside, with_slashes
 from tests.editors.test_hooks import agent
@@ -80,6 +80,25 @@ def test_no_new_note_gets_a_name_that_windows_cannot_hold_but_one_that_is_there_
     assert not client.call("append_document", path="shared/10:30/why?.md", text="More\n").failed
     assert not client.call("write_document", path="shared/10:30/next.md", content="New\n").failed
     assert client.call("claim_resource", resource_key=r"repo:C:\elsewhere\cart.py").failed
+
+
+@pytest.mark.slow
+def test_no_new_note_differs_from_another_only_in_letter_case_but_one_may_be_renamed_so(project, start):
+    if ignores_case(project.root):
+        pytest.skip("This disk has no room for both.")
+    daemon = start()
+    client = daemon.client()
+    for path in ("shared/plans/tax.md", "shared/other.md"):
+        assert not client.call("write_document", path=path, content="Rates\n").failed
+
+    for path, twin in (("shared/plans/Tax.md", "shared/plans/tax.md"), ("shared/Plans/new.md", "shared/plans")):
+        assert f"letter case from `{twin}`" in client.call("write_document", path=path, content="New\n").text
+        with pytest.raises(SidecarError, match="letter case"):
+            daemon.command("notes.move", path="shared/other.md", new_path=path, commit_message="Move")
+    daemon.command("notes.move", path="shared/plans/tax.md", new_path="shared/plans/Tax.md", commit_message="Move")
+
+    assert client.call("write_document", path="shared/plans/tax.md", content="Again\n").failed
+    assert os.listdir(project.location.notes_folder / "shared/plans") == ["Tax.md"]
 
 
 @pytest.mark.slow

@@ -2,12 +2,17 @@
 
 import logging
 import os
+import sqlite3
 import subprocess
 import threading
+import time
+from contextlib import closing
+from pathlib import PureWindowsPath
 from xml.etree import ElementTree
 
 import pytest
 
+from sidecar.brains.worktree import LONGEST_TICK_NS
 from sidecar.errors import InvalidRequest
 from sidecar.files import replace_file, stamp_of
 from sidecar.system.autostart import install, task_scheduler
@@ -16,6 +21,7 @@ from sidecar.system.in_use import open_unobtrusively, remove_tree
 from sidecar.system.paths import way_to
 from sidecar.system.programs import command_words, find_program, run_on_file
 from sidecar.system.rotating_log import RotatingLog
+from sidecar.system.sqlite_address import sqlite_address
 from sidecar.system.workers import Workers
 from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
 
@@ -76,7 +82,7 @@ def test_a_program_is_never_one_of_the_working_folder_nor_a_script_for_another_s
 def test_an_editor_that_is_a_batch_file_gets_a_notes_name_as_text(tmp_path):
     editor = tmp_path / "my editor.cmd"
     editor.write_text("@echo %1>%2\n")
-    note = tmp_path / "R&D,%OS%.md"
+    note = tmp_path / "R&D,(1).md"
 
     assert run_on_file([str(editor), "saved"], note) == 0
     assert note.read_text().strip() == "saved"
@@ -104,6 +110,54 @@ def test_an_error_reaches_a_pipe_as_utf8(project):
     done = subprocess.run([*SIDECAR, "status", "--root", "ŝop"], cwd=project.root, capture_output=True, timeout=120)
 
     assert "ŝop does not exist".encode() in done.stderr
+
+
+def test_a_database_opens_on_a_network_drive_and_under_any_name(tmp_path):
+    file = tmp_path / "100% é #1.db"
+    file.touch()
+    # To POSIX, the server and its share are two more folders.
+    for path in (file,) if ON_WINDOWS else (file, PureWindowsPath(f"/{file}")):
+        with closing(sqlite3.connect(sqlite_address(path, "mode=rw"), uri=True)) as database:
+            assert os.path.samefile(database.execute("PRAGMA database_list").fetchone()[2], file)
+
+
+@only_on_windows
+def test_a_rewrite_that_keeps_the_size_and_the_time_reaches_the_brain(project, ollama, start):
+    ollama.models = []
+    project.write("cart.py", "def total(items):\n    return sum(items)\n")
+    time.sleep(LONGEST_TICK_NS / 1e9 + 0.1)
+    start()
+    file = project.root / "cart.py"
+    before = file.stat()
+
+    with file.open("r+b") as rewriting:
+        rewriting.write(b"def price")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    project.wait_for_brain("cart.py", "def price")
+
+
+@only_on_windows
+def test_nothing_is_read_or_changed_through_a_junction(project, ollama, start, tmp_path):
+    import _winapi
+
+    ollama.models = []
+    outside = tmp_path / "outside" / "keys.py"
+    outside.parent.mkdir()
+    outside.write_text("def master_key(name):\n    return name * 2\n")
+    outside.chmod(0o444)
+    project.write("src/cart.py", "def total(items):\n    return sum(items)\n")
+    try:
+        _winapi.CreateJunction(str(outside.parent), str(project.root / "src" / "linked"))
+    except OSError:
+        pytest.skip("this system makes no junction")
+
+    client = start().client()
+
+    assert project.summarised() == ["src/cart.py"]
+    assert "keys.py" not in client.call("search_code", query="master_key").text
+    remove_tree(project.root / "src")
+    assert stamp_of(outside).mode & 0o222 == 0
 
 
 @only_on_windows

@@ -21,6 +21,7 @@ from sidecar.git.repositories import Repositories, Repository
 from sidecar.syntax.graph import is_manifest
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_for
+from sidecar.system.links import is_junction, is_real_folder
 from sidecar.system.paths import composed
 from sidecar.text import has_controls, printable
 
@@ -116,7 +117,7 @@ class FileLister:
 
     def is_folder(self, path: str) -> bool:
         stamp = stamp_of(f"{self._root}/{path}")
-        return stamp is not None and stat.S_ISDIR(stamp.mode)
+        return stamp is not None and stat.S_ISDIR(stamp.mode) and not is_junction(f"{self._root}/{path}")
 
     def admit(self, paths: Collection[str], *, folders: bool = False) -> set[str]:
         """Those of `paths`, all in known folders, that count."""
@@ -235,7 +236,7 @@ class FileLister:
         for folder in level:
             for entry in self._read_folder(folder, survey):
                 path = _join(folder, entry.name)
-                if entry.is_dir(follow_symlinks=False):
+                if is_real_folder(entry):
                     if not self.rules.is_excluded(path, folder=True):
                         folders.append(path)
                 elif entry.name == IGNORE_FILE:

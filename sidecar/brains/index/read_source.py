@@ -18,6 +18,7 @@ from sidecar.secrets.mask import Masked, mask
 from sidecar.syntax.notebooks import NOTEBOOK, code_cells
 from sidecar.syntax.resolver import extension_of, folder_of
 from sidecar.syntax.scripts import extension_for
+from sidecar.system.links import is_link
 from sidecar.text import decode, encoding_of
 
 _FEWEST_CHARACTERS = 10
@@ -125,7 +126,7 @@ def read_source(root: Path, path: str, stamp: Stamp, limit: int) -> SourceFile:
 
 def goes_through_link(root: Path, path: str) -> bool:
     """Whether one of the folders between `root` and `path` is a link."""
-    return any(os.path.islink(f"{root}/{folder}") for folder in lineage(folder_of(path)))
+    return any(is_link(f"{root}/{folder}") for folder in lineage(folder_of(path)))
 
 
 def _is_minified(text: str) -> bool:

@@ -137,6 +137,7 @@ class WatchLoop:
         """Adds to `asked` the later requests that it meets too."""
         # A wait that is cut short drops its events, which is safe because a rescan follows.
         events = Events() if asked else self.plan.watcher.wait(TICK_SECONDS)
+        self.worktree.distrust(events.paths)
         if self._wake.is_set() and not asked:
             return
         if not self.worktree.exists():

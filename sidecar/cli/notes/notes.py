@@ -51,7 +51,7 @@ def path(root: Root = None, as_json: AsJson = False) -> None:
 def edit(note: Note, root: Root = None) -> None:
     """Open a note, new or not, in $VISUAL or $EDITOR."""
     from sidecar.config.load import load_settings
-    from sidecar.notes.paths import checked_path, real_path, refuse_unportable, space_of
+    from sidecar.notes.paths import checked_path, real_path, refuse_twin, refuse_unportable, space_of
     from sidecar.system.paths import as_on_disk
 
     location, editor = locate(root), _editor()
@@ -63,6 +63,7 @@ def edit(note: Note, root: Root = None) -> None:
     refuse_unportable(folder, name)
     file = folder / name
     _check_space(location, folder, space_of(name))
+    refuse_twin(folder, name)
     file.parent.mkdir(parents=True, exist_ok=True)
     before = stamp_of(file)
     try:

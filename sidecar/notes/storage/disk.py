@@ -11,6 +11,7 @@ from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.notes.repository import NoteRepository, blob_id
 from sidecar.notes.paths import is_usable_name
 from sidecar.notes.storage.head import HeadNotes
+from sidecar.system.links import is_real_folder
 
 _TRUSTED_AGE_NS = 2_000_000_000
 # A missing note may be one step of an editor's save, of a rename, or of `git clean` at work.
@@ -72,7 +73,7 @@ class Disk:
             folder = folders.pop()
             for entry in self._list(folder):
                 path = f"{folder}/{entry.name}" if folder else entry.name
-                if entry.is_dir(follow_symlinks=False):
+                if is_real_folder(entry):
                     folders += [] if path in self._listed else [path]
                 elif entry.name.lower().endswith(".md") and entry.is_file(follow_symlinks=False):
                     notes.append(path)

@@ -19,6 +19,7 @@ from sidecar.errors import BadSetting, SidecarError
 from sidecar.files import replace_file
 from sidecar.git.checkout import run_git
 from sidecar.git.exclude import hide_notes
+from sidecar.system.links import is_link
 from sidecar.system.paths import way_to
 
 FORMER_DEFAULT = Path(BRAIN_FOLDER, "knowledge")
@@ -142,7 +143,7 @@ def due_move(location: Location, setting: str, *, is_trusted: bool) -> Move | No
     if _is_untracked_folder(in_transit(former), location):
         return Move(former, default)
     if _wants_former_default(location, setting, is_trusted=is_trusted):
-        can_return = _is_in_use(default) and not default.is_symlink() and not os.path.lexists(former)
+        can_return = _is_in_use(default) and not is_link(default) and not os.path.lexists(former)
         return Move(default, former) if can_return else None
     named = Path(os.path.realpath(location.main / os.path.expanduser(setting)))
     if (setting and (named.is_relative_to(former) or former.is_relative_to(named))) or not _is_untracked_folder(

@@ -21,6 +21,7 @@ from sidecar.git.exclude import hide_notes, show_notes
 from sidecar.notes.storage.folder import FORMER_DEFAULT, Move, due_move, folder_of, in_transit, is_users_choice
 from sidecar.system.files import flush_all
 from sidecar.system.in_use import move, remove_tree
+from sidecar.system.links import is_link
 
 _log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ def _set_aside(target: Path, location: Location) -> None:
     target.parent.mkdir(exist_ok=True)
     if not os.path.lexists(target):
         return
-    if not target.is_symlink() and all(set(files) <= {".git"} for _, _, files in os.walk(target)):
+    if not is_link(target) and all(set(files) <= {".git"} for _, _, files in os.walk(target)):
         remove_tree(target)
         return
     kept = location.state / "replaced" / time.strftime("%Y-%m-%d-%H%M%S") / "notes"
@@ -133,7 +134,7 @@ def _show_to_git(location: Location, loaded: Loaded) -> None:
         holds_notes = in_use.path == former or os.path.lexists(former / ".git")
         if in_use.path.exists():
             in_use.hide()
-        if holds_notes and not former.is_symlink():
+        if holds_notes and not is_link(former):
             _hide(location, former)
         for folder in (in_transit(former), _draft(former), *(() if holds_notes else (former,))):
             show_notes(location.common_dir, folder.relative_to(location.main).as_posix())

@@ -25,6 +25,7 @@ from sidecar.store.state.member import ALONE
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions, revision_of, upgrade
 from sidecar.store.state.storable import with_storable_texts
 from sidecar.system.in_use import move
+from sidecar.system.sqlite_address import sqlite_address
 
 _log = logging.getLogger(__name__)
 
@@ -254,7 +255,7 @@ class State:
 
     def _connect(self) -> sqlite3.Connection:
         # `mode=rw`: a file that was removed under the daemon must not come back empty.
-        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        address = sqlite_address(self.path.absolute(), "mode=rw")
         connection = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         try:
             # Each write empties the other connections' caches, so large ones would hold memory for little.

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from sidecar.client.location import NOTE_INDEX_NAME
+from sidecar.system.sqlite_address import sqlite_address
 
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
@@ -53,7 +54,7 @@ def _is_lost(path: Path) -> bool:
 def _has_bad_page(path: Path) -> bool:
     """It takes no lock and makes no file, so a daemon that writes meanwhile may cause a false alarm."""
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+        with closing(sqlite3.connect(sqlite_address(path.absolute(), "immutable=1"), uri=True)) as database:
             return bool(database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok")
     except sqlite3.Error:
         return True
