@@ -29,7 +29,7 @@ class Commands:
         root = self.project.root
         skipped = (".git", ".brain", "sidecar.toml")
         paths = [path for path in paths_below(root) if path.relative_to(root).parts[0] not in skipped]
-        return {str(path.relative_to(root)): _content(path) for path in (*paths, *root.glob(".git/hooks/*"))}
+        return {path.relative_to(root).as_posix(): _content(path) for path in (*paths, *root.glob(".git/hooks/*"))}
 
 
 def _content(path):
