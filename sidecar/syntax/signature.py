@@ -15,8 +15,8 @@ _DECORATIONS = frozenset({"decorator", "annotation", "marker_annotation", "attri
 _WRAPPED = ("definition", "declaration", "value")
 _VALUE_STARTS = dict.fromkeys(("variable", "constant", "field"), re.compile(r"""[=({"'`]|\bby\b"""))
 _VALUE_STARTS |= {"property": re.compile(r"[={]|\bby\b"), "macro": re.compile(r"""(?<=\))|(?<![,(])\s|["']""")}
-_SPACE = re.compile(r"\s+")
-_PADDING = re.compile(r"(?:(?<=[(\[])|(?<=\S<)) (?![=>])|,? (?=[)\]])|,(?= [}>])")
+# Each choice starts with a fixed character, which lets the search skip all others.
+_PADDING = re.compile(r" (?:(?<=[(\[] )|(?<=\S< ))(?![=>])| (?=[)\]])|, (?=[)\]])|,(?= [}>])")
 
 
 def signature_of(source: Source, node: Node, body: Node | None = None) -> str:
@@ -29,7 +29,7 @@ def signature_of(source: Source, node: Node, body: Node | None = None) -> str:
         pieces.append(source.between(position, start))
         position = stop
     pieces.append(source.between(position, end))
-    text = _PADDING.sub("", _SPACE.sub(" ", " ".join(pieces))).strip().rstrip(":;{= ")
+    text = _PADDING.sub("", " ".join(" ".join(pieces).split())).strip().rstrip(":;{= ")
     return cut_to(text, 10 * LONGEST if body else _LONGEST_VALUE if " = " in text.partition("(")[0] else LONGEST)
 
 
