@@ -43,7 +43,7 @@ class SymbolIndex:
         self._ids: dict[str, int] = {}
         self._paths: dict[int, tuple[str, ...]] = {}
         # The files whose words are not stored, each with its words in lower case once a question has read them.
-        self._unindexed: dict[str, str | None] = {}
+        self._unindexed: dict[str, Collection[str] | None] = {}
         # The contents that have come since tables were last made ahead.
         self._new_ids: set[int] = set()
         self._waiting: dict[str, None] = {}
@@ -173,5 +173,5 @@ class SymbolIndex:
                 return False
             if len(self._unindexed) > _MOST_UNSTORED or (source := self.worktree.source_of(entry)) is None:
                 return True
-            known = self._unindexed[path] = f" {' '.join(words_of(source))} ".lower()
-        return all(f" {word.lower()} " in known for word in words)
+            known = self._unindexed[path] = set(map(str.lower, words_of(source)))
+        return all(word.lower() in known for word in words)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import filterfalse
 from typing import Protocol
 from unicodedata import normalize
 
@@ -16,8 +17,9 @@ def words_in(text: str) -> set[str]:
     """As they are written, and as Python reads them, to which an accent is the same however it is encoded."""
     if text.isascii():
         return set(ascii_words(text))
-    plain = normalize("NFKC", text)
-    return set(WORD.findall(text if plain == text else f"{text} {plain}"))
+    lines = text.split("\n")
+    plain, rest = " ".join(filter(str.isascii, lines)), " ".join(filterfalse(str.isascii, lines))
+    return {*ascii_words(plain), *WORD.findall(f"{rest} {normalize('NFKC', rest)}")}
 
 
 class Codebase(Protocol):
