@@ -7,7 +7,7 @@ import socket
 import time
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 
 from bench.figures import Figure, Unmeasurable, require
 from bench.relay import relay_to
@@ -55,8 +55,8 @@ def stand_in(seconds_a_call=0.0):
 @contextlib.contextmanager
 def real(url, name, threads):
     try:
-        httpx.get(f"{url.rstrip('/')}/api/version", trust_env=False).raise_for_status()
-    except (httpx.HTTPError, httpx.InvalidURL):
+        httpx2.get(f"{url.rstrip('/')}/api/version", trust_env=False).raise_for_status()
+    except (httpx2.HTTPError, httpx2.InvalidURL):
         raise Unmeasurable("No Ollama answers at the --ollama URL; start it, or correct the URL.") from None
     with relay_to(url) as relay:
         variables = {"SIDECAR_OLLAMA_URL": relay.url, "SIDECAR_MODEL": name}

@@ -6,7 +6,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 
 from tests.support.fake_ollama import Call
 
@@ -14,7 +14,7 @@ from tests.support.fake_ollama import Call
 @contextlib.contextmanager
 def relay_to(url):
     """Yields a relay that has `url` and `calls`, as the stand-in has."""
-    with httpx.Client(base_url=url, timeout=None, trust_env=False) as upstream, _Relay(upstream) as relay:
+    with httpx2.Client(base_url=url, timeout=None, trust_env=False) as upstream, _Relay(upstream) as relay:
         threading.Thread(target=relay.serve_forever, args=(0.05,), daemon=True).start()
         try:
             yield relay
@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _pass_on(self, data):
         exchange = self.server.upstream.stream(self.command, self.path, content=data)
         # A failure on either side closes both, which is what each would have seen without a relay.
-        with contextlib.suppress(ConnectionError, httpx.HTTPError), exchange as response:
+        with contextlib.suppress(ConnectionError, httpx2.HTTPError), exchange as response:
             self.send_response(response.status_code)
             self.send_header("Content-Type", response.headers.get("Content-Type", "application/json"))
             self.end_headers()

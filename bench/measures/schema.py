@@ -7,7 +7,7 @@ The figures are the server's processor time: for the same requests with and with
 import json
 import subprocess
 
-import httpx
+import httpx2
 import psutil
 
 from bench import models, tiny_qwen
@@ -31,7 +31,7 @@ def run(lab):
     (lab.folder / "Modelfile").write_text(f'FROM model.gguf\nTEMPLATE """{tiny_qwen.TEMPLATE}"""\n')
     command = [cache.program, "create", NAME]
     subprocess.run(command, cwd=lab.folder, env=server.environment, check=True, capture_output=True)
-    version = httpx.get(f"{server.url}/api/version", trust_env=False).json()["version"]
+    version = httpx2.get(f"{server.url}/api/version", trust_env=False).json()["version"]
 
     requests = [request_for(prompt("brain_whole", path=path, code=code), "") for path, code in FILES.items()]
     tokens = _ask(server, without_schema(requests[0]))
@@ -60,7 +60,7 @@ def _ask(server, request):
     messages = [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]
     options = {"num_ctx": 8192, "num_thread": 1, "temperature": request.temperature, "seed": request.seed}
     body = {"model": NAME, "messages": messages, "format": request.schema, "options": options}
-    with httpx.stream("POST", f"{server.url}/api/chat", json=body, timeout=300, trust_env=False) as response:
+    with httpx2.stream("POST", f"{server.url}/api/chat", json=body, timeout=300, trust_env=False) as response:
         events = [json.loads(line) for line in response.iter_lines()]
     text = "".join(event.get("message", {}).get("content", "") for event in events)
     require(text == ANSWER, f"The model did not give its answer, but {text or events}.")

@@ -1,6 +1,6 @@
 """HTTP to the Bot API. Every failure is a `TelegramError`, and neither it nor any log holds the token.
 
-The token is part of each URL, and httpx's client logs URLs, so requests go straight to its transport.
+The token is part of each URL, and httpx2's client logs URLs, so requests go straight to its transport.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-import httpx
+import httpx2
 
 from sidecar.config.settings import is_loopback
 from sidecar.errors import SidecarError
@@ -56,9 +56,9 @@ class BotApi:
         self._base_url = base_url
         self._token = token
         try:
-            url = httpx.URL(base_url)
-            self._transport = httpx.AsyncHTTPTransport(verify=url.scheme == "https", proxy=_proxy_for(url))
-        except (ImportError, OSError, ValueError, httpx.InvalidURL):
+            url = httpx2.URL(base_url)
+            self._transport = httpx2.AsyncHTTPTransport(verify=url.scheme == "https", proxy=_proxy_for(url))
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL):
             raise TelegramError(
                 f"No connection to {base_url} can be prepared; check it, HTTPS_PROXY and SSL_CERT_FILE."
             ) from None
@@ -107,7 +107,7 @@ class BotApi:
         return await self._exchange(method, CALL_SECONDS, json=body or {})
 
     async def _exchange(self, method: str, seconds: float, **content: Any) -> Any:
-        request = httpx.Request(
+        request = httpx2.Request(
             "POST", f"{self._base_url}/bot{self._token}/{method}", extensions=_CONNECTING, **content
         )
         try:
@@ -117,14 +117,14 @@ class BotApi:
                     await response.aread()
                 finally:
                     await response.aclose()
-        except (httpx.HTTPError, OSError) as error:
+        except (httpx2.HTTPError, OSError) as error:
             cause = self._cleaned(str(error)) or type(error).__name__
             raise TelegramError(
                 f"Telegram at {self._base_url} cannot be reached ({cause}); check the network."
             ) from None
         return self._result(response)
 
-    def _result(self, response: httpx.Response) -> Any:
+    def _result(self, response: httpx2.Response) -> Any:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             answer = json.loads(response.content)
             if answer["ok"]:
@@ -142,7 +142,7 @@ class BotApi:
         return clip(one_line(text.replace(self._token.partition(":")[2], "(hidden)")), 300)
 
 
-def _proxy_for(url: httpx.URL) -> str | None:
+def _proxy_for(url: httpx2.URL) -> str | None:
     if is_loopback(url.host) or urllib.request.proxy_bypass(url.host):
         return None
     proxies = urllib.request.getproxies()

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 import yaml
 
@@ -72,8 +72,8 @@ def proxy(folder, upstream):
     trusting = ssl.create_default_context(cafile=folder / "fullchain.pem")
     with (
         subprocess.Popen([NGINX, "-e", "stderr", "-p", f"{folder}/", "-c", "nginx.conf"], cwd=folder) as nginx,
-        httpx.Client(
-            transport=httpx.HTTPTransport(uds="443", verify=trusting),
+        httpx2.Client(
+            transport=httpx2.HTTPTransport(uds="443", verify=trusting),
             base_url=f"https://{NAME}",
             headers=ACCEPT,
             timeout=60,

@@ -147,7 +147,7 @@ def test_another_host_is_not_local(host):
 def test_making_a_model_does_not_import_httpx():
     script = (
         "import sys; from sidecar.model import service, values;"
-        "service.Model(values.ModelOptions('http://127.0.0.1:1')); print('httpx' in sys.modules)"
+        "service.Model(values.ModelOptions('http://127.0.0.1:1')); print('httpx2' in sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], capture_output=True)
     assert result.stdout.strip() == b"False"

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from sidecar.model.errors import InputTooLong, ModelUnavailable, OutputCut
@@ -71,7 +71,7 @@ async def test_a_model_that_another_loaded_keeps_its_window(live_ollama, model, 
 
     reply = await wider.ask(question, CallPriority.CALLER)
 
-    async with httpx.AsyncClient(trust_env=False) as client:
+    async with httpx2.AsyncClient(trust_env=False) as client:
         loaded = (await client.get(f"{live_ollama.url}/api/ps")).json()["models"]
     assert [each["context_length"] for each in loaded] == [WINDOW]
     assert 0 < reply.reading_seconds < reply.seconds
@@ -86,7 +86,7 @@ async def test_a_caller_preempts_and_a_pause_unloads(live_ollama, model):
     assert (await model.ask(ModelRequest("Is water wet?", schema=YES_OR_NO), CallPriority.CALLER)).text
     await model.pause()
 
-    async with httpx.AsyncClient(trust_env=False) as client, asyncio.timeout(PATIENCE):
+    async with httpx2.AsyncClient(trust_env=False) as client, asyncio.timeout(PATIENCE):
         while (await client.get(f"{live_ollama.url}/api/ps")).json()["models"]:
             await asyncio.sleep(0.02)
     assert not background.done()

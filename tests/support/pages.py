@@ -3,12 +3,12 @@
 import html
 import re
 
-import httpx
+import httpx2
 
 from tests.support.web import open_port
 
 
-class Visitor(httpx.Client):
+class Visitor(httpx2.Client):
     """Follows redirects and keeps cookies. Close it, or use it in a `with`."""
 
     def __init__(self, url, **options):

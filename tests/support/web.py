@@ -1,6 +1,6 @@
 """A daemon's HTTP port, as its clients meet it."""
 
-import httpx
+import httpx2
 
 from tests.support.mcp_client import McpClient
 
@@ -15,7 +15,7 @@ def open_port(daemon):
 def http_client(url, token=None, **options):
     """Close it, or use it in a `with`."""
     headers = ACCEPT | ({"Authorization": f"Bearer {token}"} if token else {})
-    return httpx.Client(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False, **options)
+    return httpx2.Client(base_url=url, headers=headers, timeout=60, trust_env=False, verify=False, **options)
 
 
 def messages_in(response):

@@ -3,7 +3,7 @@ import socket
 import subprocess
 from contextlib import suppress
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -19,7 +19,7 @@ def listening(pid=None):
 
 
 def health(url):
-    with suppress(httpx.TransportError), http_client(url) as http:
+    with suppress(httpx2.TransportError), http_client(url) as http:
         return http.get("/health").json()
     return None
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address, ip_network
 
-import httpx
+import httpx2
 
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
@@ -50,7 +50,7 @@ def addresses_of(host: str) -> list[str]:
 
 
 class PublicFetcher:
-    """`seconds` are for all of one fetch. Without `trust`, certificates are checked as httpx does it."""
+    """`seconds` are for all of one fetch. Without `trust`, certificates are checked as httpx2 does it."""
 
     def __init__(
         self,
@@ -65,16 +65,16 @@ class PublicFetcher:
         self._seconds = seconds
 
     async def fetch(self, url: str) -> Fetched:
-        trust = self._trust = self._trust or await Executor.FETCH.run(httpx.create_ssl_context)
+        trust = self._trust = self._trust or await Executor.FETCH.run(httpx2.create_ssl_context)
         try:
             async with asyncio.timeout(self._seconds):
-                return await self._from_any_address(httpx.URL(url), trust)
+                return await self._from_any_address(httpx2.URL(url), trust)
         except TimeoutError:
             raise NotFetched(f"it did not answer within {self._seconds:g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError):
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError):
             raise NotFetched("its answer broke off, or was not HTTP") from None
 
-    async def _from_any_address(self, url: httpx.URL, trust: ssl.SSLContext) -> Fetched:
+    async def _from_any_address(self, url: httpx2.URL, trust: ssl.SSLContext) -> Fetched:
         found: list[str] = []
         with suppress(OSError, UnicodeError):
             found = await Executor.FETCH.run(self._resolve, url.raw_host.decode())
@@ -82,20 +82,20 @@ class PublicFetcher:
         if not allowed:
             # One text for an unknown name and a private one, so that nobody learns which names exist inside.
             raise NotFetched("its host has no public address")
-        timeout = httpx.Timeout(None, connect=self._seconds / 2)
-        async with httpx.AsyncClient(verify=trust, trust_env=False, timeout=timeout) as client:
+        timeout = httpx2.Timeout(None, connect=self._seconds / 2)
+        async with httpx2.AsyncClient(verify=trust, trust_env=False, timeout=timeout) as client:
             # The last one is of the other family, if there are two.
             for address in dict.fromkeys([*allowed[: _MOST_ADDRESSES - 1], allowed[-1]]):
-                with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
                     return await _get(client, url, address)
         raise NotFetched("no HTTPS connection with a valid certificate could be made")
 
 
-async def _get(client: httpx.AsyncClient, url: httpx.URL, address: str) -> Fetched:
+async def _get(client: httpx2.AsyncClient, url: httpx2.URL, address: str) -> Fetched:
     headers = {"Host": url.netloc.decode(), "Accept": "application/json", "Accept-Encoding": "identity"}
     named = {"sni_hostname": url.raw_host.decode()}
     async with client.stream("GET", url.copy_with(host=address), headers=headers, extensions=named) as response:
-        if response.status_code != httpx.codes.OK:
+        if response.status_code != httpx2.codes.OK:
             remark = ", and redirects are not followed" if response.is_redirect else ""
             raise NotFetched(f"it answered with status {response.status_code}{remark}")
         body = b""

@@ -1,6 +1,6 @@
 """HTTP to Ollama: JSON in, JSON objects out, and every failure a `ModelError`.
 
-httpx is imported on first use, in a thread. Each request has its own connection, so a cancelled one closes it, which
+httpx2 is imported on first use, in a thread. Each request has its own connection, so a cancelled one closes it, which
 is what makes Ollama stop, and an idle daemon holds none. An address on this machine never goes through a proxy.
 No redirect is followed, so credentials reach the given address alone.
 """
@@ -8,7 +8,6 @@ No redirect is followed, so credentials reach the given address alone.
 import asyncio
 import contextlib
 import json
-import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +21,7 @@ from sidecar.model.values import ModelOptions
 if TYPE_CHECKING:
     import ssl
 
-    import httpx
+    import httpx2
 
 Json = dict[str, Any]
 
@@ -40,7 +39,7 @@ class Transport:
     async def fetch(self, options: ModelOptions, path: str, body: Json | None = None, *, timeout: float) -> Json:
         """One quick exchange, a GET unless it has a body. It fails only with `ModelUnavailable`."""
         address = parse_address(options.url)
-        await self._context(address, options.ca_file)  # Loading httpx must not count against the time limit.
+        await self._context(address, options.ca_file)  # Loading httpx2 must not count against the time limit.
         lines: list[str] = []
         try:
             async with asyncio.timeout(timeout):
@@ -84,7 +83,7 @@ class Transport:
         self, address: Address, options: ModelOptions, path: str, body: Json | None, on_line: Callable[[str], None]
     ) -> None:
         context = await self._context(address, options.ca_file)
-        import httpx
+        import httpx2
 
         try:
             # A shared client would keep for ever the socket of a request that is cancelled just as it connects.
@@ -94,12 +93,12 @@ class Transport:
                     if response.status_code != 200:
                         raise await _refusal(address, options.headers, response, is_call=path == "/api/chat")
                     await _read_lines(response, on_line)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise error_messages.unreachable(address, str(error)) from None
-        except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError):
+        except (httpx2.InvalidURL, httpx2.LocalProtocolError, UnicodeError):
             # Their own messages would quote a header, which may be a secret.
             raise ModelUnavailable(f"No request to {address.base} can be made; correct its URL or headers.") from None
-        except httpx.HTTPError:
+        except httpx2.HTTPError:
             raise ModelUnavailable(
                 f"The connection to Ollama at {address.base} was lost; if it has stopped, run `ollama serve`."
             ) from None
@@ -118,7 +117,7 @@ def _load(secure: bool, ca_file: str | None) -> "ssl.SSLContext":
     """Does all that is slow about a first request: the imports, and for HTTPS alone the certificates."""
     import ssl
 
-    import httpx
+    import httpx2
 
     context = _trusting_the_system() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if secure and ca_file:
@@ -128,40 +127,36 @@ def _load(secure: bool, ca_file: str | None) -> "ssl.SSLContext":
             raise ModelUnavailable(
                 f"{ca_file} is missing or holds no PEM certificate; correct ollama.ca_file."
             ) from None
-    httpx.AsyncHTTPTransport(verify=context)  # httpx imports its network code only when it makes one.
+    httpx2.AsyncHTTPTransport(verify=context)  # httpx2 imports its network code only when it makes one.
     return context
 
 
 def _trusting_the_system() -> "ssl.SSLContext":
-    import httpx
+    import httpx2
 
-    from sidecar.system.keychain import keychain_context
-
-    if not os.environ.get("SSL_CERT_FILE") and (context := keychain_context()):
-        return context
     try:
-        context = httpx.create_ssl_context()
+        context = httpx2.create_ssl_context()
         context.load_default_certs()
     except OSError:
         raise ModelUnavailable("The trusted certificates cannot be read; correct SSL_CERT_FILE.") from None
     return context
 
 
-def _client(address: Address, context: "ssl.SSLContext") -> "httpx.AsyncClient":
-    import httpx
+def _client(address: Address, context: "ssl.SSLContext") -> "httpx2.AsyncClient":
+    import httpx2
 
-    timeout = httpx.Timeout(None, connect=_CONNECT_SECONDS)
+    timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
     try:
-        return httpx.AsyncClient(verify=context, timeout=timeout, trust_env=not address.local)
-    except (ImportError, ValueError, httpx.InvalidURL):
+        return httpx2.AsyncClient(verify=context, timeout=timeout, trust_env=not address.local)
+    except (ImportError, ValueError, httpx2.InvalidURL):
         raise ModelUnavailable(
             f"The proxy cannot be used for {address.base}; correct HTTP_PROXY, HTTPS_PROXY or ALL_PROXY."
         ) from None
 
 
 def _request(
-    client: "httpx.AsyncClient", address: Address, extra: Mapping[str, str], path: str, body: Json | None
-) -> "httpx.Request":
+    client: "httpx2.AsyncClient", address: Address, extra: Mapping[str, str], path: str, body: Json | None
+) -> "httpx2.Request":
     # A proxy that compresses holds the stream back.
     request_headers = {"content-type": "application/json", "accept-encoding": "identity"}
     if address.authorization:
@@ -174,7 +169,7 @@ def _request(
 
 
 async def _refusal(
-    address: Address, extra: Mapping[str, str], response: "httpx.Response", *, is_call: bool
+    address: Address, extra: Mapping[str, str], response: "httpx2.Response", *, is_call: bool
 ) -> ModelError:
     body = b""
     async for block in response.aiter_bytes():
@@ -186,8 +181,8 @@ async def _refusal(
     return error_messages.from_status(address, response.status_code, body, is_call=is_call)
 
 
-async def _read_lines(response: "httpx.Response", on_line: Callable[[str], None]) -> None:
-    # httpx's own line reader also breaks at U+0085 and its kin, which may stand inside a JSON string.
+async def _read_lines(response: "httpx2.Response", on_line: Callable[[str], None]) -> None:
+    # httpx2's own line reader also breaks at U+0085 and its kin, which may stand inside a JSON string.
     pending = b""
     async for block in response.aiter_bytes():
         *lines, pending = (pending + block).split(b"\n")
