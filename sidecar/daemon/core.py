@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
-from collections.abc import Callable, Coroutine
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
 
 from sidecar.brains.service import Brains
 from sidecar.client.location import Location
@@ -37,6 +39,16 @@ class Core:
                 return await Executor.DAEMON.run(importlib.import_module, module)
 
 
+@contextmanager
+def _schemas_deferred() -> Iterator[None]:
+    """The SDK declares hundreds of models and a session uses a few. Those declared meanwhile are built at first use."""
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        BaseModel.model_config.pop("defer_build", None)
+
+
 class LateLoader:
     """`supervise` runs background work for as long as the daemon lives. `loaded` is None until they are open."""
 
@@ -60,7 +72,8 @@ class LateLoader:
     async def mcp_server(self) -> "McpServer":
         if self._server is None:
             features = await self.features()
-            module = await self._core.load("sidecar.mcp.server")
+            with _schemas_deferred():
+                module = await self._core.load("sidecar.mcp.server")
             self._server = self._server or module.McpServer(features.catalog)
         return self._server
 
