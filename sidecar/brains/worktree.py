@@ -5,30 +5,27 @@ who calls it, how often, or in what order, so watcher events, rescans and reads 
 """
 
 import gc
-import logging
 import os
-import stat
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sidecar.brains.files.disk import BrainFiles, WriteQueue, source_of
+from sidecar.brains.files.disk import RESTORE_SECONDS, BrainFiles, WriteQueue, source_of
 from sidecar.brains.files.mirror import MIRROR_RULES
 from sidecar.brains.files.siblings import ExcludeBlock, placement_in
-from sidecar.brains.index.build_entry import describes, examine
-from sidecar.brains.index.bulk import Look, parse_in_a_worker, parsed_in_batches
+from sidecar.brains.index.bulk import parse_in_a_worker, parsed_in_batches
 from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
-from sidecar.brains.index.parse_source import Extract, doc_entry
-from sidecar.brains.index.path_rules import PathRules, folders_above, is_code
-from sidecar.brains.index.read_source import Skip, SourceFile, Unreadable, read_source
+from sidecar.brains.index.look import FileReader, Look
+from sidecar.brains.index.parse_source import Extract
+from sidecar.brains.index.path_rules import PathRules, folders_above
+from sidecar.brains.index.read_source import Skip, SourceFile, read_source
 from sidecar.brains.index.slow_files import STILL_PARSING, SlowFiles
 from sidecar.brains.index.snapshot import Snapshot
 from sidecar.client.location import Location
@@ -37,21 +34,15 @@ from sidecar.files import Stamp, stamp_of, still_has
 from sidecar.git.checkout import GitFailed, checkout_of
 from sidecar.syntax.facts import Facts, Import
 from sidecar.syntax.graph import is_manifest
-from sidecar.syntax.parser import SlowParse, in_a_hurry
-from sidecar.syntax.resolver import extension_of, folder_of
+from sidecar.syntax.parser import in_a_hurry
+from sidecar.syntax.resolver import folder_of
 from sidecar.system.paths import ignores_case
 
-_log = logging.getLogger(__name__)
-
-# A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
-LONGEST_TICK_NS = 2_000_000_000
 # More files than this are parsed on every core, and recorded this many at a time.
 BATCH = 200
 _BRAINS_A_CHECK = 16
 # A scan of more files than this keeps its results away from the garbage collector.
 FILES_WORTH_FREEZING = 4000
-# Lets a recursive delete finish before a brain that it removed comes back.
-RESTORE_SECONDS = 0.5
 
 
 class Worktree:
@@ -80,6 +71,7 @@ class Worktree:
         self.tree = FileLister(self.root, self.checkout, self._rules())
         self.brain_files = BrainFiles(self.root, self.checkout)
         self.write_queue = WriteQueue(self.index, self.brain_files, self.stop)
+        self._reader = FileReader(self.root, self.tree, self.index, cache, self.brain_files, self.write_queue)
         self._excludes = ExcludeBlock(location)
         self._cache = cache
         self._on_change = on_change
@@ -89,6 +81,7 @@ class Worktree:
         self._arrivals: deque[str] = deque()
         self._unchecked: list[str] = []
         self._extracts = extracts
+        self._set_up_to_apply: bool | None = None
         self.snapshot_is_due = False
         snapshot = cache.snapshot(str(self.root))
         self._last_run: tuple[Snapshot, dict[str, Finding], bool] | None = (snapshot, *self.index.load(snapshot))
@@ -168,15 +161,24 @@ class Worktree:
         return self.root.is_dir() and is_in_git == (self.checkout is not None)
 
     def configure(self, settings: Settings, *, set_up: bool) -> None:
-        """Follow it with a rescan."""
+        """Follow it with a walk, and `place_brains`."""
         is_changed = _bearing_on_files(settings) != _bearing_on_files(self.settings)
         self.settings = settings
         self.tree.rules = self._rules()
-        self.brain_files.placement = placement_in(self._location, settings.brains) if set_up else Placement.NONE
         self.brain_files.model = settings.ollama.model
-        self.write_queue.enabled = set_up
+        self._set_up_to_apply = set_up
         if is_changed:
             self._trusted.clear()
+
+    def place_brains(self, survey: FileList) -> None:
+        """Decides where brains go, if there was a `configure`. That depends on those that the whole tree holds."""
+        set_up = self._set_up_to_apply
+        if set_up is None:
+            return
+        settings = self.settings.brains
+        self.brain_files.placement = placement_in(self._location, settings, survey) if set_up else Placement.NONE
+        self.write_queue.enabled = set_up
+        self._set_up_to_apply = None
         self.republish()
 
     def republish(self) -> None:
@@ -383,8 +385,7 @@ class Worktree:
 
     def _record(self, looks: Sequence[Look], are_written: bool = False) -> set[str]:
         for look in looks:
-            with _failure_noted(look):
-                self._examine(look)
+            self._reader.complete(look, is_first_scan=not self.scanned.is_set())
         overtaken = self.index.record((look.finding for look in looks), are_written=are_written)
         self._arrivals.extend(look.finding.path for look in looks if not look.finding.since)
         for look in looks:
@@ -411,58 +412,7 @@ class Worktree:
         return self.index.entry(path) is None or not self.brain_files.was_touched(path)
 
     def _look(self, path: str) -> Look:
-        """Reads `path`, if it is worth that."""
-        finding = Finding(path, self.index.revision(path), importable=self.index.is_asked_for(path))
-        now = time.time_ns()
-        stamp = stamp_of(os.path.join(self.root, path))
-        if stamp is None or stat.S_ISDIR(stamp.mode):
-            return Look(self._gone(path))
-        look = Look(finding, stamp, is_trusted=now - max(stamp.mtime_ns, stamp.ctime_ns) > LONGEST_TICK_NS)
-        with _failure_noted(look):
-            self._read_into(look, stamp)
-        return look
-
-    def _read_into(self, look: Look, stamp: Stamp) -> None:
-        path, rules = look.finding.path, self.tree.rules
-        extension = self.tree.extension_for(path)
-        is_source, look.is_doc = rules.is_source(path, extension), rules.is_doc(path)
-        is_read_for_imports = is_manifest(path) or self.index.is_followed(path)
-        if not is_source and (is_code(path) or not extension_of(path)):
-            look.finding = replace(look.finding, other_code=extension or None)
-        if not (is_source or look.is_doc or is_read_for_imports):
-            return
-        source = read_source(self.root, path, stamp, self.settings.limits.source_bytes)
-        if is_read_for_imports:
-            look.finding = replace(look.finding, manifest=source.text)
-            if path == "pyproject.toml":
-                self.brain_files.excludes_are_due = True
-        if look.is_doc:
-            known = self.index.doc(path)
-            look.source, look.is_new = source, known is None or known.digest != source.digest
-        elif is_source:
-            look.source, look.is_new = source, not describes(self._earlier(path), source)
-
-    def _examine(self, look: Look) -> None:
-        """Gives the finding its entry or its doc."""
-        path, source, stamp = look.finding.path, look.source, look.stamp
-        if source is None or stamp is None:
-            return
-        if look.is_doc:
-            look.finding = replace(look.finding, doc=doc_entry(path, source.digest, stamp.mtime_ns / 1e9))
-            return
-        earlier, parsed = self._earlier(path), look.parsed.entry if look.parsed else None
-        if self.index.entry(path) is not None and self.brain_files.was_touched(path):
-            self.write_queue.mark([path], RESTORE_SECONDS)
-        entry = examine(source, stamp, earlier, parsed, self.tree.rules, self.brain_files, self._cache)
-        if self.brain_files.is_too_readable(path, stamp):
-            self.write_queue.mark([path])
-        if earlier is None and self.scanned.is_set():
-            entry = replace(entry, edited_at=time.time())
-        is_new = earlier is None or earlier.digest != entry.digest
-        look.finding = replace(look.finding, entry=entry, reused=is_new and entry.current)
-
-    def _earlier(self, path: str) -> Entry | None:
-        return self.index.last_known(path) or self.index.departed(path)
+        return self._reader.read(path, self.settings.limits.source_bytes) or Look(self._gone(path))
 
     def _gone(self, path: str) -> Finding:
         self._trusted.pop(path, None)
@@ -472,22 +422,6 @@ class Worktree:
     def _changed(self, paths: Set[str], back: Set[str]) -> None:
         self.write_queue.mark(paths)
         self._on_change(self, paths | back)
-
-
-@contextmanager
-def _failure_noted(look: Look) -> Iterator[None]:
-    """One bad file never stops the others."""
-    try:
-        yield
-    except SlowParse:
-        look.finding, look.is_trusted = replace(look.finding, skipped=STILL_PARSING, importable=True), False
-    except Unreadable as skip:
-        look.finding, look.is_trusted = replace(look.finding, skipped=str(skip)), False
-    except Skip as skip:
-        look.finding = replace(look.finding, skipped=str(skip), importable=True)
-    except Exception as error:
-        _log.exception("Unexpected failure while reading %s", look.finding.path)
-        look.finding = replace(look.finding, skipped=f"could not be parsed: {error!r}")
 
 
 def _thaw() -> None:

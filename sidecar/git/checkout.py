@@ -73,6 +73,10 @@ class Checkout:
         """The tracked files, and the untracked ones that are not ignored."""
         return _names(run_git(self.root, "ls-files", "-co", "--exclude-standard", "-z"))
 
+    def tracked_files(self) -> list[str]:
+        """Those in git's index, which takes no walk of the tree."""
+        return _names(run_git(self.root, "ls-files", "-z"))
+
     def ignored(self, paths: Collection[str]) -> set[str]:
         """A tracked file is never ignored. That check reads all of git's index, so it is kept for those that match."""
         return self._check_ignore(self._check_ignore(paths, "--no-index"))

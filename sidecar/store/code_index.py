@@ -68,7 +68,7 @@ class NewDocument:
 
     @classmethod
     def of(cls, key: str, corpus: Corpus, rows: Mapping[tuple[int, int], str], branches: int = 0) -> Self:
-        """`rows` go by the numbers of their passage and their symbol, which is 0 for none. A space follows each term."""
+        """`rows` go by the numbers of their passage and their symbol, or 0 for none. A space follows each term."""
         return cls(key, corpus, sum(row.count(" ") for row in rows.values()), branches, _numbered(rows))
 
 

@@ -10,6 +10,7 @@ _SHORT_WAITS = {
     "sidecar.brains.watch.loop.IDLE_FACTOR": 10,
     "sidecar.brains.prose.scheduler.HELD_SECONDS": 0.05,
     "sidecar.brains.worktree.RESTORE_SECONDS": 0.1,
+    "sidecar.brains.index.look.RESTORE_SECONDS": 0.1,
     "sidecar.system.folder_watcher.STEP_MS": 10,
     "sidecar.model.service.Pacing": partial(
         Pacing, first_backoff=0.02, longest_probe_gap=0.1, busy_retries=(0, 0), health_timeout=30, probe_timeout=30

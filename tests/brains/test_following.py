@@ -57,29 +57,36 @@ def test_every_source_gets_a_brain_with_facts_in_both_directions(shop, start):
     assert section(shop.brain("shop/cart.py"), "Collaborators") == "- `shop/pricing.py` — imported here"
 
 
+@pytest.fixture
+def asked(monkeypatch):
+    """Set once a request for a rescan is in the queue."""
+    event, rescan = threading.Event(), WatchLoop.rescan
+
+    def noted(watch_loop, configuration=None):
+        done = rescan(watch_loop, configuration)
+        if configuration is None:
+            event.set()
+        return done
+
+    monkeypatch.setattr(WatchLoop, "rescan", noted)
+    return event
+
+
 @pytest.mark.parametrize(("rules", "walks"), [("shop/.gitignore", 1), (".gitignore", 2), (".git/info/exclude", 2)])
 def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_again_only_for_the_top_rules(
-    shop, start, monkeypatch, rules, walks
+    shop, start, monkeypatch, asked, rules, walks
 ):
     shop.write("shop/draft.py", PRICING)
     shop.write(rules, "?*.brain\n")
     set_up(shop.location, Settings())
-    walked, asked = [], threading.Event()
-    survey, rescan = FileLister.survey, WatchLoop.rescan
+    walked, survey = [], FileLister.survey
 
     def held(tree):
         walked.append(survey(tree))
         assert asked.wait(60)
         return walked[-1]
 
-    def noted(watch_loop, configuration=None):
-        done = rescan(watch_loop, configuration)
-        if configuration is None:
-            asked.set()
-        return done
-
     monkeypatch.setattr(FileLister, "survey", held)
-    monkeypatch.setattr(WatchLoop, "rescan", noted)
     daemon = start(set_up=False, wait=False)
     wait_until(lambda: walked)
     shop.write("shop/cart.py", CART.replace("Cart", "Basket"))
@@ -92,27 +99,29 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
     assert len(walked) == walks
 
 
-def test_a_set_up_during_the_first_scan_is_finished_before_that_scan_counts_as_done(shop, start, monkeypatch):
-    begun, may_end = threading.Event(), threading.Event()
-    counted_as_done = []
+def test_a_set_up_and_an_edit_late_in_the_first_scan_belong_to_it_and_cost_no_second_walk(
+    shop, start, monkeypatch, asked
+):
+    is_read, walks = threading.Event(), []
     reconcile = Worktree.reconcile
 
     def held(worktree, *arguments):
-        counted_as_done.append(worktree.scanned.is_set())
-        begun.set()
-        assert may_end.wait(60)
+        walks.append(worktree)
         reconcile(worktree, *arguments)
+        is_read.set()
+        assert asked.wait(60)
 
     monkeypatch.setattr(Worktree, "reconcile", held)
     daemon = start(set_up=False, wait=False)
-    assert begun.wait(30)
+    assert is_read.wait(30)
+    shop.write("shop/cart.py", CART.replace("Cart", "Basket"))
     shop.location.set_up_marker.touch()
     daemon.command("reload")
-    may_end.set()
     daemon.sync()
 
-    assert counted_as_done[:2] == [False, False]
     assert len(shop.brains()) == 2
+    assert "`Basket`" in shop.brain("shop/cart.py")
+    assert len(walks) == 1
 
 
 def test_git_sees_only_the_settings_and_the_context(shop, start, placement):

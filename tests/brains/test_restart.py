@@ -9,8 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from sidecar.brains import worktree
-from sidecar.brains.index import cache, entries
+from sidecar.brains.index import cache, entries, look
 from sidecar.brains.worktree import Worktree
 from sidecar.store.rebuildable import remove_index
 from sidecar.syntax.graph import ImportGraph
@@ -23,7 +22,7 @@ SOURCES = ["shop/cart.py", "shop/pricing.py"]
 @pytest.fixture
 def old_files(monkeypatch):
     """Every stamp counts as old enough to be trusted."""
-    monkeypatch.setattr(worktree, "LONGEST_TICK_NS", -(10**9))
+    monkeypatch.setattr(look, "LONGEST_TICK_NS", -(10**9))
 
 
 @pytest.fixture
@@ -35,7 +34,7 @@ def restart(monkeypatch):
         original = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given: work[kind].add(path_in(given)) or original(*given))
 
-    note(worktree, "read_source", "read", lambda given: given[1])
+    note(look, "read_source", "read", lambda given: given[1])
     note(ImportGraph, "resolve", "resolved", lambda given: given[1])
     note(entries, "render", "rendered", lambda given: given[0].path)
 
@@ -72,6 +71,19 @@ def test_only_what_changed_meanwhile_is_read_resolved_and_rendered(shop, start, 
     assert "`shop/nothing.py` — imported here" in shop.brain("shop/cart.py")
 
 
+def test_code_with_no_parser_is_taken_back_unseen(shop, start, old_files, restart, monkeypatch):  # noqa: F811
+    shop.write("shop/fast.pyx", "cart.total()\n")
+    daemon = start()
+    before = daemon.client().call("find_references", symbol="Cart.total").text
+    daemon.stop()
+    monkeypatch.setattr(look.FileReader, "read", lambda _, path, limit: pytest.fail(f"{path} was looked at"))
+
+    restart(daemon)
+
+    assert "fast.pyx" in before
+    assert daemon.client().call("find_references", symbol="Cart.total").text == before
+
+
 def test_a_doc_that_is_imported_stays_so(project, start, old_files, restart):
     project.write("guide.md", "# Guide\n")
     project.write("page.ts", 'import guide from "./guide.md";\n')
@@ -83,7 +95,7 @@ def test_a_doc_that_is_imported_stays_so(project, start, old_files, restart):
 
 
 def test_a_stamp_that_was_young_vouches_for_nothing(shop, start, restart, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(worktree, "LONGEST_TICK_NS", 3600 * 10**9)
+    monkeypatch.setattr(look, "LONGEST_TICK_NS", 3600 * 10**9)
     daemon = start()
     daemon.stop()
 

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sidecar.brains.worktree import LONGEST_TICK_NS
+from sidecar.brains.index.look import LONGEST_TICK_NS
 from sidecar.errors import InvalidRequest
 from sidecar.files import replace_file, stamp_of
 from sidecar.system.autostart import install, task_scheduler

@@ -29,6 +29,8 @@ _LARGEST_BRAIN = 256_000
 _UNREADABLE = "(unreadable)"
 _log = logging.getLogger(__name__)
 
+# Lets a recursive delete finish before a brain that it removed comes back.
+RESTORE_SECONDS = 0.5
 _AFTER_GIT_SECONDS = 0.5
 # The more brains fail, as in a read-only checkout, the more rarely each is tried again.
 _AFTER_ERROR_SECONDS = 5

@@ -33,8 +33,9 @@ class Mirror:
         if goes_through_link(self._root, MIRROR_RULES):
             return set()
         places: set[str] = set()
-        for folder, _, names in os.walk(self._root / MIRROR):
-            inside = Path(folder).relative_to(self._root).as_posix()
+        top = str(self._root / MIRROR)
+        for folder, _, names in os.walk(top):
+            inside = MIRROR + folder.removeprefix(top).replace(os.sep, "/")
             places.update(f"{inside}/{name}" for name in names if name.endswith(BRAIN_SUFFIX))
         return places
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from sidecar.brains.files.disk import BrainFiles
 from sidecar.brains.files.mirror import HATCH_LINK, MIRROR, SCRATCH, Mirror
-from sidecar.brains.index.list_files import BRAIN_SUFFIX, FileLister
+from sidecar.brains.index.list_files import BRAIN_SUFFIX, FileList, FileLister
 from sidecar.brains.index.path_rules import PathRules
 from sidecar.client.location import BRAIN_FOLDER, Location
 from sidecar.config.settings import BrainSettings, Placement
@@ -25,23 +25,30 @@ from sidecar.system.byte_names import decode_name
 _LAST_ROOT = f"{BRAIN_FOLDER}/last-root"
 
 
-def placement_in(location: Location, settings: BrainSettings) -> Placement:
-    """Where no setting says otherwise, brains stay beside their sources if CodeBrain has put some there."""
+def placement_in(location: Location, settings: BrainSettings, survey: FileList | None = None) -> Placement:
+    """Where no setting says otherwise, brains stay beside their sources if CodeBrain has put some there.
+
+    A `survey` of the location's worktree saves a walk of it.
+    """
     if "placement" in settings.model_fields_set:
         return settings.placement
-    worktrees = {location.worktree, location.main}
-    found = any(_has_foreign_brains(each, settings) for each in worktrees_of(location) if each.worktree in worktrees)
-    return Placement.BESIDE if found else settings.placement
+    for each in worktrees_of(location):
+        if each.worktree in (location.worktree, location.main):
+            places = survey.brains if survey and each.worktree == location.worktree else _siblings_in(each, settings)
+            if _has_foreign_brains(each, settings, places):
+                return Placement.BESIDE
+    return settings.placement
 
 
-def _has_foreign_brains(location: Location, settings: BrainSettings) -> bool:
-    checkout, rules = checkout_of(location), PathRules(settings)
-    places: Collection[str] | None = None
-    if checkout is not None:
+def _siblings_in(location: Location, settings: BrainSettings) -> Collection[str]:
+    if checkout := checkout_of(location):
         with suppress(GitFailed):
-            places = [*checkout.tracked_brains(), *checkout.untracked_brains(MIRROR)]
-    if places is None:
-        places = FileLister(location.worktree, None, rules).survey().brains
+            return [*checkout.tracked_brains(), *checkout.untracked_brains(MIRROR)]
+    return FileLister(location.worktree, None, PathRules(settings)).survey().brains
+
+
+def _has_foreign_brains(location: Location, settings: BrainSettings, places: Collection[str]) -> bool:
+    checkout, rules = checkout_of(location), PathRules(settings)
     brain_files = BrainFiles(location.worktree, checkout)
     for place in places:
         source = place.removesuffix(BRAIN_SUFFIX)

@@ -6,14 +6,12 @@ So a scan ends even where the workers, at their low priority, get no time at all
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sidecar.brains.index.entries import Finding
+from sidecar.brains.index.look import Look
 from sidecar.brains.index.parse_source import Extract, Parsed, parse_source
 from sidecar.brains.index.read_source import SourceFile
-from sidecar.files import Stamp
 from sidecar.system.workers import Workers, in_a_worker, usable_cores
 
 # Starting a process costs about as much as parsing this many files.
@@ -22,22 +20,6 @@ _AT_ONCE = 16
 # Enough to keep the workers busy while the daemon loads its features.
 _MOST_FILES_AHEAD = 1000
 _MOST_BYTES_AHEAD = 10_000_000
-
-
-@dataclass(slots=True)
-class Look:
-    """A file that has been read. `source` is set if the `finding` still lacks its entry or its doc.
-
-    It `is_trusted` if the stamp is old enough to vouch for the bytes, and `is_new` if these have not been parsed.
-    """
-
-    finding: Finding
-    stamp: Stamp | None = None
-    is_trusted: bool = False
-    source: SourceFile | None = None
-    is_doc: bool = False
-    is_new: bool = False
-    parsed: Parsed | None = None
 
 
 def parsed_in_batches(

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -142,6 +142,9 @@ class Entries:
             self._stored = dict.fromkeys([*facts, *snapshot.manifests]) | self._stored
         for path, doc in snapshot.docs.items():
             findings[path] = Finding(path, 0, doc=doc_entry(path, *doc), importable=self.is_asked_for(path))
+        for path, extension in snapshot.other_code.items():
+            found = findings.get(path) or Finding(path, 0, importable=self.is_asked_for(path))
+            findings[path] = replace(found, other_code=extension)
         # A manifest's text is not in its finding, and whether a file is one may depend on the others.
         return {path: each for path, each in findings.items() if path not in snapshot.manifests}, has_graph
 
@@ -158,6 +161,7 @@ class Entries:
                 links=self._graph.saved(),
                 docs={path: (doc.digest, doc.modified_at) for path, doc in self._docs.items()},
                 skipped={path: why for path, why in self._skipped.items() if path in self._graph.files},
+                other_code={path: each for path, each in self._other_code.items() if path not in self._skipped},
             )
         snapshot.files = {path: entries[path].digest if path in entries else "" for path in files}
         snapshot.checksums = {path: self._cache.checksum(entry) for path, entry in entries.items()}

@@ -1,7 +1,7 @@
 """Knows which files and folders of a worktree count: not ignored and not excluded, by the rules of the
 repository that holds each, which may be a submodule or a clone inside the tree.
 
-The walk is the truth about what exists; git's listing only saves asking git about each name. Ignored trees are never
+The walk is the truth about what exists; git's index only saves asking git about each name. Ignored trees are never
 entered, and links to folders are never followed.
 """
 
@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sidecar.brains.index.path_rules import PathRules, is_hidden, lineage
+from sidecar.brains.index.path_rules import PathRules, folders_above, is_hidden, lineage
 from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.git.ignore_files import IgnoreFiles
@@ -206,12 +206,11 @@ class FileLister:
 
     def _listed(self, repository: Repository) -> set[str]:
         try:
-            files = list(map(repository.outside, repository.checkout.files())) if repository.checkout else []
+            files = list(map(repository.outside, repository.checkout.tracked_files())) if repository.checkout else []
         except GitFailed as error:
             self._note(error)
             return set()
-        folders = {folder_of(path) for path in files}
-        listed = {*files, *(ancestor for folder in folders for ancestor in lineage(folder))}
+        listed = folders_above(files).union(files)
         return listed - repository.excluded(listed)
 
     def _ignored_in(self, repository: Repository, paths: list[str], ignore_files: dict[str, IgnoreFiles]) -> set[str]:

@@ -102,7 +102,10 @@ def is_test(path: str) -> bool:
 
 def folders_above(paths: Iterable[str]) -> set[str]:
     """Every folder that leads to one of the files, but the root."""
-    return {each for folder in set(map(folder_of, paths)) for each in lineage(folder)}
+    found: set[str] = set()
+    while paths := set(map(folder_of, paths)) - found - {""}:
+        found.update(paths)
+    return found
 
 
 def lineage(folder: str) -> list[str]:

@@ -18,10 +18,11 @@ class Snapshot:
     files: dict[str, str] = field(default_factory=dict)
     manifests: dict[str, str] = field(default_factory=dict)
     links: Any = None
-    # What was found: a checksum of each entry, each doc's digest and time, and the reasons for skipping files.
+    # What was found: a checksum of each entry, each doc's digest and time, why files were skipped, and other code.
     checksums: dict[str, int] = field(default_factory=dict)
     docs: dict[str, tuple[str, float]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
+    other_code: dict[str, str] = field(default_factory=dict)
     # Under which settings, and from which stamps of sources and of brain files.
     settings: str = ""
     stamps: dict[str, tuple[int, ...]] = field(default_factory=dict)

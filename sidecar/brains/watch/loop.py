@@ -7,8 +7,9 @@ what events have missed runs on a thread of its own, so that no save or search w
 import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from sidecar.brains.watch.changes import ChangeHandler
 from sidecar.brains.watch.plan import WatchPlan
@@ -96,8 +97,7 @@ class WatchLoop:
             requests = self._take_requests()
             asked = [done for done, _ in requests]
             try:
-                for settings, set_up in filter(None, (configuration for _, configuration in requests)):
-                    self.worktree.configure(settings, set_up=set_up)
+                self._configure(requests)
                 self._step(asked)
             except Exception as error:
                 _log.exception("Unexpected failure while following %s", self.worktree.root)
@@ -118,14 +118,20 @@ class WatchLoop:
             self._wake.clear()
         return requests
 
-    def _take_if_only(self, requests: list[_Request]) -> list[Future[None]]:
-        """Takes `requests` off the queue, unless more have come or they bring new settings."""
+    def _take_those_needing_no_walk(self) -> list[Future[None]]:
+        """Takes the requests off the queue and applies them, unless one brings other settings."""
         with self._asking:
-            if requests != self._requests or any(configuration for _, configuration in requests):
+            requests = self._requests
+            if any(each and each[0] != self.worktree.settings for _, each in requests):
                 return []
             self._requests = []
             self._wake.clear()
+        self._configure(requests)
         return [done for done, _ in requests]
+
+    def _configure(self, requests: list[_Request]) -> None:
+        for settings, set_up in filter(None, (configuration for _, configuration in requests)):
+            self.worktree.configure(settings, set_up=set_up)
 
     @staticmethod
     def _answer(asked: list[Future[None]]) -> None:
@@ -150,12 +156,14 @@ class WatchLoop:
             if events.flooded:
                 self.plan.late.add("")
             if is_due or not self._changes.follow(events.paths, events.vanished) or not self._poll():
-                asked += self._rescan()
+                self._rescan(asked)
         self.worktree.restore_mirror()
         self.worktree.write_queue.flush(early=bool(asked))
         self.worktree.index.save()
         if self.worktree.brain_files.excludes_are_due:
-            self._update_excludes()
+            with self._own_rules_changing():
+                self.worktree.update_excludes()
+            self.worktree.write_queue.flush()
         # A set-up that came during the first scan belongs to it, or prose and the search index would slow `up` down.
         if self.worktree.write_queue.enabled or not self._wake.is_set():
             self.worktree.scanned.set()
@@ -167,13 +175,13 @@ class WatchLoop:
             self._inspector = threading.Thread(target=self._inspect, name="inspector", daemon=True)
             self._inspector.start()
 
-    def _update_excludes(self) -> None:
-        """These lines bear on no source, so their change calls for no rescan."""
+    @contextmanager
+    def _own_rules_changing(self) -> Iterator[None]:
+        """Sidecar's lines among git's rules bear on no source, so their change calls for no rescan."""
         is_current = self._current_rules_stamp() == self._rules_stamp
-        self.worktree.update_excludes()
+        yield
         if is_current:
             self._rules_stamp = self._current_rules_stamp()
-        self.worktree.write_queue.flush()
 
     def _current_rules_stamp(self) -> object:
         return self.worktree.checkout.rules_stamp() if self.worktree.checkout else None
@@ -201,8 +209,8 @@ class WatchLoop:
                 self._owes_a_rescan = True
         self.worktree.write_queue.flush()
 
-    def _rescan(self) -> list[Future[None]]:
-        """Gives the requests that came while the first one walked, as that of `sidecar up` does: they need no other."""
+    def _rescan(self, asked: list[Future[None]]) -> None:
+        """The first one adds to `asked` the requests that came meanwhile, as those of `sidecar up` do."""
         worktree = self.worktree
         self._owes_a_rescan = False
         if self._current_rules_stamp() != self._rules_stamp:
@@ -214,18 +222,24 @@ class WatchLoop:
         self._plan_inspection(started, _WALKS_AN_INSPECTION * IDLE_FACTOR)
         self.plan.watcher.may_be_dead = True
         self.plan.renew(survey.files)
-        before_reading = list(self._requests)
+        with self._own_rules_changing():
+            worktree.place_brains(survey)
         worktree.reconcile(survey, known_before)
-        worktree.tidy(worktree.brain_files.mirror.brains())
+        late = [] if worktree.scanned.is_set() else self._take_those_needing_no_walk()
+        asked += late
+        with self._own_rules_changing():
+            worktree.place_brains(survey)
+        worktree.tidy(survey.brains | worktree.brain_files.mirror.brains())
         worktree.brain_files.excludes_are_due = True
         self.problem = None
         # Whatever came between the walk and the watches shows in the folders' times, or in those of the rules.
         news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)
+        if late:
+            news.update(worktree.changed_in(survey.folders.keys()))
         if not self._changes.follow(news) or self._current_rules_stamp() != self._rules_stamp:
             self._owes_a_rescan = True
-        elif not worktree.scanned.is_set():
-            return self._take_if_only(before_reading)
-        return []
+            if late:
+                self._rescan(asked)
 
     def _inspect(self) -> None:
         started = time.thread_time()
