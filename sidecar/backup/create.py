@@ -36,6 +36,7 @@ from sidecar.notes.worker import NotesWorker
 from sidecar.store.state.database import State, StateUnavailable
 from sidecar.system.files import flush_folder
 from sidecar.system.in_use import move, remove_tree
+from sidecar.system.private_folders import make_private_folder
 from sidecar.text import printable
 
 
@@ -99,7 +100,7 @@ class Backups:
         with _explained(request.target):
             _check_target(request, (folder, self._location.state))
             remove_tree(self._scratch, ignore_errors=True)
-            self._scratch.mkdir(0o700)
+            make_private_folder(self._scratch)
             tips = read_tips(repository.git_dir, opened.committed.head, repository.branch())
             found = NoteFiles(folder, files_at(repository.git_dir, tips.head))
             notes = [
@@ -125,7 +126,7 @@ class Backups:
                 partial.unlink(missing_ok=True)
                 self._write(partial, snapshot, step)
                 remove_tree(self._scratch)
-                self._scratch.mkdir(0o700)
+                make_private_folder(self._scratch)
                 summary = unpack_checked(partial, self._scratch, None, step).summary
                 _publish(partial, request)
         finally:

@@ -26,6 +26,7 @@ from sidecar.config.settings import BackupSettings
 from sidecar.errors import SidecarError
 from sidecar.executors import Executor
 from sidecar.files import replace_file
+from sidecar.system.private_folders import make_private_folder
 
 _log = logging.getLogger(__name__)
 
@@ -130,7 +131,7 @@ def _made(folder: Path) -> Path:
     """Only the last step of the path is made, so that a drive that is not mounted is noticed."""
     if not folder.parent.is_dir():
         raise SidecarError(f"The folder {folder.parent} does not exist; create or mount it, or change backup.folder.")
-    folder.mkdir(0o700, exist_ok=True)
+    make_private_folder(folder, exist_ok=True)
     return folder.resolve()
 
 

@@ -37,6 +37,7 @@ from sidecar.store.rebuildable import remove_index
 from sidecar.store.state.database import State
 from sidecar.system.in_use import remove_tree
 from sidecar.system.paths import way_to
+from sidecar.system.private_folders import make_private_folder
 from sidecar.team.membership import state_for
 from sidecar.text import printable
 
@@ -145,7 +146,7 @@ class Restoration:
 
     def _stage(self, on_progress: OnProgress) -> Unpacked:
         self._clear_stage()
-        self._parts.mkdir(0o700)
+        make_private_folder(self._parts)
         folder = self._folder
         notes = self._notes_swap(folder).staged if folder else None
         if notes is not None:

@@ -16,6 +16,7 @@ from sidecar.client.state_folder import short_hash as short_hash
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.files import stamp_of
 from sidecar.system.paths import real_folder
+from sidecar.system.private_folders import make_private_folder
 
 SETTINGS_NAME = "sidecar.toml"
 BRAIN_FOLDER = ".brain"
@@ -95,7 +96,7 @@ class Location(NamedTuple):
         if self.is_state_apart:
             self.state.parent.mkdir(parents=True, exist_ok=True)
         if not os.path.isdir(self.state):
-            self.state.mkdir(mode=0o700, exist_ok=True)
+            make_private_folder(self.state, exist_ok=True)
         if not os.access(self.state, os.W_OK):
             raise SidecarError(
                 f"{self.state} holds this repository's notes and tasks, and cannot be written; "

@@ -19,6 +19,8 @@ from sidecar.system.unix_socket import unix_socket, user_id
 # JSON spells a control character, and some encoders spell `<`, as six bytes. A form does that to a line's end.
 MOST_GROWTH = 6
 _WELCOME_SECONDS = 20
+# The system itself accepts, however busy the daemon is. Windows takes two seconds to say that nothing listens.
+_LOOPBACK_SECONDS = 0.3
 # An editor is welcomed once the daemon has loaded everything, which a virus scanner makes slow after an install.
 _LOADING_SECONDS = 120
 CONTROL_GREETING = {"mode": "control"}
@@ -125,7 +127,8 @@ def is_listening(location: Location) -> bool:
 
 def _dial(endpoint: Mapping[str, Any]) -> socket.socket:
     if "port" in endpoint:
-        connection = socket.create_connection(("127.0.0.1", endpoint["port"]), _WELCOME_SECONDS)
+        connection = socket.create_connection(("127.0.0.1", endpoint["port"]), _LOOPBACK_SECONDS)
+        connection.settimeout(_WELCOME_SECONDS)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return connection
     if os.lstat(os.path.dirname(endpoint["socket"])).st_uid != user_id():

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from sidecar.client.location import Location, short_hash
 from sidecar.files import Stamp, replace_file, stamp_of
+from sidecar.system.in_use import remove_file
 from sidecar.system.unix_socket import HAS_UNIX_SOCKETS, bind, is_another_user, private_folder
 
 OnConnection = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]]
@@ -62,7 +63,7 @@ class Listener:
     def close(self) -> None:
         for path in filter(self._is_still_ours, self._made):
             with suppress(OSError):
-                path.unlink()
+                remove_file(path)
         self._made.clear()
         if self._server is not None:
             self._server.close()

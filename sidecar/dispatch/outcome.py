@@ -20,6 +20,7 @@ from sidecar.dispatch.jobs import JobRecords
 from sidecar.errors import Conflict, Forbidden, InvalidRequest, NotFound, Unauthorized
 from sidecar.files import replace_file
 from sidecar.store.state.database import StateUnavailable
+from sidecar.system.private_folders import make_private_folder
 from sidecar.system.process_tree import end_survivors
 from sidecar.tasks.query import TaskFilter
 from sidecar.tasks.service import Work
@@ -173,7 +174,7 @@ class OutcomeRecorder:
     def _save(self, name: str, text: str) -> str:
         path = self._folder / f"{name}.txt"
         try:
-            self._folder.mkdir(mode=0o700, exist_ok=True)
+            make_private_folder(self._folder, exist_ok=True)
             replace_file(path, text.encode(errors="replace"), mode=0o600)
         except OSError as error:
             return f"The whole text could not be saved ({error.strerror})."

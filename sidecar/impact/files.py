@@ -23,6 +23,7 @@ from sidecar.syntax.resolver import below, child, folder_of, name_of
 from sidecar.syntax.scripts import HEAD_BYTES, extension_by_name, extension_for
 from sidecar.syntax.symbols.codebase import words_in
 from sidecar.system.links import is_link
+from sidecar.system.paths import as_on_disk
 from sidecar.text import has_controls
 
 MOST_FILES = 200
@@ -89,6 +90,7 @@ class FileReader:
 
     def readable(self, tracked: Iterable[Difference], untracked: Iterable[Difference]) -> list[Difference]:
         """Those that may be read and named. Sidecar's own files are nobody's change."""
+        tracked, untracked = map(self._as_on_disk, tracked), map(self._as_on_disk, untracked)
         new = {each.path: each for each in untracked if name_of(each.path) != SETTINGS_NAME}
         found = new | {each.path: each for each in tracked}
         found = {path: each for path, each in found.items() if not _is_own(path)}
@@ -200,6 +202,12 @@ class FileReader:
             stamp = stamp_of(self.root / path)
             return stamp is not None and _is_blob(read_source(self.root, path, stamp, _MOST_BYTES_HASHED).data, blob)
         return False
+
+    def _as_on_disk(self, difference: Difference) -> Difference:
+        """Where the disk ignores case, git keeps the case in which a file was added, and on macOS composes names."""
+        if not self._rules.any_case:
+            return difference
+        return replace(difference, path=child(self.folder, as_on_disk(self.root, self._inside(difference.path))))
 
     def _is_hidden(self, path: str) -> bool:
         folders = lineage(folder_of(self._inside(path)))

@@ -19,6 +19,7 @@ from sidecar.impact.versions import Versions
 from sidecar.symbols.index import SymbolIndex
 from sidecar.symbols.service import Symbols
 from sidecar.syntax.registry import meanings_in
+from sidecar.system.paths import ignores_case
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,12 @@ class Worktrees:
         self._settings = settings
         self._versions = Versions(symbols.tables.store)
         self._others = OtherWorktrees()
-        self._rules = lru_cache(maxsize=1)(PathRules)
+        self._rules = lru_cache(maxsize=2)(PathRules)
 
     def reader(self, root: Path, folder: str = "") -> FileReader:
         settings = self._settings()
-        return FileReader(root, settings, self._rules(settings.brains), self._versions, folder)
+        rules = self._rules(settings.brains, any_case=ignores_case(root))
+        return FileReader(root, settings, rules, self._versions, folder)
 
     async def collisions(self, root: Path, around: Iterable[Heads], ours: Changes) -> tuple[list[Collision], list[str]]:
         """The collisions, and a sentence for each worktree that could not be compared in full."""

@@ -22,6 +22,7 @@ from sidecar.notes.citations import Citation, CitedCode, Code, definitions, is_c
 from sidecar.notes.diffs import unified_diff
 from sidecar.notes.whereabouts import Found, Whereabouts
 from sidecar.syntax.facts import REEXPORT
+from sidecar.system.paths import ignores_case
 
 _log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ class CodeChanges:
             alike[anchor.citation, anchor.digest][anchor.note].append(anchor)
         whereabouts = Whereabouts(worktree, self._code) if worktree else None
         readable = self._code.readable(root, {citation.file for citation, _ in alike})
-        rules, findings = PathRules(self._code.settings.brains), defaultdict(list)
+        rules, findings = PathRules(self._code.settings.brains, any_case=ignores_case(root)), defaultdict(list)
         for (citation, digest), by_note in alike.items():
             anchor = next(iter(by_note.values()))[0]
             if digest is None:

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from sidecar.system.in_use import remove_file
+
 _log = logging.getLogger(__name__)
 
 Statement = tuple[str, Iterable[Sequence[object]]]
@@ -21,7 +23,7 @@ SMALL_CACHE = "PRAGMA cache_size = -512"
 
 def remove_index(path: Path) -> None:
     for suffix in ("", "-wal", "-shm", "-journal"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+        remove_file(Path(f"{path}{suffix}"))
 
 
 class Rebuildable:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from filelock import FileLock, Timeout
 
 from sidecar.client.location import Location
+from sidecar.system.in_use import remove_file
 
 _LOOK_SECONDS = 2
 
@@ -30,7 +31,7 @@ class LifetimeLock:
         """Acquires it for a new daemon, and removes the address that a killed one left behind."""
         if not self.acquire(timeout):
             return False
-        self._endpoint_file.unlink(missing_ok=True)
+        remove_file(self._endpoint_file)
         # By this an editor's hook knows that a daemon is on its way.
         os.utime(self._path)
         return True

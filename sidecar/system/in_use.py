@@ -24,6 +24,11 @@ def move(source: str | Path, target: str | Path, *, replace: bool = True) -> Non
     _patiently(lambda: rename(source, target))
 
 
+def remove_file(file: Path) -> None:
+    """It waits as `move` does. The file need not be there."""
+    _patiently(lambda: file.unlink(missing_ok=True))
+
+
 def remove_tree(folder: str | Path, *, ignore_errors: bool = False) -> None:
     """Windows also refuses to remove a read-only file, and git makes all its objects so."""
     import shutil

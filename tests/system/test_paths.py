@@ -142,3 +142,22 @@ def test_on_a_disk_that_ignores_case_every_spelling_is_one_file_and_none_gets_pa
     assert os.listdir(project.root / "src") == ["Cart.py"]
     assert [line.split("`")[1] for line in ada.get_brain("src").splitlines() if "`" in line] == ["src/Cart.py"]
     wait_until(lambda: project.summarised() == ["src/Cart.py"])
+
+
+@pytest.mark.slow
+def test_impact_goes_by_the_disks_letter_case_for_callers_and_excludes(project, start):
+    if not ignores_case(project.root):
+        pytest.skip("This disk tells letter case apart.")
+    project.write("Cart.py", CODE)
+    project.write("till.py", "from cart import total\n\n\ndef ring(items):\n    return total(items)\n")
+    project.write("sidecar.toml", '[brains]\nexclude = ["private/"]\n')
+    project.commit()
+    project.write("Private/keys.py", CODE)
+    (project.root / "Cart.py").rename(project.root / "aside").rename(project.root / "cart.py")
+    project.write("cart.py", CODE.replace("(items):", "(items, tax):"))
+
+    told = start().client().call("impact").text
+
+    assert "till.py" in told
+    assert "Cart.py" not in told
+    assert "keys.py" not in told

@@ -18,6 +18,7 @@ from sidecar.client.location import Location, data_folder, locate
 from sidecar.errors import Conflict, InvalidRequest
 from sidecar.files import replace_file
 from sidecar.git.identity import Identity
+from sidecar.system.private_folders import make_private_folder
 
 # In a copy's folder.
 RECORD = "project.json"
@@ -145,7 +146,7 @@ def file_name_for(location: Location) -> str:
 
 def new_copy(location: Location, record: CopyRecord) -> Copy:
     folder = copies_folder() / f"{file_name_for(location) or 'project'}-{secrets.token_hex(4)}"
-    folder.mkdir(0o700)
+    make_private_folder(folder)
     _write(folder, record)
     return Copy(folder, record)
 
@@ -155,7 +156,8 @@ def assigning() -> Iterator[None]:
     """Held while a copy gets or changes its checkout, so that two never take one."""
     from filelock import FileLock, Timeout
 
-    copies_folder().mkdir(0o700, parents=True, exist_ok=True)
+    copies_folder().parent.mkdir(parents=True, exist_ok=True)
+    make_private_folder(copies_folder(), exist_ok=True)
     lock = FileLock(copies_folder() / LOCK, mode=0o600)
     try:
         held = lock.acquire(timeout=_WAIT_SECONDS)

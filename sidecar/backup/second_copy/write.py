@@ -33,6 +33,7 @@ from sidecar.store.state.database import State
 from sidecar.store.state.tables import audit
 from sidecar.system.files import flush_folder
 from sidecar.system.in_use import move, remove_tree
+from sidecar.system.private_folders import make_private_folder
 
 _LOCK_SECONDS = 5
 _WORTH_KEEPING = (
@@ -195,7 +196,7 @@ class CopyWriter:
             if not os.access(folder / path, os.R_OK):
                 continue
             for parent in reversed(Path(folders.FILES, path).parents[:-1]):
-                (self._opened.folder / parent).mkdir(0o700, exist_ok=True)
+                make_private_folder(self._opened.folder / parent, exist_ok=True)
             with suppress(FileNotFoundError):
                 _copy_if_changed(folder / path, target / path)
 

@@ -19,7 +19,7 @@ from sidecar.errors import Conflict
 from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.notes.repository import Blobs, NoteRepository
 from sidecar.git.notes.trees import Files, update_index
-from sidecar.system.in_use import move
+from sidecar.system.in_use import move, remove_file
 
 _MARK = b"Sidecar is committing a note.\n"
 _LARGEST_INTENT = 100_000_000
@@ -70,7 +70,7 @@ class NoteLock:
             finally:
                 if not self._is_unfinished:
                     with suppress(OSError):  # The work stands, and the next holder clears the lock.
-                        self._path.unlink()
+                        remove_file(self._path)
         finally:
             self._among_sidecars.release()
 
@@ -151,7 +151,7 @@ class NoteLock:
             if branch := self._repository.branch():
                 (self.git_dir / f"{branch}.lock").unlink(missing_ok=True)
             self._recover(intent)
-        self._path.unlink()
+        remove_file(self._path)
 
 
 def is_commit_under_way(git_dir: Path, folder: Path) -> bool:

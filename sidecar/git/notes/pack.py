@@ -13,6 +13,7 @@ from sidecar.files import replace_file
 from sidecar.git.checkout import DURABLE, GitFailed, run_git
 from sidecar.git.notes.repository import create_repository
 from sidecar.system.byte_names import decode_name, encode_name
+from sidecar.system.private_folders import make_private_folder
 
 _PLAIN_MODES = {b"100644": False, b"100755": True}
 _MIRROR_SETTINGS = (
@@ -118,7 +119,7 @@ def _run_long(git_dir: Path, arguments: tuple[str, ...], options: tuple[str, ...
 def prepare_mirror(target: Path) -> None:
     """Makes an empty one if there is none, which only its owner can read. The caller is its only writer."""
     if not (target / "HEAD").exists():
-        target.mkdir(0o700, exist_ok=True)
+        make_private_folder(target, exist_ok=True)
         _run_long(target, ("init", "-q", "--bare", "--template="), umask=0o077)
     for left_by_a_kill in (*target.glob("*.lock"), *target.glob("refs/**/*.lock")):
         left_by_a_kill.unlink()
