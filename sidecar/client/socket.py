@@ -20,7 +20,7 @@ from sidecar.system.unix_socket import unix_socket, user_id
 MOST_GROWTH = 6
 _WELCOME_SECONDS = 20
 # The system itself accepts, however busy the daemon is. Windows takes two seconds to say that nothing listens.
-_LOOPBACK_SECONDS = 0.3
+_LOOPBACK_SECONDS = 0.75
 # An editor is welcomed once the daemon has loaded everything, which a virus scanner makes slow after an install.
 _LOADING_SECONDS = 120
 CONTROL_GREETING = {"mode": "control"}
