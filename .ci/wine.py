@@ -11,7 +11,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -52,7 +51,7 @@ def main() -> None:
             wine.run(PYTHON / "python.exe", "-m", "venv", "--without-pip", "--system-site-packages", folder / "my env")
             python = folder / "my env" / "Scripts" / "python.exe"
             if sys.argv[1:]:
-                use_checkout(folder / "my env/Lib/site-packages")
+                install(wine, python, folder, "editable")
                 wine.run(python, *sys.argv[1:], seconds=None)
             else:
                 run_main_job(wine, python, folder)
@@ -64,17 +63,14 @@ def stop(*_: object) -> None:
     sys.exit("Stopped by a signal.")
 
 
-def use_checkout(packages: Path) -> None:
-    """The metadata names the workers."""
-    (packages / "checkout.pth").write_text(for_windows(CHECKOUT))
-    for metadata in Path(sysconfig.get_path("purelib")).glob("brain_sidecar-*.dist-info"):
-        shutil.copytree(metadata, packages / metadata.name)
+def install(wine: "Wine", python: Path, folder: Path, kind: str) -> None:
+    run(sys.executable, "-m", "hatchling", "build", "-t", f"wheel:{kind}", "-d", folder, cwd=CHECKOUT)
+    wine.run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", *folder.glob("*.whl"))
 
 
 def run_main_job(wine: "Wine", python: Path, folder: Path) -> None:
     """Beside a copy of the tests alone, so that nothing but the wheel can be imported."""
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=CHECKOUT)
-    wine.run(python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--no-compile", *folder.glob("*.whl"))
+    install(wine, python, folder, "standard")
     shutil.copytree(CHECKOUT / "tests", folder / "tests", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(CHECKOUT / "pyproject.toml", folder)
     wine.run(python, "-m", "pytest", *TESTS, cwd=folder)

@@ -33,6 +33,10 @@ NOT_UNDER_WINE = {
         "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced]",
         "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced by a repository]",
     ),
+    "Linux's git runs no hook that wine has written, since it is not executable": (
+        "test_an_existing_pre_commit_hook_still_decides_and_comes_back_as_it_was",
+        "test_an_earlier_hook_in_the_worktree_sees_no_new_files",
+    ),
     "wine tells no process's name": ("test_reads_and_writes_leave_the_branch_to_a_commit_that_waits_for_its_message",),
 }
 _LINUX_PROGRAMS = {"live_ollama", "postgres"}
