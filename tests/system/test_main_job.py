@@ -57,6 +57,9 @@ def test_from_up_through_saves_notes_claims_and_a_restore_to_down(make_project, 
     note = project.write(project.location.notes_folder / "shared/money/rounding.md", NOTE)
     wait_until(lambda: "shared/money/rounding.md" in text_of(editor, "list_documents"), SECONDS)
     assert "shared/money/rounding.md" in text_of(editor, "search_knowledge", query="prices")
+    text_of(editor, "append_document", path="shared/draft.md", text="Soon gone.")
+    project.sidecar("notes", "delete", "shared/draft.md")
+    assert not (project.location.notes_folder / "shared/draft.md").exists()
 
     project.sidecar("claims", "take", "repo:src/cart.py", "--space", "shared", "--note", "New rounding")
     stopped = before_edit(project, "src/cart.py")

@@ -87,7 +87,7 @@ def _displace(path: Path, scratch: Path, old: bytes, *, keeps_a_file: bool) -> N
         if has_writer() or read_plain_file(path, len(old) + 1) != old:
             raise SavedMeanwhile
         if not keeps_a_file:
-            move(path, scratch, replace=False)
+            move(path, scratch)
         elif not exchange(scratch, path):
             move(scratch, path)
             return
