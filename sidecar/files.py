@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,20 +20,22 @@ class Stamp(NamedTuple):
 
     @property
     def changed_ns(self) -> int:
-        return last_change_ns(self.mtime_ns, self.ctime_ns)
+        return self.ctime_ns
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
-        return cls._make(_STAMP_FIELDS(status))
+    def of(cls, path: str | Path, *, follow: bool = False) -> "Stamp":
+        return cls._make(_stamp_fields(path, follow))
 
 
-_STAMP_FIELDS = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode")
+def _stamp_fields(path: str | Path, follow: bool) -> tuple[int, ...]:
+    status = os.stat(path) if follow else os.lstat(path)
+    return status.st_size, status.st_mtime_ns, last_change_ns(path, status, follow), status.st_ino, status.st_mode
 
 
 def stamp_of(path: str | Path, *, follow: bool = False) -> Stamp | None:
     """The stamp of `path`, or None if there is nothing to see."""
     try:
-        return Stamp.of(os.stat(path, follow_symlinks=follow))
+        return Stamp.of(path, follow=follow)
     except OSError:
         return None
 
@@ -42,7 +43,7 @@ def stamp_of(path: str | Path, *, follow: bool = False) -> Stamp | None:
 def still_has(path: str, stamp: Stamp | None) -> bool:
     """Whether `path` has that stamp now. A search asks this of every file, so it builds no new one."""
     try:
-        return _STAMP_FIELDS(os.lstat(path)) == stamp
+        return _stamp_fields(path, False) == stamp
     except OSError:
         return False
 

@@ -5,10 +5,35 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+if sys.platform == "win32":
+    import ctypes
+    from ctypes.wintypes import DWORD, HANDLE, INT, LPCWSTR, LPVOID
 
-def last_change_ns(mtime_ns: int, ctime_ns: int) -> int:
-    """On Windows, `ctime_ns` is when it was made."""
-    return max(mtime_ns, ctime_ns) if sys.platform == "win32" else ctime_ns
+    _READ_ATTRIBUTES, _SHARE_ALL, _EXISTING, _FOLDERS_TOO, _THE_LINK_ITSELF = 0x80, 7, 3, 0x2000000, 0x200000
+    _BASIC_FACTS, _NO_HANDLE, _TICKS_BEFORE_1970 = 0, -1, 116_444_736_000_000_000
+    _system = ctypes.WinDLL("kernel32")
+    _system.CreateFileW.argtypes = (LPCWSTR, DWORD, DWORD, LPVOID, DWORD, DWORD, HANDLE)
+    _system.CreateFileW.restype = ctypes.c_ssize_t
+    _system.GetFileInformationByHandleEx.argtypes = (HANDLE, INT, LPVOID, DWORD)
+    _system.CloseHandle.argtypes = (HANDLE,)
+
+    def last_change_ns(path: str | Path, status: os.stat_result, follow: bool) -> int:
+        """A time that moves even if the writer keeps the file's date. Here `st_ctime` is when the file was made."""
+        facts = (ctypes.c_int64 * 5)()
+        flags = _FOLDERS_TOO | (0 if follow else _THE_LINK_ITSELF)
+        handle = _system.CreateFileW(os.fspath(path), _READ_ATTRIBUTES, _SHARE_ALL, None, _EXISTING, flags, None)
+        if handle != _NO_HANDLE:
+            _system.GetFileInformationByHandleEx(handle, _BASIC_FACTS, facts, ctypes.sizeof(facts))
+            _system.CloseHandle(handle)
+        _made, _read, _written, changed, _attributes = facts
+        # FAT keeps no such time.
+        return int(changed - _TICKS_BEFORE_1970) * 100 if changed else max(status.st_mtime_ns, status.st_ctime_ns)
+
+else:
+
+    def last_change_ns(path: str | Path, status: os.stat_result, follow: bool) -> int:
+        """A time that moves even if the writer keeps the file's date."""
+        return status.st_ctime_ns
 
 
 def made_at_ns(path: Path) -> int:

@@ -97,7 +97,7 @@ class Disk:
 
     def _look(self, path: str) -> OnDisk:
         try:
-            stamp = Stamp.of(os.lstat(self._full(path)))
+            stamp = Stamp.of(self._full(path))
             known = self._known.get(path)
             if known is not None and known[0] == stamp:
                 return known[1]
