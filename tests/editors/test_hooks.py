@@ -25,7 +25,8 @@ proxy = subprocess.Popen([*sys.argv[1:], "mcp"], stdin=subprocess.PIPE, bufsize=
 for line in sys.stdin.buffer:
     if line.startswith(b"!"):
         done = subprocess.run([*sys.argv[1:], "hook", "before-edit"], input=line[1:], capture_output=True)
-        print(done.returncode, len(done.stdout), flush=True)
+        is_stopped = done.returncode == 2 or b'"deny"' in done.stdout
+        print("stopped" if is_stopped else f"{done.returncode} {len(done.stdout)}", flush=True)
     else:
         proxy.stdin.write(line)
 """
@@ -140,7 +141,7 @@ def test_without_session_ids_the_nearest_shared_ancestor_tells_editors_apart(pro
         claim(editors[0])
         for editor in editors:
             editor.send_line(b"!" + edit_of(project, "unknown"))
-        assert [editor.process.stdout.readline() for editor in editors] == [b"0 0\n", b"2 0\n"]
+        assert [editor.process.stdout.readline().strip() for editor in editors] == [b"0 0", b"stopped"]
     finally:
         for editor in editors:
             editor.close()

@@ -34,6 +34,7 @@ NOT_UNDER_WINE = {
         "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced by a repository]",
     ),
     "Linux's git runs no hook that wine has written, since it is not executable": (
+        "test_a_commit_of_claimed_files_is_warned_and_goes_ahead",
         "test_an_existing_pre_commit_hook_still_decides_and_comes_back_as_it_was",
         "test_an_earlier_hook_in_the_worktree_sees_no_new_files",
     ),
