@@ -49,7 +49,8 @@ PLAIN_PATHS = ["src/C#/a.cs", "src/my notes.md", "src/it's.md", "src/(auth)/a.ts
 )
 def test_every_spelling_of_a_file_conflicts_in_any_space(world, key):
     (world.root / "src/auth").mkdir(parents=True)
-    (world.root / "link").symlink_to("src/auth")
+    if "link" in key:
+        (world.root / "link").symlink_to("src/auth")
     world.claim(world.window("ada"), "repo:src/auth/a.py", note="Renaming")
     with pytest.raises(Conflict, match=r"by ada until \S+ \(Renaming\)"):
         world.claim(world.window("bob", "window-2"), key.replace("{root}", str(world.root)), "team")

@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -37,7 +36,7 @@ def test_after_kill_9_the_survivors_are_ended_and_the_work_goes_on(project, star
     lucky, doomed = driver.file(), driver.file("Doomed")
     pids = [int(driver.told(task_id)) for task_id in (lucky, doomed)]
 
-    os.kill(project.daemon_pid(), signal.SIGKILL)
+    psutil.Process(project.daemon_pid()).kill()
     lock = LifetimeLock(project.location)
     wait_until(lock.acquire)
     lock.release()
