@@ -1,17 +1,17 @@
 """Growth from Django to 10 and 50 times its size, or to the sizes in SCALE_TIMES, such as `1,10`.
 
-The slow rows that have no target are measured only up to the size in SCALE_RECORD, which is 10 unless given.
-
-Django at 1, 10 and 50 times, or at the sizes in `SCALE_TIMES`. Each copy is a renamed package that imports only itself,
-and every source differs. The cold figures at 1 time are medians: that run is repeated twice after each size. After a
-cold `up`, with the stand-in busy: 30 saves, 300 reads, 9 new files and 9 new folders. The saves come first, and so wait
-out the rescan that follows the first brains. Up to the size in `SCALE_RECORD` (10), also 60 searches, 30 idle seconds
-and a restart.
+Each copy is a renamed package that imports only itself, and every source differs. The cold figures at 1 time are
+medians: that run is repeated twice after each size. After a cold `up`, with the stand-in busy: 30 saves, 300 reads,
+9 new files and 9 new folders. Then 60 searches for names, error messages and docstrings, and 20 for a topic, which is
+the four longest words of a docstring in alphabetical order. In a large repository the symbol tables are still being
+made then. Up to the size in SCALE_RECORD (10), also 30 idle seconds and a restart.
 """
 
 import contextlib
+import heapq
 import os
 import random
+import re
 import statistics
 import sys
 import time
@@ -28,6 +28,7 @@ _READS = 300
 _SAVES = 30
 _ADDITIONS = 9
 _SEARCHES_A_KIND = 20
+_WORDS_A_TOPIC = 4
 _IDLE_SECONDS = 30
 # The daemon reads a file again for as long as its stamp is younger than this.
 _SETTLE_SECONDS = 2
@@ -46,7 +47,15 @@ def _within_twice(first, value, _times):
     return value <= 2 * first
 
 
-_TARGETS = {_in_proportion: "no faster than the file count", _within_twice: "within twice the first"}
+def _within_four_times(first, value, _times):
+    return value <= 4 * first
+
+
+_TARGETS = {
+    _in_proportion: "no faster than the file count",
+    _within_twice: "within twice the first",
+    _within_four_times: "within four times the first",
+}
 # What is measured, how it is worded, and how it may grow.
 _ROWS = {
     "files": ("source files", "{:,}".format, None),
@@ -59,7 +68,8 @@ _ROWS = {
     "new_folder": ("file in a new folder to brain on disk", duration, None),
     "status": ("`sidecar status`", duration, None),
     "watches": ("folders watched", "{:,}".format, None),
-    "search": ("`search_code` through the proxy", duration, None),
+    "search": ("`search_code` for a name or a sentence", duration, _within_four_times),
+    "topic": ("`search_code` for a topic", duration, _within_four_times),
     "searched_memory": ("daemon memory after searches", _megabytes, None),
     "idle": ("idle CPU", "{:.2%}".format, None),
     "restart": ("`up` after `down`, nothing changed", duration, None),
@@ -146,8 +156,12 @@ def _measure(lab, django, times, *, for_the_record):
     result |= {key: statistics.median(seconds) for key, seconds in _in_use(repository, editor, paths, files)}
     result["memory"] = repository.daemon().memory_info().rss
     result["watches"] = repository.json("status")["watches"]
+    search.wait_for_index(repository, editor)
+    for key, queries in _queries(django).items():
+        result[key] = statistics.median(timed(search.hits_for, editor, query)[0] for query in queries)
+    result["searched_memory"] = repository.daemon().memory_info().rss
     if for_the_record:
-        result |= _for_the_record(repository, editor, django)
+        result |= _for_the_record(repository, editor)
     repository.close()
     return result
 
@@ -165,12 +179,9 @@ def _in_use(repository, editor, paths, files):
     yield "status", [timed(repository.sidecar, "status")[0] for _ in range(3)]
 
 
-def _for_the_record(repository, editor, django):
-    search.wait_for_index(repository, editor)
+def _for_the_record(repository, editor):
     repository.finish_symbols()
-    result = {"search": statistics.median(timed(search.hits_for, editor, query)[0] for query in _queries(django))}
-    result["searched_memory"] = repository.daemon().memory_info().rss
-    result["idle"] = _idle_share(repository)
+    result = {"idle": _idle_share(repository)}
     editor.close()
     repository.sidecar("down")
     result["restart"] = timed(repository.sidecar, "up")[0]
@@ -179,8 +190,11 @@ def _for_the_record(repository, editor, django):
 
 def _queries(django):
     chance = random.Random(0)
-    kinds = search.questions(django).values()
-    return [query for kind in kinds for query in chance.sample(sorted(kind), min(_SEARCHES_A_KIND, len(kind)))]
+    kinds = search.questions(django)
+    drawn = {name: chance.sample(sorted(kind), min(_SEARCHES_A_KIND, len(kind))) for name, kind in kinds.items()}
+    longest = (heapq.nlargest(_WORDS_A_TOPIC, re.findall("[a-z]+", each), len) for each in drawn["docstring summaries"])
+    topics = [" ".join(sorted(words)) for words in longest if words]
+    return {"search": [query for queries in drawn.values() for query in queries], "topic": topics}
 
 
 def _idle_share(repository):

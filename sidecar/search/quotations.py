@@ -1,6 +1,7 @@
 """Finds a message: where it stands word for word, or else where code builds it from a template and values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -26,8 +27,6 @@ _REACH = 2
 # The share of a message's words that a whole template must explain, and that a part of one must.
 _LEAST_OF_A_WHOLE = 0.3
 _LEAST_OF_A_PART = 0.6
-# The runs that span the end of a passage are not in the index.
-_RUNS_LOST_AT_A_BREAK = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,18 +43,35 @@ def likely_quotations(matches: Matches) -> list[Quotation]:
 
     A few words count only if they open a string, and outside a string only a whole sentence does.
     """
-    query, runs = matches.query, len(matches.query.runs)
+    query = matches.query
     if len(words_in(query.message)) < 2 and (query.message.isascii() or len(query.parts) < 2):
         return []
-    ranking = matches.exact_ranking if runs else matches.ranking
-    files = matches.with_content(ranking.runs) if runs else matches.files
-    quoting = [file for file in files if ranking.runs[file.content.id] >= runs - _RUNS_LOST_AT_A_BREAK]
+    groups = _holding_halves(matches) if query.runs else [matches.files]
     # A test spells out the whole of a message that the code builds from pieces.
-    if any(file.is_product and 3 * ranking.runs[file.content.id] >= runs for file in files):
-        quoting = [file for file in quoting if file.is_product]
-    read = islice(ranking.best_first(quoting), _MOST_READ)
+    is_product = {file.is_product for group in groups for file in group}
+    if False in is_product and (True in is_product or _has_pieces_in_product(matches)):
+        groups = [[file for file in group if file.is_product] for group in groups]
+    ranking = matches.exact_ranking if query.runs else matches.ranking
+    read = islice(chain.from_iterable(map(ranking.best_first, groups)), _MOST_READ)
     found = filter(None, (_likely_in(file, "\n".join(matches.lines(file)), query.message) for file in read))
     return sorted(found, key=lambda each: not each.is_string)
+
+
+def _holding_halves(matches: Matches) -> list[list[File]]:
+    """The files with both halves of the message, and those with one, since the end of a passage may cut the other.
+
+    A long phrase is found quickly in an index of any size, unlike a run of a few common words.
+    """
+    parts = parts_in(matches.query.message)[:_MOST_TERMS]
+    size = max(len(matches.query.runs[0]), len(parts) // 2)
+    found = [matches.with_phrase(half) for half in {tuple(parts[:size]), tuple(parts[-size:])}]
+    return [matches.with_content(found[0] & found[-1]), matches.with_content(found[0] ^ found[-1])]
+
+
+def _has_pieces_in_product(matches: Matches) -> bool:
+    runs = matches.query.runs
+    counts = Counter(chain.from_iterable(map(matches.with_phrase, runs)))
+    return any(file.is_product and 3 * counts[file.content.id] >= len(runs) for file in matches.with_content(counts))
 
 
 def quotations(matches: Matches, limit: int) -> tuple[list[Quotation], int]:

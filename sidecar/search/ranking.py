@@ -6,7 +6,7 @@ its matches stood in one passage, and passages are looked at only in the files w
 
 import heapq
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -47,8 +47,8 @@ class _Match:
 class Ranking:
     """The evidence for one query, by the id of a file's content. `weights` tells how much each of its terms says.
 
-    `names` has those of the query's names that a content defines, with their weights, and `runs` counts its runs there.
-    Unless it goes `by_terms`, it knows only those two and the paths, and costs little however common the words are.
+    `names` has those of the query's names that a content defines, with their weights.
+    Unless it goes `by_terms`, it knows only those and the paths, and costs little however common the words are.
     """
 
     def __init__(self, index: CodeIndex, corpus: Corpus, files: Files, query: Query, *, by_terms: bool = True) -> None:
@@ -62,11 +62,10 @@ class Ranking:
         self._by_term: dict[str, _Match] = {}
         self._passages: dict[int, dict[int, float]] = {}
         self.names: dict[int, dict[tuple[str, ...], float]] = {}
-        self.runs: Counter[int] = Counter()
         self.weights: dict[str, float] = {}
         if by_terms:
             self._weigh_terms()
-        self._weigh_runs()
+            self._weigh_runs()
         self._weigh_definitions()
         self._by_path = self._path_scores()
         self._size_weight = _SIZE * self._rarity(1)
@@ -185,10 +184,9 @@ class Ranking:
 
     def _weigh_runs(self) -> None:
         for run in self._query.runs:
-            self.runs.update(self._weigh_phrase(run, _QUOTATION / min(len(self._query.runs), _RUNS_A_QUOTATION)))
+            self._weigh_phrase(run, _QUOTATION / min(len(self._query.runs), _RUNS_A_QUOTATION))
 
-    def _weigh_phrase(self, phrase: tuple[str, ...], weight: float) -> set[int]:
-        """Gives the documents that have it."""
+    def _weigh_phrase(self, phrase: tuple[str, ...], weight: float) -> None:
         places = self._index.rows_with(self._corpus, phrase)
         counts = places.by_document()
         documents = counts.keys() & self._files.lengths.keys()
@@ -198,7 +196,6 @@ class Ranking:
         for document in documents:
             self._scores[document] += half
             self._passage_ceilings[document] += half / _BEST_PASSAGE
-        return documents
 
     def _weigh_definitions(self) -> None:
         for names, weight in self._query.names.items():
