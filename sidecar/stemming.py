@@ -1,11 +1,8 @@
 """Reduces English words to their stems, for the searches of code and of notes."""
 
-from functools import lru_cache
-
 import Stemmer  # type: ignore[import-not-found]
 
 
-@lru_cache(maxsize=2048)
 def stem(word: str) -> str:
     """The Snowball stem of a lower-case word: `proxies` and `proxy` both give `proxi`."""
     # A stemmer must not be shared between threads, and making one without a cache takes about a microsecond.

@@ -2,18 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
-from itertools import chain
+from itertools import filterfalse
 
 from sidecar.brains.index.entry import Entry
 from sidecar.brains.index.read_source import SourceFile
 from sidecar.search.definitions import definitions_in, owners_of_lines
 from sidecar.search.headings import sections_in
-from sidecar.search.terms import spaced_terms, words_in
+from sidecar.search.terms import terms_in
 from sidecar.store.code_index import HEADING, PASSAGE_LINES, Corpus, NewDocument
 from sidecar.syntax.registry import name_key
 
-_BRANCHES = frozenset({"if", "for", "while", "match", "switch"})
+_BRANCH = re.compile(r"\b(?:if|for|while|match|switch)\b")
 _COMMENT_LINE = re.compile(r"\s*(?:#(?!\[)|//|/?\*)")
 
 
@@ -30,23 +29,17 @@ def content_document(entry: Entry, source: SourceFile) -> NewDocument:
     pieces: dict[tuple[int, int], list[str]] = {}
     for at, owner in enumerate(owners_of_lines(entry.facts.symbols, len(lines))):
         pieces.setdefault((1 + at // PASSAGE_LINES, owner), []).append(lines[at])
-    words = {place: words_in("\n".join(piece)) for place, piece in pieces.items()}
-    rows = {place: spaced_terms(each) for place, each in words.items()}
+    rows = {place: terms_in("\n".join(piece)) for place, piece in pieces.items()}
     if entry.is_doc:
         headings = "\n".join(section.name for section in sections_in(entry.path, lines))
-        return NewDocument.of(key, Corpus.DOCS, {(HEADING, 0): spaced_terms(words_in(headings)), **rows})
+        return NewDocument.of(key, Corpus.DOCS, {(HEADING, 0): terms_in(headings), **rows})
     names = sorted({name for definition in definitions_in(entry.facts.symbols) for name in definition.keys})
-    comments = words_in("\n".join(filter(_COMMENT_LINE.match, lines)))
-    branches = _branches_among(chain.from_iterable(words.values())) - _branches_among(comments)
-    return NewDocument.of(key, Corpus.CODE, {(HEADING, 0): " ".join([*names, ""]), **rows}, branches)
+    branches = _BRANCH.findall("\n".join(filterfalse(_COMMENT_LINE.match, lines)))
+    return NewDocument.of(key, Corpus.CODE, {(HEADING, 0): names, **rows}, len(branches))
 
 
 def prose_document(entry: Entry) -> NewDocument:
-    return NewDocument.of(keys_of(entry)[1], Corpus.CODE, {(HEADING, 0): spaced_terms(words_in(_prose_of(entry)))})
-
-
-def _branches_among(words: Iterable[str]) -> int:
-    return len(list(filter(_BRANCHES.__contains__, words)))
+    return NewDocument.of(keys_of(entry)[1], Corpus.CODE, {(HEADING, 0): terms_in(_prose_of(entry))})
 
 
 def _prose_of(entry: Entry) -> str:

@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import chain
 
 from sidecar.stemming import stem
 from sidecar.text import ascii_words
@@ -54,24 +53,9 @@ def split_terms(text: str) -> tuple[list[str], list[str]]:
     return parts, wholes
 
 
-def spaced_terms(words: Iterable[str]) -> str:
-    """What `terms_in` gives for a text of these words, with a space after each term. For whole files it is quicker."""
-    return "".join(chain.from_iterable(zip(*map(_spaced_terms_of, words), strict=True)))
-
-
 @lru_cache(maxsize=8192)
-def _spaced_terms_of(word: str) -> tuple[str, str]:
-    parts, wholes = _split(word)
-    return " ".join((*parts, "")), " ".join((*wholes, ""))
-
-
-@lru_cache(maxsize=4096)
 def terms_of(word: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The parts of one word, and its other forms. Unspaced text has characters for parts, and their pairs."""
-    return _split(word)
-
-
-def _split(word: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     if _IS_UNSPACED.match(word):
         return tuple(word), tuple(word[start : start + 2] for start in range(len(word) - 1))
     if len(word) > _LONGEST_WORD:

@@ -67,9 +67,9 @@ class NewDocument:
     rows: Sequence[tuple[int, str]]
 
     @classmethod
-    def of(cls, key: str, corpus: Corpus, rows: Mapping[tuple[int, int], str], branches: int = 0) -> Self:
-        """`rows` go by the numbers of their passage and their symbol, or 0 for none. A space follows each term."""
-        return cls(key, corpus, sum(row.count(" ") for row in rows.values()), branches, _numbered(rows))
+    def of(cls, key: str, corpus: Corpus, rows: Mapping[tuple[int, int], Sequence[str]], branches: int = 0) -> Self:
+        """`rows` go by the numbers of their passage and their symbol, which is 0 for none."""
+        return cls(key, corpus, sum(map(len, rows.values())), branches, _numbered(rows))
 
 
 class Places:
@@ -165,10 +165,10 @@ def _adding_rows(corpus: Corpus, documents: Iterable[NewDocument]) -> Statement:
     return f"INSERT INTO {corpus} (rowid, terms) VALUES ({rowid}, ?)", rows
 
 
-def _numbered(by_place: Mapping[tuple[int, int], str]) -> list[tuple[int, str]]:
+def _numbered(by_place: Mapping[tuple[int, int], Sequence[str]]) -> list[tuple[int, str]]:
     """In rising order, which FTS5 writes fastest. Past the last number, symbols count as none."""
     rows: dict[int, list[str]] = {}
     for (passage, symbol), terms in by_place.items():
         if terms and passage < _MOST_PASSAGES:
-            rows.setdefault(passage << _SYMBOL_BITS | (symbol if symbol <= _SYMBOL_MASK else 0), []).append(terms)
-    return [(number, "".join(rows[number])) for number in sorted(rows)]
+            rows.setdefault(passage << _SYMBOL_BITS | (symbol if symbol <= _SYMBOL_MASK else 0), []).extend(terms)
+    return [(number, " ".join(rows[number])) for number in sorted(rows)]
