@@ -18,10 +18,6 @@ class Stamp(NamedTuple):
     inode: int
     mode: int
 
-    @property
-    def changed_ns(self) -> int:
-        return self.ctime_ns
-
     @classmethod
     def of(cls, path: str | Path, *, follow: bool = False) -> "Stamp":
         return cls._make(_stamp_fields(path, follow))

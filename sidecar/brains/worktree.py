@@ -280,7 +280,7 @@ class Worktree:
         return [path for path in paths if not still_has(f"{root}/{path}", self._trusted.get(path))]
 
     def distrust(self, paths: Collection[str]) -> None:
-        """An event outweighs a stamp, which on Windows misses a rewrite that keeps the size and the time."""
+        """An event outweighs a stamp, which on FAT misses a rewrite that keeps the size and the time."""
         for path in paths:
             self._trusted.pop(path, None)
 

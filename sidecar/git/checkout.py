@@ -146,7 +146,7 @@ class Checkout:
         if lock is None:
             return False
         age = time.time() - lock.mtime_ns / 1e9
-        return age < _INDEX_WRITE_SECONDS or (age < _ABANDONED_LOCK_SECONDS and file.changed_ns >= lock.mtime_ns)
+        return age < _INDEX_WRITE_SECONDS or (age < _ABANDONED_LOCK_SECONDS and file.ctime_ns >= lock.mtime_ns)
 
 
 def _user_git_folder() -> Path:

@@ -191,7 +191,7 @@ class OtherWorktrees:
         if len(self._known) > _MOST_REMEMBERED:
             self._known = {}
         for path in unknown:
-            if (stamp := stamps[path]) is None or now - stamp.changed_ns > TRUSTED_AGE_NS:
+            if (stamp := stamps[path]) is None or now - stamp.ctime_ns > TRUSTED_AGE_NS:
                 self._known[root, side.base, path] = (stamp, found[path])
         return [difference for _, difference in sorted(found.items()) if difference]
 

@@ -224,7 +224,7 @@ class CitedCode:
         known = self._known.get((root, key))
         if known is not None and known[0] == stamp:
             return known[1]
-        is_old = time.time_ns() - stamp.changed_ns > TRUSTED_AGE_NS
+        is_old = time.time_ns() - stamp.ctime_ns > TRUSTED_AGE_NS
         try:
             found = make(self._source(root, file, stamp))
         except Skip:

@@ -134,7 +134,7 @@ class Whereabouts:
             kind = (posixpath.dirname(anchor.file), extension_of(anchor.file))
             beside = [f for f in chain(*by_name.values()) if (posixpath.dirname(f), extension_of(f)) == kind]
             stamps = {file: stamp for file in beside if (stamp := stamp_of(self._root / file))}
-            yield from map(Citation, sorted(stamps, key=lambda file: -stamps[file].changed_ns))
+            yield from map(Citation, sorted(stamps, key=lambda file: -stamps[file].ctime_ns))
 
     def _judged(self, anchor: Anchor, old_text: str | None, candidate: Citation) -> tuple[float, Found] | None:
         code = self._code.find(self._root, candidate)

@@ -101,7 +101,7 @@ class Disk:
             known = self._known.get(path)
             if known is not None and known[0] == stamp:
                 return known[1]
-            is_old = time.time_ns() - stamp.changed_ns > _TRUSTED_AGE_NS
+            is_old = time.time_ns() - stamp.ctime_ns > _TRUSTED_AGE_NS
             found = self._examine(path, stamp)
         except (FileNotFoundError, NotADirectoryError):
             return NOTHING
