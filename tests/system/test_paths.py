@@ -12,7 +12,7 @@ from sidecar.errors import DaemonUnavailable, SidecarError
 from sidecar.git.ignore_files import Excludes
 from sidecar.system.paths import fault_on_windows, ignores_case, inside, with_slashes
 from tests.editors.test_hooks import agent
-from tests.support.project import wait_until
+from tests.support.project import Project, wait_until
 
 CODE = "def total(items):\n    return sum(items)\n"
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
@@ -99,6 +99,19 @@ def test_no_new_note_differs_from_another_only_in_letter_case_but_one_may_be_ren
 
     assert client.call("write_document", path="shared/plans/tax.md", content="Again\n").failed
     assert os.listdir(project.location.notes_folder / "shared/plans") == ["Tax.md"]
+
+
+@pytest.mark.slow
+def test_a_note_that_is_renamed_in_letter_case_alone_stays_one_note(project, start):
+    client, plans = start().client(), project.location.notes_folder / "shared/plans"
+
+    def committed():
+        return Project(plans).git("ls-tree", "--name-only", "HEAD").split()
+
+    assert not client.call("write_document", path="shared/plans/tax.md", content="Rates\n").failed
+
+    (plans / "tax.md").rename(plans / "TAX.md")
+    wait_until(lambda: client.call("list_documents") and committed() == ["TAX.md"])
 
 
 @pytest.mark.slow

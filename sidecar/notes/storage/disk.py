@@ -9,9 +9,10 @@ from pathlib import Path
 
 from sidecar.files import Stamp, read_plain_file, stamp_of
 from sidecar.git.notes.repository import NoteRepository, blob_id
-from sidecar.notes.paths import is_usable_name
+from sidecar.notes.paths import folders_of, is_usable_name
 from sidecar.notes.storage.head import HeadNotes
 from sidecar.system.links import is_real_folder
+from sidecar.system.paths import ignores_case
 
 _TRUSTED_AGE_NS = 2_000_000_000
 # A missing note may be one step of an editor's save, of a rename, or of `git clean` at work.
@@ -39,10 +40,11 @@ class Disk:
         self._largest = largest
         self._known: dict[str, tuple[Stamp, OnDisk]] = {}
         self._listed: dict[str, Stamp | None] = {}
+        self._names: dict[str, tuple[Stamp | None, set[str]]] = {}
         self.folders: frozenset[str] = frozenset()
 
     def walk(self) -> dict[str, OnDisk]:
-        self._listed = {}
+        self._listed, self._names = {}, {}
         notes = {path: self._look(path) for path in self._notes_in([""])}
         self._known = {path: known for path, known in self._known.items() if path in notes}
         return notes
@@ -53,7 +55,10 @@ class Disk:
 
     def look(self, path: str) -> OnDisk:
         folder = os.path.dirname(self._full(path))
-        return self._look(path) if os.path.realpath(folder) == os.path.normpath(folder) else NOTHING
+        found = self._look(path) if os.path.realpath(folder) == os.path.normpath(folder) else NOTHING
+        # Such a disk also opens `Plan.md` where it has `plan.md`, which would then count as two notes.
+        may_be_another = found != NOTHING and ignores_case(Path(self._root))
+        return NOTHING if may_be_another and not all(map(self._is_spelt_so, (*folders_of(path), path))) else found
 
     def has(self, path: str) -> bool:
         return os.path.lexists(self._full(path))
@@ -66,6 +71,19 @@ class Disk:
 
     def _full(self, path: str) -> str:
         return f"{self._root}/{path}" if path else self._root
+
+    def _is_spelt_so(self, path: str) -> bool:
+        """The names are kept, so that many notes of one folder cost one listing."""
+        folder, _, name = path.rpartition("/")
+        stamp = stamp_of(self._full(folder))
+        listed_at, names = self._names.get(folder, (None, set()))
+        if listed_at != stamp or name not in names:
+            try:
+                names = set(os.listdir(self._full(folder)))
+            except OSError:
+                return True
+            self._names[folder] = (stamp, names)
+        return name in names
 
     def _notes_in(self, folders: list[str]) -> list[str]:
         notes = []
