@@ -36,7 +36,7 @@ _OTHER_EXTENSIONS = ".md .rst .txt .json .toml .yaml .yml .xml .ini .lock .html 
 _FILE_EXTENSIONS = frozenset((*Settings().brains.extensions, *_OTHER_EXTENSIONS.split()))
 _MARK = re.compile(r"[{,}]")
 _PATH_PREFIX = re.compile(r"(?i)^(?:repo|file|path|dir|folder|glob):")
-_FILE_URL = re.compile(r"(?i)^file://(?:localhost)?(?=/)")
+_FILE_URL = re.compile(r"(?i)^file://(?:localhost)?(?=/|[a-z]:[/\\])")
 _BETWEEN_WORDS = re.compile(r"""[\s,;|'"`]""")
 
 
