@@ -12,6 +12,7 @@ from sidecar.backup import restore
 from sidecar.backup.swap import Swap, finish_interrupted, swap_in
 from tests.backup.archives import Commands, files_in, git, rows, write_note
 from tests.support.project import wait_until
+from tests.support.windows import is_private
 
 
 def use_folder(project, folder):
@@ -38,7 +39,7 @@ def test_a_fresh_clone_gets_everything_back_byte_for_byte(original, project, cli
     times = [(each.location.notes_folder / "team/kept.md").stat().st_mtime for each in (project, original)]
     assert times[0] == pytest.approx(times[1], abs=0.001)
     assert project.git("status", "--porcelain") == ""
-    assert (project.location.state / "state.db").stat().st_mode & 0o777 == 0o600
+    assert is_private(project.location.state / "state.db")
     restores = rows(project.location.state / "state.db", "SELECT target FROM audit WHERE action = 'backup.restore'")
     assert restores == [(str(original.archive),)]
 
@@ -102,13 +103,14 @@ def test_a_vault_elsewhere_comes_back_with_its_branches_and_keeps_its_remote(pro
     use_folder(project, vault)
     cli("backup", tmp_path / "vault.tar.gz")
     files, references = files_in(vault), git(vault, "show-ref", "--heads", "--tags")
+    remote = git(vault, "remote", "get-url", "origin")
     (vault / "Daily/Monday.md").write_text("Spoilt")
 
     kept = cli.json("restore", tmp_path / "vault.tar.gz", "--force")["kept"]
 
     assert files_in(vault) == files
     assert git(vault, "show-ref", "--heads", "--tags") == references
-    assert git(vault, "remote", "get-url", "origin").strip() == source.root.as_uri()
+    assert git(vault, "remote", "get-url", "origin") == remote
     git(vault, "fsck", "--full")
     assert Path(kept[-1]).parent == tmp_path
     assert Path(kept[-1], "Daily/Monday.md").read_text() == "Spoilt"
@@ -175,11 +177,11 @@ def test_a_failure_at_any_rename_is_undone_and_a_kill_there_is_finished_later(pr
 
 
 def test_the_daemon_finishes_a_killed_restore_before_it_opens_the_state(original, project, cli, start, monkeypatch):
-    def ended():
+    def ended(*_):
         raise OSError(errno.EIO, "Ended between the plan and the first rename")
 
     with monkeypatch.context() as patch:
-        patch.setattr(os, "sync", ended)
+        patch.setattr("sidecar.backup.swap.flush_all", ended)
         assert "`sidecar up` finishes it" in cli("restore", original.archive, fails=True)
     assert not (project.location.state / "state.db").exists()
 

@@ -106,7 +106,8 @@ def test_a_time_out_ends_every_process_even_one_that_resists_or_left_the_group(d
     body = """
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     open("half.txt", "w").close()
-    children = [subprocess.Popen(["sleep", "60"], start_new_session=apart) for apart in (False, True)]
+    sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+    children = [subprocess.Popen(sleeper, start_new_session=apart) for apart in (False, True)]
     tell("pids", [os.getpid(), *(child.pid for child in children)])
     time.sleep(60)
     """

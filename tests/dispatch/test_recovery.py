@@ -53,7 +53,8 @@ def test_after_kill_9_the_survivors_are_ended_and_the_work_goes_on(project, star
 @pytest.mark.parametrize(("age", "job_id", "is_ended"), [(0, "", True), (3600, "j-other", False), (3600, "j-1", True)])
 def test_a_process_is_ended_only_if_its_start_time_or_its_job_shows_that_it_is_ours(age, job_id, is_ended):
     job_id += f"-{os.getpid()}"
-    with subprocess.Popen(["sleep", "60"], start_new_session=True, env={**os.environ, JOB_VARIABLE: job_id}) as process:
+    sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+    with subprocess.Popen(sleeper, start_new_session=True, env={**os.environ, JOB_VARIABLE: job_id}) as process:
         try:
             wait_until(psutil.Process(process.pid).environ)  # It is empty until the program has been loaded.
             end_survivors(process.pid, start_time(process.pid) - age, f"j-1-{os.getpid()}")

@@ -62,7 +62,7 @@ async def test_a_stall_is_known_by_its_cause_until_that_ends(fake, make_model):
 async def test_ollama_down_gives_the_fix_for_this_machine(fake, make_model, monkeypatch, tmp_path, installed):
     monkeypatch.setenv("PATH", str(tmp_path))
     if installed:
-        (tmp_path / "ollama").touch(mode=0o755)
+        (tmp_path / ("ollama.exe" if sys.platform == "win32" else "ollama")).touch(mode=0o755)
     fake.stop()
 
     health = await make_model().health()
