@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -101,7 +102,7 @@ class Package:
     def copied_into_images(self, folders: Sequence[Folder]) -> dict[str, list[Folder]]:
         """For each ignore file that a build from here would use, those of `folders` that it lets through."""
         copied = {}
-        for name in sorted(self._container_ignore_files()):
+        for name in sorted(self.container_ignore_files):
             # Unlike git's, Docker's patterns all start at the top, and the last that matches decides.
             lines = (line.strip() for line in self._read(name).splitlines())
             rooted = [_from_the_top(line) for line in lines if line and not line.startswith("#")]
@@ -218,8 +219,12 @@ class Package:
         if self._has("Dockerfile"):
             yield "docker build", "the line **/?*.brain", ".dockerignore"
 
-    def _container_ignore_files(self) -> set[str]:
-        """Any container file below may be built from here, and may copy anything. Its own ignore file comes first."""
+    @cached_property
+    def container_ignore_files(self) -> set[str]:
+        """Any container file below may be built from here, and may copy anything. Its own ignore file comes first.
+
+        Finding them takes a walk of the tree.
+        """
         names = {file: posixpath.basename(file) for file in self._possible_container_files()}
         built = {file for file, name in names.items() if _is_container_file(name) and os.path.isfile(self.root / file)}
         for compose in (file for file, name in names.items() if _COMPOSE_FILE.fullmatch(name)):

@@ -75,6 +75,10 @@ class DaemonStatus(BrainsReport):
 
 
 class GetStatus(Operation[DaemonStatus], name="status"):
-    """A `quick` one waits neither for the features to load nor for the HTTP port to open."""
+    """A `quick` one waits neither for the features to load nor for the HTTP port to open.
+
+    Finding the packagers that would take the notes costs a walk of the tree, which `with_leaks` asks for.
+    """
 
     quick: bool = False
+    with_leaks: bool = True

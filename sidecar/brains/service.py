@@ -34,6 +34,7 @@ from sidecar.config.settings import Placement, Settings
 from sidecar.errors import DaemonUnavailable, InvalidRequest, NotFound, SidecarError
 from sidecar.executors import Executor
 from sidecar.model.service import Model
+from sidecar.packagers import Package
 from sidecar.signals import Signal, on_this_loop
 from sidecar.store.brain_index import Index
 from sidecar.system.memory import long_lived
@@ -254,11 +255,11 @@ class Brains:
         report.problems.extend(filter(None, others))
         return report
 
-    async def packager_hints(self, root: Path) -> list[str]:
-        worktree = await self.worktree(root)
+    async def packager_hints(self, package: Package) -> list[str]:
+        worktree = await self.worktree(package.root)
         files = await Executor.BRAINS.run(worktree.index.paths)
         settings = self._settings.brains.model_copy(update={"placement": worktree.brain_files.placement})
-        hints = await Executor.BRAINS.run(packager_hints, root, files, settings)
+        hints = await Executor.BRAINS.run(packager_hints, package, files, settings)
         # The mirror's own ignore file outranks all others, and asking git costs a walk of the tree.
         has_siblings = settings.placement is Placement.BESIDE or worktree.tree.last.brains
         return (await Executor.BRAINS.run(git_hints, worktree.checkout) if has_siblings else []) + hints

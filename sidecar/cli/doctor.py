@@ -166,6 +166,7 @@ def _packagers(location: Location, settings: "Settings") -> list[Check]:
     from sidecar.brains.files.exposure import git_hints, packager_hints
     from sidecar.brains.set_up import survey_of
     from sidecar.git.checkout import checkout_of
+    from sidecar.packagers import Package
 
-    hints = packager_hints(location.worktree, survey_of(location, settings.brains).files, settings.brains)
+    hints = packager_hints(Package(location.worktree), survey_of(location, settings.brains).files, settings.brains)
     return [Check("packaging", "warning", hint) for hint in git_hints(checkout_of(location)) + hints]

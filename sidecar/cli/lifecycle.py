@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -47,15 +48,20 @@ def up(
     from sidecar.api.status import GetStatus
     from sidecar.backup.second_copy.folders import take_notice
     from sidecar.cli.status import prose_summary, warnings_in
+    from sidecar.config.load import load_settings
+    from sidecar.notes.storage.exposure import placement
     from sidecar.store.state.header import looks_damaged
 
-    with progress() as on_progress:
+    with ThreadPoolExecutor(1) as pool, progress() as on_progress:
+        # This walks the tree, which here costs the daemon no time.
+        notes = pool.submit(placement, location, load_settings(location, os.environ))
         hints = ask(location, SyncBrains(), on_progress).packagers
         seconds = time.monotonic() - started
         failure = _wait_for_prose(location, on_progress) if wait else None
     recovered = take_notice(location)
     # Only a state that looks damaged is worth the wait for the daemon to open it.
-    report = ask(location, GetStatus(quick=not looks_damaged(location.state / "state.db")))
+    report = ask(location, GetStatus(quick=not looks_damaged(location.state / "state.db"), with_leaks=False))
+    report = replace(report, problems=[*report.problems, *notes.result().leaks])
     if as_json:
         print_json({**to_json(report), "created": made.created, "packagers": hints, "recovered": recovered})
     else:

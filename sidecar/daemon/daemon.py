@@ -183,6 +183,7 @@ class Daemon:
             self._core,
             call.root,
             self._late.loaded.status if self._late.loaded else None,
+            with_leaks=asked.with_leaks,
             uptime_seconds=round(time.time() - self._started),
             address=self._connections.listener.address,
             editors=self._connections.editors,

@@ -81,13 +81,20 @@ class FeatureStatus:
 
 
 async def status_of(
-    core: Core, root: Path, features: FeatureStatus | None, *, uptime_seconds: int, address: str, editors: int
+    core: Core,
+    root: Path,
+    features: FeatureStatus | None,
+    *,
+    with_leaks: bool,
+    uptime_seconds: int,
+    address: str,
+    editors: int,
 ) -> DaemonStatus:
     health = await core.model.health()
     if health.name:
         core.brains.use_model(health.name)
     brains = await core.brains.report(root)
-    notes = await Executor.DAEMON.run(placement, core.location, core.settings.loaded)
+    notes = await Executor.DAEMON.run(placement, core.location, core.settings.loaded, with_leaks=with_leaks)
     status = DaemonStatus(
         **vars(replace(brains, problems=[*core.settings.problems(), *brains.problems])),
         pid=os.getpid(),

@@ -2,6 +2,7 @@ import pytest
 
 from sidecar.brains.files.exposure import packager_hints
 from sidecar.config.settings import BrainSettings
+from sidecar.packagers import Package
 
 HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'
 
@@ -32,10 +33,10 @@ def test_each_packager_that_would_ship_brains_gets_its_ignore_line(project, file
     for name, text in files.items():
         project.write(name, text)
 
-    hints = packager_hints(project.root, files, BrainSettings(placement="beside"))
+    hints = packager_hints(Package(project.root), files, BrainSettings(placement="beside"))
 
     assert [hint.partition("; ")[2] for hint in hints] == ([advice] if advice else [])
-    assert packager_hints(project.root, files, BrainSettings(placement="none")) == []
+    assert packager_hints(Package(project.root), files, BrainSettings(placement="none")) == []
 
 
 DOCKER = "in .dockerignore add the line .brain at the end"
@@ -69,6 +70,6 @@ def test_only_a_packager_that_would_take_the_mirror_gets_a_line(project, files, 
     for name, text in files.items():
         project.write(name, text)
 
-    hints = packager_hints(project.root, ["src/cart.py"], BrainSettings())
+    hints = packager_hints(Package(project.root), ["src/cart.py"], BrainSettings())
 
     assert [hint.partition("; ")[2] for hint in hints] == ([advice] if advice else [])

@@ -1,4 +1,4 @@
-"""`sidecar notes path` and `notes edit`."""
+"""`sidecar notes path` and `notes edit`, and what `up` says of the folder."""
 
 from pathlib import Path
 
@@ -25,3 +25,12 @@ def test_they_lead_to_the_notes_from_anywhere_and_leave_a_stopped_daemon_stopped
     assert "starts with a dot" in edit("../config.md", status=1).stderr
     assert "no space `taem`" in edit("taem/a.md", status=1).stderr
     assert "`no-such-editor` cannot be run" in edit("a.md", "no-such-editor -w", status=1).stderr
+
+
+def test_up_and_status_each_warn_once_of_an_image_that_would_take_the_notes(project, start):
+    start()
+    project.write("deploy/web/Dockerfile", "COPY . .\n")
+
+    for command in ("up", "status"):
+        (warning,) = project.json(command)["problems"]
+        assert "would copy the notes and tasks in .git/sidecar" in warning

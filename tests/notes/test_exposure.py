@@ -8,6 +8,7 @@ from sidecar.brains.files.exposure import packager_hints
 from sidecar.config.load import load_settings
 from sidecar.config.settings import BrainSettings
 from sidecar.notes.storage.exposure import placement
+from sidecar.packagers import Package
 
 NPM = '{"name": "shop", "version": "1.0.0"%s}'
 HATCH = '[build-system]\nbuild-backend = "hatchling.build"\n'
@@ -86,9 +87,9 @@ def test_the_ignore_file_that_an_image_is_built_with_gets_one_advice_for_state_a
     fixes = [leak.partition("; ")[2] for leak in leaks_with(project, files)]
 
     assert fixes == [f"in {project.root / name} add the lines /.git/sidecar/ and .brain at the end" for name in used]
-    assert packager_hints(project.root, ["src/cart.py"], BrainSettings()) == []
+    assert packager_hints(Package(project.root), ["src/cart.py"], BrainSettings()) == []
     assert leaks_with(project, {name: f"{files.get(name, '')}\n/.git/sidecar/\n.brain\n" for name in used}) == []
-    assert packager_hints(project.root, ["src/cart.py"], BrainSettings()) == []
+    assert packager_hints(Package(project.root), ["src/cart.py"], BrainSettings()) == []
 
 
 def test_doctor_fails_meanwhile(project):

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse
-from pathlib import Path
 
 from sidecar.brains.files.disk import BrainFiles, places_of
 from sidecar.brains.files.mirror import HATCH_LINK, Mirror
@@ -21,8 +20,9 @@ _MOST_PLACES = 4
 _NO_BRAIN_FILES = ('the line brains.placement = "none" at the top', "sidecar.toml")
 
 
-def packager_hints(root: Path, files: Collection[str], settings: BrainSettings) -> list[str]:
+def packager_hints(package: Package, files: Collection[str], settings: BrainSettings) -> list[str]:
     """A sentence for each packager that would take in the brains of `files`."""
+    root = package.root
     files = list(filterfalse(PathRules(settings).is_doc, files))
     if settings.placement is Placement.NONE or not files:
         return []
@@ -32,7 +32,7 @@ def packager_hints(root: Path, files: Collection[str], settings: BrainSettings) 
     brains = Folder.of_brains(samples, is_mirror=is_mirror)
     if is_mirror:
         is_linked = not Mirror(root).exists() or os.path.islink(root / HATCH_LINK)
-        found = Package(root).packagers_taking(replace(brains, hides_from_hatchling=is_linked))
+        found = package.packagers_taking(replace(brains, hides_from_hatchling=is_linked))
     else:
         folders = sorted({"", *_packages_with_sources(files)}, key=lambda folder: (folder.count("/"), folder))
         found = [
@@ -42,16 +42,16 @@ def packager_hints(root: Path, files: Collection[str], settings: BrainSettings) 
             if folder or advice.packager != "docker build"
         ]
     places: dict[tuple[str, str], list[str]] = {}
-    for packager, *fix in (*found, *_in_images(root, brains)):
+    for packager, *fix in (*found, *_in_images(package, brains)):
         line, file = fix if any(fix) else _NO_BRAIN_FILES
         places.setdefault((packager, line), []).append(file)
     return [_hint(packager, line, files) for (packager, line), files in places.items()]
 
 
-def _in_images(root: Path, brains: Folder) -> list[Advice]:
+def _in_images(package: Package, brains: Folder) -> list[Advice]:
     """Where the state folder is copied too, the advice on that one names the brains as well."""
-    state = [Folder.of_state(".git/sidecar")] if (root / ".git/sidecar").is_dir() else []
-    copied = Package(root).copied_into_images([*state, brains])
+    state = [Folder.of_state(".git/sidecar")] if (package.root / ".git/sidecar").is_dir() else []
+    copied = package.copied_into_images([*state, brains])
     return [image_advice(file, folders) for file, folders in copied.items() if folders == [brains]]
 
 

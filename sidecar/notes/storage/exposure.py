@@ -33,7 +33,7 @@ class NotesPlacement:
     warnings: list[str]
 
 
-def placement(location: Location, loaded: Loaded) -> NotesPlacement:
+def placement(location: Location, loaded: Loaded, *, with_leaks: bool = True) -> NotesPlacement:
     """A folder that the settings cannot have is reported by whoever opens the notes."""
     try:
         folder = folder_of(location, loaded)
@@ -47,7 +47,8 @@ def placement(location: Location, loaded: Loaded) -> NotesPlacement:
             )
     except (SidecarError, OSError):
         return NotesPlacement(None, [], [])
-    return NotesPlacement(folder.path, list(_leaks(folder, loaded.settings.brains.placement)), warnings)
+    leaks = _leaks(folder, loaded.settings.brains.placement) if with_leaks else ()
+    return NotesPlacement(folder.path, list(leaks), warnings)
 
 
 def _leaks(folder: NotesFolder, brains: Placement) -> Iterator[str]:
