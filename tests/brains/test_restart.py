@@ -5,11 +5,13 @@ import os
 import random
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
 
 from sidecar.brains.index import cache, entries, look
+from sidecar.brains.index.list_files import FileLister
 from sidecar.brains.worktree import Worktree
 from sidecar.store.rebuildable import remove_index
 from sidecar.syntax.graph import ImportGraph
@@ -69,6 +71,27 @@ def test_only_what_changed_meanwhile_is_read_resolved_and_rendered(shop, start, 
     shop.write("shop/nothing.py", PRICING)
     assert restart(daemon)["read"] == ["shop/nothing.py"]
     assert "`shop/nothing.py` — imported here" in shop.brain("shop/cart.py")
+
+
+def test_a_read_during_the_first_walk_updates_the_brain_of_what_it_no_longer_imports(
+    shop,  # noqa: F811
+    start,
+    old_files,
+    monkeypatch,
+):
+    daemon = start()
+    daemon.stop()
+    assert "shop/cart.py" in shop.brain("shop/pricing.py")
+    shop.write("shop/cart.py", "class Basket:\n    def total(self):\n        return 1\n")
+    was_read, survey = threading.Event(), FileLister.survey
+    monkeypatch.setattr(FileLister, "survey", lambda tree: was_read.wait(60) and survey(tree))
+
+    daemon.start(wait=False)
+    assert "class Basket" in daemon.client().call("get_brain", path="shop/cart.py").text
+    was_read.set()
+    daemon.sync()
+
+    assert "shop/cart.py" not in shop.brain("shop/pricing.py")
 
 
 def test_code_with_no_parser_is_taken_back_unseen(shop, start, old_files, restart, monkeypatch):  # noqa: F811

@@ -275,8 +275,7 @@ class WriteQueue:
         self.errors: dict[str, str] = {}
 
     def mark(self, paths: Iterable[str], delay: float = 0) -> None:
-        if not self.enabled:
-            return
+        """Marks outlast the time before it is `enabled`, since a read may come before the first walk has ended."""
         due = time.monotonic() + delay
         with self._list_lock:
             self._due.update((path, min(due, self._due.get(path, due))) for path in paths)
@@ -286,7 +285,7 @@ class WriteQueue:
         with self._write_lock:
             now = time.monotonic()
             with self._list_lock:
-                paths = [path for path, due in self._due.items() if early or due <= now]
+                paths = [path for path, due in self._due.items() if early or due <= now] if self.enabled else []
                 for path in paths:
                     del self._due[path]
             for path in paths:
