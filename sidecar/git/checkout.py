@@ -89,9 +89,12 @@ class Checkout:
         found = _names(run_git(self.root, "check-ignore", *options, "-z", "--stdin", stdin=asked, succeeds=(0, 1)))
         return {name.removeprefix("./") for name in found}
 
+    def index_stamp(self) -> Stamp | None:
+        return stamp_of(self.git_dir / "index")
+
     def tracked_brains(self) -> frozenset[str]:
         """The brain files in git's index. git is asked only when the index has changed."""
-        index = stamp_of(self.git_dir / "index")
+        index = self.index_stamp()
         if self._tracked_brains is None or self._tracked_brains[0] != index:
             names = _names(run_git(self.root, "ls-files", "-z", "--", "*.brain")) if index else []
             self._tracked_brains = (index, frozenset(names))

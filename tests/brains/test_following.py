@@ -124,6 +124,36 @@ def test_a_set_up_and_an_edit_late_in_the_first_scan_belong_to_it_and_cost_no_se
     assert len(walks) == 1
 
 
+@pytest.mark.parametrize("change", ["a clone's rules", "git's index"])
+def test_a_request_late_in_the_first_scan_sees_a_file_that_is_ignored_no_longer(
+    shop, start, monkeypatch, asked, change
+):
+    shop.write("lib/draft.py", PRICING)
+    if change == "git's index":
+        shop.write(".gitignore", "lib/\n")
+    else:
+        shop.git("init", "lib")
+        shop.write("lib/.git/info/exclude", "draft.py\n")
+    is_read, reconcile = threading.Event(), Worktree.reconcile
+
+    def held(worktree, *arguments):
+        reconcile(worktree, *arguments)
+        is_read.set()
+        assert asked.wait(60)
+
+    monkeypatch.setattr(Worktree, "reconcile", held)
+    monkeypatch.setattr("sidecar.brains.watch.loop.TICK_SECONDS", 60)
+    daemon = start(wait=False)
+    assert is_read.wait(30)
+    if change == "git's index":
+        shop.git("add", "--force", "lib/draft.py")
+    else:
+        shop.write("lib/.git/info/exclude", "")
+    daemon.sync()
+
+    assert "lib/draft.py" in shop.summarised()
+
+
 def test_git_sees_only_the_settings_and_the_context(shop, start, placement):
     shop.commit()
     index = (shop.root / ".git/index").read_bytes()

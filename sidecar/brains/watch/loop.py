@@ -118,16 +118,15 @@ class WatchLoop:
             self._wake.clear()
         return requests
 
-    def _take_those_needing_no_walk(self) -> list[Future[None]]:
-        """Takes the requests off the queue and applies them, unless one brings other settings."""
+    def _take_those_needing_no_walk(self) -> list[_Request]:
+        """Takes the requests off the queue, unless one brings other settings."""
         with self._asking:
             requests = self._requests
             if any(each and each[0] != self.worktree.settings for _, each in requests):
                 return []
             self._requests = []
             self._wake.clear()
-        self._configure(requests)
-        return [done for done, _ in requests]
+        return requests
 
     def _configure(self, requests: list[_Request]) -> None:
         for settings, set_up in filter(None, (configuration for _, configuration in requests)):
@@ -186,6 +185,9 @@ class WatchLoop:
     def _current_rules_stamp(self) -> object:
         return self.worktree.checkout.rules_stamp() if self.worktree.checkout else None
 
+    def _tracked_stamp(self) -> object:
+        return self.worktree.checkout.index_stamp() if self.worktree.checkout else None
+
     def _poll(self) -> bool:
         """Looks at the folders that have no watch: all that lead to sources, and a few others. False for a rescan."""
         plan = self.plan
@@ -216,7 +218,7 @@ class WatchLoop:
         if self._current_rules_stamp() != self._rules_stamp:
             worktree.republish()
             self._rules_stamp = self._current_rules_stamp()
-        known_before = worktree.index.paths()
+        known_before, tracked_before = worktree.index.paths(), self._tracked_stamp()
         started = time.thread_time()
         survey = worktree.tree.survey()
         self._plan_inspection(started, _WALKS_AN_INSPECTION * IDLE_FACTOR)
@@ -226,7 +228,8 @@ class WatchLoop:
             worktree.place_brains(survey)
         worktree.reconcile(survey, known_before)
         late = [] if worktree.scanned.is_set() else self._take_those_needing_no_walk()
-        asked += late
+        asked += [done for done, _ in late]
+        self._configure(late)
         with self._own_rules_changing():
             worktree.place_brains(survey)
         worktree.tidy(survey.brains | worktree.brain_files.mirror.brains())
@@ -236,7 +239,9 @@ class WatchLoop:
         news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)
         if late:
             news.update(worktree.changed_in(survey.folders.keys()))
-        if not self._changes.follow(news) or self._current_rules_stamp() != self._rules_stamp:
+        # No folder's time shows a file that git has come to track, or the rules of an inner repository.
+        is_outdated = late and (self._tracked_stamp() != tracked_before or worktree.tree.has_new_inner_rules())
+        if is_outdated or not self._changes.follow(news) or self._current_rules_stamp() != self._rules_stamp:
             self._owes_a_rescan = True
             if late:
                 self._rescan(asked)
