@@ -52,7 +52,7 @@ class Daemon:
         self._settings = settings
         self._stopping = asyncio.Event()
         self._started = time.time()
-        self._applied: tuple[Settings, bool] | None = None
+        self._applied: tuple[Settings, bool, set[str]] | None = None
         self._paused = False
         self._last_needed = time.monotonic()
         self.successor: Path | None = None
@@ -150,11 +150,13 @@ class Daemon:
 
     async def _apply(self) -> None:
         """Passes on whatever has changed in the settings and the marker files."""
-        wanted = (self._settings.current, self._location.set_up_marker.exists())
+        settings = self._settings.current
+        # Naming the default placement changes no value, but it outranks CodeBrain's brains.
+        wanted = (settings, self._location.set_up_marker.exists(), settings.brains.model_fields_set)
         self._model.configure(model_options(self._settings.loaded))
         if wanted != self._applied:
             self._applied = wanted
-            self._brains.configure(wanted[0], set_up=wanted[1])
+            self._brains.configure(settings, set_up=wanted[1])
             if self._late.loaded:
                 self._late.loaded.configure()
         if pause_marker().exists() != self._paused:

@@ -150,6 +150,20 @@ def test_a_daemon_that_starts_before_up_stays_beside_codebrain_and_hides_only_it
     wait_until(lambda: untracked(project) == [])
 
 
+def test_naming_the_default_placement_moves_brains_that_had_stayed_beside_codebrain(project, start):
+    project.write("cart.py", SOURCE)
+    project.write("tax.py", EDITED)
+    set_up(project.location, load_settings(project.location, {}).settings)
+    project.write("cart.py.brain", foreign_brain("qwen2.5-coder:7b"))
+    daemon = start(set_up=False)
+    assert (project.root / "tax.py.brain").exists()
+
+    daemon.configure('brains.placement = "mirror"\n')
+
+    assert not (project.root / "tax.py.brain").exists()
+    assert (project.root / ".brain/files/tax.py.brain").exists()
+
+
 def test_notes_that_the_old_block_hid_stay_hidden_until_they_have_moved(project):
     project.write(".git/info/exclude", OLD_BLOCK)
     project.write(".brain/knowledge/x.md", "Private.")
