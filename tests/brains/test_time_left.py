@@ -99,3 +99,14 @@ def test_the_time_left_does_not_depend_on_the_sizes_so_far():
         return pace.seconds_for([700] * 10 + [9700] * 10)
 
     assert estimate([100, 200] * 4) == estimate([15_000] * 8) == 10 * 3 + 10 * 12
+
+
+def test_no_time_is_foreseen_between_another_models_first_call_and_its_first_file():
+    pace, reply = Pace(), Reply("", "m", 1, 1, 3, 1, 2)
+    pace.record_call(reply)
+    pace.record_file(100, ROOM, [reply])
+    assert pace.seconds_for([100]) == 3
+
+    pace.record_call(Reply("", "other", 1, 1, 3, 1, 2))
+
+    assert pace.seconds_for([100]) is None

@@ -73,7 +73,9 @@ class Pace:
     def is_known(self) -> bool:
         return bool(self._files)
 
-    def seconds_for(self, sizes: Iterable[int]) -> float:
+    def seconds_for(self, sizes: Iterable[int]) -> float | None:
+        if not self.is_known:
+            return None
         files = _later_half(self._files)
         a_byte = sum(file.reading_seconds for file in files) / sum(file.size for file in files)
         a_call = sum(file.served_seconds - file.reading_seconds for file in files) / sum(file.calls for file in files)

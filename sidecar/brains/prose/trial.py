@@ -46,7 +46,7 @@ async def try_model(
         recipe = Recipe((await model.choice()).name, prompts_version())
 
     def backlog(of: Sequence[Entry]) -> Backlog:
-        return Backlog(len(of), pace.seconds_for(sizes[entry.path] for entry in of) if pace.is_known else None)
+        return Backlog(len(of), pace.seconds_for(sizes[entry.path] for entry in of))
 
     writing = sum(file.writing_seconds for file in files)
     return ModelTrial(
