@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import chain, islice
 
 from sidecar.search.files import File
@@ -27,6 +28,8 @@ _REACH = 2
 # The share of a message's words that a whole template must explain, and that a part of one must.
 _LEAST_OF_A_WHOLE = 0.3
 _LEAST_OF_A_PART = 0.6
+# The runs that span the end of a passage are not in the index.
+_RUNS_LOST_AT_A_BREAK = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,32 +49,46 @@ def likely_quotations(matches: Matches) -> list[Quotation]:
     query = matches.query
     if len(words_in(query.message)) < 2 and (query.message.isascii() or len(query.parts) < 2):
         return []
-    groups = _holding_halves(matches) if query.runs else [matches.files]
-    # A test spells out the whole of a message that the code builds from pieces.
-    is_product = {file.is_product for group in groups for file in group}
-    if False in is_product and (True in is_product or _has_pieces_in_product(matches)):
-        groups = [[file for file in group if file.is_product] for group in groups]
-    ranking = matches.exact_ranking if query.runs else matches.ranking
-    read = islice(chain.from_iterable(map(ranking.best_first, groups)), _MOST_READ)
+    read = islice(_likely_holders(matches), _MOST_READ)
     found = filter(None, (_likely_in(file, "\n".join(matches.lines(file)), query.message) for file in read))
     return sorted(found, key=lambda each: not each.is_string)
 
 
-def _holding_halves(matches: Matches) -> list[list[File]]:
-    """The files with both halves of the message, and those with one, since the end of a passage may cut the other.
+def _likely_holders(matches: Matches) -> Iterator[File]:
+    """Best first. Short runs cost in proportion to the index, so they settle only what the halves cannot."""
+    runs = matches.query.runs
+    if not runs:
+        yield from matches.ranking.best_first([file for file in matches.files if file.is_product] or matches.files)
+        return
+    counts = cache(lambda: Counter(chain.from_iterable(map(matches.with_phrase, runs))))
 
-    A long phrase is found quickly in an index of any size, unlike a run of a few common words.
+    def has_pieces(file: File) -> bool:
+        return file.is_product and 3 * counts()[file.content.id] >= len(runs)
+
+    whole, cut = _holding_halves(matches)
+    # A test spells out the whole of a message that the code builds from pieces.
+    if not all(file.is_product for file in (*whole, *cut)) and (
+        any(file.is_product for file in whole) or any(map(has_pieces, matches.with_content(counts())))
+    ):
+        whole, cut = ([file for file in files if file.is_product] for files in (whole, cut))
+    yield from matches.exact_ranking.best_first(whole)
+    if len(whole) + len(cut) > _MOST_READ:
+        cut = [file for file in cut if counts()[file.content.id] >= len(runs) - _RUNS_LOST_AT_A_BREAK]
+    yield from matches.exact_ranking.best_first(cut)
+
+
+def _holding_halves(matches: Matches) -> tuple[list[File], list[File]]:
+    """The files with both halves of the message, and those with one, or with its middle.
+
+    The end of a passage may cut a half, and the message's own ends may be cut from longer words.
     """
     parts = parts_in(matches.query.message)[:_MOST_TERMS]
     size = max(len(matches.query.runs[0]), len(parts) // 2)
-    found = [matches.with_phrase(half) for half in {tuple(parts[:size]), tuple(parts[-size:])}]
-    return [matches.with_content(found[0] & found[-1]), matches.with_content(found[0] ^ found[-1])]
-
-
-def _has_pieces_in_product(matches: Matches) -> bool:
-    runs = matches.query.runs
-    counts = Counter(chain.from_iterable(map(matches.with_phrase, runs)))
-    return any(file.is_product and 3 * counts[file.content.id] >= len(runs) for file in matches.with_content(counts))
+    holding = cache(lambda start: matches.with_phrase(parts[start : start + size]))
+    last = len(parts) - size
+    whole = holding(0) & holding(last)
+    cut = (holding(0) | holding(last) | (set() if whole else holding(last // 2))) - whole
+    return matches.with_content(whole), matches.with_content(cut)
 
 
 def quotations(matches: Matches, limit: int) -> tuple[list[Quotation], int]:

@@ -1,7 +1,7 @@
 """What `search_code` says of a name or a quoted message: all of it, or that there is more, or that there is none."""
 
 from sidecar.search import hits
-from sidecar.store.code_index import CodeIndex
+from sidecar.store.code_index import PASSAGE_LINES, CodeIndex
 
 
 def told(shop, query, **options):
@@ -101,3 +101,18 @@ def test_a_huge_index_finds_a_name_or_a_message_without_weighing_its_words(shop,
     assert [told(shop, query) for query in queries] == expected
     assert weighed and all(term.startswith("0") for term in weighed)
     assert shop.paths("round the money")[0] == "shop/money.py"
+
+
+def test_a_message_is_found_though_others_share_half_of_it_or_both_its_ends_are_cut(project, shop, monkeypatch):
+    monkeypatch.setattr(hits, "MOST_TERMS_TO_BREAK_TIES", 0)
+    start = "the following options are never allowed here"
+    for number in range(12):
+        project.write(f"shop/a{number}.py", f'ERROR = "{start}: {number}"\n' + "x = 1\n" * 200)
+    joined = f'ERROR = ("{start} while the "\n    "ledger of this branch stays open")\n'
+    project.write("shop/zone.py", "x = 1\n" * (PASSAGE_LINES - 1) + joined)
+    project.write("tests/test_zone.py", 'WHY = "the following options are what a test expects"\n')
+    project.write("shop/wire.py", 'ERROR = "unreachable peers were dropped from this evening\'s synchronisation"\n')
+
+    assert told(shop, f"{start} while the ledger of this branch stays open") == [f"shop/zone.py:{PASSAGE_LINES}"]
+    assert told(shop, "the following options are what a test expects") == ["tests/test_zone.py:1"]
+    assert told(shop, "chable peers were dropped from this evening's synchr") == ["shop/wire.py:1"]
