@@ -119,7 +119,7 @@ class SignatureChange:
         if self.language in _BRACKETS_OPTIONAL and _CALL_ENDS.match(text, end):
             return Arguments(0, is_plain=False)
         opening = OPENING.match(text, end)
-        items, rest = items_of(text[opening.end() :], angles=False) if opening else ([], None)
+        items, rest = items_of(text[opening.end() :], angles=False, language=self.language) if opening else ([], None)
         if rest is None or any(item.startswith(("**", "...")) or item.endswith("...") for item in items):
             return None
         through_class = self._is_through_class(before, items)

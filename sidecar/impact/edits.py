@@ -13,7 +13,7 @@ from sidecar.api.impact_values import MORE_LINES, ChangedSymbol, ChangeKind
 from sidecar.brains.index.path_rules import is_test
 from sidecar.impact.changes import Change
 from sidecar.impact.versions import Version
-from sidecar.syntax.brackets import items_of
+from sidecar.syntax.brackets import items_of, split_at_list
 from sidecar.text import clip
 
 _QUOTED_BYTES = 1500
@@ -109,7 +109,7 @@ def _parts_of(signature: str | None) -> list[str]:
     """The items of its lists in round brackets, and what stands before, between and after those."""
     parts = []
     while signature:
-        before, _, listed = signature.partition("(")
+        before, listed = split_at_list(signature)
         items, signature = items_of(listed, angles=True)
         parts += [before.strip(), *items]
     return list(filter(None, parts))

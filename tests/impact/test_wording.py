@@ -147,3 +147,21 @@ def test_a_long_signature_is_compared_whole_and_told_by_its_differences(project,
 
     assert behind(daemon.command("impact")) == ["use.py:3", "use.py:4"]
     assert "  signature get L1-2, put L3-4: -proxies=None; -last=0; +final=0\n" in daemon.client().call("impact").text
+
+
+def test_a_long_signature_is_not_split_in_its_generics_nor_cut_at_a_division(project, start):
+    numbers = range(12)
+    typed, plain = (", ".join(f"option_{number}{kind}" for number in numbers) for kind in (": u8", "=None"))
+    files = {
+        "lib.rs": f"pub fn fold<T: Fn(A, B)>(step: T, {typed}) -> Result<(), E> {{\n    todo!()\n}}\n",
+        "api.py": f"def cut(text, size, at=8 // 2, {plain}, last=0):\n    pass\n",
+        "use.py": "from api import cut\ncut('', 1, last=1)\ncut(\n    8 // 2,\n    1,\n)\n",
+    }
+    daemon = committed(project, start, files)
+    project.write("lib.rs", files["lib.rs"].replace("B)", "C)").replace("(), E", "u8, E"))
+    project.write("api.py", files["api.py"].replace("last=0", "final=0"))
+
+    text = daemon.client().call("impact").text
+    assert "-pub fn fold<T: Fn(A, B)>; --> Result<(), E>; +pub fn fold<T: Fn(A, C)>; +-> Result<u8, E>\n" in text
+    assert ": -last=0; +final=0\n" in text
+    assert behind(daemon.command("impact")) == ["use.py:2"]
