@@ -20,6 +20,7 @@ from sidecar.syntax.resolver import folder_of, name_of
 from sidecar.syntax.symbols.references import Reference, find_references
 from sidecar.syntax.symbols.table import CONTAINER_KINDS
 from sidecar.syntax.symbols.values import Symbol
+from sidecar.system.paths import is_absolute, with_slashes
 from sidecar.text import one_line
 
 _MOST_STARTS = 8
@@ -57,7 +58,8 @@ def call_path_rows(view: CodeView, spelling: Spelling) -> list[str]:
 
 def _placed(view: CodeView, given: str) -> Spelling:
     spelling = Spelling.of(given)
-    if spelling.path.startswith(("/", "./")):
+    spelt = with_slashes(spelling.path)
+    if is_absolute(spelt) or spelt.startswith("./"):
         return replace(spelling, path=relative_path(view.index.worktree.root, spelling.path))
     return spelling
 

@@ -30,7 +30,9 @@ _MOST_NEAR = 4
 _MOST_PLACES = 5
 _LEAST_LIKENESS = 0.75
 
-_PLACED = re.compile(r"(?P<path>(?:(?!::).)*?\.\w{1,10}|[^:#]*/[^:#]*)(?:(?:::?|#| (?=L\d))(?P<rest>.*))?")
+_PLACED = re.compile(
+    r"(?P<path>(?:(?!::).)*?\.\w{1,10}|(?:/?[A-Za-z]:[/\\]|[^:#]*/)[^:#]*)(?:(?:::?|#| (?=L\d))(?P<rest>.*))?"
+)
 _LINES = re.compile(r"L?(?P<first>\d{1,9})(?:[-\u2013,]L?(?P<last>\d{1,9})|:\d+)?:?")
 # With no space beside it, an arrow inside a name is C's or PHP's.
 _ARROW = re.compile(r"(?<!operator)(?<!operator )(?:(?<= )->|->(?= |$)|\u2192)")
