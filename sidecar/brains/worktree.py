@@ -157,7 +157,9 @@ class Worktree:
 
     def exists(self) -> bool:
         """Whether it is still there, and still in git or outside it as it was."""
-        is_in_git = os.path.exists((self._location.git_dir or self.root / ".git") / "HEAD")
+        link = self.root / ".git"
+        # Windows may keep a deleted folder, empty, for as long as it is watched.
+        is_in_git = os.path.exists((self._location.git_dir or link) / "HEAD") and os.path.lexists(link)
         return self.root.is_dir() and is_in_git == (self.checkout is not None)
 
     def configure(self, settings: Settings, *, set_up: bool) -> None:
