@@ -12,6 +12,7 @@ from sidecar.backup.second_copy.recover import recover
 from sidecar.cli import projects
 from sidecar.files import stamp_of
 from sidecar.git.identity import Identity, plain_address
+from sidecar.system.in_use import remove_tree
 from tests.backup.archives import PICTURE, Commands, git, rows, write_note
 from tests.notes.notebook import GITHUB_TOKEN
 from tests.support.postgres import sqlite_only
@@ -80,7 +81,7 @@ def test_a_clone_deleted_under_its_daemon_is_whole_again_at_the_next_up(clone, m
         first.sidecar("up")
         first.sidecar("notes", "write", "team/plan.md", "--file", str(first.write("plan.txt", "The plan.\n")))
         first.sidecar("tasks", "create", "Count the stock")
-        shutil.rmtree(first.root)
+        remove_tree(first.root)
         again = clone("shop")
 
         assert "Restored 1 note and 1 task" in again.sidecar("up").stdout
@@ -119,7 +120,7 @@ def test_a_new_clone_gets_history_files_settings_and_privacy_but_no_live_token(c
     first.write(first.location.notes_folder / "team/held.md", f"The token is {GITHUB_TOKEN}.\n")
     history = git(first.location.notes_folder, "log", "--format=%H")
     daemon.stop()
-    shutil.rmtree(first.root)
+    remove_tree(first.root)
     second = clone("elsewhere", "--depth=1")
     second.location.make_state_folder()
     second.write(second.location.notes_folder / "team/early.md", "Saved before the first start.\n")
@@ -143,7 +144,7 @@ def test_no_other_checkout_takes_or_overwrites_a_copy(clone, make_project, up, t
     daemon.stop()
     beside = up(clone("beside"))
     twin = fill(up(Project(shutil.copytree(first.root, tmp_path / "twin", symlinks=True))), "twin")
-    shutil.rmtree(first.root)
+    remove_tree(first.root)
     fork = clone("fork")
     fork.git("remote", "set-url", "origin", "https://example.com/someone/shop")
     others = [beside, up(fork), up(make_project("shop"))]
@@ -163,7 +164,7 @@ def test_another_project_in_the_folder_starts_afresh_and_hears_of_the_copy(make_
     folder = copy_of(daemon)
     daemon.stop()
     for path in project.root.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        remove_tree(path) if path.is_dir() else path.unlink()
     if is_in_git:
         project.git("init", "-q")
 
@@ -205,7 +206,7 @@ def test_a_loss_never_reaches_the_copy_which_restore_then_takes(project, start, 
     folder = copy_of(daemon)
     daemon.stop()
     for path in (project.location.state / name for name in lost):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        remove_tree(path) if path.is_dir() else path.unlink()
 
     daemon.start()
     wait_until(lambda: any(f"`sidecar restore {folder} {options}`" in line for line in daemon.status()["problems"]))
@@ -219,7 +220,7 @@ def test_a_damaged_state_in_the_copy_does_not_cost_the_notes(clone, up):
     daemon = fill(up(first := clone("shop")))
     folder = copy_of(daemon)
     daemon.stop()
-    shutil.rmtree(first.root)
+    remove_tree(first.root)
     (folder / "state.db").write_bytes(b"damaged" * 1000)
 
     daemon = up(clone("shop"))
@@ -232,7 +233,7 @@ def test_a_vault_that_outlived_the_clone_is_left_as_it_is(clone, up, tmp_path):
     (first := clone("shop")).location.make_state_folder()
     (first.location.state / "config.toml").write_text(f"knowledge.folder = '{tmp_path}/vault'\n")
     fill(up(first)).stop()
-    shutil.rmtree(first.root)
+    remove_tree(first.root)
     (tmp_path / "vault/team/newer.md").write_text("Newer.\n")
 
     daemon = up(clone("shop"))

@@ -13,6 +13,7 @@ from sidecar.brains.set_up import set_up
 from sidecar.brains.watch.loop import WatchLoop
 from sidecar.brains.worktree import Worktree
 from sidecar.config.settings import Settings
+from sidecar.files import stamp_of
 from sidecar.git.checkout import Checkout
 from sidecar.system import folder_watcher
 from tests.brains.removing import remove_tree
@@ -547,7 +548,7 @@ def test_neither_a_held_index_lock_nor_a_power_cut_leaves_a_brain_outdated(shop,
     zeroed = shop.write(".brain/files/shop/pricing.py.brain", bytes(300))
     shop.write("shop/cart.py", "def meanwhile():\n    pass\n")
     lock = shop.write(".git/index.lock", "")
-    os.utime(lock, ns=(0, zeroed.stat().st_ctime_ns + 1))
+    os.utime(lock, ns=(0, stamp_of(zeroed).ctime_ns + 100))
     wait_until(lambda: time.time() - lock.stat().st_mtime > 0.2)
 
     daemon.start()

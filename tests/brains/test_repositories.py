@@ -1,7 +1,6 @@
 """A folder of repositories, submodules and nested clones are served as one tree."""
 
 import json
-import shutil
 
 import pytest
 
@@ -10,6 +9,7 @@ from sidecar.brains.index.path_rules import PathRules
 from sidecar.client.hook import Hook, respond
 from sidecar.config.settings import BrainSettings
 from sidecar.search.history import HistoryReader
+from sidecar.system.in_use import remove_tree
 from tests.support.project import wait_until
 
 MONEY = "def round_price(amount):\n    return round(amount, 2)\n"
@@ -77,7 +77,7 @@ def test_each_repository_keeps_its_own_rules_and_is_left_as_it_was(folder, make_
 
     shop.write(".git/info/exclude", "made/\n")
     folder.git("clone", "-q", "lib", "copy")
-    shutil.rmtree(lib.root)
+    remove_tree(lib.root)
     wait_until(lambda: folder.summarised() == ["copy/money/rounding.py", "loose.py", "shop/cart.py", "shop/local.py"])
 
 

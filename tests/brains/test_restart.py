@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -15,6 +14,7 @@ from sidecar.brains.index.list_files import FileLister
 from sidecar.brains.worktree import Worktree
 from sidecar.store.rebuildable import remove_index
 from sidecar.syntax.graph import ImportGraph
+from sidecar.system.in_use import remove_tree
 from tests.brains.test_following import CART, PRICING, facts_of, no_model, shop  # noqa: F401
 from tests.support.project import section
 
@@ -180,7 +180,7 @@ def test_restarts_amid_changes_and_kills_give_what_a_fresh_scan_does(project, st
 
     daemon.stop()
     remove_index(project.location.index_file)
-    shutil.rmtree(project.root / ".brain/files", ignore_errors=True)
+    remove_tree(project.root / ".brain/files", ignore_errors=True)
     daemon.start()
 
     assert len(restarted) > 2
@@ -212,7 +212,7 @@ def test_brains_leave_and_reenter_a_folder_that_is_a_repository_for_a_time(shop,
     daemon.stop()
     assert mirrored.exists()
 
-    shutil.rmtree(shop.root / "lib/.git")
+    remove_tree(shop.root / "lib/.git")
     daemon.start()
     assert not mirrored.exists()
     assert (shop.root / "lib/money.py.brain").exists()

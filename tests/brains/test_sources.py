@@ -7,6 +7,7 @@ import pytest
 
 from sidecar.brains.files.parse import parse_brain
 from sidecar.brains.index.read_source import SourceFile
+from sidecar.system.in_use import open_unobtrusively
 from tests.support.project import section
 
 SOURCE = '"""Prüft das Café-Menü."""\n\n\ndef größe(menu):\n    """Zählt die Gänge."""\n    return len(menu)\n'
@@ -74,15 +75,14 @@ def test_what_cannot_be_summarised_is_skipped_with_its_reason(project, start, tm
 def test_an_unreadable_file_is_skipped_and_the_others_go_on(project, start, monkeypatch):
     project.write("good.py", SOURCE)
     project.write("locked.py", SOURCE)
-    real_open = os.open
 
     # Permission bits do not stop root, which CI runs as.
-    def guarded_open(path, *arguments, **options):
+    def guarded_open(path, flags):
         if str(path).endswith("locked.py"):
             raise PermissionError(13, "Permission denied")
-        return real_open(path, *arguments, **options)
+        return open_unobtrusively(path, flags)
 
-    monkeypatch.setattr(os, "open", guarded_open)
+    monkeypatch.setattr("sidecar.files.open_unobtrusively", guarded_open)
 
     assert start().status()["skipped"] == [{"path": "locked.py", "reason": "unreadable: Permission denied"}]
     assert project.summarised() == ["good.py"]

@@ -14,7 +14,7 @@ def test_status_has_a_line_for_each_thing_that_is_switched_on(project, start, tm
 
     project.git("init", "-q", "--bare", str(tmp_path / "notes.git"))
     daemon.configure(
-        f"[http]\nlisten = '0'\n[knowledge]\nremote = '{tmp_path}/notes.git'\n[backup]\nfolder = '{tmp_path}/kept'\n"
+        f"[http]\nlisten = '0'\n[knowledge]\nremote = '{tmp_path}/notes.git'\n[backup]\nfolder = '{tmp_path / 'kept'}'"
     )
     wait_until(lambda: "notes.git" in lines_of(daemon).get("Sync", ""))
     wait_until(lambda: len(lines_of(daemon)) == 3)

@@ -1,10 +1,12 @@
 """`sidecar notes path` and `notes edit`, and what `up` says of the folder."""
 
+import sys
 from pathlib import Path
 
 from tests.support.project import Project
 
-WRITER = """sh -c 'echo Line >> "$0"'"""
+APPEND = "import sys; open(sys.argv[1], 'a', newline='').write('Line' + chr(10))"
+WRITER = f'"{sys.executable}" -c "{APPEND}"'
 
 
 def test_they_lead_to_the_notes_from_anywhere_and_leave_a_stopped_daemon_stopped(project, start, monkeypatch):

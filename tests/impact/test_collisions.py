@@ -52,7 +52,7 @@ def test_a_signature_or_removal_collides_with_changed_code_that_uses_it(project,
     assert collisions(daemon) == []
 
     other.git("checkout", "shop/money.py")
-    (project.root / "shop/bill.py").rename(other.root / "shop/vat.py")
+    (project.root / "shop/bill.py").replace(other.root / "shop/vat.py")
     other.write("shop/own.py", "def tax(amount):\n    return 0\n\n\nZERO = tax(1)\n")
     other.commit()
     project.write("shop/money.py", MONEY.replace("tax(amount)", "tax(amount, rate)").replace("places=2", "places"))

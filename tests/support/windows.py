@@ -25,6 +25,8 @@ NOT_ON_WINDOWS = {
     "a hook refuses with JSON there, as test_shells.py checks": (
         "test_anothers_claim_stops_the_edit_and_never_its_holders",
     ),
+    "a name on Windows is never bytes": ("test_a_name_that_is_not_utf8_is_skipped_and_does_not_stop_the_watcher",),
+    "output is always UTF-8 there": ("test_an_output_that_takes_only_ascii_still_gets_every_line",),
 }
 NOT_UNDER_WINE = {
     "wine keeps no time of making": (
@@ -39,6 +41,9 @@ NOT_UNDER_WINE = {
         "test_an_earlier_hook_in_the_worktree_sees_no_new_files",
     ),
     "wine tells no process's name": ("test_reads_and_writes_leave_the_branch_to_a_commit_that_waits_for_its_message",),
+    "wine's watch tells of a moved folder's files by its former name": (
+        "test_no_save_new_file_or_change_of_a_folder_lists_the_repository",
+    ),
 }
 _LINUX_PROGRAMS = {"live_ollama", "postgres"}
 
