@@ -15,6 +15,7 @@ import pytest
 from sidecar.brains.index.look import LONGEST_TICK_NS
 from sidecar.errors import InvalidRequest
 from sidecar.files import replace_file, stamp_of
+from sidecar.symbols.spelling import Spelling
 from sidecar.system.autostart import install, task_scheduler
 from sidecar.system.files import flush_all
 from sidecar.system.in_use import open_unobtrusively, remove_tree
@@ -158,6 +159,11 @@ def test_nothing_is_read_or_changed_through_a_junction(project, ollama, start, t
     assert "keys.py" not in client.call("search_code", query="master_key").text
     remove_tree(project.root / "src")
     assert stamp_of(outside).mode & 0o222 == 0
+
+
+def test_a_symbols_folder_may_start_with_a_drive():
+    for folder in ("C:/shop", r"c:\shop\src", "/c:/shop"):
+        assert Spelling.of(f"{folder}::total").path == folder
 
 
 @only_on_windows

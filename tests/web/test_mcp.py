@@ -63,8 +63,9 @@ def test_a_token_gets_the_tools_and_refusals_that_it_gets_through_the_socket(ser
     assert "class Cart" in remote.get_brain("cart.py")
     root = str(served.daemon.project.root)
     for paths in (["../a.py"], ["cart.py", "nothing.py"]):
-        assert root in local.call("get_brain", paths=paths).text
-        assert root not in remote.call("get_brain", paths=paths).text
+        here, there = (each.call("get_brain", paths=paths).text.replace("\\\\", "\\") for each in (local, remote))
+        assert root in here
+        assert root not in there
 
 
 def test_toolsets_are_chosen_in_the_address(served):
