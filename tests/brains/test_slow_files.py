@@ -6,10 +6,11 @@ import pytest
 
 from sidecar.brains.index import bulk
 from sidecar.brains.index.slow_files import STILL_PARSING
+from sidecar.brains.worktree import Worktree
 from sidecar.symbols import bulk as tables
 from sidecar.symbols import service
 from sidecar.syntax import parser
-from tests.brains.test_following import no_model  # noqa: F401
+from tests.brains.test_following import asked, no_model  # noqa: F401
 from tests.support.project import wait_until
 
 
@@ -69,6 +70,24 @@ def test_a_read_of_it_waits_and_one_that_is_ignored_meanwhile_stays_out(project,
 
     wait_until(lambda: all(each.name != "slow file" for each in threading.enumerate()))
     assert (daemon.status()["files"], daemon.status()["skipped"]) == (2, [])
+
+
+def test_up_waits_for_one_that_came_during_the_first_scan(project, start, workers_go_on, asked, monkeypatch):  # noqa: F811
+    is_read, reconcile = threading.Event(), Worktree.reconcile
+
+    def held(worktree, *arguments):
+        reconcile(worktree, *arguments)
+        is_read.set()
+        assert asked.wait(60)
+
+    monkeypatch.setattr(Worktree, "reconcile", held)
+    monkeypatch.setattr(parser, "SLOW_SECONDS", -1)
+    daemon = start(wait=False)
+    assert is_read.wait(30)
+    project.write("slow.py", long_source("wanted"))
+    daemon.sync()
+
+    assert project.summarised() == ["slow.py"]
 
 
 @pytest.mark.slow

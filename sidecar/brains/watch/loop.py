@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
+from sidecar.brains.index.slow_files import STILL_PARSING
 from sidecar.brains.watch.changes import ChangeHandler
 from sidecar.brains.watch.plan import WatchPlan
 from sidecar.brains.worktree import Worktree
@@ -245,6 +246,8 @@ class WatchLoop:
             self._owes_a_rescan = True
             if late:
                 self._rescan(asked)
+        elif late:
+            worktree.refresh([path for path, why in worktree.skipped().items() if why == STILL_PARSING])
 
     def _inspect(self) -> None:
         started = time.thread_time()
