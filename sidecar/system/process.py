@@ -64,9 +64,11 @@ def allow_many_open_files() -> None:
 
 
 def terminal_name() -> str:
-    """The same for all commands that are typed in one terminal, where the system can tell."""
+    """The same for all commands that are typed in one terminal. On Windows, those with no console window share one."""
     if sys.platform == "win32":
-        return ""
+        import ctypes
+
+        return f"terminal-{ctypes.windll.kernel32.GetConsoleWindow()}"
     return f"terminal-{os.getsid(0)}"
 
 
