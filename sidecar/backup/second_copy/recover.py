@@ -7,7 +7,6 @@ start goes on with it. Every daemon's start imports this, so the backup code is 
 """
 
 import os
-import shlex
 import shutil
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -24,6 +23,7 @@ from sidecar.config.load import load_settings
 from sidecar.errors import SidecarError
 from sidecar.git.identity import Identity, first_commits_of, origin_of
 from sidecar.notes.storage.folder import NotesFolder, folder_of
+from sidecar.system.shells import for_shell
 from sidecar.text import counted
 
 # The daemon of a clone that was just deleted is still making its last copy.
@@ -77,7 +77,7 @@ def _take_copy(location: Location, unfinished: Path, notice: list[str]) -> Copy 
         if has_content(copy):
             notice.append(
                 f"The notes and tasks of {copy.record.path}, which has gone, were left in their copy; "
-                f"if they belong here, run `sidecar restore {shlex.quote(str(copy.folder))} --force`."
+                f"if they belong here, run `sidecar restore {for_shell([copy.folder.as_posix()])} --force`."
             )
     return taken
 

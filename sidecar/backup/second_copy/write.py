@@ -5,7 +5,6 @@ the copy is kept as superseded and a new one begins. A checkout that has gone ch
 """
 
 import os
-import shlex
 import shutil
 import sqlite3
 from collections.abc import Collection
@@ -34,6 +33,7 @@ from sidecar.store.state.tables import audit
 from sidecar.system.files import flush_folder
 from sidecar.system.in_use import move, remove_tree
 from sidecar.system.private_folders import make_private_folder
+from sidecar.system.shells import for_shell
 
 _LOCK_SECONDS = 5
 _WORTH_KEEPING = (
@@ -64,7 +64,7 @@ class Loss(NamedTuple):
         option = f" --only {self.only}" if self.only else ""
         return (
             f"{subject} that the second copy was made of, so that copy is kept; "
-            f"`sidecar restore {shlex.quote(str(self.folder))}{option} --force` brings it back, "
+            f"`sidecar restore {for_shell([self.folder.as_posix()])}{option} --force` brings it back, "
             f"and `sidecar projects forget {self.folder.name}` deletes it."
         )
 

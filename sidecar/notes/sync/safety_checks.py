@@ -1,7 +1,6 @@
 """The checks that keep a sync from doing harm which no later sync could undo. Each raises with the way out."""
 
 import re
-import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from sidecar.notes.repository import OpenNotes
 from sidecar.notes.storage.encoding import SavedText
 from sidecar.notes.sync.trailers import COPY_TRAILER
 from sidecar.secrets import find_secret
+from sidecar.system.shells import for_shell
 
 _THE_CODE = (
     "knowledge.remote is the code's own repository, so nothing is synced; give the notes a repository of their own, "
@@ -55,7 +55,7 @@ def refuse_rewritten(notes: OpenNotes, tip: str | None, agreed: str | None) -> N
     """Someone may have taken a secret out of the remote's history, and a merge would put it back."""
     contains = notes.repository.contains
     if agreed and contains(notes.committed.head, agreed) and not contains(tip, agreed):
-        git = f"git -C {shlex.quote(str(notes.folder.path))}"
+        git = f"git -C {for_shell([notes.folder.path.as_posix()])}"
         follow = f", or `{git} rebase --onto {tip[:12]} {agreed[:12]}` to drop them here too" if tip else ""
         raise Conflict(
             "The remote has lost commits that it had, so the sync has stopped; "
