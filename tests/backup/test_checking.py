@@ -130,7 +130,7 @@ def test_nothing_in_an_archive_reaches_outside_the_knowledge_folder_or_into_its_
 
     for change in changes:
         file = repack(members | change, tmp_path / "odd.tar.gz", seal=True)
-        assert "damaged or was altered" in cli("restore", file, fails=True)
+        assert re.search("damaged or was altered|whose name Windows cannot hold", cli("restore", file, fails=True))
 
     assert paths_below(outside) == []
     assert {path.name for path in paths_below(project.location.state)} <= {"restoring.lock"}

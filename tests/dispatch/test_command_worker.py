@@ -1,7 +1,7 @@
 import asyncio
 import json
 import re
-import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +11,7 @@ from sidecar.system import process_tree
 from tests.dispatch.driver import DispatchDriver
 from tests.support.postgres import stored_bytes
 from tests.support.project import is_alive, wait_until
+from tests.support.windows import is_private
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -162,7 +163,7 @@ def test_a_secret_in_the_output_reaches_no_record(driver):
         reason = driver.wait(driver.file(title), "FAILED")["reason"]
         assert "a GitHub token" in reason
         assert SECRET in saved_file(reason).read_text()
-        assert stat.S_IMODE(saved_file(reason).stat().st_mode) == 0o600
+        assert is_private(saved_file(reason))
     assert SECRET.encode() not in stored_bytes(driver.project.location.state / "state.db")
 
 
@@ -179,7 +180,7 @@ def test_a_command_comes_only_from_the_users_own_settings_and_must_exist(driver)
     wait_until(lambda: any("no program `no-such-program`" in each for each in driver.daemon.status()["problems"]))
     assert driver.jobs() == []
 
-    driver.configure(commands={"coder": ["true"]})
+    driver.configure(commands={"coder": [sys.executable, "-c", ""]})
     driver.wait(task_id)
 
 

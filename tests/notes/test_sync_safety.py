@@ -98,8 +98,8 @@ def test_links_dot_files_and_huge_files_stay_off_the_disk_and_in_the_history(ori
 
 def test_a_tree_that_reaches_out_of_the_folder_is_refused(origin, ann):
     def git(*arguments, text):
-        done = subprocess.run(["git", *arguments], cwd=origin.remote.root, input=text, capture_output=True, text=True)
-        return done.stdout.strip()
+        done = subprocess.run(["git", *arguments], cwd=origin.remote.root, input=text.encode(), capture_output=True)
+        return done.stdout.decode().strip()
 
     inner = git("mktree", text=f"100644 blob {git('hash-object', '-w', '--stdin', text='x')}\tplanted.md\n")
     for name in ("..", ".git"):

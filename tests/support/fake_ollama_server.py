@@ -251,7 +251,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _wait(self, is_over, until=0):
         while (left := until - time.monotonic()) > 0 or not is_over():
             readable, _, _ = select.select([self.connection], [], [], min(left, 0.05) if left > 0 else 0.005)
-            if readable and not self.connection.recv(1, socket.MSG_PEEK):
+            if self.server.stopping or (readable and not self.connection.recv(1, socket.MSG_PEEK)):
                 raise ConnectionAbortedError
 
     def _events(self, call, prompt_tokens, window, failure, reading):

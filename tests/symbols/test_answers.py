@@ -254,7 +254,7 @@ def test_code_that_gets_no_brain_is_read_or_named(project, daemon, agent):
     project.write("lib.gemspec", 'require_relative "lib"\nwhisper()\n')
     project.write("fast.pyx", "round_price(1)\n")
     project.write("idle.pyx", "around_price(1)\nround_prices(1)\n")
-    project.write("nul.py", "x = '\0\0\0\1\2'\nround_price(1)\n")
+    project.write("binary.py", "x = '\0\0\0\1\2'\nround_price(1)\n")
     project.write("app.min.js", "shout();shout();\n")
     project.write("LICENSE", "round_price shout whisper hum\n")
     project.write("table.inc", "hum(1), round_price(2)\n")
@@ -266,7 +266,7 @@ def test_code_that_gets_no_brain_is_read_or_named(project, daemon, agent):
         return daemon.command("refs", symbol=name)["gaps"]
 
     unparsed, skipped = "the name is also in files that have no parser", "files that were skipped may use it"
-    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (nul.py)"]
+    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (binary.py)"]
     assert gaps("shout") == [f"{skipped} (app.min.js)"]
     assert gaps("hum") == [f"{unparsed} (table.inc)"]
     assert gaps("whisper") == [f"{unparsed} (views/0.erb views/1.erb views/2.erb views/3.erb and 2 more)"]
@@ -278,7 +278,7 @@ def test_code_that_gets_no_brain_is_read_or_named(project, daemon, agent):
     project.write("App.swift", "let a = 1\nlet b = hum(a) + round_price(a)\n")
     daemon.sync()
     assert gaps("hum") == [f"{unparsed} (new.inc)", "the name is also in files of another language (App.swift:2)"]
-    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (nul.py)"]
+    assert gaps("round_price") == [f"{unparsed} (fast.pyx)", f"{skipped} (binary.py)"]
 
 
 def test_no_use_is_not_passed_off_as_dead_code(project, agent):

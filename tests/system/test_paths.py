@@ -110,7 +110,8 @@ def test_a_note_that_is_renamed_in_letter_case_alone_stays_one_note(project, sta
 
     assert not client.call("write_document", path="shared/plans/tax.md", content="Rates\n").failed
 
-    (plans / "tax.md").rename(plans / "TAX.md")
+    # In two steps, since wine would do nothing in one.
+    (plans / "tax.md").rename(plans / "tax.tmp").rename(plans / "TAX.md")
     wait_until(lambda: client.call("list_documents") and committed() == ["TAX.md"])
 
 
