@@ -17,6 +17,7 @@ from tests.backup.archives import PICTURE, Commands, git, rows, write_note
 from tests.notes.notebook import GITHUB_TOKEN
 from tests.support.postgres import sqlite_only
 from tests.support.project import Project, paths_below, wait_until
+from tests.support.windows import is_private
 
 pytestmark = sqlite_only
 
@@ -107,7 +108,7 @@ def test_it_follows_each_change_is_private_and_rests_when_idle(project, start):
         return before == {path: stamp_of(path) for path in paths_below(folder)}
 
     wait_until(is_at_rest)
-    assert [path for path in (copies_folder(), *paths_below(copies_folder())) if path.stat().st_mode & 0o077] == []
+    assert [path for path in (copies_folder(), *paths_below(copies_folder())) if not is_private(path)] == []
 
 
 def test_a_new_clone_gets_history_files_settings_and_privacy_but_no_live_token(clone, up):
@@ -171,7 +172,7 @@ def test_another_project_in_the_folder_starts_afresh_and_hears_of_the_copy(make_
     daemon = up(Project(project.root))
 
     assert held_by(daemon) == ([], [])
-    assert f"`sidecar restore {folder} --force`" in daemon.notice
+    assert f"`sidecar restore {folder.as_posix()} --force`" in daemon.notice
     assert in_copy(folder) == (["plan"], ["plan"])
 
 
@@ -209,7 +210,9 @@ def test_a_loss_never_reaches_the_copy_which_restore_then_takes(project, start, 
         remove_tree(path) if path.is_dir() else path.unlink()
 
     daemon.start()
-    wait_until(lambda: any(f"`sidecar restore {folder} {options}`" in line for line in daemon.status()["problems"]))
+    wait_until(
+        lambda: any(f"`sidecar restore {folder.as_posix()} {options}`" in line for line in daemon.status()["problems"])
+    )
     Commands(project)("restore", folder, *options.split())
     daemon.restart()
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from tests.support.project import Project
+from tests.support.project import ON_WINDOWS, Project
 
 APPEND = "import sys; open(sys.argv[1], 'a', newline='').write('Line' + chr(10))"
 WRITER = f'"{sys.executable}" -c "{APPEND}"'
@@ -24,7 +24,7 @@ def test_they_lead_to_the_notes_from_anywhere_and_leave_a_stopped_daemon_stopped
     assert edit("a b.md", cwd=folder / "team").stdout == "Saved and committed team/a b.md.\n"
     assert Project(folder).git("show", "HEAD:team/a b.md") == "Line\nLine\n"
 
-    assert "starts with a dot" in edit("../config.md", status=1).stderr
+    assert ("ends in a dot" if ON_WINDOWS else "starts with a dot") in edit("../config.md", status=1).stderr
     assert "no space `taem`" in edit("taem/a.md", status=1).stderr
     assert "`no-such-editor` cannot be run" in edit("a.md", "no-such-editor -w", status=1).stderr
 

@@ -16,7 +16,8 @@ import sidecar
 from sidecar.client.socket import CONTROL_GREETING, connect, encode, read_endpoint, release, run_command
 from sidecar.daemon.set_up import prepare
 from sidecar.system.daemon_lock import LifetimeLock
-from tests.support.project import SIDECAR, is_alive, wait_until
+from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
+from tests.support.windows import is_private
 
 SOURCE = "def total(items):\n    return sum(items)\n"
 
@@ -27,10 +28,11 @@ def source(project):
 
 
 def daemons_of(project):
-    processes = psutil.process_iter(["cmdline"])
-    return [
-        each.pid for each in processes if (each.info["cmdline"] or [])[-2:] == ["sidecar.daemon", str(project.root)]
-    ]
+    """Without the launchers, of which a virtual environment on Windows puts one above each process."""
+    words = ["sidecar.daemon", str(project.root)]
+    found = [each for each in psutil.process_iter(["cmdline", "ppid"]) if (each.info["cmdline"] or [])[-2:] == words]
+    launchers = {each.info["ppid"] for each in found} if ON_WINDOWS else ()
+    return [each.pid for each in found if each.pid not in launchers]
 
 
 def wait_until_ended(location):
@@ -53,9 +55,9 @@ def test_ten_simultaneous_starts_give_one_daemon_that_outlives_them_and_is_repla
     assert project.log().count(" serves ") == 1
 
     first = project.daemon_pid()
-    os.kill(first, signal.SIGKILL)
+    psutil.Process(first).kill()
     wait_until(lambda: not is_alive(first))
-    assert Path(read_endpoint(project.location)["socket"]).exists()
+    assert ON_WINDOWS or Path(read_endpoint(project.location)["socket"]).exists()
     project.write("src/cart.py", "def later():\n    pass\n")
 
     assert project.json("up")["pid"] != first
@@ -131,7 +133,7 @@ def test_over_tcp_only_a_holder_of_the_token_file_is_served(project, start, monk
     endpoint = read_endpoint(project.location)
 
     assert "def total(" in project.proxy().get_brain("src/cart.py")
-    assert stat.S_IMODE(project.location.endpoint_file.stat().st_mode) == 0o600
+    assert is_private(project.location.endpoint_file)
     greeting = {"release": [99, *release()], "mode": "control", "worktree": str(project.root), "key": "guessed"}
     for line in (encode(greeting), b"GET / HTTP/1.1\r\n\r\n"):
         with socket.create_connection(("127.0.0.1", endpoint["port"])) as stranger:

@@ -15,7 +15,10 @@ NOT_ON_WINDOWS = {
         "tests/system/test_serviced.py",
     ),
     "Windows has no SIGSTOP": ("test_a_read_in_flight_and_a_subscription_survive_a_kill_but_a_write_is_not_repeated",),
-    "a file on Windows has no permission bits": ("test_a_brain_is_no_more_readable_than_its_source",),
+    "a file on Windows has no permission bits": (
+        "test_it_refuses_a_home_a_shared_and_the_top_folder",
+        "test_a_brain_is_no_more_readable_than_its_source",
+    ),
     "Python on Windows does not start without its variables": (
         "test_from_a_subfolder_with_a_bare_environment_it_starts_the_daemon_and_restarts_it_unasked",
     ),
@@ -27,6 +30,10 @@ NOT_ON_WINDOWS = {
     ),
     "a name on Windows is never bytes": ("test_a_name_that_is_not_utf8_is_skipped_and_does_not_stop_the_watcher",),
     "output is always UTF-8 there": ("test_an_output_that_takes_only_ascii_still_gets_every_line",),
+    "Windows has no Unix sockets": ("test_a_deleted_socket_is_made_again_in_a_private_folder",),
+    "Windows sends no SIGINT to one process": (
+        "test_serve_runs_in_the_foreground_with_a_rotating_log_until_it_is_interrupted",
+    ),
 }
 NOT_UNDER_WINE = {
     "wine keeps no time of making": (
