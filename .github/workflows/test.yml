@@ -31,6 +31,21 @@ jobs:
       - run: make test PYTHON=python
       - run: make lint-systems wheels PYTHON=python
 
+  windows:
+    name: The default suite on Windows
+    runs-on: windows-latest
+    timeout-minutes: 60
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install -c constraints.txt -e ".[dev]"
+      - run: python -m pytest -n auto -m "not slow"
+
   installed:
     name: Installed on ${{ matrix.os }}, Python ${{ matrix.python }}
     runs-on: ${{ matrix.os }}

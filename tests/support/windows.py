@@ -51,6 +51,9 @@ NOT_UNDER_WINE = {
     "wine's watch tells of a moved folder's files by its former name": (
         "test_no_save_new_file_or_change_of_a_folder_lists_the_repository",
     ),
+    "wine only pretends to make a link, and so never fails to": (
+        "test_nothing_in_an_archive_reaches_outside_the_knowledge_folder_or_into_its_git",
+    ),
 }
 _LINUX_PROGRAMS = {"live_ollama", "postgres"}
 
