@@ -42,6 +42,19 @@ def test_a_commit_is_pushed_without_waiting_for_the_interval(origin):
     wait_until(lambda: origin.remote.read("refs/heads/main").strip() == commit, 120)
 
 
+def test_a_large_import_by_hand_is_committed_and_reaches_a_teammate(origin):
+    ann, bob = origin.join("ann"), origin.join("bob")
+    notes = {f"shared/part{number % 7}/note{number}.md": f"# Note {number}\n" for number in range(150)}
+    for path, text in notes.items():
+        ann.disk.write(path, text)
+    wait_until(lambda: set(notes) <= set(ann.disk.git("ls-files").split()), 120)
+
+    hand_over(ann, bob)
+
+    assert {path: bob.disk.read(path) for path in notes} == notes
+    assert bob.is_clean()
+
+
 def test_a_teammates_addition_leaves_a_passage_outdated(ann, bob):
     bob.daemon.project.write("cart.py", "LIMIT = 10\n")
     ann.write("a.md", "See `cart.py`.\n")

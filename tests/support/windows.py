@@ -39,6 +39,7 @@ NOT_UNDER_WINE = {
     "wine keeps no time of making": (
         "test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it[put into git and cleaned]",
         "test_a_project_outside_git_keeps_its_state_and_no_other_project_gets_it[emptied for a repository]",
+        "test_so_does_one_that_knows_its_state_by_its_path_alone[put into git and cleaned]",
         "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced]",
         "test_so_does_one_that_knows_its_state_by_its_path_alone[replaced by a repository]",
     ),

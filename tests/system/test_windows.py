@@ -4,12 +4,14 @@ import logging
 import os
 import sqlite3
 import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
 from pathlib import PureWindowsPath
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 
 from sidecar.brains.index.look import LONGEST_TICK_NS
@@ -17,6 +19,7 @@ from sidecar.errors import InvalidRequest
 from sidecar.files import replace_file, stamp_of
 from sidecar.symbols.spelling import Spelling
 from sidecar.system.autostart import install, task_scheduler
+from sidecar.system.autostart.manager import attempt
 from sidecar.system.files import flush_all
 from sidecar.system.in_use import open_unobtrusively, remove_tree
 from sidecar.system.paths import way_to
@@ -215,3 +218,12 @@ def test_the_scheduled_command_starts_a_killed_daemon_again_and_uninstalling_end
             assert not (system.is_running() or is_alive(second))
         finally:
             started.kill()
+
+
+def test_a_service_manager_is_heard_though_what_it_started_holds_its_output():
+    waiter = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])"
+
+    done = attempt(sys.executable, "-c", f"import subprocess, sys; print({waiter}.pid)")
+
+    assert done.returncode == 0
+    psutil.Process(int(done.stdout)).kill()

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Protocol
 
 from sidecar.client.location import short_hash
@@ -57,9 +58,14 @@ class ServiceManager(Protocol):
 def attempt(*command: str) -> subprocess.CompletedProcess[str]:
     """A program that is missing or hangs counts as one that failed."""
     try:
-        return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
-        )
+        # Not pipes, which a service that it starts may hold open. On Windows that outlasts the time limit.
+        with TemporaryFile("w+", errors="replace") as out, TemporaryFile("w+", errors="replace") as errors:
+            status = subprocess.call(
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors, timeout=_PATIENCE_SECONDS
+            )
+            out.seek(0)
+            errors.seek(0)
+            return subprocess.CompletedProcess(command, status, out.read(), errors.read())
     except FileNotFoundError:
         return subprocess.CompletedProcess(command, 127, "", f"there is no {command[0]}")
     except subprocess.TimeoutExpired:
