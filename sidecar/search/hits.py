@@ -16,7 +16,7 @@ from sidecar.search.indexer import Indexer
 from sidecar.search.query import Query
 from sidecar.search.ranking import Ranking
 from sidecar.search.terms import split_terms, terms_in, terms_of, words_in
-from sidecar.store.code_index import PASSAGE_LINES, Corpus
+from sidecar.store.code_index import PASSAGE_LINES, Corpus, Places
 from sidecar.syntax.facts import Symbol
 from sidecar.syntax.symbols.table import SymbolTable
 from sidecar.text import clip, one_line
@@ -79,14 +79,18 @@ class Matches:
     def defining_longer(self, name: str) -> list[File]:
         """At least those with a definition whose name begins so."""
         places = self.indexer.index.occurrences_by_prefix(self.indexer.corpus, key_of([name]))
-        return self.with_content(places.by_document().keys() & self.indexer.files.lengths.keys())
+        return self.with_content(self._own(places))
 
     def with_content(self, documents: Collection[int]) -> list[File]:
         return self.inside(self.indexer.files.holding(documents))
 
     def with_phrase(self, terms: Sequence[str]) -> Set[int]:
         """The ids of the contents that have the terms in a row."""
-        return self.indexer.index.rows_with(self.indexer.corpus, terms).by_document().keys()
+        return self._own(self.indexer.index.rows_with(self.indexer.corpus, terms))
+
+    def _own(self, places: Places) -> Set[int]:
+        """The index also has prose, and the contents of other worktrees and of earlier saves."""
+        return places.by_document().keys() & self.indexer.files.lengths.keys()
 
     def lines(self, file: File) -> list[str]:
         """There are none if the file has changed again."""

@@ -116,3 +116,13 @@ def test_a_message_is_found_though_others_share_half_of_it_or_both_its_ends_are_
     assert told(shop, f"{start} while the ledger of this branch stays open") == [f"shop/zone.py:{PASSAGE_LINES}"]
     assert told(shop, "the following options are what a test expects") == ["tests/test_zone.py:1"]
     assert told(shop, "chable peers were dropped from this evening's synchr") == ["shop/wire.py:1"]
+
+
+def test_a_message_is_sought_only_in_what_the_files_hold_now(project, shop):
+    message = "the ledger of this branch stays open until closing time"
+    for number in range(3):
+        project.write("shop/zone.py", "\n" * number + f'ERROR = "{message}"\n')
+        assert told(shop, message) == [f"shop/zone.py:{number + 1}"]
+
+    project.write("shop/zone.py", "ERROR = None\n")
+    assert "shop/zone.py" not in shop.paths(message)
