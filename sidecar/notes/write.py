@@ -134,6 +134,8 @@ class NoteWriter:
             check_unchanged(notes, source, asked.expected_git_commit)
             if data is None:
                 raise missing(notes, source)
+            if target == source:
+                raise Conflict(f"{asked.new_path} is this very note; to change only its letter case, move it twice.")
             if notes.current(target) is not None:
                 raise Conflict(f"{target} exists already; choose another path, or delete that note first.")
             relinked = move.relinked(data)

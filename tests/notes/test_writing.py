@@ -97,6 +97,7 @@ def test_edit_move_delete_and_revert_keep_the_history(notes):
     notes.change("edit_document", "shared/a.md", old_text="one", new_text="1", commit_message="Edit")
     notes.write("team/taken.md", "Taken\n")
     assert notes.refused_change("move_document", "shared/a.md", new_path="team/taken.md")["error"] == "conflict"
+    assert "this very note" in notes.refused_change("move_document", "shared/a.md", new_path="shared/a.md")["message"]
     moved = notes.change("move_document", "shared/a.md", new_path="team/b.md", commit_message="Move")
 
     assert [each["message"] for each in notes.history("team/b.md")] == ["Move", "Edit", "Change"]
