@@ -555,3 +555,20 @@ def test_neither_a_held_index_lock_nor_a_power_cut_leaves_a_brain_outdated(shop,
 
     assert "`meanwhile`" in shop.brain("shop/cart.py")
     assert "`price_of`" in shop.brain("shop/pricing.py")
+
+
+def test_a_question_sees_a_file_become_a_script_before_any_event_tells(shop, start, monkeypatch):
+    script = "#!/usr/bin/env python3\nfrom shop.pricing import price_of\nprice_of(2)\n"
+    shop.write("bin/emptied", script)
+    shop.write("bin/plain", "Not yet a script.\n")
+    monkeypatch.setattr(folder_watcher.FolderWatcher, "wait", lambda *_: time.sleep(0.02) or folder_watcher.Events())
+    daemon = start()
+
+    def users():
+        return {each["path"] for each in daemon.command("refs", symbol="price_of")["references"]}
+
+    shop.write("bin/emptied", "")
+    assert users() == {"shop/cart.py"}
+    for path in ("bin/emptied", "bin/plain"):
+        shop.write(path, script)
+    assert users() == {"shop/cart.py", "bin/emptied", "bin/plain"}

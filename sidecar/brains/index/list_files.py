@@ -10,11 +10,12 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sidecar.brains.index.path_rules import PathRules, folders_above, is_hidden, lineage
-from sidecar.files import Stamp, read_plain_file, stamp_of
+from sidecar.files import Stamp, read_plain_file, stamp_of, still_has
 from sidecar.git.checkout import Checkout, GitFailed
 from sidecar.git.ignore_files import IgnoreFiles
 from sidecar.git.repositories import Repositories, Repository
@@ -76,6 +77,7 @@ class FileLister:
         self.rules = rules
         self.last = FileList()
         self.problem: str | None = None
+        self._not_scripts: dict[str, Stamp] = {}
 
     def survey(self) -> FileList:
         self.problem = None
@@ -130,11 +132,23 @@ class FileLister:
 
     def extension_for(self, path: str) -> str:
         """Its own extension, or the one that its name or shebang stands for. Only the file's start is read."""
-        try:
-            head = b"" if extension_of(path) else read_plain_file(f"{self._root}/{path}", HEAD_BYTES)
-        except OSError:
-            head = b""
-        return extension_for(path, head.decode(errors="replace"))
+        if extension := extension_of(path):
+            return extension
+        stamp, head = stamp_of(f"{self._root}/{path}"), b""
+        with suppress(OSError):
+            head = read_plain_file(f"{self._root}/{path}", HEAD_BYTES)
+        extension = extension_for(path, head.decode(errors="replace"))
+        if stamp and not extension:
+            self._not_scripts[path] = stamp
+        return extension
+
+    def take_possible_scripts(self, folders: Collection[str]) -> list[str]:
+        """The files directly in `folders` that had no shebang, and have changed. No folder's time shows that."""
+        known = [(path, stamp) for path, stamp in list(self._not_scripts.items()) if folder_of(path) in folders]
+        changed = [path for path, stamp in known if not still_has(f"{self._root}/{path}", stamp)]
+        for path in changed:
+            self._not_scripts.pop(path, None)
+        return changed
 
     def refusal(self, path: str) -> str | None:
         """Why nobody may read `path`, which can lie anywhere in the worktree; None if they may."""

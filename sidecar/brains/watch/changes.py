@@ -29,7 +29,8 @@ class ChangeHandler:
         if not folders:
             return self.follow(also)
         rules = (path for path in self._tree.last.ignore_files if folder_of(path) in folders)
-        return self.follow(self._tree.news_in(folders).union(also, rules, self._worktree.changed_in(folders)))
+        changed = [*self._worktree.changed_in(folders), *self._tree.take_possible_scripts(folders)]
+        return self.follow(self._tree.news_in(folders).union(also, rules, changed))
 
     @hurrying()
     def follow(self, paths: Collection[str], vanished: Collection[str] = ()) -> bool:
