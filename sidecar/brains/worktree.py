@@ -22,7 +22,7 @@ from sidecar.brains.index.cache import EntryCache
 from sidecar.brains.index.entries import Entries, Finding
 from sidecar.brains.index.entry import Entry, Failure
 from sidecar.brains.index.list_files import FileList, FileLister
-from sidecar.brains.index.look import FileReader, Look
+from sidecar.brains.index.look import EntryReader, Look
 from sidecar.brains.index.parse_source import Extract
 from sidecar.brains.index.path_rules import PathRules, folders_above
 from sidecar.brains.index.read_source import Skip, SourceFile, read_source
@@ -71,7 +71,7 @@ class Worktree:
         self.tree = FileLister(self.root, self.checkout, self._rules())
         self.brain_files = BrainFiles(self.root, self.checkout)
         self.write_queue = WriteQueue(self.index, self.brain_files, self.stop)
-        self._reader = FileReader(self.root, self.tree, self.index, cache, self.brain_files, self.write_queue)
+        self._reader = EntryReader(self.root, self.tree, self.index, cache, self.brain_files, self.write_queue)
         self._excludes = ExcludeBlock(location)
         self._cache = cache
         self._on_change = on_change

@@ -99,7 +99,7 @@ def test_code_with_no_parser_is_taken_back_unseen(shop, start, old_files, restar
     daemon = start()
     before = daemon.client().call("find_references", symbol="Cart.total").text
     daemon.stop()
-    monkeypatch.setattr(look.FileReader, "read", lambda _, path, limit: pytest.fail(f"{path} was looked at"))
+    monkeypatch.setattr(look.EntryReader, "read", lambda _, path, limit: pytest.fail(f"{path} was looked at"))
 
     restart(daemon)
 

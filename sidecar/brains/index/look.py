@@ -47,7 +47,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class FileReader:
+class EntryReader:
     """Looks at one worktree's files in two steps, so that a worker can parse them in between."""
 
     root: Path

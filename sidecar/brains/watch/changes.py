@@ -29,8 +29,11 @@ class ChangeHandler:
         if not folders:
             return self.follow(also)
         rules = (path for path in self._tree.last.ignore_files if folder_of(path) in folders)
-        changed = [*self._worktree.changed_in(folders), *self._tree.take_possible_scripts(folders)]
-        return self.follow(self._tree.news_in(folders).union(also, rules, changed))
+        return self.follow(self._tree.news_in(folders).union(also, rules, self.take_rewritten(folders)))
+
+    def take_rewritten(self, folders: Set[str]) -> list[str]:
+        """The files directly in `folders` that may have changed in place, which no folder's time shows."""
+        return [*self._worktree.changed_in(folders), *self._tree.take_possible_scripts(folders)]
 
     @hurrying()
     def follow(self, paths: Collection[str], vanished: Collection[str] = ()) -> bool:

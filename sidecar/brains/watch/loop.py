@@ -239,8 +239,7 @@ class WatchLoop:
         # Whatever came between the walk and the watches shows in the folders' times, or in those of the rules.
         news = worktree.tree.news_in(list(survey.folders)).union(survey.ignore_files)
         if late:
-            folders = survey.folders.keys()
-            news.update(worktree.changed_in(folders), worktree.tree.take_possible_scripts(folders))
+            news.update(self._changes.take_rewritten(survey.folders.keys()))
         # No folder's time shows a file that git has come to track, or the rules of an inner repository.
         is_outdated = late and (self._tracked_stamp() != tracked_before or worktree.tree.has_new_inner_rules())
         if is_outdated or not self._changes.follow(news) or self._current_rules_stamp() != self._rules_stamp:
