@@ -73,6 +73,20 @@ def asked(monkeypatch):
     return event
 
 
+@pytest.fixture
+def held_scans(monkeypatch, asked):
+    """A scan waits for a request once it has read its files. For each, whether the first counted as done by then."""
+    scans, reconcile = [], Worktree.reconcile
+
+    def held(worktree, *arguments):
+        reconcile(worktree, *arguments)
+        scans.append(worktree.scanned.is_set())
+        assert asked.wait(60)
+
+    monkeypatch.setattr(Worktree, "reconcile", held)
+    return scans
+
+
 @pytest.mark.parametrize(("rules", "walks"), [("shop/.gitignore", 1), (".gitignore", 2), (".git/info/exclude", 2)])
 def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_again_only_for_the_top_rules(
     shop, start, monkeypatch, asked, rules, walks
@@ -100,21 +114,9 @@ def test_a_request_during_the_first_walk_sees_all_earlier_changes_and_walks_agai
     assert len(walked) == walks
 
 
-def test_a_set_up_and_an_edit_late_in_the_first_scan_belong_to_it_and_cost_no_second_walk(
-    shop, start, monkeypatch, asked
-):
-    is_read, walks = threading.Event(), []
-    reconcile = Worktree.reconcile
-
-    def held(worktree, *arguments):
-        walks.append(worktree)
-        reconcile(worktree, *arguments)
-        is_read.set()
-        assert asked.wait(60)
-
-    monkeypatch.setattr(Worktree, "reconcile", held)
+def test_a_set_up_and_an_edit_late_in_the_first_scan_belong_to_it_and_cost_no_second_walk(shop, start, held_scans):
     daemon = start(set_up=False, wait=False)
-    assert is_read.wait(30)
+    wait_until(lambda: held_scans)
     shop.write("shop/cart.py", CART.replace("Cart", "Basket"))
     shop.location.set_up_marker.touch()
     daemon.command("reload")
@@ -122,12 +124,12 @@ def test_a_set_up_and_an_edit_late_in_the_first_scan_belong_to_it_and_cost_no_se
 
     assert len(shop.brains()) == 2
     assert "`Basket`" in shop.brain("shop/cart.py")
-    assert len(walks) == 1
+    assert held_scans == [False]
 
 
 @pytest.mark.parametrize("change", ["a clone's rules", "git's index"])
 def test_a_request_late_in_the_first_scan_sees_a_file_that_is_ignored_no_longer(
-    shop, start, monkeypatch, asked, change
+    shop, start, monkeypatch, held_scans, change
 ):
     shop.write("lib/draft.py", PRICING)
     if change == "git's index":
@@ -135,17 +137,9 @@ def test_a_request_late_in_the_first_scan_sees_a_file_that_is_ignored_no_longer(
     else:
         shop.git("init", "lib")
         shop.write("lib/.git/info/exclude", "draft.py\n")
-    is_read, reconcile = threading.Event(), Worktree.reconcile
-
-    def held(worktree, *arguments):
-        reconcile(worktree, *arguments)
-        is_read.set()
-        assert asked.wait(60)
-
-    monkeypatch.setattr(Worktree, "reconcile", held)
     monkeypatch.setattr("sidecar.brains.watch.loop.TICK_SECONDS", 60)
     daemon = start(wait=False)
-    assert is_read.wait(30)
+    wait_until(lambda: held_scans)
     if change == "git's index":
         shop.git("add", "--force", "lib/draft.py")
     else:

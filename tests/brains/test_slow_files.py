@@ -6,11 +6,10 @@ import pytest
 
 from sidecar.brains.index import bulk
 from sidecar.brains.index.slow_files import STILL_PARSING
-from sidecar.brains.worktree import Worktree
 from sidecar.symbols import bulk as tables
 from sidecar.symbols import service
 from sidecar.syntax import parser
-from tests.brains.test_following import asked, no_model  # noqa: F401
+from tests.brains.test_following import asked, held_scans, no_model  # noqa: F401
 from tests.support.project import wait_until
 
 
@@ -72,18 +71,10 @@ def test_a_read_of_it_waits_and_one_that_is_ignored_meanwhile_stays_out(project,
     assert (daemon.status()["files"], daemon.status()["skipped"]) == (2, [])
 
 
-def test_up_waits_for_one_that_came_during_the_first_scan(project, start, workers_go_on, asked, monkeypatch):  # noqa: F811
-    is_read, reconcile = threading.Event(), Worktree.reconcile
-
-    def held(worktree, *arguments):
-        reconcile(worktree, *arguments)
-        is_read.set()
-        assert asked.wait(60)
-
-    monkeypatch.setattr(Worktree, "reconcile", held)
+def test_up_waits_for_one_that_came_during_the_first_scan(project, start, workers_go_on, held_scans, monkeypatch):  # noqa: F811
     monkeypatch.setattr(parser, "SLOW_SECONDS", -1)
     daemon = start(wait=False)
-    assert is_read.wait(30)
+    wait_until(lambda: held_scans)
     project.write("slow.py", long_source("wanted"))
     daemon.sync()
 
