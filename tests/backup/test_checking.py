@@ -10,7 +10,7 @@ import pytest
 from sidecar.backup.verify import check
 from sidecar.errors import SidecarError
 from tests.backup.archives import members_of, repack, with_state_changed
-from tests.support.project import paths_below
+from tests.support.project import ON_WINDOWS, paths_below
 
 
 def refusal(file):
@@ -130,7 +130,8 @@ def test_nothing_in_an_archive_reaches_outside_the_knowledge_folder_or_into_its_
 
     for change in changes:
         file = repack(members | change, tmp_path / "odd.tar.gz", seal=True)
-        assert re.search("damaged or was altered|whose name Windows cannot hold", cli("restore", file, fails=True))
+        refusal = cli("restore", file, fails=True)
+        assert "damaged or was altered" in refusal or (ON_WINDOWS and "whose name Windows cannot hold" in refusal)
 
     assert paths_below(outside) == []
     assert {path.name for path in paths_below(project.location.state)} <= {"restoring.lock"}

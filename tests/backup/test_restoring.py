@@ -11,8 +11,8 @@ import pytest
 from sidecar.backup import restore
 from sidecar.backup.swap import Swap, finish_interrupted, swap_in
 from tests.backup.archives import Commands, files_in, git, rows, write_note
-from tests.support.project import wait_until
-from tests.support.windows import is_private
+from tests.support.project import ON_WINDOWS, wait_until
+from tests.support.windows import has_mode_600
 
 
 def use_folder(project, folder):
@@ -39,7 +39,7 @@ def test_a_fresh_clone_gets_everything_back_byte_for_byte(original, project, cli
     times = [(each.location.notes_folder / "team/kept.md").stat().st_mtime for each in (project, original)]
     assert times[0] == pytest.approx(times[1], abs=0.001)
     assert project.git("status", "--porcelain") == ""
-    assert is_private(project.location.state / "state.db")
+    assert has_mode_600(project.location.state / "state.db")
     restores = rows(project.location.state / "state.db", "SELECT target FROM audit WHERE action = 'backup.restore'")
     assert restores == [(str(original.archive),)]
 
@@ -111,6 +111,7 @@ def test_a_vault_elsewhere_comes_back_with_its_branches_and_keeps_its_remote(pro
     assert files_in(vault) == files
     assert git(vault, "show-ref", "--heads", "--tags") == references
     assert git(vault, "remote", "get-url", "origin") == remote
+    assert ON_WINDOWS or remote.strip() == source.root.as_uri()
     git(vault, "fsck", "--full")
     assert Path(kept[-1]).parent == tmp_path
     assert Path(kept[-1], "Daily/Monday.md").read_text() == "Spoilt"

@@ -11,7 +11,7 @@ from sidecar.backup import create
 from sidecar.store.state.database import State
 from tests.backup.archives import BYTES_NAME, Commands, git, members_of, rows
 from tests.support.project import wait_until
-from tests.support.windows import is_private
+from tests.support.windows import has_mode_600
 
 
 def test_a_backup_amid_writes_restores_to_a_state_and_notes_that_verify_and_agree(
@@ -79,7 +79,7 @@ def test_the_archive_is_private_and_holds_the_documented_members_and_no_settings
         *("notes/team/edited.md", f"notes/team/{BYTES_NAME}", "notes/team/pictures/plan.png", "contents.json"),
     ]
     assert not any(b"swordfish" in data for data in members.values())
-    assert is_private(original.archive)
+    assert has_mode_600(original.archive)
     assert [original.summary[key] for key in ("notes", "commits", "uncommitted_files", "prose")] == [2, 3, 3, 1]
 
 

@@ -17,7 +17,7 @@ from sidecar.client.socket import CONTROL_GREETING, connect, encode, read_endpoi
 from sidecar.daemon.set_up import prepare
 from sidecar.system.daemon_lock import LifetimeLock
 from tests.support.project import ON_WINDOWS, SIDECAR, is_alive, wait_until
-from tests.support.windows import is_private
+from tests.support.windows import has_mode_600
 
 SOURCE = "def total(items):\n    return sum(items)\n"
 
@@ -133,7 +133,7 @@ def test_over_tcp_only_a_holder_of_the_token_file_is_served(project, start, monk
     endpoint = read_endpoint(project.location)
 
     assert "def total(" in project.proxy().get_brain("src/cart.py")
-    assert is_private(project.location.endpoint_file)
+    assert has_mode_600(project.location.endpoint_file)
     greeting = {"release": [99, *release()], "mode": "control", "worktree": str(project.root), "key": "guessed"}
     for line in (encode(greeting), b"GET / HTTP/1.1\r\n\r\n"):
         with socket.create_connection(("127.0.0.1", endpoint["port"])) as stranger:

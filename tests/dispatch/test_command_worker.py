@@ -11,7 +11,7 @@ from sidecar.system import process_tree
 from tests.dispatch.driver import DispatchDriver
 from tests.support.postgres import stored_bytes
 from tests.support.project import is_alive, wait_until
-from tests.support.windows import is_private
+from tests.support.windows import has_mode_600
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -163,7 +163,7 @@ def test_a_secret_in_the_output_reaches_no_record(driver):
         reason = driver.wait(driver.file(title), "FAILED")["reason"]
         assert "a GitHub token" in reason
         assert SECRET in saved_file(reason).read_text()
-        assert is_private(saved_file(reason))
+        assert has_mode_600(saved_file(reason))
     assert SECRET.encode() not in stored_bytes(driver.project.location.state / "state.db")
 
 

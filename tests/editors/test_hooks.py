@@ -25,7 +25,7 @@ proxy = subprocess.Popen([*sys.argv[1:], "mcp"], stdin=subprocess.PIPE, bufsize=
 for line in sys.stdin.buffer:
     if line.startswith(b"!"):
         done = subprocess.run([*sys.argv[1:], "hook", "before-edit"], input=line[1:], capture_output=True)
-        is_stopped = done.returncode == 2 or b'"deny"' in done.stdout
+        is_stopped = b'"deny"' in done.stdout if sys.platform == "win32" else (done.returncode, done.stdout) == (2, b"")
         print("stopped" if is_stopped else f"{done.returncode} {len(done.stdout)}", flush=True)
     else:
         proxy.stdin.write(line)

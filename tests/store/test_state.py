@@ -12,7 +12,7 @@ from sidecar.store.state.database import State, StateUnavailable
 from sidecar.store.state.migrate import MIGRATIONS, known_revisions
 from sidecar.store.state.tables import metadata, spaces
 from tests.support.project import ON_WINDOWS
-from tests.support.windows import is_private
+from tests.support.windows import has_mode_600
 
 NEWEST = known_revisions(MIGRATIONS)[-1]
 WRITE_AND_DIE = """
@@ -105,12 +105,12 @@ def test_a_write_is_synchronous_and_the_file_is_private(path, fresh_database):
             with state.writing(durable=durable) as connection:
                 assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == level
     assert query(path, "PRAGMA journal_mode") == ["wal"]
-    assert is_private(fresh_database)
+    assert has_mode_600(fresh_database)
 
 
 def test_kill_9_keeps_what_was_acknowledged_and_an_ordinary_start_needs_no_alembic_or_driver(path):
     died = subprocess.run([sys.executable, "-c", WRITE_AND_DIE, path], capture_output=True, text=True)
-    assert (abs(died.returncode), died.stdout) == (9, "False\n"), died.stderr
+    assert (died.returncode, died.stdout) == (9 if ON_WINDOWS else -9, "False\n"), died.stderr
     with opened(path) as state, state.reading() as connection:
         assert {"acknowledged", "unfinished"} & set(connection.scalars(select(spaces.c.key))) == {"acknowledged"}
 

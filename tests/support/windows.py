@@ -1,6 +1,7 @@
 """Skips, on Windows alone, the tests that need what it lacks."""
 
 import os
+import stat
 import threading
 from contextlib import suppress
 
@@ -62,6 +63,11 @@ _LINUX_PROGRAMS = {"live_ollama", "postgres"}
 def is_private(path):
     """Whether only its owner may read it. On Windows that goes by an access list, which `stat` does not show."""
     return ON_WINDOWS or path.stat().st_mode & 0o077 == 0
+
+
+def has_mode_600(path):
+    """Windows has no such mode."""
+    return ON_WINDOWS or stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
 def pytest_collection_modifyitems(items):

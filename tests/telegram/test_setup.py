@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from sidecar.cli.telegram import app as group
 from tests.support.fake_telegram import USER
-from tests.support.windows import is_private
+from tests.support.windows import has_mode_600
 
 
 def test_setup_finds_the_person_with_the_link_and_keeps_the_other_settings(
@@ -29,7 +29,7 @@ def test_setup_finds_the_person_with_the_link_and_keeps_the_other_settings(
     saved = user_settings.read_bytes()
     assert saved.startswith(b"\xef\xbb\xbf# Mine\r\n[brains]\r\nplacement = 'none'\r\n")
     assert tomllib.loads(saved.decode("utf-8-sig"))["telegram"] == {"token": telegram.token, "user_id": USER}
-    assert is_private(user_settings)
+    assert has_mode_600(user_settings)
     CliRunner().invoke(group, ["test", "--root", str(project.root)])
     assert f"@stand_in_bot has sent a test message to chat {USER}" in said[-1]
     assert [(each.chat, "from project" in each.text) for each in telegram.messages] == [(USER, True)] * 2
