@@ -15,6 +15,7 @@ from sidecar.client.location import data_folder
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.system.autostart import supervisor
 from sidecar.system.autostart.manager import ServiceSpec, attempt, complaint, insist
+from sidecar.system.in_use import remove_file
 from sidecar.system.process_tree import end_processes
 
 # By default a task ends after three days or on battery, and runs at a low priority.
@@ -81,7 +82,7 @@ class TaskScheduler:
             insist("schtasks", "/Delete", *self._task, "/F")
 
     def forget(self) -> None:
-        self._log.unlink(missing_ok=True)
+        remove_file(self._log)
 
     def is_running(self) -> bool:
         return bool(self._supervisors())
