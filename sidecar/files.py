@@ -1,12 +1,16 @@
 """File primitives that every layer shares: atomic replacement, and stamps that tell when a file changed."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from sidecar.system.file_times import last_change_ns
 from sidecar.system.in_use import move, open_unobtrusively
+
+# A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
+LONGEST_TICK_NS = 2_000_000_000
 
 
 class Stamp(NamedTuple):
@@ -21,6 +25,10 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, path: str | Path, *, follow: bool = False) -> "Stamp":
         return cls._make(_stamp_fields(path, follow))
+
+    def is_settled(self) -> bool:
+        """Whether any further change would give another stamp. Ask before reading the bytes that it is to vouch for."""
+        return time.time_ns() - max(self.mtime_ns, self.ctime_ns) > LONGEST_TICK_NS
 
 
 def _stamp_fields(path: str | Path, follow: bool) -> tuple[int, ...]:

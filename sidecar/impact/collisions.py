@@ -4,7 +4,6 @@ Only the files that matter to this work are compared there. Work that one side h
 cherry-pick, is no collision.
 """
 
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -19,7 +18,6 @@ from sidecar.impact.changes import Change, Changes, compare
 from sidecar.impact.files import FileReader
 from sidecar.impact.overlay import Overlay
 from sidecar.impact.versions import Version
-from sidecar.notes.citations import TRUSTED_AGE_NS
 from sidecar.symbols.index import SymbolIndex
 from sidecar.syntax.registry import meanings_in
 from sidecar.syntax.resolver import below, is_within
@@ -181,8 +179,9 @@ class OtherWorktrees:
         meeting.at_risk = [each for each in named if not there.has_had(each)]
 
     def _differences(self, side: Side, paths: Collection[str]) -> list[Difference]:
-        root, now = side.head.root, time.time_ns()
+        root = side.head.root
         stamps = {path: stamp_of(f"{root}/{below(path, side.reader.folder)}") for path in paths}
+        settled = {path for path, stamp in stamps.items() if stamp is None or stamp.is_settled()}
         known = {path: seen for path in paths if (seen := self._known.get((root, side.base, path)))}
         found = {path: difference for path, (stamp, difference) in known.items() if stamp == stamps[path]}
         if unknown := [path for path in paths if path not in found]:
@@ -190,9 +189,8 @@ class OtherWorktrees:
             found |= dict.fromkeys(unknown) | {each.path: each for each in listed if each.path in stamps}
         if len(self._known) > _MOST_REMEMBERED:
             self._known = {}
-        for path in unknown:
-            if (stamp := stamps[path]) is None or now - stamp.ctime_ns > TRUSTED_AGE_NS:
-                self._known[root, side.base, path] = (stamp, found[path])
+        for path in settled.intersection(unknown):
+            self._known[root, side.base, path] = (stamps[path], found[path])
         return [difference for _, difference in sorted(found.items()) if difference]
 
 

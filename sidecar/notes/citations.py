@@ -8,7 +8,6 @@ import posixpath
 import re
 import stat
 import textwrap
-import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,8 +38,6 @@ BARE_SYMBOL = re.compile(rf"(?<![\w./`-])[\w./-]{{1,300}}\.\w+::{_SYMBOL}")
 _TARGET = re.compile(rf"(?P<file>[^:#?*<>|]+)(?:::(?P<symbol>{_SYMBOL})(?:\(\))?|:L?\d[\d:L-]*|#.*)?")
 _FILE_NAME = re.compile(r"/[^/]+$|\.[A-Za-z]\w{0,9}$|^[A-Z][a-z]+file$")
 _MOST_CITATIONS = 500
-# A younger file may change again within one tick of its clock, so its digest is not kept.
-TRUSTED_AGE_NS = 2_000_000_000
 _MOST_KNOWN = 20_000
 
 
@@ -224,14 +221,14 @@ class CitedCode:
         known = self._known.get((root, key))
         if known is not None and known[0] == stamp:
             return known[1]
-        is_old = time.time_ns() - stamp.ctime_ns > TRUSTED_AGE_NS
+        is_settled = stamp.is_settled()
         try:
             found = make(self._source(root, file, stamp))
         except Skip:
             found = None
         if len(self._known) >= _MOST_KNOWN:
             self._known.clear()
-        if is_old:
+        if is_settled:
             self._known[root, key] = (stamp, found)
         return found
 

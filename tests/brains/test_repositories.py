@@ -143,7 +143,9 @@ def test_a_submodule_is_a_gap_until_it_is_checked_out_and_then_part_of_the_diff(
     assert "money/" in client.call("search_code", query="nowhere_at_all").json["note"]
 
     project.git("-c", "protocol.file.allow=always", "submodule", "update", "-q", "--init")
-    wait_until(lambda: daemon.command("refs", symbol="total")["complete"])
+    # The watcher takes it in first, so that the next question finds it there and must leave it so.
+    wait_until(lambda: project.brain("money/rounding.py"))
+    assert daemon.command("refs", symbol="total")["complete"]
     assert [each["certain"] for each in daemon.command("refs", symbol="round_price")["references"]] == [True, True]
 
     project.write("money/rounding.py", MONEY.replace("round_price", "rounded"))

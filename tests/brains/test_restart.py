@@ -24,7 +24,7 @@ SOURCES = ["shop/cart.py", "shop/pricing.py"]
 @pytest.fixture
 def old_files(monkeypatch):
     """Every stamp counts as old enough to be trusted."""
-    monkeypatch.setattr(look, "LONGEST_TICK_NS", -(10**9))
+    monkeypatch.setattr("sidecar.files.LONGEST_TICK_NS", -(10**9))
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_a_doc_that_is_imported_stays_so(project, start, old_files, restart):
 
 
 def test_a_stamp_that_was_young_vouches_for_nothing(shop, start, restart, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(look, "LONGEST_TICK_NS", 3600 * 10**9)
+    monkeypatch.setattr("sidecar.files.LONGEST_TICK_NS", 3600 * 10**9)
     daemon = start()
     daemon.stop()
 

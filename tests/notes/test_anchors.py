@@ -76,7 +76,7 @@ def test_a_note_is_outdated_by_a_change_of_substance_until_it_is_edited_or_confi
 def test_a_note_is_judged_in_the_callers_worktree_and_no_remembered_digest_outlives_an_edit(
     notes, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("sidecar.notes.citations.TRUSTED_AGE_NS", 0)
+    monkeypatch.setattr("sidecar.files.LONGEST_TICK_NS", 0)
     project = notes.daemon.project
     project.write("cart.py", CART)
     project.commit()

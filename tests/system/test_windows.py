@@ -14,9 +14,8 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from sidecar.brains.index.look import LONGEST_TICK_NS
 from sidecar.errors import InvalidRequest
-from sidecar.files import replace_file, stamp_of
+from sidecar.files import LONGEST_TICK_NS, replace_file, stamp_of
 from sidecar.symbols.spelling import Spelling
 from sidecar.system.autostart import install, task_scheduler
 from sidecar.system.autostart.manager import attempt

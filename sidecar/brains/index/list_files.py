@@ -77,7 +77,7 @@ class FileLister:
         self.rules = rules
         self.last = FileList()
         self.problem: str | None = None
-        self._not_scripts: dict[str, Stamp] = {}
+        self._not_scripts: dict[str, Stamp | None] = {}
 
     def survey(self) -> FileList:
         self.problem = None
@@ -134,16 +134,22 @@ class FileLister:
         """Its own extension, or the one that its name or shebang stands for. Only the file's start is read."""
         if extension := extension_of(path):
             return extension
-        stamp, head = stamp_of(f"{self._root}/{path}"), b""
+        head = b""
         with suppress(OSError):
             head = read_plain_file(f"{self._root}/{path}", HEAD_BYTES)
-        extension = extension_for(path, head.decode(errors="replace"))
-        if stamp and not extension:
-            self._not_scripts[path] = stamp
+        return extension_for(path, head.decode(errors="replace"))
+
+    def follow_extension(self, path: str) -> str:
+        """The same, for a file that the tree has admitted. One with none is remembered, since it may gain a shebang."""
+        stamp = None if extension_of(path) else stamp_of(f"{self._root}/{path}")
+        is_settled = stamp is not None and stamp.is_settled()
+        extension = self.extension_for(path)
+        if stamp is not None and not extension:
+            self._not_scripts[path] = stamp if is_settled else None
         return extension
 
     def take_possible_scripts(self, folders: Collection[str]) -> list[str]:
-        """The files directly in `folders` that had no shebang, and have changed. No folder's time shows that."""
+        """The files directly in `folders` that had no shebang, and may have changed. No folder's time shows that."""
         known = [(path, stamp) for path, stamp in list(self._not_scripts.items()) if folder_of(path) in folders]
         changed = [path for path, stamp in known if not still_has(f"{self._root}/{path}", stamp)]
         for path in changed:
@@ -176,7 +182,7 @@ class FileLister:
             if folder not in known or (stamp is not None and stamp.mtime_ns == known[folder]):
                 continue
             try:
-                known[folder] = stamp.mtime_ns if stamp else 0
+                known[folder] = _time_read(stamp.mtime_ns) if stamp else 0
                 news.update(_join(folder, name) for name in os.listdir(self._root / folder))
             except OSError:
                 news.add(folder)
@@ -216,7 +222,7 @@ class FileLister:
         return survey
 
     def _counts(self, path: str) -> bool:
-        return bool(self.extension_for(path)) or is_manifest(path)
+        return bool(self.follow_extension(path)) or is_manifest(path)
 
     def _listed(self, repository: Repository) -> set[str]:
         try:
@@ -265,10 +271,7 @@ class FileLister:
     def _read_folder(self, folder: str, survey: FileList) -> list[os.DirEntry[str]]:
         full = os.path.join(self._root, folder)
         try:
-            modified = os.stat(full).st_mtime_ns
-            if 0 <= time.time_ns() - modified < _CLOCK_TICK_NS:
-                # It may change again and keep this time, so `news_in` must find it changed.
-                modified -= 1
+            modified = _time_read(os.stat(full).st_mtime_ns)
             with os.scandir(full) as listing:
                 entries = list(listing)
         except (FileNotFoundError, NotADirectoryError):
@@ -306,6 +309,11 @@ class FileLister:
 def is_in_inner_repository(root: Path, path: str) -> bool:
     """Sidecar writes nothing of its own there."""
     return any(os.path.lexists(f"{root}/{folder}/.git") for folder in lineage(folder_of(path)))
+
+
+def _time_read(modified: int) -> int:
+    """A folder that has just changed may do so again and keep its time, so `news_in` must find it changed."""
+    return modified - 1 if 0 <= time.time_ns() - modified < _CLOCK_TICK_NS else modified
 
 
 def _join(folder: str, name: str) -> str:

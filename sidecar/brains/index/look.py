@@ -26,9 +26,6 @@ from sidecar.syntax.resolver import extension_of
 
 _log = logging.getLogger(__name__)
 
-# A file can change again within one tick of its file system's clock and keep its stamp. FAT's tick is the longest.
-LONGEST_TICK_NS = 2_000_000_000
-
 
 @dataclass(slots=True)
 class Look:
@@ -60,11 +57,10 @@ class EntryReader:
     def read(self, path: str, limit: int) -> Look | None:
         """None if there is no such file."""
         finding = Finding(path, self.index.revision(path), importable=self.index.is_asked_for(path))
-        now = time.time_ns()
         stamp = stamp_of(os.path.join(self.root, path))
         if stamp is None or stat.S_ISDIR(stamp.mode):
             return None
-        look = Look(finding, stamp, is_trusted=now - max(stamp.mtime_ns, stamp.ctime_ns) > LONGEST_TICK_NS)
+        look = Look(finding, stamp, is_trusted=stamp.is_settled())
         with _failure_noted(look):
             self._read_into(look, stamp, limit)
         return look
@@ -82,7 +78,7 @@ class EntryReader:
 
     def _read_into(self, look: Look, stamp: Stamp, limit: int) -> None:
         path, rules = look.finding.path, self.tree.rules
-        extension = self.tree.extension_for(path)
+        extension = self.tree.follow_extension(path)
         is_source, look.is_doc = rules.is_source(path, extension), rules.is_doc(path)
         is_read_for_imports = is_manifest(path) or self.index.is_followed(path)
         if not is_source and (is_code(path) or not extension_of(path)):

@@ -14,7 +14,6 @@ from sidecar.notes.storage.head import HeadNotes
 from sidecar.system.links import is_real_folder
 from sidecar.system.paths import ignores_case
 
-_TRUSTED_AGE_NS = 2_000_000_000
 # A missing note may be one step of an editor's save, of a rename, or of `git clean` at work.
 STEADY_SECONDS = 0.2
 _STEADY_SECONDS_FOR_MANY = 1.0
@@ -119,13 +118,13 @@ class Disk:
             known = self._known.get(path)
             if known is not None and known[0] == stamp:
                 return known[1]
-            is_old = time.time_ns() - stamp.ctime_ns > _TRUSTED_AGE_NS
+            is_settled = stamp.is_settled()
             found = self._examine(path, stamp)
         except (FileNotFoundError, NotADirectoryError):
             return NOTHING
         except OSError as error:
             return OnDisk(fault=f"cannot be read ({error.strerror})")
-        if is_old:
+        if is_settled:
             self._known[path] = (stamp, found)
         return found
 
