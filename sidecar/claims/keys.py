@@ -19,7 +19,17 @@ from sidecar.client.location import locate
 from sidecar.config.settings import Settings
 from sidecar.errors import InvalidRequest, SidecarError
 from sidecar.syntax.resolver import extension_of
-from sidecar.system.paths import as_on_disk, composed, folded, has_drive, ignores_case, inside, real_path, with_slashes
+from sidecar.system.paths import (
+    as_on_disk,
+    composed,
+    folded,
+    has_drive,
+    ignores_case,
+    inside,
+    path_in_url,
+    real_path,
+    with_slashes,
+)
 from sidecar.text import has_controls
 
 # No pattern holds it, so it sorts after all that may follow a head.
@@ -36,7 +46,6 @@ _OTHER_EXTENSIONS = ".md .rst .txt .json .toml .yaml .yml .xml .ini .lock .html 
 _FILE_EXTENSIONS = frozenset((*Settings().brains.extensions, *_OTHER_EXTENSIONS.split()))
 _MARK = re.compile(r"[{,}]")
 _PATH_PREFIX = re.compile(r"(?i)^(?:repo|file|path|dir|folder|glob):")
-_FILE_URL = re.compile(r"(?i)^file://(?:localhost)?(?=/|[a-z]:[/\\])")
 _BETWEEN_WORDS = re.compile(r"""[\s,;|'"`]""")
 
 
@@ -123,7 +132,8 @@ def _key(root: Path, text: str, source: str) -> Key:
 
 
 def _path_in(text: str) -> str:
-    path = unquote(_FILE_URL.sub("", text)).replace("\0", "") if _FILE_URL.match(text) else _PATH_PREFIX.sub("", text)
+    local = path_in_url(text) if text.lower().startswith("file://") else None
+    path = _PATH_PREFIX.sub("", text) if local is None else unquote(local).replace("\0", "")
     return re.sub("^~(?=/)", lambda _: Path.home().as_posix(), with_slashes(path.strip()))
 
 

@@ -6,7 +6,6 @@ then. Until there is a project the proxy gives its own offer, and a call fails w
 """
 
 import os
-import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -27,13 +26,12 @@ from sidecar.client.offer import Offer, is_stateless
 from sidecar.client.proxy import Proxy
 from sidecar.client.socket import encode
 from sidecar.errors import InvalidRequest, SidecarError
-from sidecar.system.paths import IS_WINDOWS, with_slashes
+from sidecar.system.paths import IS_WINDOWS, path_in_url, with_slashes
 
 _QUESTION = "sidecar-roots"
 _MAY_ASK = ("tools/call", "resources/read")
 _ANSWER_SECONDS = 3
 _SECONDS_TRUSTED = 60
-_LOCAL_FILE = re.compile(r"file:(?://(?:localhost)?)?(/(?!/).*)", re.IGNORECASE | re.DOTALL)
 
 
 class Roots:
@@ -160,9 +158,10 @@ def _projects_at(roots: list[object]) -> Iterator[Location]:
     from urllib.parse import unquote  # Only a proxy with no project pays for this import.
 
     for root in roots:
-        if match := _LOCAL_FILE.fullmatch(str(root.get("uri")) if isinstance(root, dict) else ""):
+        path = path_in_url(str(root.get("uri")) if isinstance(root, dict) else "")
+        if path and not path.startswith("//"):
             # Some editors escape nothing.
-            spellings = (unquote(match[1], errors="surrogateescape"), match[1])
+            spellings = (unquote(path, errors="surrogateescape"), path)
             for spelt in filter(os.path.exists, map(with_slashes, spellings) if IS_WINDOWS else spellings):
                 with suppress(SidecarError, OSError):
                     yield locate(spelt if os.path.isdir(spelt) else os.path.dirname(spelt))

@@ -8,6 +8,7 @@ from pathlib import Path
 from sidecar.errors import InvalidRequest, NotFound
 from sidecar.git.checkout import run_git
 from sidecar.system.byte_names import decode_name, encode_name
+from sidecar.system.paths import ignores_case
 from sidecar.text import clip, has_controls, printable
 
 # A partial clone would otherwise fetch the objects that it lacks.
@@ -95,7 +96,7 @@ def staged_files(root: Path, commit: str | None, paths: Collection[str] = ()) ->
 def _diff_index(root: Path, commit: str, paths: Collection[str], *more: str) -> list[tuple[Difference, str]]:
     """Each with the blob on the other side."""
     options = ("--raw", "-z", "--no-renames", "--ignore-submodules=dirty", *more)
-    fields = run_git(root, *_OFFLINE, "--literal-pathspecs", "diff-index", *options, commit, "--", *paths).split(b"\0")
+    fields = run_git(root, *_OFFLINE, "diff-index", *options, commit, "--", *_pathspecs(root, paths)).split(b"\0")
     found = []
     for record, name in zip(fields[::2], fields[1::2], strict=False):
         old_mode, new_mode, blob, other, *_ = record.decode().removeprefix(":").split()
@@ -115,8 +116,14 @@ def untracked_files(root: Path, paths: Collection[str] = ()) -> list[Difference]
 
 
 def _listed(root: Path, paths: Collection[str], *options: str) -> list[Difference]:
-    names = run_git(root, "--literal-pathspecs", "ls-files", "-z", *options, "--", *paths).split(b"\0")
+    names = run_git(root, "ls-files", "-z", *options, "--", *_pathspecs(root, paths)).split(b"\0")
     return [Difference(decode_name(name), None) for name in names if name]
+
+
+def _pathspecs(root: Path, paths: Collection[str]) -> list[str]:
+    """Where the disk ignores letter case, git keeps the case in which a file was added, which may be another."""
+    magic = ":(literal,icase)" if paths and ignores_case(root) else ":(literal)"
+    return [magic + path for path in paths]
 
 
 def read_objects(root: Path, names: Sequence[str], limit: int) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from sidecar.client.location import Location
 from sidecar.git.checkout import run_git
 from sidecar.system.byte_names import decode_name
-from sidecar.system.paths import IS_WINDOWS, has_drive, with_slashes
+from sidecar.system.paths import IS_WINDOWS, has_drive, path_in_url, with_slashes
 
 _WITH_SCHEME = re.compile(r"[a-z][\w+.-]*://(?:[^/]*@)?(?P<host>[^/]*?)(?::\d*)?(?P<path>/[^?#]*)", re.IGNORECASE)
 _LIKE_SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:\\]{2,}):(?P<path>.*)")
@@ -53,7 +53,7 @@ def origin_of(location: Location) -> str | None:
 
 def plain_address(url: str, base: Path) -> str:
     """The same for each spelling of one repository's URL: any scheme, user, password, port and letter case."""
-    if IS_WINDOWS and url.lower().startswith("file://") and has_drive(path := with_slashes(unquote(url[7:]))):
+    if IS_WINDOWS and has_drive(path := with_slashes(unquote(path_in_url(url) or ""))):
         url = path
     found = _WITH_SCHEME.match(url) or _LIKE_SCP.match(url)
     if found and found["host"]:

@@ -17,6 +17,8 @@ _DRIVE = re.compile(r"[A-Za-z]:/")
 _BEFORE_DRIVE = re.compile(r"^(?://[?.])?/(?=[A-Za-z]:(?:/|$))")
 _BEFORE_SERVER = re.compile(r"(?i)^//[?.]/UNC/")
 _GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(/[^/]+)")
+# Before a drive, some programs write two slashes, not three.
+_BEFORE_PATH_IN_URL = re.compile(r"(?i)file:(?://(?:localhost)?(?=/|[a-z]:[/\\])|(?=/(?!/)))")
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]')
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|$)")
 
@@ -40,6 +42,12 @@ def with_slashes(given: str, *, on_windows: bool = IS_WINDOWS) -> str:
     if (drive := _GIT_BASH_DRIVE.match(path)) and os.path.isdir(f"{drive[1]}:{drive[2]}"):
         path = f"{drive[1]}:{path[2:]}"
     return path[0].upper() + path[1:] if has_drive(path) else path
+
+
+def path_in_url(url: str) -> str | None:
+    """The path in a `file:` URL that names no other host, with its escapes as they are. None for any other text."""
+    match = _BEFORE_PATH_IN_URL.match(url)
+    return url[match.end() :] if match else None
 
 
 def has_drive(path: str) -> bool:

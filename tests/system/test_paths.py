@@ -9,8 +9,9 @@ import pytest
 from sidecar.client.hook import Hook, respond
 from sidecar.client.location import locate
 from sidecar.errors import DaemonUnavailable, SidecarError
+from sidecar.git.changes import head_commit, tracked_differences
 from sidecar.git.ignore_files import Excludes
-from sidecar.system.paths import fault_on_windows, ignores_case, inside, with_slashes
+from sidecar.system.paths import fault_on_windows, ignores_case, inside, path_in_url, with_slashes
 from tests.editors.test_hooks import agent
 from tests.support.project import Project, wait_until
 
@@ -115,6 +116,35 @@ def test_a_note_that_is_renamed_in_letter_case_alone_stays_one_note(project, sta
     wait_until(lambda: client.call("list_documents") and committed() == ["TAX.md"])
 
 
+@pytest.mark.parametrize(
+    ("url", "path"),
+    [
+        ("file:///a%20b", "/a%20b"),
+        ("FILE://localhost/a", "/a"),
+        ("file:/a", "/a"),
+        ("file:///C:/a", "/C:/a"),
+        ("file://c:/a", "c:/a"),
+        ("file://elsewhere/a", None),
+        ("file:a", None),
+        ("https://localhost/a", None),
+    ],
+)
+def test_a_file_url_gives_its_path_unless_it_names_another_host(url, path):
+    assert path_in_url(url) == path
+
+
+def test_git_is_asked_about_a_path_in_any_case_only_where_the_disk_ignores_it(project, monkeypatch):
+    for path in ("Cart[1].py", "Cart1.py"):
+        project.write(path, CODE)
+    project.commit()
+    head = head_commit(project.root)
+    project.git("rm", "-q", "Cart*")
+
+    for any_case, found in ((True, ["Cart[1].py"]), (False, [])):
+        monkeypatch.setattr("sidecar.git.changes.ignores_case", lambda _, answer=any_case: answer)
+        assert [each.path for each in tracked_differences(project.root, head, ["cart[1].py"])] == found
+
+
 @pytest.mark.slow
 def test_on_a_disk_that_ignores_case_every_spelling_is_one_file_and_none_gets_past_an_exclude(project, start):
     if not ignores_case(project.root):
@@ -170,8 +200,12 @@ def test_impact_goes_by_the_disks_letter_case_for_callers_and_excludes(project, 
     (project.root / "Cart.py").rename(project.root / "aside").rename(project.root / "cart.py")
     project.write("cart.py", CODE.replace("(items):", "(items, tax):"))
 
-    told = start().client().call("impact").text
+    client = start().client()
 
-    assert "till.py" in told
-    assert "Cart.py" not in told
-    assert "keys.py" not in told
+    for asked in ({}, {"paths": ["cart.py"]}):
+        told = client.call("impact", **asked).text
+        assert "till.py" in told
+        assert "tax" in told
+        assert "Nothing has changed" not in told
+        assert "Cart.py" not in told
+        assert "keys.py" not in told
