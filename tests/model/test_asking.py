@@ -5,7 +5,7 @@ import pytest
 
 from sidecar.model.errors import InputTooLong, ModelTrouble, ModelUnavailable, OutputCut
 from sidecar.model.values import CallPriority, ModelRequest
-from tests.model.waiting import soon, start_asking, until
+from tests.model.waiting import prompts, soon, start_asking, until
 
 pytestmark = pytest.mark.anyio
 
@@ -164,11 +164,12 @@ async def test_cancelling_at_any_moment_leaves_no_call_or_connection(fake, make_
         asking.cancel()
         await asyncio.wait([asking])
         await until(lambda: fake.open_connections == 0)
+    asking = await start_asking(model, "arrived")
+    await until(lambda: "arrived" in prompts(fake))
+    asking.cancel()
 
+    await until(lambda: fake.open_connections == 0 and all(call.cancelled for call in fake.calls))
     await soon(model.aclose())
-    await until(lambda: fake.open_connections == 0)
-    assert fake.calls
-    assert all(call.cancelled for call in fake.calls)
 
 
 async def test_closing_fails_running_and_waiting_calls(fake, make_model):
