@@ -63,7 +63,9 @@ def test_the_log_is_exported_whole_and_inert_and_verified(run, project, tmp_path
     assert [json.loads(line)["space"] for line in run("audit export --action space").splitlines()] == spaces
     run(f"audit export {tmp_path}/log.csv --action space")
     with open(tmp_path / "log.csv", encoding="utf-8-sig", newline="") as file:
-        assert [row["space"] for row in csv.DictReader(file)] == ["'=1+1", "'@sum", "a,'b'", "Büro", "'+x"]
+        rows = list(csv.DictReader(file))
+    assert [row["space"] for row in rows] == ["'=1+1", "'@sum", "a,'b'", "Büro", "'+x"]
+    assert all('"' in row["details"] and json.loads(row["details"]) for row in rows)
     with pytest.raises(SidecarError, match="exists already"):
         run(f"audit export {tmp_path}/log.csv")
     assert "space.add" in run("audit show 1")
