@@ -26,7 +26,7 @@ up down: venv
 	@$(BIN)/sidecar $@ --root "$(patsubst ~/%,$(HOME)/%,$(REPO))"
 
 test: lint
-	$(BIN)/pytest -n 2 -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
 
 test-all: test lint-systems test-slow
 

@@ -1,5 +1,7 @@
 """Every tool against every role, through a real daemon. A new tool fails here until it has a row."""
 
+import pytest
+
 from sidecar.daemon import wiring
 
 LOCAL = {"local"}
@@ -110,6 +112,7 @@ def is_refused(client, tool, arguments, space):
     return "` may not " in result.text if tool.startswith("codebrain_") else result.json["error"] == "forbidden"
 
 
+@pytest.mark.slow
 def test_each_role_is_shown_and_can_call_exactly_what_it_may(project, start, monkeypatch):
     built = []
     features = wiring.Features

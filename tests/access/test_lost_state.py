@@ -51,6 +51,7 @@ def lose(project):
         file.unlink()
 
 
+@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize("then", ["nothing", "restore", "copy"])
 def test_a_lost_state_gives_nothing_back_until_the_owner_does(project, start, tmp_path, then):

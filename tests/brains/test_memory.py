@@ -1,6 +1,8 @@
 import gc
 import weakref
 
+import pytest
+
 from sidecar.brains import worktree
 from sidecar.brains.worktree import Worktree
 from tests.support.project import wait_until
@@ -26,6 +28,7 @@ def test_garbage_that_a_huge_scan_froze_is_collected_when_it_ends(project, start
     assert garbage() is None
 
 
+@pytest.mark.slow
 def test_a_removed_worktree_is_let_go_though_the_collector_never_runs_by_itself(project, start, tmp_path):
     project.write("cart.py", "import prices\n\n\nclass Cart:\n    pass\n")
     project.commit()

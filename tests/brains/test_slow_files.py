@@ -40,6 +40,7 @@ def workers_go_on(monkeypatch):
     event.set()
 
 
+@pytest.mark.slow
 def test_questions_go_on_meanwhile_and_name_it_where_it_may_count(project, daemon, workers_go_on):
     for name in ("first", "second"):
         project.write("slow.py", long_source(name))

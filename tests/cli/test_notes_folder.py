@@ -3,12 +3,15 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.project import ON_WINDOWS, Project
 
 APPEND = "import sys; open(sys.argv[1], 'a', newline='').write('Line' + chr(10))"
 WRITER = f'"{sys.executable}" -c "{APPEND}"'
 
 
+@pytest.mark.slow
 def test_they_lead_to_the_notes_from_anywhere_and_leave_a_stopped_daemon_stopped(project, start, monkeypatch):
     def edit(note, editor=WRITER, **options):
         monkeypatch.setenv("VISUAL", editor)

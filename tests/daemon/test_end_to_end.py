@@ -3,6 +3,8 @@
 import asyncio
 import os
 
+import pytest
+
 from tests.support.official_client import official_client
 from tests.support.project import section
 
@@ -46,6 +48,7 @@ def test_a_saved_file_gets_prose_from_a_real_model(project, live_ollama, monkeyp
     assert section(project.wait_for_brain("cart.py", "prose: fresh"), "Purpose") == section(brain, "Purpose")
 
 
+@pytest.mark.slow
 def test_the_official_client_goes_on_through_a_killed_daemon_in_both_eras(project):
     project.write("cart.py", CART)
 

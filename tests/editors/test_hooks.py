@@ -365,6 +365,7 @@ def test_each_editors_tools_give_the_files_that_they_edit(tool, arguments, paths
     assert read_input(b"\xef\xbb\xbf" + encode({"tool_name": tool, "tool_input": arguments})).paths == paths
 
 
+@pytest.mark.slow
 def test_no_input_makes_a_hook_fail_or_stop_an_unclaimed_edit(project, daemon):
     odd = st.sampled_from(
         ["", ".", "..", "/", "src", "src/cart.py/x", "a\0b", "\udcff", "\ud800", "*", "x" * 5000, PATCH]

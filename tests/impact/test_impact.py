@@ -1,6 +1,8 @@
 import json
 import os
 
+import pytest
+
 from tests.impact.shop import CART, FILES, MONEY
 from tests.support.project import paths_below
 from tests.support.web import new_token
@@ -201,6 +203,7 @@ def test_what_is_private_stays_unread_and_no_driver_runs(project, start):
     assert "ignored by git" in daemon.client().call("impact", paths=["local.py"]).text
 
 
+@pytest.mark.slow
 def test_with_no_commit_all_is_added_and_a_huge_diff_says_what_was_cut(project, start):
     for number in range(205):
         project.write(f"parts/part_{number:03}.py", f"def make_{number}():\n    return {number}\n")

@@ -178,6 +178,7 @@ def test_a_delete_that_cannot_be_undone_at_once_says_so_and_is_undone_after_a_re
     assert notes.is_clean()
 
 
+@pytest.mark.slow
 def test_kill_9_amid_writes_loses_no_acknowledged_one(project, start):
     killings = Killings(project, random.Random(4))
     killings.play_round()

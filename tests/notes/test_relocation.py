@@ -68,6 +68,7 @@ def fail_at(step, patch, *, across):
         patch.setattr(os, name, counted(name, getattr(os, name)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("across", [False, True])
 def test_a_kill_at_any_step_loses_nothing_and_shows_git_nothing(project, monkeypatch, across):
     monkeypatch.setattr(os, "sync", lambda: None, raising=False)

@@ -3,6 +3,8 @@
 import threading
 from functools import partial
 
+import pytest
+
 from tests.notes.notebook import GITHUB_TOKEN, DaemonNotes
 from tests.support.project import wait_until
 
@@ -37,6 +39,7 @@ def test_a_write_is_one_commit_under_the_writers_name_and_byte_for_byte(notes):
     assert record["id"] in notes.disk.git("log", "-1")
 
 
+@pytest.mark.slow
 def test_twenty_writers_lose_nothing(notes):
     agents = [notes.agent(f"agent-{n}") for n in range(20)]
     base = notes.write("one.md", "Start\n")
@@ -61,6 +64,7 @@ def test_twenty_writers_lose_nothing(notes):
     assert notes.is_clean()
 
 
+@pytest.mark.slow
 def test_a_person_appending_on_disk_amid_an_agents_appends_loses_no_line(watched):
     notes = watched
     notes.write("log.md", "")

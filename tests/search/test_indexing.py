@@ -173,6 +173,7 @@ def test_a_damaged_index_is_rebuilt_within_the_first_search(project, daemon, sho
     assert Searcher(daemon).hits("cart total") == expected
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_rest_searchable_and_is_reported_until_there_is_room(project, request, monkeypatch):
     connect, connections = sqlite3.connect, []
 

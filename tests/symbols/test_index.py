@@ -51,6 +51,7 @@ def test_a_write_a_move_and_a_deletion_show_in_the_very_next_answer(shop, start,
     assert users(daemon) == []
 
 
+@pytest.mark.slow
 def test_many_tables_are_made_unasked_by_a_child_that_ends_and_a_restart_writes_none(shop, start):
     for number in range(1, 40):
         shop.write(f"user_{number}.py", USER.format(number))

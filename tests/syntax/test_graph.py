@@ -41,6 +41,7 @@ def test_imports_resolve_to_the_expected_files(imports_case):
     assert found == {(importer, path) for path in texts for importer in graph.importers(path)}
 
 
+@pytest.mark.slow
 @settings(max_examples=15, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(random=st.randoms(use_true_random=True))
 def test_any_sequence_of_updates_equals_a_fresh_build(imports_case, random):

@@ -209,6 +209,7 @@ def test_dubious_python_raises_no_warning():
     assert caught == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("extension", [".py", ".js", ".ts", ".go", ".rs", ".java", ".cpp", ".cs", ".rb", ".php", ".kt"])
 @pytest.mark.parametrize("parts", [("(", "1", ")"), ("class A { mod a { ", "", "}}"), ("a + ", "a", "")])
 def test_deep_nesting_is_read_without_recursion(extension, parts):
@@ -252,6 +253,7 @@ def test_a_doc_is_one_short_sentence(text, expected):
     assert summary(text) == expected
 
 
+@pytest.mark.slow
 def test_each_language_is_listed_with_its_own_extensions_and_loaded_only_when_met():
     for each in LISTED:
         assert set(each.extensions.split()) == set(each.language.grammars)

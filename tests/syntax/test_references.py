@@ -3,6 +3,8 @@
 A use reads `path:line kind`, with `?` after a possible one.
 """
 
+import pytest
+
 from sidecar.syntax.registry import meanings_in, read_symbols
 from sidecar.syntax.symbols.references import find_references, overrides, subtypes
 from sidecar.syntax.symbols.table import SymbolTable
@@ -38,6 +40,7 @@ def test_each_question_gets_the_answer_beside_it(references_case):
     assert {question: answer(meanings_in(codebase), question) for question in expected} == expected
 
 
+@pytest.mark.slow
 def test_answers_do_not_depend_on_earlier_questions(references_case):
     meanings = meanings_in(TextCodebase(files_in(references_case)))
     expected = {name: text for name, text in reversed(references_case) if name.startswith(QUESTIONS)}
@@ -50,6 +53,7 @@ def test_a_table_survives_being_stored(references_case):
         assert SymbolTable.from_text(stored).to_text() == stored
 
 
+@pytest.mark.slow
 def test_every_cut_of_a_source_gives_a_table(references_case):
     for path, text in files_in(references_case).items():
         for end in range(0, len(text), 37):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
@@ -151,6 +152,7 @@ class Lifecycle(RuleBasedStateMachine):
         self.reached.update(task.status for task in self.tasks)
 
 
+@pytest.mark.slow
 def test_tasks_move_as_the_model_does(world):
     reached = set()
     limits = settings(max_examples=25, stateful_step_count=30, suppress_health_check=[HealthCheck.too_slow])

@@ -44,6 +44,7 @@ def join(monkeypatch, tmp_path):
     return start_another
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_one_machine", [True, False])
 def test_repositories_share_a_bot_and_each_press_reaches_its_own(
     requester, telegram, start, make_project, monkeypatch, tmp_path, on_one_machine

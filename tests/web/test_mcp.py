@@ -176,6 +176,7 @@ def test_a_failing_database_is_not_named_and_health_returns_without_waiting_for_
     assert http.get("/health").status_code == 200
 
 
+@pytest.mark.slow
 def test_a_crowd_of_clients_meets_no_error_and_loses_no_write(served, project):
     tokens = [new_token(served.daemon, f"member{number}", code=True) for number in range(6)]
     crowd = Crowd(served.daemon.client(), served.url, tokens)

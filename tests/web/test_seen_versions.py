@@ -247,6 +247,7 @@ def scene(served):
         yield Scene(served, owner)
 
 
+@pytest.mark.slow
 def test_every_form_holds_only_for_what_it_showed(scene, posts):
     assert posts == {route for route, *_ in FORMS} | UNTIED_FORMS
 
@@ -298,6 +299,7 @@ def by_command_line(project, line, look, *, names_version=False):
     return looking
 
 
+@pytest.mark.slow
 def test_every_decision_holds_only_for_the_version_that_was_seen(scene, project):
     token = new_token(scene.daemon, "boss", "ADMIN", spaces=())
     on_socket = scene.daemon.client(token=token, toolsets=["knowledge", "tasks", "admin"])

@@ -35,6 +35,7 @@ async def connected(url, auth):
         yield client
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["none", "client_secret_basic", "client_secret_post"])
 def test_it_discovers_registers_gets_consent_works_refreshes_and_revokes(served, owner, method):
     consents, url = [], f"{served.url}/mcp"
