@@ -65,7 +65,7 @@ async def test_the_estimate_is_not_below_the_real_count(model):
 
 
 async def test_a_model_that_another_loaded_keeps_its_window(live_ollama, model, make_model):
-    question = ModelRequest("Is water wet?", schema=YES_OR_NO)
+    question = ModelRequest("Is water wet?", schema=YES_OR_NO, max_tokens=200)
     await model.ask(question, CallPriority.CALLER)
     wider = make_model(url=live_ollama.url, model=live_ollama.model, window=2 * WINDOW, threads=1)
 
