@@ -8,9 +8,7 @@ from sidecar.api.operation import Call, handler
 from sidecar.brains.prose.scan import Scan
 from sidecar.brains.service import Brains
 from sidecar.errors import SidecarError
-from sidecar.executors import Executor
 from sidecar.model.service import Model
-from sidecar.packagers import Package
 
 _POLL_SECONDS = 0.1
 _POLLS_A_HEALTH_CHECK = 20
@@ -23,10 +21,7 @@ class BrainOperations:
 
     @handler
     async def sync(self, call: Call, asked: SyncBrains) -> Synced:
-        package = Package(call.root)
-        walk = Executor.BRAINS.run(lambda: package.container_ignore_files)
-        await asyncio.gather(self._brains.sync(call.root, call.progress), walk)
-        return Synced(await self._brains.packager_hints(package))
+        return Synced(await self._brains.sync_with_hints(call.root, call.progress))
 
     @handler
     async def scan(self, call: Call, asked: ScanFiles) -> ScanReport:

@@ -255,7 +255,17 @@ class Brains:
         report.problems.extend(filter(None, others))
         return report
 
-    async def packager_hints(self, package: Package) -> list[str]:
+    async def sync_with_hints(self, root: Path, on_progress: Progress) -> list[str]:
+        """As `sync`, and says what would ship or commit the brains. Container files are sought meanwhile."""
+        package = Package(root)
+        if self._settings.brains.placement is Placement.NONE:
+            await self.sync(root, on_progress)
+        else:
+            walk = Executor.BRAINS.run(lambda: package.container_ignore_files)
+            await asyncio.gather(self.sync(root, on_progress), walk)
+        return await self._packager_hints(package)
+
+    async def _packager_hints(self, package: Package) -> list[str]:
         worktree = await self.worktree(package.root)
         files = await Executor.BRAINS.run(worktree.index.paths)
         settings = self._settings.brains.model_copy(update={"placement": worktree.brain_files.placement})

@@ -132,6 +132,7 @@ def _key(root: Path, text: str, source: str) -> Key:
 
 
 def _path_in(text: str) -> str:
+    # With one slash, `file:` is a key's prefix, and what follows has no escapes.
     local = path_in_url(text) if text.lower().startswith("file://") else None
     path = _PATH_PREFIX.sub("", text) if local is None else unquote(local).replace("\0", "")
     return re.sub("^~(?=/)", lambda _: Path.home().as_posix(), with_slashes(path.strip()))
