@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import PureWindowsPath
 from xml.etree import ElementTree
 
@@ -196,27 +196,75 @@ def test_the_scheduled_task_starts_at_this_users_login_with_no_window_or_time_li
         install.system_for(tmp_path / "%USERNAME%", ["sidecar"], "win32").definition()
 
 
-@only_on_windows
-def test_the_scheduled_command_starts_a_killed_daemon_again_and_uninstalling_ends_it(project, monkeypatch):
-    orders = []
+@pytest.fixture
+def orders(monkeypatch):
+    """What a stand-in for schtasks was told to do."""
+    given = []
     monkeypatch.setattr(task_scheduler, "attempt", lambda *command: subprocess.CompletedProcess(command, 0))
-    monkeypatch.setattr(task_scheduler, "insist", lambda *command: orders.append(command[1]))
-    project.sidecar("init")
-    system = install.system_for(project.root, SIDECAR)
+    monkeypatch.setattr(task_scheduler, "insist", lambda *command: given.append(command[1]))
+    return given
+
+
+@contextmanager
+def scheduled(root, program):
+    """Runs the task's command as the Task Scheduler would."""
+    system = install.system_for(root, program)
     system.file.parent.mkdir(parents=True, exist_ok=True)
     task = ElementTree.fromstring(system.definition())
     with subprocess.Popen(f"{task.findtext('.//{*}Command')} {task.findtext('.//{*}Arguments')}") as started:
         try:
-            first = wait_until(project.daemon_pid, 120)
-            assert system.is_running()
-            os.kill(first, 9)
-            second = wait_until(lambda: (pid := project.daemon_pid()) != first and pid, 120)
-
-            assert install.uninstall(system) == []
-            assert orders == ["/Delete"]
-            assert not (system.is_running() or is_alive(second))
+            yield system
         finally:
             started.kill()
+
+
+@only_on_windows
+def test_the_scheduled_command_starts_a_killed_daemon_again_and_uninstalling_ends_it(project, orders):
+    project.sidecar("init")
+    with scheduled(project.root, SIDECAR) as system:
+        first = wait_until(project.daemon_pid, 120)
+        assert system.is_running()
+        os.kill(first, 9)
+        second = wait_until(lambda: (pid := project.daemon_pid()) != first and pid, 120)
+
+        assert install.uninstall(system) == []
+        assert orders == ["/Delete"]
+        assert not (system.is_running() or is_alive(second))
+
+
+@only_on_windows
+def test_uninstalling_ends_what_a_crashed_daemon_left_running(tmp_path, orders):
+    program, noted = tmp_path / "crash_once.py", tmp_path / "orphan"
+    program.write_text(
+        "import pathlib, subprocess, sys, time\n"
+        "noted = pathlib.Path(__file__).with_name('orphan')\n"
+        "if not noted.exists():\n"
+        "    child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], stderr=2)\n"
+        "    noted.write_text(str(child.pid))\n"
+        "    sys.exit(1)\n"
+        "noted.with_name('restarted').touch()\n"
+        "time.sleep(600)\n"
+    )
+    with scheduled(tmp_path, [sys.executable, str(program)]) as system:
+        wait_until(noted.with_name("restarted").exists, 120)
+        orphan = psutil.Process(int(noted.read_text()))
+
+        assert install.uninstall(system) == []
+        wait_until(lambda: not orphan.is_running())
+        assert list(system.file.parent.iterdir()) == []
+
+
+@only_on_windows
+def test_a_log_that_someone_has_open_does_not_stop_uninstalling(tmp_path, orders):
+    system = install.system_for(tmp_path, SIDECAR)
+    install.install(system)
+    log = system.file.with_suffix(".log")
+
+    with log.open("wb"):
+        warnings = install.uninstall(system)
+
+    assert warnings == [f"{log} is in use or protected, and stays; it is safe to delete."]
+    assert not system.file.exists()
 
 
 def test_a_service_manager_is_heard_though_what_it_started_holds_its_output():

@@ -11,6 +11,7 @@ from sidecar.system.autostart.launchd import Launchd
 from sidecar.system.autostart.manager import ServiceManager, ServiceSpec
 from sidecar.system.autostart.systemd import Systemd
 from sidecar.system.autostart.task_scheduler import TaskScheduler
+from sidecar.system.in_use import remove_file
 
 
 def system_for(root: Path, program: Sequence[str], platform: str = sys.platform) -> ServiceManager:
@@ -54,7 +55,10 @@ def uninstall(system: ServiceManager) -> list[str]:
         system.stop()
     except SidecarError as error:
         warnings.append(f"The service could not be stopped, so run `sidecar down` too. {error}")
-    system.file.unlink(missing_ok=True)
+    remove_file(system.file)
     if not warnings:
-        system.forget()
+        try:
+            system.forget()
+        except PermissionError as error:
+            warnings.append(f"{error.filename} is in use or protected, and stays; it is safe to delete.")
     return warnings
