@@ -1,8 +1,8 @@
 """Runs Windows CPython under wine, in a new virtual environment and a wine prefix that ends with the run.
 
 With no arguments it installs the wheel there and runs the `TESTS`. Any arguments go to Python, which then
-imports this checkout: `.venv/bin/python .ci/wine.py -m pytest tests/client`. It needs Debian's `wine`, `wine64` and
-`gcc-mingw-w64-x86-64-win32`, and micromamba. What it downloads stays in .cache/wine.
+imports this checkout: `.venv/bin/python .ci/wine.py -m pytest tests/client`. It needs Debian's `wine`,
+`wine64-preloader` and `gcc-mingw-w64-x86-64-win32`, and micromamba. What it downloads stays in .cache/wine.
 """
 
 import io
