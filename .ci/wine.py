@@ -14,9 +14,10 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -156,6 +157,14 @@ class Wine:
         finally:
             for order in ("--kill", "--wait"):
                 subprocess.run(["wineserver", order], env=self._environment, timeout=60)
+            self._end_strays()
+
+    def _end_strays(self) -> None:
+        """The server cannot end a program that was still starting, and ends none if it has crashed."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("WINEPREFIX") == self._environment["WINEPREFIX"]:
+                    process.kill()
 
     def run(self, *command: str | Path, cwd: Path | None = None, seconds: float | None = STEP_SECONDS) -> None:
         """Python needs its output to be a pipe, which wine's services then keep open until the prefix ends."""
