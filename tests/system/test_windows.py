@@ -220,12 +220,18 @@ def scheduled(root, program):
 
 @only_on_windows
 def test_the_scheduled_command_starts_a_killed_daemon_again_and_uninstalling_ends_it(project, orders):
+    def ready_daemon(other_than=None):
+        """A daemon that is still starting runs git, and wine's server has crashed when one was ended then."""
+        pid = wait_until(lambda: (found := project.daemon_pid()) != other_than and found, 120)
+        assert project.json("up")["pid"] == project.json("status")["pid"] == pid
+        return pid
+
     project.sidecar("init")
     with scheduled(project.root, SIDECAR) as system:
-        first = wait_until(project.daemon_pid, 120)
+        first = ready_daemon()
         assert system.is_running()
         os.kill(first, 9)
-        second = wait_until(lambda: (pid := project.daemon_pid()) != first and pid, 120)
+        second = ready_daemon(other_than=first)
 
         assert install.uninstall(system) == []
         assert orders == ["/Delete"]
